@@ -1,0 +1,79 @@
+cmake_minimum_required(VERSION 3.18)
+project(cusim VERSION 0.1.0 LANGUAGES C)
+
+option(CUSIM_CUDA "Build the cuda back end, if the CUDA Toolkit is found" ON)
+option(CUSIM_MPI "Run on several ranks, if MPI is found" ON)
+option(CUSIM_CAIRO "Build `cusim plot`, if cairo is found" ON)
+option(CUSIM_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2") # assertions stay on
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
+# Contraction would change the bits of the reference back end.
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -ffp-contract=off)
+if(CUSIM_WERROR)
+  add_compile_options(-Werror)
+endif()
+add_compile_definitions(_GNU_SOURCE CUSIM_VERSION="${PROJECT_VERSION}")
+include_directories("${PROJECT_SOURCE_DIR}")
+
+include(cmake/Embed.cmake)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(HDF5 REQUIRED COMPONENTS C HL)
+pkg_check_modules(LIBCONFIG REQUIRED IMPORTED_TARGET libconfig)
+pkg_check_modules(XXHASH REQUIRED libxxhash)
+include_directories(SYSTEM ${XXHASH_INCLUDE_DIRS})
+add_compile_definitions(XXH_INLINE_ALL)
+
+# One library a folder, from every C file below it but for kernel templates.
+function(cusim_library folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.c")
+  list(FILTER sources EXCLUDE REGEX "/templates/[^/]*$|/app/main\\.c$")
+  add_library(cusim_${folder} STATIC ${sources})
+  target_link_libraries(cusim_${folder} PUBLIC ${ARGN})
+endfunction()
+
+cusim_library(base m Threads::Threads)
+cusim_library(model cusim_base)
+cusim_library(kernels cusim_model ${CMAKE_DL_LIBS})
+cusim_library(io cusim_model PkgConfig::LIBCONFIG ${HDF5_C_HL_LIBRARIES} ${HDF5_C_LIBRARIES})
+cusim_library(app cusim_kernels cusim_io)
+target_include_directories(cusim_io SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS})
+
+file(GLOB templates CONFIGURE_DEPENDS kernels/*/templates/*)
+cusim_embed(cusim_kernels "${PROJECT_SOURCE_DIR}/model/arithmetic.h"
+            "${PROJECT_SOURCE_DIR}/kernels/partial.h" ${templates})
+
+if(CUSIM_MPI)
+  find_package(MPI COMPONENTS C)
+endif()
+if(MPI_C_FOUND)
+  target_link_libraries(cusim_base PRIVATE MPI::MPI_C)
+  target_compile_definitions(cusim_base PRIVATE CUSIM_HAVE_MPI)
+endif()
+
+if(CUSIM_CAIRO)
+  pkg_check_modules(CAIRO IMPORTED_TARGET cairo)
+endif()
+if(CAIRO_FOUND)
+  target_link_libraries(cusim_io PRIVATE PkgConfig::CAIRO)
+  target_compile_definitions(cusim_io PRIVATE CUSIM_HAVE_CAIRO)
+endif()
+
+include(cmake/Cpu.cmake)
+include(cmake/Cuda.cmake)
+
+add_executable(cusim app/main.c)
+target_link_libraries(cusim PRIVATE cusim_app)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,18 @@
+// Whole files, read at once and replaced atomically.
+#ifndef CUSIM_BASE_FILE_H
+#define CUSIM_BASE_FILE_H
+
+#include "base/error.h"
+#include "base/text.h"
+
+// Appends the file to `contents`. A missing file, a folder, or more than `limit` bytes is
+// STATUS_INPUT.
+MUST_CHECK Status file_read(const char *path, size_t limit, Text *contents, Error *error);
+
+// Writes beside `path` and renames, so that a reader sees the old file or the whole new one.
+MUST_CHECK Status file_replace(const char *path, const void *bytes, size_t length, Error *error);
+
+// Makes the folders that lead to `path`, leaving out its last component.
+MUST_CHECK Status file_make_parents(const char *path, Error *error);
+
+#endif

@@ -1,0 +1,42 @@
+// The one wrapper of MPI. In a plain run there is one rank and MPI is never started.
+// Calls are collective unless they say otherwise, and come from the main thread.
+#ifndef CUSIM_BASE_RANKS_H
+#define CUSIM_BASE_RANKS_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Starts MPI if a launcher started several ranks. A build without MPI then refuses.
+MUST_CHECK Status ranks_start(Error *error);
+void ranks_finish(void);
+
+// Not collective. Valid without ranks_start, as one rank.
+int ranks_count(void);
+int ranks_self(void);
+int ranks_local_count(void); // on this host
+int ranks_local_self(void);
+
+// Gives every rank the failure of the lowest rank that has one, so that it is printed once.
+MUST_CHECK Status ranks_agree(Status mine, Error *error);
+
+// Not collective: ends every rank, for a failure that the others cannot be told of in time.
+_Noreturn void ranks_abort(int exit_code);
+
+MUST_CHECK Status ranks_broadcast(void *bytes, size_t length, Error *error); // from rank 0
+MUST_CHECK Status ranks_add(uint64_t *values, int count, Error *error);
+MUST_CHECK Status ranks_maximum(uint64_t *values, int count, Error *error);
+
+// A file that all ranks write at once, each its own bytes, by MPI-IO.
+typedef struct RanksFile RanksFile;
+MUST_CHECK Status ranks_file_open(const char *path, RanksFile **file, Error *error);
+// Not collective.
+MUST_CHECK Status ranks_file_write(RanksFile *file, uint64_t offset, const void *bytes,
+                                   size_t length, Error *error);
+// Returns once every rank's writes are on disk.
+MUST_CHECK Status ranks_file_sync(RanksFile *file, Error *error);
+MUST_CHECK Status ranks_file_close(RanksFile *file, Error *error);
+
+#endif

@@ -1,0 +1,1 @@
+# What the cpu back end needs at build time.

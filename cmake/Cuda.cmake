@@ -1,0 +1,1 @@
+# What the cuda back end needs at build time.

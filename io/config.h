@@ -1,0 +1,16 @@
+// Reads a config file into a model.
+#ifndef CUSIM_IO_CONFIG_H
+#define CUSIM_IO_CONFIG_H
+
+#include "model/model.h"
+
+// `overrides` are PATH=VALUE. The caller frees model->arena, also after a failure.
+MUST_CHECK Status config_read(const char *path, const char *const *overrides, int override_count,
+                              const Notes *notes, Model *model, Error *error);
+
+// The same for text in memory. `path` names it in messages and anchors relative paths.
+MUST_CHECK Status config_parse(const char *path, const char *bytes, size_t length,
+                               const char *const *overrides, int override_count, const Notes *notes,
+                               Model *model, Error *error);
+
+#endif

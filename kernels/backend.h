@@ -1,0 +1,119 @@
+// What a back end provides. The engine decides what runs when, and on which buffers.
+// Work is submitted in order and may finish later; fences tell when.
+#ifndef CUSIM_KERNELS_BACKEND_H
+#define CUSIM_KERNELS_BACKEND_H
+
+#include "base/text.h"
+#include "kernels/partial.h"
+#include "kernels/sweep.h"
+
+// Each back end defines these, in its own terms, behind the pointers.
+typedef void Device;
+typedef void Kernel;
+
+typedef struct {
+    const Program *program;
+    const Notes *notes;
+    int device;     // -1 for this rank's own
+    int threads;    // 0 for this rank's share of the cores
+    bool plan_only; // nothing will run, so a typical device may stand in for a missing one
+    Box owned;      // this rank's slab
+    bool split;     // other ranks hold the rest of the grid
+} Setup;
+
+typedef struct {
+    char name[256];
+    double free_bytes;
+    bool host_memory; // buffers can be read directly, and work is done when it is submitted
+} DeviceFacts;
+
+// Where cells lie in each buffer: cell (x, y, z) is element
+// (x - held.begin[0]) + (y - held.begin[1]) * pitch + (z - held.begin[2]) * plane.
+//
+// `held` is the owned slab, and when the grid is split, its halos on the slab axis. Halos stop at
+// a wall, but go past the ends of a periodic axis: there the engine fills them with the cells that
+// wrap, and kernels do not wrap their loads. In 1D, held.begin[0] is a multiple of HALO_ALIGNMENT,
+// and slabs are cut at multiples of SUM_RUN. A slab is thicker than any halo.
+typedef struct {
+    Box held;
+    int64_t pitch, plane;
+} Layout;
+
+enum { HALO_ALIGNMENT = 32 };
+
+typedef struct {
+    // By field; NULL for one that has no buffer. A fused kernel's outputs are never its inputs,
+    // unless it does not read the field. A stage's may be, if it reads that field only in place.
+    void *const *in, *const *out;
+    int64_t begin, end; // the owned cells to compute, along the slab axis; never empty
+    int depth;          // iterations of a fused kernel
+    int64_t step, pass; // of the first iteration
+    int clock_row;      // of the first iteration, in the table of set_clock
+    // For a reduction on a split grid: gets one Partial a reduction before the call returns.
+    // If it is NULL, the device sets the scalars itself.
+    Partial *partials;
+} Launch;
+
+typedef enum { PHASE_IDLE, PHASE_COMPILE, PHASE_UPDATE, PHASE_REDUCE, PHASE_COUNT } Phase;
+
+enum { FENCES = 80, CLOCK_ROWS = 1024 };
+
+typedef struct {
+    const char *name;
+    // Describes what this back end can run on, a line each, or fails with the reason.
+    Status (*list)(Text *lines, Error *error);
+    Status (*open)(const Setup *setup, Device **device, DeviceFacts *facts, Error *error);
+    void (*close)(Device *device); // releases its kernels and memory too
+
+    // Planning. Stages and sweeps outlive the device.
+
+    // A kernel for one map, reduce or matmul stage. A map kernel skips stores that only change a
+    // name: those of a bare OP_LOAD at offset 0.
+    Kernel *(*plan_stage)(Device *device, const Stage *stage);
+    // A kernel that makes up to *depth <= limit iterations of a sweep in one pass, and stores the
+    // fields that sweep_sources calls written. Or NULL, with the reason. May itself be NULL.
+    Kernel *(*plan_fused)(Device *device, const Sweep *sweep, int limit, int *depth, Text *why_not);
+    void (*describe)(Device *device, const Kernel *kernel, Text *line);
+    // The source of all that is planned. May be NULL.
+    void (*emit)(Device *device, Text *source);
+    Status (*compile)(Device *device, Error *error);
+    // How many of the `remaining` iterations a fused kernel's next launch makes. May compile, and
+    // charges that to PHASE_COMPILE. Ranks agree on the answer, as they do on plans.
+    Status (*fit)(Device *device, Kernel *kernel, int64_t remaining, int *depth, Error *error);
+
+    // Memory.
+
+    double (*buffer_bytes)(Device *device, const Box *held);
+    // Called once.
+    Status (*allocate)(Device *device, const Box *held, int count, void **buffers, Layout *layout,
+                       Error *error);
+    // Host memory that the device copies to and from quickly.
+    Status (*allocate_host)(Device *device, size_t bytes, void **memory, Error *error);
+    // Submits a copy of a box of held cells from packed `cells`, which must stay as they are until
+    // a later fence is reached.
+    Status (*write)(Device *device, void *buffer, const Box *box, const void *cells, Error *error);
+    // Copies a box of held cells into packed `cells`, as soon as `fence` is reached, and returns
+    // when it has. Work submitted after the fence goes on. A second thread may call this.
+    Status (*read)(Device *device, int fence, const void *buffer, const Box *box, void *cells,
+                   Error *error);
+
+    // Running.
+
+    // Up to CLOCK_ROWS rows of Program.clock_count values, for later launches. They are copied.
+    Status (*set_clock)(Device *device, const double *rows, int row_count, Error *error);
+    Status (*set_scalars)(Device *device, const double *scalars, Error *error); // all; copied
+    // Submits a copy of all scalars to memory from allocate_host.
+    Status (*get_scalars)(Device *device, double *scalars, Error *error);
+    Status (*launch)(Device *device, Kernel *kernel, const Launch *launch, Error *error);
+    // Puts fence number 0 <= `fence` < FENCES after all that was submitted.
+    Status (*place_fence)(Device *device, int fence, Error *error);
+    Status (*check_fence)(Device *device, int fence, bool wait, bool *reached, Error *error);
+    // Charges the work submitted from now on to `phase`.
+    Status (*enter_phase)(Device *device, Phase phase, Error *error);
+    // Waits for all work, and gives the totals.
+    Status (*phase_seconds)(Device *device, double seconds[PHASE_COUNT], Error *error);
+} Backend;
+
+extern const Backend reference_backend, cpu_backend, cuda_backend;
+
+#endif

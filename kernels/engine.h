@@ -1,0 +1,92 @@
+// Runs a program on one back end, over this rank's slab of the grid. Calls are collective and come
+// from the main thread, unless they say otherwise.
+#ifndef CUSIM_KERNELS_ENGINE_H
+#define CUSIM_KERNELS_ENGINE_H
+
+#include "base/text.h"
+#include "model/program.h"
+
+typedef struct Engine Engine;
+
+typedef struct {
+    const char *backend; // "auto", "cuda", "cpu" or "reference"
+    int device;          // -1 for this rank's own
+    int threads;         // 0 for this rank's share of the cores
+    int fuse;            // the most iterations in a pass; 0 to choose
+    bool plan_only;      // for engine_describe and engine_emit: compiles and allocates nothing
+    bool overlap_frames; // a snapshot will be held while steps go on, if there is room for that
+} EngineOptions;
+
+typedef struct {
+    const char *backend, *device;
+    Box owned;           // empty on a rank that the grid is too thin for
+    int depth;           // steps in a pass: advancing by multiples of it is fastest
+    bool overlap_frames; // granted
+    double bytes, free_bytes;
+} EngineFacts;
+
+typedef struct {
+    double compile, update, reduce; // seconds
+} EngineTimes;
+
+// Describes every back end and its devices, or why it cannot be used. Not collective.
+void engine_list_devices(Text *text);
+
+// Chooses a back end, plans, compiles and allocates. A grid that cannot fit is STATUS_INPUT.
+// A failure is the same on every rank. The program must outlive the engine.
+MUST_CHECK Status engine_open(const Program *program, const EngineOptions *options,
+                              const Notes *notes, Engine **engine, Error *error);
+void engine_close(Engine *engine);
+
+const EngineFacts *engine_facts(const Engine *engine);
+void engine_describe(const Engine *engine, Text *plan);
+void engine_emit(const Engine *engine, Text *source);
+
+// Sets the initial values, at step 0. A failure is the same on every rank.
+MUST_CHECK Status engine_start(Engine *engine, Error *error);
+
+// Or, to resume: load every owned cell of every state field, from packed boxes in the program's
+// precision (not collective), then give the step and the series of the last sample, or NULL.
+MUST_CHECK Status engine_load(Engine *engine, int field, const Box *box, const void *cells,
+                              Error *error);
+void engine_resume(Engine *engine, int64_t step, const double *last_series);
+
+// Submits steps.
+MUST_CHECK Status engine_advance(Engine *engine, int64_t steps, Error *error);
+
+// Waits for the work submitted before the previous call, so that the device stays busy but the
+// host is never far ahead of it.
+MUST_CHECK Status engine_pace(Engine *engine, Error *error);
+
+// Waits for all work.
+MUST_CHECK Status engine_times(Engine *engine, EngineTimes *times, Error *error);
+
+enum { SAMPLES_IN_FLIGHT = 64 };
+
+// Valid until the next engine_collect.
+typedef struct {
+    int64_t step;
+    const double *series;
+    bool until_holds;
+    const bool *expectation_holds;
+} Sample;
+
+// Submits a sample of the current step. Fewer than SAMPLES_IN_FLIGHT may be uncollected, and none
+// if Program.sample_reads_previous.
+MUST_CHECK Status engine_sample(Engine *engine, Error *error);
+
+// Gives the oldest uncollected sample, or NULL if there is none, or it is not ready and not to be
+// waited for. With several ranks, it is always ready.
+MUST_CHECK Status engine_collect(Engine *engine, bool wait, const Sample **sample, Error *error);
+
+// Holds the current step's fields for engine_read: the outputs, or the state. There is one
+// snapshot at a time. Steps may go on under one of a frame if EngineFacts.overlap_frames.
+typedef enum { SNAPSHOT_FRAME, SNAPSHOT_STATE } SnapshotKind;
+MUST_CHECK Status engine_snapshot(Engine *engine, SnapshotKind kind, Error *error);
+void engine_release(Engine *engine);
+
+// Copies a box of owned cells from the snapshot, packed, in the program's precision, with every
+// NaN the one quiet NaN. Not collective, and a second thread may call it.
+MUST_CHECK Status engine_read(Engine *engine, int field, const Box *box, void *cells, Error *error);
+
+#endif

@@ -1,0 +1,45 @@
+// The grid and boxes of its cells. Axis 0 is x, the fastest in memory; a missing axis has size 1.
+#ifndef CUSIM_MODEL_GRID_H
+#define CUSIM_MODEL_GRID_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { AXES = 3 };
+
+typedef struct {
+    int dimensions;
+    int64_t size[AXES];
+    double spacing[AXES], origin[AXES];
+    bool periodic[AXES];
+    bool node_centred;
+} Grid;
+
+// Cells with begin <= index < end on every axis.
+typedef struct {
+    int64_t begin[AXES], end[AXES];
+} Box;
+
+static inline Box grid_box(const Grid *grid) {
+    return (Box){.end = {grid->size[0], grid->size[1], grid->size[2]}};
+}
+
+static inline int64_t box_extent(const Box *box, int axis) {
+    return box->end[axis] - box->begin[axis];
+}
+
+static inline int64_t box_cells(const Box *box) {
+    return box_extent(box, 0) * box_extent(box, 1) * box_extent(box, 2);
+}
+
+// The slowest axis. Ranks cut the grid into slabs across it, and fused kernels stream along it.
+static inline int grid_slab_axis(const Grid *grid) {
+    return grid->dimensions - 1;
+}
+
+static inline double grid_coordinate(const Grid *grid, int axis, int64_t index) {
+    return grid->origin[axis] +
+           ((double)index + (grid->node_centred ? 0 : 0.5)) * grid->spacing[axis];
+}
+
+#endif

@@ -1,0 +1,134 @@
+// A model as its config states it: the structure is checked, but no expression is parsed yet.
+// A zeroed member is one that the config leaves out.
+#ifndef CUSIM_MODEL_MODEL_H
+#define CUSIM_MODEL_MODEL_H
+
+#include "base/memory.h"
+#include "model/data.h"
+
+// A number, or the text of an expression. It is absent if place.file is NULL.
+typedef struct {
+    const char *text; // NULL for a number
+    double number;
+    Place place;
+} Formula;
+
+typedef struct {
+    const Formula *items;
+    int count; // a single number counts as a list of one
+    Place place;
+} Formulas;
+
+typedef struct {
+    const char *name;
+    Formula value;
+} NamedFormula;
+
+typedef struct {
+    const NamedFormula *items;
+    int count;
+} NamedFormulas;
+
+// Data is inline (`cells`), in a file (`path`), or absent.
+typedef struct {
+    Shape shape; // of inline data
+    const Formula *cells;
+    const char *path, *dataset;
+    Formula frame;
+    Place place;
+} ModelData;
+
+typedef enum {
+    WALL_UNSET,
+    WALL_ZERO,
+    WALL_CONSTANT,
+    WALL_PERIODIC,
+    WALL_NEAREST,
+    WALL_REFLECT,
+    WALL_MIRROR,
+    WALL_VALUE,
+    WALL_GRADIENT, // "no_flux" leaves g absent
+} WallKind;
+
+typedef struct {
+    WallKind kind;
+    Formula g, transfer;
+    bool names_axis; // set by a key such as `z` or `z_min`, so the grid must have that axis
+    Place place;
+} Wall;
+
+// [axis][0 low, 1 high], after the most specific key has won.
+typedef struct {
+    Wall walls[AXES][2];
+} ModelBoundary;
+
+typedef struct {
+    const char *name;
+    ModelData data; // or `size` and `value`
+    Formulas size;
+    Formula value;
+    bool normalize;
+    Place place;
+} ModelArray;
+
+typedef struct {
+    const char *name, *units, *description;
+    Formula initial; // or `data`
+    ModelData data;
+    ModelBoundary boundary;
+    Place place;
+} ModelField;
+
+// A statement's text, or an inner loop if `repeat` is present.
+typedef struct ModelStatement {
+    Formula text, repeat;
+    const struct ModelStatement *body;
+    int body_count;
+} ModelStatement;
+
+typedef enum { INTEGRATOR_EULER, INTEGRATOR_RK2, INTEGRATOR_RK4 } Integrator;
+
+typedef struct {
+    Arena arena;           // owns all that the model points to
+    const char *path;      // of the config
+    const char *text;      // UTF-8, includes expanded
+    const char *overrides; // PATH=VALUE, one a line
+    const char *title;
+
+    Formulas size, spacing, length, origin;
+    bool node_centred, single_precision;
+    Formula seed;
+    NamedFormulas parameters, definitions;
+    const ModelArray *arrays;
+    int array_count;
+    const ModelField *fields;
+    int field_count;
+    ModelBoundary boundary;
+    Formulas equations;
+    const ModelStatement *update;
+    int update_count;
+
+    struct {
+        Formula steps, end, dt, start, until;
+        Integrator integrator;
+    } time;
+    struct {
+        const char *file; // never NULL: the default is filled in
+        Formula every;
+        bool has_fields;
+        Formulas fields; // names
+        Formulas stride;
+    } output;
+    struct {
+        Formula every;
+        NamedFormulas values;
+        bool allow_nonfinite;
+    } diagnostics;
+    struct {
+        bool present;
+        Formula every, minutes;
+    } checkpoint;
+    Formulas expect;
+} Model;
+
+#endif

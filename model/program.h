@@ -1,0 +1,206 @@
+// A lowered model: routines of plain stages over one expression graph. This is all that the back
+// ends, the run loop and the writer know of a model.
+#ifndef CUSIM_MODEL_PROGRAM_H
+#define CUSIM_MODEL_PROGRAM_H
+
+#include "base/memory.h"
+#include "model/data.h"
+#include "model/graph.h"
+
+// Which cell inside the grid a read outside it starts from.
+typedef enum { MAP_NONE, MAP_WRAP, MAP_NEAREST, MAP_REFLECT, MAP_MIRROR } IndexMap;
+
+// The value outside one wall, in the program's precision:
+//   MAP_NONE              beta
+//   no alpha and no beta  inside, with no arithmetic
+//   otherwise             fma(alpha, inside, beta); both are present
+// A read is resolved along z, then y, then x, so x is extended first. In alpha and beta, OP_INDEX
+// is the cell being read: mapped on later axes, and maybe outside on this axis and earlier ones.
+// On a periodic axis it may or may not be wrapped. Their only other leaves are constants and
+// OP_CLOCK.
+typedef struct {
+    IndexMap map;
+    NodeId alpha, beta;
+} Side;
+
+// A field with a boundary. One field has several views when its walls are needed at several times.
+typedef struct {
+    int field;
+    Side sides[AXES][2]; // [axis][0 low, 1 high]
+} View;
+
+typedef struct {
+    const char *name;                // of a temporary too, for plans
+    const char *units, *description; // or NULL
+    const char *boundary;            // in words, for a user's field
+} Field;
+
+typedef struct {
+    int32_t offset[AXES];
+    double weight; // not zero, and exact in the type of the filter's node
+} Tap;
+
+// A filter too large to write out.
+typedef struct {
+    const Tap *taps;
+    int tap_count;
+} Filter;
+
+// A constant matrix for matmul, x fastest, exact in the program's precision.
+typedef struct {
+    int64_t width, height;
+    const double *values;
+} Matrix;
+
+typedef struct {
+    int field;
+    NodeId value; // in the program's precision. A bare OP_LOAD at offset 0 is a change of name
+} Store;
+
+typedef enum { REDUCE_SUM, REDUCE_MIN, REDUCE_MAX } ReductionKind;
+
+typedef struct {
+    ReductionKind kind;
+    NodeId value; // f64
+    int scalar;
+} Reduction;
+
+typedef enum { REGION_GRID, REGION_DIAGONAL, REGION_CELL } Region;
+
+typedef struct {
+    bool is_field;
+    int index; // of a field, or into Program.matrices
+} Factor;
+
+typedef struct Stage Stage;
+
+typedef struct {
+    const Stage *stages;
+    int count;
+} Routine;
+
+typedef enum { STAGE_MAP, STAGE_REDUCE, STAGE_MATMUL, STAGE_REPEAT, STAGE_DATA } StageKind;
+
+struct Stage {
+    StageKind kind;
+    union {
+        struct { // evaluates every value on the whole grid, then stores them, to distinct fields
+            const Store *stores;
+            int count;
+        } map;
+        struct { // none of these reads another's scalar
+            const Reduction *reductions;
+            int count;
+            Region region;
+            int64_t cell[AXES]; // for REGION_CELL
+        } reduce;
+        struct { // field[y][x] starts at +0, then takes fma(left[y][k], right[k][x], it), k rising
+            int field;
+            Factor left, right;
+            int64_t inner;
+        } matmul;
+        struct { // in its body, OP_PASS is count * (OP_PASS outside) + passes finished
+            int64_t count;
+            Routine body;
+        } repeat;
+        struct { // fills a field from `values`, the whole grid, or else from `file`
+            int field;
+            const double *values;
+            DataFile file;
+        } data;
+    };
+};
+
+typedef struct {
+    const char *name;
+    NodeId value;        // f64, from constants, OP_CLOCK and OP_SCALAR
+    int previous_scalar; // the scalar that stands for previous(name), or -1
+} Series;
+
+// The series of user field f are 4 * f + these. The config's own follow.
+enum { SERIES_MIN, SERIES_MAX, SERIES_MEAN, SERIES_DIAG_MIN, SERIES_PER_FIELD };
+
+// `until` or an `expect`.
+typedef struct {
+    NodeId holds; // bool, from the same leaves as a series; NO_NODE for an absent `until`
+    const char *text;
+    Place place;
+} Condition;
+
+typedef struct {
+    const char *name;
+    double value;
+} Parameter;
+
+// One setting that decides the results, in a form that ignores layout and comments, and that
+// stays the same from release to release. A run resumes only if all are unchanged.
+typedef struct {
+    const char *path, *value; // such as "parameters.F" and "0.04"; neither holds a newline
+} Setting;
+
+typedef struct {
+    int64_t steps;
+    double start, dt;
+    int64_t frame_every;      // 0 for the first and last only
+    int64_t sample_every;     // at least 1
+    int64_t checkpoint_every; // 0 for never
+    double checkpoint_minutes;
+    bool keep_checkpoint, allow_nonfinite;
+} Schedule;
+
+typedef struct {
+    Arena arena; // owns all that the program points to, but for the graph
+    Grid grid;
+    Type precision;
+    Schedule schedule;
+    bool exact; // every back end must give the same bits
+    const DataReader *reader;
+
+    Graph graph;
+    // The user's fields come first, and are the state. The rest are temporaries, which a routine
+    // writes before it reads them.
+    const Field *fields;
+    int field_count, state_count;
+    const View *views;
+    int view_count;
+    const Filter *filters;
+    int filter_count;
+    const Matrix *matrices;
+    int matrix_count;
+    const NodeId *clock; // f64 functions of OP_STEP alone, always evaluated on the host
+    int clock_count;
+    int scalar_count; // a routine sets a scalar before it reads it, but for those of previous()
+
+    Routine start;  // writes every state field, at step 0
+    Routine step;   // advances from OP_STEP to the next
+    Routine sample; // sets the scalars that series and conditions read; changes no state
+    Routine frame;  // fills the temporaries among `outputs`; changes no state
+
+    const int *outputs; // the fields of a frame
+    int output_count;
+    int64_t stride[AXES];
+    const Series *series;
+    int series_count;
+    bool sample_reads_previous; // inside a reduction, so a sample needs the one before it
+    Condition until;
+    const Condition *expectations;
+    int expectation_count;
+
+    const Parameter *parameters;
+    int parameter_count;
+    const Setting *settings;
+    int setting_count;
+} Program;
+
+void program_free(Program *program);
+
+double program_time(const Program *program, int64_t step);
+
+// Evaluates nodes that do not depend on the cell, such as the clock, series and conditions.
+typedef struct Evaluator Evaluator;
+Evaluator *evaluator_new(const Program *program, const NodeId *roots, int root_count);
+// Gives one result a root, a bool as 0 or 1. `scalars` may be NULL if no root reads one.
+void evaluator_run(Evaluator *evaluator, int64_t step, const double *scalars, double *results);
+void evaluator_free(Evaluator *evaluator);
+
+#endif

@@ -1,0 +1,38 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_program(CUSIM_PYTHON NAMES python3 HINTS /usr/bin DOC "A Python with pytest, SciPy and h5py")
+
+set(test_environment "CUSIM=$<TARGET_FILE:cusim>" "CUSIM_BUILD=${PROJECT_BINARY_DIR}"
+                     "CUSIM_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
+
+# Each unit/NAME.c is one cmocka program, with support/*.c linked in. Exit code 77 is a skip.
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support INTERFACE)
+target_link_libraries(test_support INTERFACE cusim_app PkgConfig::CMOCKA)
+if(support)
+  add_library(test_support_code STATIC ${support})
+  target_link_libraries(test_support_code PUBLIC cusim_app PkgConfig::CMOCKA)
+  target_link_libraries(test_support INTERFACE test_support_code)
+endif()
+file(GLOB units CONFIGURE_DEPENDS unit/*.c)
+foreach(source IN LISTS units)
+  get_filename_component(name "${source}" NAME_WE)
+  add_executable(unit_${name} "${source}")
+  target_link_libraries(unit_${name} PRIVATE test_support)
+  add_test(NAME unit_${name} COMMAND unit_${name})
+  set_tests_properties(unit_${name} PROPERTIES SKIP_RETURN_CODE 77
+                                               ENVIRONMENT "${test_environment}")
+endforeach()
+
+# Each end_to_end/test_NAME.py drives the built program.
+file(GLOB scripts CONFIGURE_DEPENDS end_to_end/test_*.py)
+foreach(script IN LISTS scripts)
+  get_filename_component(name "${script}" NAME_WE)
+  add_test(NAME ${name} COMMAND "${CUSIM_PYTHON}" -B -m pytest -q -rs -p no:cacheprovider "${script}")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${test_environment}")
+endforeach()
+
+# Tests with needs of their own.
+file(GLOB extras CONFIGURE_DEPENDS */tests.cmake)
+foreach(extra IN LISTS extras)
+  include("${extra}")
+endforeach()

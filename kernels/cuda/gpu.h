@@ -1,0 +1,46 @@
+// One GPU, as the kernel families see it.
+#ifndef CUSIM_KERNELS_CUDA_GPU_H
+#define CUSIM_KERNELS_CUDA_GPU_H
+
+#include "kernels/backend.h"
+
+typedef struct {
+    int architecture; // 90 for sm_90
+    int multiprocessors;
+    int registers, threads, blocks, shared_bytes; // in one multiprocessor
+    int block_shared_bytes;                       // the most that one block may ask for
+    int float_lanes, double_lanes;                // fmas a multiprocessor starts in a cycle
+    double clock_hz, bytes_per_second, cache_bytes;
+} GpuLimits;
+
+typedef struct {
+    Setup setup;
+    GpuLimits limits;
+    Layout layout;       // once allocated. Rows are aligned and padded to 256 bytes or more
+    const double *clock; // on the device: the table of set_clock
+    double *scalars;     // on the device
+    struct GpuRuntime *runtime;
+} Gpu;
+
+typedef struct {
+    void *handle;               // NULL if Setup.plan_only
+    int registers, local_bytes; // of one thread; local bytes are spills
+} GpuFunction;
+
+typedef struct {
+    unsigned blocks[3], threads[3], shared_bytes;
+    // The kernel waits for the one before it by itself, with `griddepcontrol.wait`, so on sm_90 and
+    // later it may start early.
+    bool starts_early;
+} GpuGeometry;
+
+// Compiles `source`, through the cache, and finds its extern "C" kernels. The time is charged to
+// PHASE_COMPILE.
+MUST_CHECK Status gpu_build(Gpu *gpu, const Text *source, const char *const *names, int count,
+                            GpuFunction *functions, Error *error);
+
+// Submits a kernel whose one parameter is the struct at `argument`.
+MUST_CHECK Status gpu_launch(Gpu *gpu, const GpuFunction *function, const GpuGeometry *geometry,
+                             const void *argument, Error *error);
+
+#endif

@@ -1,0 +1,181 @@
+#include "io/hdf5.h"
+
+#include "base/memory.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CAUSE_LENGTH = 256, LONGEST_TEXT = 1 << 28 };
+
+Hdf5Scope hdf5_begin(const char *verb, const char *path, Status kind, Error *error) {
+    // HDF5's exit handler would flush a file whose last write failed, and ruin it. The call only
+    // fails when it is repeated.
+    (void)H5dont_atexit();
+    (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL); // at worst, HDF5 prints its stack too
+    return (Hdf5Scope){.verb = verb, .path = path, .kind = kind, .error = error};
+}
+
+void hdf5_release(Hdf5Scope *scope, int keep) {
+    while (scope->count > keep)
+        (void)H5Idec_ref(scope->held[--scope->count]);
+}
+
+void hdf5_end(Hdf5Scope *scope) {
+    hdf5_release(scope, 0);
+    free(scope->held);
+    scope->held = NULL;
+}
+
+// The innermost entry has the cause. A failed system call is a long line with errno in it.
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *cause) {
+    static const char marker[] = "errno = ";
+    if (depth > 0 || !entry->desc)
+        return 0;
+    const char *found = strstr(entry->desc, marker);
+    int number = found ? (int)strtol(found + strlen(marker), NULL, 10) : 0;
+    (void)snprintf(cause, CAUSE_LENGTH, "%s", number ? strerror(number) : entry->desc);
+    return 0;
+}
+
+static Status fail(Hdf5Scope *scope, const char *cause) {
+    return error_set(scope->error, scope->kind, "cannot %s %s: %s", scope->verb, scope->path,
+                     cause);
+}
+
+void hdf5_explain(Hdf5Scope *scope) {
+    char cause[CAUSE_LENGTH] = "HDF5 gave no reason";
+    (void)H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, cause);
+    (void)fail(scope, cause);
+}
+
+Status hdf5_hold(Hdf5Scope *scope, hid_t opened, hid_t *id) {
+    *id = opened;
+    TRY(hdf5_check(scope, opened));
+    *APPEND(scope->held, scope->count) = opened;
+    return STATUS_OK;
+}
+
+Status hdf5_open(Hdf5Scope *scope, hid_t *file) {
+    *file = H5I_INVALID_HID;
+    struct stat facts;
+    if (stat(scope->path, &facts) != 0 || access(scope->path, R_OK) != 0)
+        return fail(scope, strerror(errno));
+    if (!S_ISREG(facts.st_mode))
+        return fail(scope, S_ISDIR(facts.st_mode) ? "it is a folder" : "it is not a plain file");
+    if (H5Fis_hdf5(scope->path) == 0)
+        return fail(scope, "it is not an HDF5 file");
+    hid_t properties;
+    TRY(hdf5_hold(scope, H5Pcreate(H5P_FILE_ACCESS), &properties));
+    TRY(hdf5_check(scope, H5Pset_file_locking(properties, false, true)));
+    return hdf5_hold(scope, H5Fopen(scope->path, H5F_ACC_RDONLY, properties), file);
+}
+
+static Status bad_attribute(Hdf5Scope *scope, const char *name, const char *fault) {
+    char cause[CAUSE_LENGTH];
+    (void)snprintf(cause, sizeof cause, "the attribute '%s' %s", name, fault);
+    return fail(scope, cause);
+}
+
+static Status open_attribute(Hdf5Scope *scope, hid_t object, const char *name, int count,
+                             hid_t *attribute) {
+    htri_t exists = H5Aexists(object, name);
+    TRY(hdf5_check(scope, exists));
+    if (!exists)
+        return bad_attribute(scope, name, "is missing");
+    hid_t space;
+    TRY(hdf5_hold(scope, H5Aopen(object, name, H5P_DEFAULT), attribute));
+    TRY(hdf5_hold(scope, H5Aget_space(*attribute), &space));
+    if (H5Sget_simple_extent_npoints(space) != count)
+        return bad_attribute(scope, name, "has the wrong size");
+    return STATUS_OK;
+}
+
+Status hdf5_read_text(Hdf5Scope *scope, hid_t object, const char *name, Text *text) {
+    int mark = scope->count;
+    hid_t attribute = H5I_INVALID_HID, type;
+    TRY(open_attribute(scope, object, name, 1, &attribute));
+    TRY(hdf5_hold(scope, H5Aget_type(attribute), &type));
+    size_t size = H5Tget_size(type);
+    if (H5Tget_class(type) != H5T_STRING || size > LONGEST_TEXT)
+        return bad_attribute(scope, name, "is not text");
+    Status status;
+    if (H5Tis_variable_str(type) > 0) {
+        char *string = NULL;
+        status = hdf5_check(scope, H5Aread(attribute, type, (void *)&string));
+        text_add(text, string ? string : "");
+        (void)H5free_memory(string);
+    } else {
+        char *string = memory_new(size + 1, 1);
+        status = hdf5_check(scope, H5Aread(attribute, type, string));
+        text_add(text, string);
+        free(string);
+    }
+    hdf5_release(scope, mark);
+    return status;
+}
+
+Status hdf5_read_numbers(Hdf5Scope *scope, hid_t object, const char *name, hid_t type, void *values,
+                         int count) {
+    int mark = scope->count;
+    hid_t attribute = H5I_INVALID_HID;
+    TRY(open_attribute(scope, object, name, count, &attribute));
+    if (H5Aread(attribute, type, values) < 0)
+        return bad_attribute(scope, name, "is not a number");
+    hdf5_release(scope, mark);
+    return STATUS_OK;
+}
+
+Status hdf5_write_numbers(Hdf5Scope *scope, hid_t object, const char *name, hid_t type,
+                          const void *values, int count) {
+    int mark = scope->count;
+    hid_t space, attribute;
+    hsize_t length = (hsize_t)count;
+    TRY(hdf5_hold(scope, count == 1 ? H5Screate(H5S_SCALAR) : H5Screate_simple(1, &length, NULL),
+                  &space));
+    TRY(hdf5_hold(scope, H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT),
+                  &attribute));
+    TRY(hdf5_check(scope, H5Awrite(attribute, type, values)));
+    hdf5_release(scope, mark);
+    return STATUS_OK;
+}
+
+Status hdf5_write_text(Hdf5Scope *scope, hid_t object, const char *name, const char *text,
+                       H5T_cset_t encoding) {
+    int mark = scope->count;
+    hid_t type;
+    TRY(hdf5_hold(scope, H5Tcopy(H5T_C_S1), &type));
+    TRY(hdf5_check(scope, H5Tset_size(type, *text ? strlen(text) : 1)));
+    TRY(hdf5_check(scope, H5Tset_strpad(type, H5T_STR_NULLPAD)));
+    TRY(hdf5_check(scope, H5Tset_cset(type, encoding)));
+    TRY(hdf5_write_numbers(scope, object, name, type, text, 1));
+    hdf5_release(scope, mark);
+    return STATUS_OK;
+}
+
+Status hdf5_extents(Hdf5Scope *scope, hid_t dataset, int *rank, hsize_t extents[H5S_MAX_RANK]) {
+    int mark = scope->count;
+    hid_t space;
+    TRY(hdf5_hold(scope, H5Dget_space(dataset), &space));
+    *rank = H5Sget_simple_extent_dims(space, extents, NULL);
+    TRY(hdf5_check(scope, *rank));
+    hdf5_release(scope, mark);
+    return STATUS_OK;
+}
+
+Status hdf5_read_block(Hdf5Scope *scope, hid_t dataset, const hsize_t *start, const hsize_t *step,
+                       const hsize_t *count, hid_t type, void *values) {
+    int mark = scope->count;
+    hid_t in_file, in_memory;
+    TRY(hdf5_hold(scope, H5Dget_space(dataset), &in_file));
+    int rank = H5Sget_simple_extent_ndims(in_file);
+    TRY(hdf5_check(scope, rank));
+    TRY(hdf5_check(scope, H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, step, count, NULL)));
+    TRY(hdf5_hold(scope, H5Screate_simple(rank, count, NULL), &in_memory));
+    TRY(hdf5_check(scope, H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, values)));
+    hdf5_release(scope, mark);
+    return STATUS_OK;
+}

@@ -1,0 +1,68 @@
+// Checked calls into HDF5. One thread at a time may be in the library.
+#ifndef CUSIM_IO_HDF5_H
+#define CUSIM_IO_HDF5_H
+
+#include "base/text.h"
+
+#include <hdf5.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// Work on one file: how its failures read, and the identifiers that it has open. Functions can
+// then return at the first failure, and whoever began the scope ends it.
+typedef struct {
+    const char *verb, *path; // "cannot VERB PATH: cause"
+    Status kind;
+    Error *error;
+    hid_t *held;
+    int count;
+} Hdf5Scope;
+
+// Also sets the library up, so it comes before any other HDF5 call on each thread.
+Hdf5Scope hdf5_begin(const char *verb, const char *path, Status kind, Error *error);
+
+// Closes all but the first `keep` identifiers, newest first. A failure goes unreported, so flush
+// a written file first.
+void hdf5_release(Hdf5Scope *scope, int keep);
+void hdf5_end(Hdf5Scope *scope);
+
+// Fills the scope's error with the cause of the HDF5 call that just failed.
+void hdf5_explain(Hdf5Scope *scope);
+
+// For the result of any call that is negative on failure.
+MUST_CHECK static inline Status hdf5_check(Hdf5Scope *scope, int64_t result) {
+    if (result >= 0)
+        return STATUS_OK;
+    hdf5_explain(scope);
+    return scope->kind == STATUS_INPUT ? STATUS_INPUT : STATUS_MACHINE;
+}
+
+// For a call that opens something: `hdf5_hold(scope, H5Dopen2(...), &dataset)`.
+MUST_CHECK Status hdf5_hold(Hdf5Scope *scope, hid_t opened, hid_t *id);
+
+// Opens the scope's path for reading, without a lock, so that a running job is not disturbed.
+MUST_CHECK Status hdf5_open(Hdf5Scope *scope, hid_t *file);
+
+// Attributes. A missing one is a failure. Text may be of fixed or variable length, and is appended.
+MUST_CHECK Status hdf5_read_text(Hdf5Scope *scope, hid_t object, const char *name, Text *text);
+// `type` is that of `values`, such as H5T_NATIVE_DOUBLE. The attribute must hold `count` numbers.
+MUST_CHECK Status hdf5_read_numbers(Hdf5Scope *scope, hid_t object, const char *name, hid_t type,
+                                    void *values, int count);
+
+// Creates an attribute of fixed-length, null-padded text.
+MUST_CHECK Status hdf5_write_text(Hdf5Scope *scope, hid_t object, const char *name,
+                                  const char *text, H5T_cset_t encoding);
+// Creates an attribute, a scalar if `count` is 1.
+MUST_CHECK Status hdf5_write_numbers(Hdf5Scope *scope, hid_t object, const char *name, hid_t type,
+                                     const void *values, int count);
+
+// Gives a dataset's rank and, slowest axis first, its extents.
+MUST_CHECK Status hdf5_extents(Hdf5Scope *scope, hid_t dataset, int *rank,
+                               hsize_t extents[H5S_MAX_RANK]);
+
+// Reads a packed block of a dataset as `type`. `step` may be NULL for every element.
+MUST_CHECK Status hdf5_read_block(Hdf5Scope *scope, hid_t dataset, const hsize_t *start,
+                                  const hsize_t *step, const hsize_t *count, hid_t type,
+                                  void *values);
+
+#endif

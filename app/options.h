@@ -1,0 +1,50 @@
+// The parsed command line.
+#ifndef CUSIM_APP_OPTIONS_H
+#define CUSIM_APP_OPTIONS_H
+
+#include "kernels/engine.h"
+
+typedef enum {
+    COMMAND_NONE,
+    COMMAND_RUN,
+    COMMAND_CHECK,
+    COMMAND_SHOW,
+    COMMAND_PLOT,
+    COMMAND_DEVICES,
+    COMMAND_COUNT
+} Command;
+
+// Strings point into argv, and are NULL where the option was not given.
+typedef struct {
+    Command command;
+    bool help, version, quiet;
+    const char *path;   // the config, or the result to show or plot
+    const char *output; // -o
+    double started;     // clock_seconds() when the program began
+
+    // run and check
+    const char **overrides; // PATH=VALUE
+    int override_count;
+    EngineOptions engine; // backend, device, threads and fuse, with their defaults filled in
+    bool verify, resume, force;
+    double max_wall; // seconds from `started`; 0 for no limit
+    const char *emit;
+
+    // show and plot
+    const char *field, *series;
+    bool has_frame, all_frames;
+    int64_t frame; // negative counts from the end
+    bool has_slice;
+    int slice_axis;
+    int64_t slice_index;
+    bool has_range;
+    double range[2];
+    bool csv, config, log;
+} Options;
+
+// Sets options->command first, so that it is known after a failure too. The caller frees the
+// options either way.
+MUST_CHECK Status options_parse(int argc, char **argv, Options *options, Error *error);
+void options_free(Options *options);
+
+#endif

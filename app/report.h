@@ -1,0 +1,31 @@
+// All that the program prints: results on standard output, messages on standard error. Only rank 0
+// prints, and only from the main thread.
+#ifndef CUSIM_APP_REPORT_H
+#define CUSIM_APP_REPORT_H
+
+#include "base/text.h"
+
+#include <stdbool.h>
+
+// Drops all but warnings and errors from now on.
+void report_be_quiet(void);
+
+// Prints what library code sends to it.
+extern const Notes report_notes;
+
+// One message each, with no final newline.
+#define report_info(...) notes_send(&report_notes, NOTE_INFO, (Place){0}, __VA_ARGS__)
+#define report_warning(...) notes_send(&report_notes, NOTE_WARNING, (Place){0}, __VA_ARGS__)
+void report_error(const Error *error);
+
+// Prints the error from any rank, and ends every rank with its kind as the exit code.
+_Noreturn void report_abort(const Error *error);
+
+// Shows a line on the terminal in place of the last one, until any other output. "" removes it.
+void report_status(const char *line);
+
+// Writes to standard output. report_close tells whether all of it arrived.
+void report_result(const Text *text);
+MUST_CHECK Status report_close(Error *error);
+
+#endif

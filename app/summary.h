@@ -1,0 +1,25 @@
+// What a run came to: printed when it ends, and again by `show`.
+#ifndef CUSIM_APP_SUMMARY_H
+#define CUSIM_APP_SUMMARY_H
+
+#include "model/program.h"
+
+typedef struct {
+    const char *output, *status; // the file, and "finished", "interrupted" and so on
+    const char *backend, *device;
+    int ranks;
+    int64_t frames;
+
+    int64_t step; // of the last sample
+    double time;
+    const Series *series; // only their names are read
+    int series_count;
+    const double *values; // one a series; NULL if nothing was sampled
+
+    double compile_s, update_s, reduce_s, output_s, wall_s, cell_updates_per_s;
+} Summary;
+
+// Prints on standard output, unless the run is quiet.
+void summary_print(const Summary *summary);
+
+#endif

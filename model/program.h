@@ -167,7 +167,8 @@ typedef struct {
     int filter_count;
     const Matrix *matrices;
     int matrix_count;
-    const NodeId *clock; // f64 functions of OP_STEP alone, always evaluated on the host
+    // f64 functions of OP_STEP alone, always evaluated on the host. Each precedes its OP_CLOCK.
+    const NodeId *clock;
     int clock_count;
     int scalar_count; // a routine sets a scalar before it reads it, but for those of previous()
 

@@ -1,0 +1,101 @@
+#include "model/program.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+void program_free(Program *program) {
+    graph_free(&program->graph);
+    arena_free(&program->arena);
+    *program = (Program){0};
+}
+
+double program_time(const Program *program, int64_t step) {
+    return program->schedule.start + (double)step * program->schedule.dt;
+}
+
+// The nodes that the roots need, renumbered from 1, with each OP_CLOCK replaced by its function.
+struct Evaluator {
+    Node *nodes;
+    Value *values;
+    NodeId *roots;
+    int count, root_count;
+};
+
+static NodeId resolve_clock(const Program *program, NodeId id) {
+    const Node *node = &program->graph.nodes[id];
+    return node->op == OP_CLOCK ? program->clock[node->slot] : id;
+}
+
+static NodeId *needed_with_clocks(const Program *program, const NodeId *roots, int root_count,
+                                  int *count) {
+    NodeId *direct = graph_needed(&program->graph, roots, root_count, false, count);
+    for (int i = 0; i < *count; i++)
+        direct[i] = resolve_clock(program, direct[i]);
+    NodeId *needed = graph_needed(&program->graph, direct, *count, false, count);
+    free(direct);
+    return needed;
+}
+
+Evaluator *evaluator_new(const Program *program, const NodeId *roots, int root_count) {
+    Evaluator *evaluator = memory_new(1, sizeof *evaluator);
+    int count = 0;
+    NodeId *needed = needed_with_clocks(program, roots, root_count, &count);
+    NodeId *number = memory_new((size_t)program->graph.count, sizeof *number);
+    evaluator->nodes = memory_new((size_t)count + 1, sizeof *evaluator->nodes);
+    evaluator->values = memory_new((size_t)count + 1, sizeof *evaluator->values);
+    evaluator->roots = memory_new((size_t)root_count, sizeof *evaluator->roots);
+    evaluator->root_count = root_count;
+    for (int i = 0; i < count; i++) {
+        Node node = program->graph.nodes[needed[i]];
+        if (node.op == OP_CLOCK) {
+            assert(program->clock[node.slot] < needed[i]);
+            number[needed[i]] = number[program->clock[node.slot]];
+            continue;
+        }
+        for (int k = 0; k < MAX_OPERANDS; k++)
+            node.operand[k] = number[node.operand[k]];
+        number[needed[i]] = ++evaluator->count;
+        evaluator->nodes[evaluator->count] = node;
+    }
+    for (int i = 0; i < root_count; i++)
+        evaluator->roots[i] = roots[i] ? number[resolve_clock(program, roots[i])] : NO_NODE;
+    free(number);
+    free(needed);
+    return evaluator;
+}
+
+static Value evaluate(const Evaluator *evaluator, const Node *node, int64_t step,
+                      const double *scalars) {
+    switch (node->op) {
+    case OP_CONSTANT:
+        return type_is_real(node->type) ? (Value){.real = node->real}
+                                        : (Value){.integer = node->integer};
+    case OP_STEP: return (Value){.integer = step};
+    case OP_SCALAR: return (Value){.real = scalars[node->slot]};
+    default: break;
+    }
+    assert(node->op > OP_FILTER);
+    Value operands[MAX_OPERANDS];
+    for (int k = 0; k < MAX_OPERANDS; k++)
+        operands[k] = evaluator->values[node->operand[k]];
+    return node_apply(node, evaluator->nodes[node->operand[0]].type, operands);
+}
+
+void evaluator_run(Evaluator *evaluator, int64_t step, const double *scalars, double *results) {
+    for (int i = 1; i <= evaluator->count; i++)
+        evaluator->values[i] = evaluate(evaluator, &evaluator->nodes[i], step, scalars);
+    for (int i = 0; i < evaluator->root_count; i++) {
+        NodeId root = evaluator->roots[i];
+        Value value = evaluator->values[root];
+        results[i] = type_is_real(evaluator->nodes[root].type) ? value.real : (double)value.integer;
+    }
+}
+
+void evaluator_free(Evaluator *evaluator) {
+    if (!evaluator)
+        return;
+    free(evaluator->nodes);
+    free(evaluator->values);
+    free(evaluator->roots);
+    free(evaluator);
+}

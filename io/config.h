@@ -2,6 +2,7 @@
 #ifndef CUSIM_IO_CONFIG_H
 #define CUSIM_IO_CONFIG_H
 
+#include "base/text.h"
 #include "model/model.h"
 
 // `overrides` are PATH=VALUE. The caller frees model->arena, also after a failure.
@@ -12,5 +13,10 @@ MUST_CHECK Status config_read(const char *path, const char *const *overrides, in
 MUST_CHECK Status config_parse(const char *path, const char *bytes, size_t length,
                                const char *const *overrides, int override_count, const Notes *notes,
                                Model *model, Error *error);
+
+// Appends a config that repeats a run from any folder, given the `text`, `overrides` and `inputs`
+// of its model. Comments, layout and digits stay as they were typed.
+MUST_CHECK Status config_repeat(const char *text, const char *overrides, const char *inputs,
+                                Text *config, Error *error);
 
 #endif

@@ -20,10 +20,16 @@ typedef struct {
     Place place;
 } DataFile;
 
+typedef struct DataStream DataStream;
+
 typedef struct {
-    Status (*shape)(const DataFile *file, Shape *shape, Error *error);
-    // Fills `values` with the box, x fastest, holding little more than the box in memory.
-    Status (*read)(const DataFile *file, const Box *box, double *values, Error *error);
+    // Checks the file and finds its shape. `file` must outlive the stream, which is NULL on
+    // failure.
+    Status (*open)(const DataFile *file, DataStream **stream, Shape *shape, Error *error);
+    // Fills `values` with a box inside the shape, x fastest, holding little more than the box in
+    // memory. Boxes that follow one another cost no more than one large box.
+    Status (*read)(DataStream *stream, const Box *box, double *values, Error *error);
+    void (*close)(DataStream *stream); // accepts NULL
 } DataReader;
 
 #endif

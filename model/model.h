@@ -93,6 +93,7 @@ typedef struct {
     const char *path;      // of the config
     const char *text;      // UTF-8, includes expanded
     const char *overrides; // PATH=VALUE, one a line
+    const char *inputs;    // likewise, the absolute path of each data file
     const char *title;
 
     Formulas size, spacing, length, origin;

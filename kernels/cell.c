@@ -1,0 +1,272 @@
+#include "kernels/cell.h"
+
+#include "base/numbers.h"
+#include "kernels/emit.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { NAME_BYTES = 24 };
+
+static const char *const axis_names[AXES] = {"x", "y", "z"};
+
+typedef struct {
+    Text *out;
+    const Program *program;
+    CellLoad *load;
+    void *context;
+} Writer;
+
+void cell_add_roots(Roots *roots, const Stage *stage) {
+    for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++)
+        *APPEND(roots->nodes, roots->count) = stage->map.stores[i].value;
+    for (int i = 0; stage->kind == STAGE_REDUCE && i < stage->reduce.count; i++)
+        *APPEND(roots->nodes, roots->count) = stage->reduce.reductions[i].value;
+}
+
+static void widen(int low[AXES], int high[AXES], const int32_t offset[AXES],
+                  const int inner_low[AXES], const int inner_high[AXES]) {
+    for (int axis = 0; axis < AXES; axis++) {
+        low[axis] = (int)least(low[axis], offset[axis] + inner_low[axis]);
+        high[axis] = (int)greatest(high[axis], offset[axis] + inner_high[axis]);
+    }
+}
+
+void cell_reach(const Program *program, const Roots *roots, int low[AXES], int high[AXES]) {
+    for (int axis = 0; axis < AXES; axis++)
+        low[axis] = high[axis] = 0;
+    int count;
+    NodeId *needed = graph_needed(&program->graph, roots->nodes, roots->count, false, &count);
+    for (int i = 0; i < count; i++) {
+        const Node *node = &program->graph.nodes[needed[i]];
+        int inner_low[AXES] = {0}, inner_high[AXES] = {0};
+        if (node->op == OP_LOAD)
+            widen(low, high, node->offset, inner_low, inner_high);
+        if (node->op != OP_FILTER)
+            continue;
+        cell_reach(program, &(Roots){(NodeId[]){node->operand[0]}, 1}, inner_low, inner_high);
+        const Filter *filter = &program->filters[node->slot];
+        for (int tap = 0; tap < filter->tap_count; tap++)
+            widen(low, high, filter->taps[tap].offset, inner_low, inner_high);
+    }
+    free(needed);
+}
+
+static void emit_moved_cell(Text *out, const Node *load, const char *const cell[AXES]) {
+    for (int axis = 0; axis < AXES; axis++) {
+        text_printf(out, ", %s", cell[axis]);
+        if (load->offset[axis])
+            text_printf(out, " %c %d", load->offset[axis] < 0 ? '-' : '+', abs(load->offset[axis]));
+    }
+    text_add(out, ")");
+}
+
+void cell_load_anywhere(Text *out, const Program *program, const Node *load,
+                        const char *const cell[AXES], void *context) {
+    if (!load->offset[0] && !load->offset[1] && !load->offset[2] && cell == axis_names) {
+        cell_load_inside(out, program, load, cell, context);
+        return;
+    }
+    text_printf(out, "view_%d(at", load->slot);
+    emit_moved_cell(out, load, cell);
+}
+
+void cell_load_inside(Text *out, const Program *program, const Node *load,
+                      const char *const cell[AXES], void *context) {
+    (void)context;
+    text_printf(out, "CELL_HELD(at, %d", program->views[load->slot].field);
+    emit_moved_cell(out, load, cell);
+}
+
+static void emit_nodes(const Writer *writer, const Roots *roots, const char *const cell[AXES],
+                       int depth);
+
+// Taps that follow one another along x form a run.
+static bool starts_run(const Filter *filter, int tap) {
+    if (tap == 0)
+        return true;
+    const int32_t *now = filter->taps[tap].offset, *before = filter->taps[tap - 1].offset;
+    return now[0] != before[0] + 1 || now[1] != before[1] || now[2] != before[2];
+}
+
+// The sum starts at -0, which makes the first fma a plain product.
+static void emit_filter(const Writer *writer, NodeId id, const char *const cell[AXES], int depth) {
+    const Node *node = &writer->program->graph.nodes[id];
+    const Filter *filter = &writer->program->filters[node->slot];
+    const char *type = emit_type(node->type);
+    int runs = 0, indent = 4 * depth;
+    for (int tap = 0; tap < filter->tap_count; tap++)
+        runs += starts_run(filter, tap);
+    char names[AXES][NAME_BYTES];
+    for (int axis = 0; axis < AXES; axis++)
+        (void)snprintf(names[axis], NAME_BYTES, "%s%d", axis_names[axis], id);
+
+    Text *out = writer->out;
+    text_printf(out, "%*s%s v%d = -0.0F;\n", indent, "", type, id);
+    text_printf(out, "%*sfor (int run = 0; run < %d; run++) {\n", indent, "", runs);
+    text_printf(out, "%*s    const TapRun taps = runs_%d[run];\n", indent, "", node->slot);
+    text_printf(out, "%*s    for (int tap = 0; tap < taps.count; tap++) {\n", indent, "");
+    text_printf(out, "%*s        const Index %s = %s + taps.x + tap, %s = %s + taps.y, ", indent,
+                "", names[0], cell[0], names[1], cell[1]);
+    text_printf(out, "%s = %s + taps.z;\n", names[2], cell[2]);
+    emit_nodes(writer, &(Roots){(NodeId[]){node->operand[0]}, 1},
+               (const char *const[]){names[0], names[1], names[2]}, depth + 2);
+    text_printf(out, "%*s        v%d = fma%s(%s_weights_%d[taps.first + tap], v%d, v%d);\n", indent,
+                "", id, node->type == TYPE_F32 ? "f" : "", type, node->slot, node->operand[0], id);
+    text_printf(out, "%*s    }\n%*s}\n", indent, "", indent, "");
+}
+
+static void emit_expression(const Writer *writer, const Node *node, const char *const cell[AXES]) {
+    Text *out = writer->out;
+    switch (node->op) {
+    case OP_INDEX: text_add(out, cell[node->slot]); break;
+    case OP_STEP: text_add(out, "at->step"); break;
+    case OP_PASS: text_add(out, "at->pass"); break;
+    case OP_CLOCK: text_printf(out, "at->clock[%d]", node->slot); break;
+    case OP_SCALAR: text_printf(out, "at->scalars[%d]", node->slot); break;
+    case OP_LOAD: writer->load(out, writer->program, node, cell, writer->context); break;
+    default: {
+        char names[MAX_OPERANDS][NAME_BYTES];
+        for (int i = 0; i < MAX_OPERANDS; i++)
+            (void)snprintf(names[i], NAME_BYTES, "v%d", node->operand[i]);
+        emit_operation(out, node, (const char *const[]){names[0], names[1], names[2]});
+    }
+    }
+}
+
+static void emit_nodes(const Writer *writer, const Roots *roots, const char *const cell[AXES],
+                       int depth) {
+    const Graph *graph = &writer->program->graph;
+    int count;
+    NodeId *needed = graph_needed(graph, roots->nodes, roots->count, false, &count);
+    for (int i = 0; i < count; i++) {
+        const Node *node = &graph->nodes[needed[i]];
+        if (node->op == OP_FILTER) {
+            emit_filter(writer, needed[i], cell, depth);
+            continue;
+        }
+        text_printf(writer->out, "%*sconst %s v%d = ", 4 * depth, "", emit_type(node->type),
+                    needed[i]);
+        emit_expression(writer, node, cell);
+        text_add(writer->out, ";\n");
+    }
+    free(needed);
+}
+
+void cell_emit_values(Text *out, const Program *program, const Roots *roots, CellLoad *load,
+                      void *context) {
+    emit_nodes(&(Writer){out, program, load, context}, roots, axis_names, 1);
+}
+
+static void emit_outside_test(Text *out, const Grid *grid, int axis, int side) {
+    text_printf(out, "%s %s %" PRId64, axis_names[axis], side ? ">=" : "<",
+                side ? grid->size[axis] : 0);
+}
+
+// Returns the value past one wall, if the cell is there. A mapped side has `inside` by now.
+static void emit_wall(const Writer *writer, const Side *wall, int axis, int side) {
+    Text *out = writer->out;
+    text_add(out, "    if (");
+    emit_outside_test(out, &writer->program->grid, axis, side);
+    text_add(out, ") {\n");
+    emit_nodes(writer, &(Roots){(NodeId[]){wall->alpha, wall->beta}, 2}, axis_names, 2);
+    if (wall->map == MAP_NONE)
+        text_printf(out, "        return v%d;\n    }\n", wall->beta);
+    else
+        text_printf(out, "        return fma%s(v%d, inside, v%d);\n    }\n",
+                    writer->program->precision == TYPE_F32 ? "f" : "", wall->alpha, wall->beta);
+}
+
+static void emit_mapped_index(Text *out, const Grid *grid, const Side sides[2], int axis) {
+    static const char *const maps[] = {[MAP_WRAP] = "wrap",
+                                       [MAP_NEAREST] = "nearest",
+                                       [MAP_REFLECT] = "reflect",
+                                       [MAP_MIRROR] = "mirror"};
+    text_add(out, "    const Index mapped = ");
+    for (int side = 0; side < 2; side++) {
+        if (sides[side].map == MAP_NONE)
+            continue;
+        emit_outside_test(out, grid, axis, side);
+        text_printf(out, " ? (Index)cusim_%s(%s, %" PRId64 ") : ", maps[sides[side].map],
+                    axis_names[axis], grid->size[axis]);
+    }
+    text_printf(out, "%s;\n", axis_names[axis]);
+}
+
+// One function an axis: each resolves its own, and calls that of the axis before.
+static void emit_view_axis(const Writer *writer, int slot, int axis, bool split) {
+    Text *out = writer->out;
+    const Grid *grid = &writer->program->grid;
+    const View *view = &writer->program->views[slot];
+    const Side *sides = view->sides[axis];
+    bool last = axis == grid_slab_axis(grid);
+    text_printf(out, "PORTABLE real view_%d%s(const Context *at, Index x, Index y, Index z) {\n",
+                slot, last ? "" : axis_names[axis]);
+    for (int side = 0; side < 2; side++)
+        if (sides[side].map == MAP_NONE)
+            emit_wall(writer, &sides[side], axis, side);
+    const char *cell[AXES] = {"x", "y", "z"};
+    if (!(split && last && grid->periodic[axis])) {
+        emit_mapped_index(out, grid, sides, axis);
+        cell[axis] = "mapped";
+    }
+    if (axis == 0)
+        text_printf(out, "    const real inside = CELL_HELD(at, %d", view->field);
+    else
+        text_printf(out, "    const real inside = view_%d%s(at", slot, axis_names[axis - 1]);
+    text_printf(out, ", %s, %s, %s);\n", cell[0], cell[1], cell[2]);
+    for (int side = 0; side < 2; side++)
+        if (sides[side].map != MAP_NONE && sides[side].alpha)
+            emit_wall(writer, &sides[side], axis, side);
+    text_add(out, "    return inside;\n}\n\n");
+}
+
+static void emit_runs(Text *out, const Filter *filter, int slot) {
+    text_printf(out, "CELL_TABLE TapRun runs_%d[] = {\n", slot);
+    for (int first = 0, end; first < filter->tap_count; first = end) {
+        for (end = first + 1; end < filter->tap_count && !starts_run(filter, end);)
+            end++;
+        const int32_t *offset = filter->taps[first].offset;
+        text_printf(out, "    {%d, %d, %d, %d, %d},\n", offset[0], offset[1], offset[2], first,
+                    end - first);
+    }
+    text_add(out, "};\n");
+}
+
+// Tables take only literals, and a weight is finite.
+static void emit_weights(Text *out, const Filter *filter, int slot, Type type) {
+    text_printf(out, "CELL_TABLE %s %s_weights_%d[] = {", emit_type(type), emit_type(type), slot);
+    for (int tap = 0; tap < filter->tap_count; tap++) {
+        text_add(out, tap % 4 ? " " : "\n    ");
+        emit_real(out, type, filter->taps[tap].weight);
+        text_add(out, ",");
+    }
+    text_add(out, "\n};\n\n");
+}
+
+void cell_emit_support(Text *out, const Program *program, bool split, const Roots *roots) {
+    const Writer writer = {out, program, cell_load_anywhere, NULL};
+    bool *viewed = memory_new((size_t)program->view_count, sizeof *viewed);
+    unsigned *filter_types = memory_new((size_t)program->filter_count, sizeof *filter_types);
+    if (program->filter_count)
+        text_add(out, "typedef struct {\n    int x, y, z, first, count;\n} TapRun;\n\n");
+    int count;
+    NodeId *needed = graph_needed(&program->graph, roots->nodes, roots->count, true, &count);
+    for (int i = 0; i < count; i++) {
+        const Node *node = &program->graph.nodes[needed[i]];
+        if (node->op == OP_LOAD && !viewed[node->slot]) {
+            viewed[node->slot] = true;
+            for (int axis = 0; axis < program->grid.dimensions; axis++)
+                emit_view_axis(&writer, node->slot, axis, split);
+        } else if (node->op == OP_FILTER && !(filter_types[node->slot] >> node->type & 1)) {
+            if (!filter_types[node->slot])
+                emit_runs(out, &program->filters[node->slot], node->slot);
+            filter_types[node->slot] |= 1U << node->type;
+            emit_weights(out, &program->filters[node->slot], node->slot, node->type);
+        }
+    }
+    free(needed);
+    free(filter_types);
+    free(viewed);
+}

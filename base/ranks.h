@@ -29,7 +29,15 @@ MUST_CHECK Status ranks_broadcast(void *bytes, size_t length, Error *error); // 
 MUST_CHECK Status ranks_add(uint64_t *values, int count, Error *error);
 MUST_CHECK Status ranks_maximum(uint64_t *values, int count, Error *error);
 
-// A file that all ranks write at once, each its own bytes, by MPI-IO.
+// Messages between two ranks; not collective. Those from one rank with one tag arrive in order.
+// The bytes belong to MPI until ranks_wait returns.
+MUST_CHECK Status ranks_send(int to, int tag, const void *bytes, size_t length, Error *error);
+MUST_CHECK Status ranks_receive(int from, int tag, void *bytes, size_t length, Error *error);
+MUST_CHECK Status ranks_wait(Error *error); // for all that were begun
+bool ranks_take_gpu_memory(void);           // whether MPI is CUDA-aware
+
+// A file that exists and that several ranks write at once, each its own bytes, by MPI-IO.
+// Open, sync and close fail on every rank if they do on one.
 typedef struct RanksFile RanksFile;
 MUST_CHECK Status ranks_file_open(const char *path, RanksFile **file, Error *error);
 // Not collective.

@@ -1,0 +1,321 @@
+#include "base/ranks.h"
+
+#include "base/memory.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct { int count, self, local_count, local_self; } world = {.count = 1, .local_count = 1};
+
+int ranks_count(void) {
+    return world.count;
+}
+
+int ranks_self(void) {
+    return world.self;
+}
+
+int ranks_local_count(void) {
+    return world.local_count;
+}
+
+int ranks_local_self(void) {
+    return world.local_self;
+}
+
+// How many ranks the innermost launcher says it started. SLURM_NTASKS would be wrong: a batch
+// script has it too, and may run the program alone.
+static long launched_count(void) {
+    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE",
+                                        "SLURM_STEP_NUM_TASKS"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = getenv(names[i]);
+        if (value && *value)
+            return strtol(value, NULL, 10);
+    }
+    return 1;
+}
+
+#ifdef CUSIM_HAVE_MPI
+
+#include <mpi.h>
+#ifdef OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+// MPI counts in ints, so longer transfers go in pieces.
+enum { PIECE_BYTES = 1 << 30 };
+
+static bool started;
+static MPI_Request *requests;
+static int request_count;
+
+struct RanksFile {
+    MPI_File handle;
+    Arena arena;
+    const char *path;
+};
+
+static int piece_at(size_t done, size_t length) {
+    return length - done < PIECE_BYTES ? (int)(length - done) : PIECE_BYTES;
+}
+
+static Status check(int code, const char *action, const char *object, Error *error) {
+    if (code == MPI_SUCCESS)
+        return STATUS_OK;
+    char cause[MPI_MAX_ERROR_STRING];
+    int length;
+    bool known = MPI_Error_string(code, cause, &length) == MPI_SUCCESS;
+    return error_set(error, STATUS_MACHINE, "cannot %s %s: %s", action, object,
+                     known ? cause : "MPI failed");
+}
+
+static Status check_contact(int code, Error *error) {
+    return check(code, "reach", "the other ranks", error);
+}
+
+Status ranks_start(Error *error) {
+    long launched = launched_count();
+    if (launched <= 1)
+        return STATUS_OK;
+    int provided;
+    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS)
+        return error_set(error, STATUS_MACHINE, "cannot start MPI");
+    started = true;
+    TRY(check_contact(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), error));
+    TRY(check_contact(MPI_Comm_size(MPI_COMM_WORLD, &world.count), error));
+    TRY(check_contact(MPI_Comm_rank(MPI_COMM_WORLD, &world.self), error));
+    if (world.count == 1)
+        return error_set(error, STATUS_MACHINE,
+                         "%ld tasks were started, but MPI did not join them: use the mpirun that "
+                         "belongs to this build's MPI, or srun --mpi=pmix",
+                         launched);
+    MPI_Comm host;
+    TRY(check_contact(
+        MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host), error));
+    TRY(check_contact(MPI_Comm_size(host, &world.local_count), error));
+    TRY(check_contact(MPI_Comm_rank(host, &world.local_self), error));
+    return check_contact(MPI_Comm_free(&host), error);
+}
+
+void ranks_finish(void) {
+    if (started)
+        (void)MPI_Finalize(); // the run's outcome is settled by now
+    started = false;
+    free(requests);
+    requests = NULL;
+}
+
+void ranks_abort(int exit_code) {
+    if (started)
+        (void)MPI_Abort(MPI_COMM_WORLD, exit_code);
+    _exit(exit_code);
+}
+
+static Status broadcast_from(int root, void *bytes, size_t length, Error *error) {
+    for (size_t done = 0; started && done < length; done += PIECE_BYTES)
+        TRY(check_contact(
+            MPI_Bcast((char *)bytes + done, piece_at(done, length), MPI_BYTE, root, MPI_COMM_WORLD),
+            error));
+    return STATUS_OK;
+}
+
+Status ranks_broadcast(void *bytes, size_t length, Error *error) {
+    return broadcast_from(0, bytes, length, error);
+}
+
+Status ranks_agree(Status mine, Error *error) {
+    if (!started)
+        return mine;
+    int failed = mine == STATUS_OK ? world.count : world.self;
+    TRY(check_contact(MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD),
+                      error));
+    if (failed == world.count)
+        return STATUS_OK;
+    error->kind = mine;
+    TRY(broadcast_from(failed, error, sizeof *error, error));
+    return error->kind;
+}
+
+static Status combine(void *values, int count, MPI_Datatype type, MPI_Op op, Error *error) {
+    if (!started)
+        return STATUS_OK;
+    return check_contact(MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, MPI_COMM_WORLD),
+                         error);
+}
+
+Status ranks_add(uint64_t *values, int count, Error *error) {
+    return combine(values, count, MPI_UINT64_T, MPI_SUM, error);
+}
+
+static void flip_top_bits(uint64_t *values, int count) {
+    for (int i = 0; i < count; i++)
+        values[i] ^= 1ULL << 63;
+}
+
+// Some MPI libraries compare unsigned numbers as signed ones, so these are made signed.
+Status ranks_maximum(uint64_t *values, int count, Error *error) {
+    flip_top_bits(values, count);
+    Status status = combine(values, count, MPI_INT64_T, MPI_MAX, error);
+    flip_top_bits(values, count);
+    return status;
+}
+
+static MPI_Request *new_request(void) {
+    requests = memory_grow(requests, (size_t)request_count, sizeof(MPI_Request));
+    return &requests[request_count++];
+}
+
+Status ranks_send(int to, int tag, const void *bytes, size_t length, Error *error) {
+    assert(started);
+    for (size_t done = 0; done < length; done += PIECE_BYTES)
+        TRY(check_contact(MPI_Isend((const char *)bytes + done, piece_at(done, length), MPI_BYTE,
+                                    to, tag, MPI_COMM_WORLD, new_request()),
+                          error));
+    return STATUS_OK;
+}
+
+Status ranks_receive(int from, int tag, void *bytes, size_t length, Error *error) {
+    assert(started);
+    for (size_t done = 0; done < length; done += PIECE_BYTES)
+        TRY(check_contact(MPI_Irecv((char *)bytes + done, piece_at(done, length), MPI_BYTE, from,
+                                    tag, MPI_COMM_WORLD, new_request()),
+                          error));
+    return STATUS_OK;
+}
+
+Status ranks_wait(Error *error) {
+    int count = request_count;
+    request_count = 0;
+    for (int i = 0; i < count; i++)
+        TRY(check_contact(MPI_Wait(&requests[i], MPI_STATUS_IGNORE), error));
+    return STATUS_OK;
+}
+
+bool ranks_take_gpu_memory(void) {
+#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
+    return started && MPIX_Query_cuda_support();
+#else
+    return false;
+#endif
+}
+
+Status ranks_file_open(const char *path, RanksFile **file, Error *error) {
+    assert(started);
+    MPI_File handle;
+    int code = MPI_File_open(MPI_COMM_WORLD, path, MPI_MODE_WRONLY, MPI_INFO_NULL, &handle);
+    TRY(ranks_agree(check(code, "open", path, error), error));
+    *file = memory_new(1, sizeof **file);
+    (*file)->handle = handle;
+    (*file)->path = arena_string(&(*file)->arena, path, strlen(path));
+    return STATUS_OK;
+}
+
+Status ranks_file_write(RanksFile *file, uint64_t offset, const void *bytes, size_t length,
+                        Error *error) {
+    for (size_t done = 0; done < length; done += PIECE_BYTES) {
+        MPI_Status outcome;
+        int written;
+        TRY(check(MPI_File_write_at(file->handle, (MPI_Offset)(offset + done),
+                                    (const char *)bytes + done, piece_at(done, length), MPI_BYTE,
+                                    &outcome),
+                  "write", file->path, error));
+        // Open MPI reports a failed write as a short one.
+        TRY(check(MPI_Get_count(&outcome, MPI_BYTE, &written), "write", file->path, error));
+        if (written != piece_at(done, length))
+            return error_set(error, STATUS_MACHINE,
+                             "cannot write %s: the disk is full, or the file is too large",
+                             file->path);
+    }
+    return STATUS_OK;
+}
+
+Status ranks_file_sync(RanksFile *file, Error *error) {
+    return ranks_agree(check(MPI_File_sync(file->handle), "write", file->path, error), error);
+}
+
+Status ranks_file_close(RanksFile *file, Error *error) {
+    Status status = check(MPI_File_close(&file->handle), "close", file->path, error);
+    arena_free(&file->arena);
+    free(file);
+    return ranks_agree(status, error);
+}
+
+#else
+
+static Status refuse(Error *error) {
+    return error_set(error, STATUS_INPUT,
+                     "this cusim was built without MPI, so it cannot run as several ranks");
+}
+
+Status ranks_start(Error *error) {
+    return launched_count() > 1 ? refuse(error) : STATUS_OK;
+}
+
+void ranks_finish(void) {
+}
+
+void ranks_abort(int exit_code) {
+    _exit(exit_code);
+}
+
+// NOLINTBEGIN(readability-non-const-parameter): one rank changes nothing
+Status ranks_agree(Status mine, Error *error) {
+    (void)error;
+    return mine;
+}
+
+Status ranks_broadcast(void *bytes, size_t length, Error *error) {
+    (void)bytes, (void)length, (void)error;
+    return STATUS_OK;
+}
+
+Status ranks_add(uint64_t *values, int count, Error *error) {
+    return ranks_broadcast(values, (size_t)count * sizeof *values, error);
+}
+
+Status ranks_maximum(uint64_t *values, int count, Error *error) {
+    return ranks_add(values, count, error);
+}
+// NOLINTEND(readability-non-const-parameter)
+
+Status ranks_send(int to, int tag, const void *bytes, size_t length, Error *error) {
+    (void)to, (void)tag, (void)bytes, (void)length;
+    return refuse(error);
+}
+
+Status ranks_receive(int from, int tag, void *bytes, size_t length, Error *error) {
+    return ranks_send(from, tag, bytes, length, error);
+}
+
+Status ranks_wait(Error *error) {
+    return refuse(error);
+}
+
+bool ranks_take_gpu_memory(void) {
+    return false;
+}
+
+Status ranks_file_open(const char *path, RanksFile **file, Error *error) {
+    (void)path, (void)file;
+    return refuse(error);
+}
+
+Status ranks_file_write(RanksFile *file, uint64_t offset, const void *bytes, size_t length,
+                        Error *error) {
+    (void)offset, (void)bytes, (void)length;
+    return ranks_file_sync(file, error);
+}
+
+Status ranks_file_sync(RanksFile *file, Error *error) {
+    (void)file;
+    return refuse(error);
+}
+
+Status ranks_file_close(RanksFile *file, Error *error) {
+    return ranks_file_sync(file, error);
+}
+
+#endif

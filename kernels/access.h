@@ -1,0 +1,26 @@
+// Which fields a stage reads, and how far away.
+#ifndef CUSIM_KERNELS_ACCESS_H
+#define CUSIM_KERNELS_ACCESS_H
+
+#include "model/program.h"
+
+typedef struct {
+    bool read;       // to compute something; a change of name is no read
+    int reach[AXES]; // the largest |offset|, filters included
+} Access;
+
+// One for each field, in a malloc'd array, for a map, reduce or matmul stage.
+Access *access_find(const Program *program, const Stage *stage);
+
+static inline bool access_is_in_place(const Access *access) {
+    return !access->reach[0] && !access->reach[1] && !access->reach[2];
+}
+
+// The field that a store only gives another name, or -1 if the store computes.
+int access_renamed(const Program *program, const Store *store);
+
+// The values that a map or reduce stage computes, in a malloc'd array: one for each store or
+// reduction, and NO_NODE for a change of name.
+NodeId *access_roots(const Program *program, const Stage *stage, int *count);
+
+#endif

@@ -1,0 +1,189 @@
+#include "kernels/host.h"
+
+#include "base/clock.h"
+#include "base/ranks.h"
+#include "kernels/free_memory.h"
+#include "kernels/reduction.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
+
+struct HostMapping {
+    void *start;
+    size_t bytes;
+};
+
+void host_processor_name(char *name, size_t size) {
+    (void)snprintf(name, size, "CPU");
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    if (!file)
+        return;
+    char line[256], found[256];
+    while (fgets(line, sizeof line, file))
+        if (sscanf(line, "model name : %255[^\n]", found) == 1) {
+            (void)snprintf(name, size, "%s", found);
+            break;
+        }
+    (void)fclose(file); // only read
+}
+
+void host_open(Host *host, const Setup *setup, DeviceFacts *facts) {
+    const Program *program = setup->program;
+    *host = (Host){
+        .setup = *setup,
+        .cell_bytes = type_size(program->precision),
+        .clock = memory_new((size_t)program->clock_count * CLOCK_ROWS, sizeof(double)),
+        .scalars = memory_new((size_t)program->scalar_count, sizeof(double)),
+        .phase_start = clock_seconds(),
+    };
+    *facts = (DeviceFacts){.free_bytes = free_memory_bytes("") / ranks_local_count(),
+                           .host_memory = true};
+    host_processor_name(facts->name, sizeof facts->name);
+}
+
+void host_close(Host *host) {
+    for (int i = 0; i < host->mapping_count; i++)
+        (void)munmap(host->mappings[i].start, host->mappings[i].bytes); // fails only on a bug
+    free(host->mappings);
+    free(host->scalars);
+    free(host->clock);
+}
+
+void host_finish_reductions(Host *host, const Stage *stage, const Partial *partials,
+                            const Launch *launch) {
+    for (int i = 0; i < stage->reduce.count; i++) {
+        const Reduction *reduction = &stage->reduce.reductions[i];
+        if (launch->partials)
+            launch->partials[i] = partials[i];
+        else
+            host->scalars[reduction->scalar] = reduction_value(reduction->kind, partials[i]);
+    }
+}
+
+// Rows or planes that lie a multiple of a page apart would compete for the same cache sets.
+// This works in doubles, because a grid that is refused may overflow any integer.
+static double padded_bytes(double bytes) {
+    bytes = ceil(bytes / HOST_ALIGNMENT) * HOST_ALIGNMENT;
+    return fmod(bytes, PAGE_BYTES) == 0 ? bytes + 2 * HOST_ALIGNMENT : bytes;
+}
+
+static double row_bytes(const Host *host, const Box *held) {
+    return padded_bytes((double)box_extent(held, 0) * (double)host->cell_bytes);
+}
+
+static double plane_bytes(const Host *host, const Box *held) {
+    return padded_bytes(row_bytes(host, held) * (double)box_extent(held, 1));
+}
+
+double host_buffer_bytes(Device *device, const Box *held) {
+    return plane_bytes(device, held) * (double)box_extent(held, 2);
+}
+
+Status host_allocate_host(Device *device, size_t bytes, void **memory, Error *error) {
+    Host *host = device;
+    bytes = bytes ? bytes : 1;
+    *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (*memory == MAP_FAILED)
+        return error_set(error, STATUS_MACHINE, "cannot allocate %zu MiB of memory: %s",
+                         (bytes >> 20) + 1, strerror(errno));
+    *APPEND(host->mappings, host->mapping_count) = (struct HostMapping){*memory, bytes};
+    return STATUS_OK;
+}
+
+Status host_allocate(Device *device, const Box *held, int count, void **buffers, Layout *layout,
+                     Error *error) {
+    Host *host = device;
+    size_t row = (size_t)row_bytes(host, held), plane = (size_t)plane_bytes(host, held);
+    host->layout = *layout = (Layout){.held = *held,
+                                      .pitch = (int64_t)(row / host->cell_bytes),
+                                      .plane = (int64_t)(plane / host->cell_bytes)};
+    size_t slack = PAGE_BYTES + (host->setup.program->grid.dimensions > 1 ? row : 0);
+    for (int i = 0; i < count; i++) {
+        // Each buffer starts in other cache sets.
+        size_t lead = slack + (size_t)(i % 64) * 17 * HOST_ALIGNMENT;
+        size_t bytes = lead + (size_t)host_buffer_bytes(host, held) + slack;
+        void *start;
+        TRY(host_allocate_host(host, bytes, &start, error));
+        if (bytes >= HUGE_PAGE_BYTES)
+            (void)madvise(start, bytes, MADV_HUGEPAGE); // only advice
+        buffers[i] = (char *)start + lead;
+    }
+    return STATUS_OK;
+}
+
+static void copy_box(const Host *host, const void *buffer, const Box *box, char *cells,
+                     bool to_buffer) {
+    size_t bytes = (size_t)box_extent(box, 0) * host->cell_bytes;
+    for (int64_t z = box->begin[2]; z < box->end[2]; z++)
+        for (int64_t y = box->begin[1]; y < box->end[1]; y++, cells += bytes) {
+            char *row = host_cell(host, buffer, box->begin[0], y, z);
+            memcpy(to_buffer ? row : cells, to_buffer ? cells : row, bytes);
+        }
+}
+
+Status host_write(Device *device, void *buffer, const Box *box, const void *cells, Error *error) {
+    (void)error;
+    copy_box(device, buffer, box, (char *)cells, true);
+    return STATUS_OK;
+}
+
+Status host_read(Device *device, int fence, const void *buffer, const Box *box, void *cells,
+                 Error *error) {
+    (void)fence, (void)error;
+    copy_box(device, buffer, box, cells, false);
+    return STATUS_OK;
+}
+
+Status host_set_clock(Device *device, const double *rows, int row_count, Error *error) {
+    (void)error;
+    Host *host = device;
+    size_t count = (size_t)row_count * (size_t)host->setup.program->clock_count;
+    memcpy(host->clock, rows, count * sizeof *rows);
+    return STATUS_OK;
+}
+
+Status host_set_scalars(Device *device, const double *scalars, Error *error) {
+    (void)error;
+    Host *host = device;
+    memcpy(host->scalars, scalars, (size_t)host->setup.program->scalar_count * sizeof *scalars);
+    return STATUS_OK;
+}
+
+Status host_get_scalars(Device *device, double *scalars, Error *error) {
+    (void)error;
+    Host *host = device;
+    memcpy(scalars, host->scalars, (size_t)host->setup.program->scalar_count * sizeof *scalars);
+    return STATUS_OK;
+}
+
+Status host_place_fence(Device *device, int fence, Error *error) {
+    (void)device, (void)fence, (void)error;
+    return STATUS_OK;
+}
+
+Status host_check_fence(Device *device, int fence, bool wait, bool *reached, Error *error) {
+    (void)device, (void)fence, (void)wait, (void)error;
+    *reached = true;
+    return STATUS_OK;
+}
+
+Status host_enter_phase(Device *device, Phase phase, Error *error) {
+    (void)error;
+    Host *host = device;
+    double now = clock_seconds();
+    host->seconds[host->phase] += now - host->phase_start;
+    host->phase = phase;
+    host->phase_start = now;
+    return STATUS_OK;
+}
+
+Status host_phase_seconds(Device *device, double seconds[PHASE_COUNT], Error *error) {
+    Host *host = device;
+    TRY(host_enter_phase(host, host->phase, error));
+    memcpy(seconds, host->seconds, sizeof host->seconds);
+    return STATUS_OK;
+}

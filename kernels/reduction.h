@@ -1,0 +1,21 @@
+// Partials on the host, by kind of reduction.
+#ifndef CUSIM_KERNELS_REDUCTION_H
+#define CUSIM_KERNELS_REDUCTION_H
+
+#include "kernels/partial.h"
+#include "model/program.h"
+
+static inline void reduction_merge(ReductionKind kind, Partial *total, const Partial *part) {
+    if (kind == REDUCE_SUM)
+        for (int i = 0; i < PARTIAL_WORDS; i++)
+            total->word[i] += part->word[i];
+    else if (part->word[0] > total->word[0])
+        total->word[0] = part->word[0];
+}
+
+static inline double reduction_value(ReductionKind kind, Partial total) {
+    return kind == REDUCE_SUM ? partial_sum(&total)
+                              : partial_extreme(total.word[0], kind == REDUCE_MIN);
+}
+
+#endif

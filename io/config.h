@@ -6,7 +6,7 @@
 #include "model/model.h"
 
 // `overrides` are PATH=VALUE. The caller frees model->arena, also after a failure.
-MUST_CHECK Status config_read(const char *path, const char *const *overrides, int override_count,
+MUST_CHECK Status config_load(const char *path, const char *const *overrides, int override_count,
                               const Notes *notes, Model *model, Error *error);
 
 // The same for text in memory. `path` names it in messages and anchors relative paths.
@@ -18,5 +18,8 @@ MUST_CHECK Status config_parse(const char *path, const char *bytes, size_t lengt
 // of its model. Comments, layout and digits stay as they were typed.
 MUST_CHECK Status config_repeat(const char *text, const char *overrides, const char *inputs,
                                 Text *config, Error *error);
+
+// The old name of config_load, which is also a function of libconfig.
+#define config_read config_load
 
 #endif

@@ -1,0 +1,117 @@
+#include "io/config.h"
+#undef config_read
+
+#include "base/file.h"
+#include "io/config/include.h"
+#include "io/config/lexer.h"
+#include "io/config/override.h"
+#include "io/config/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Moves the text into the arena.
+static const char *keep(Arena *arena, Text *text) {
+    const char *kept = arena_string(arena, text_string(text), text->length);
+    text_free(text);
+    return kept;
+}
+
+static const char *default_output(const char *path, Arena *arena) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *dot = strrchr(name, '.');
+    Text output = {0};
+    text_append(&output, name, dot && dot > name ? (size_t)(dot - name) : strlen(name));
+    text_add(&output, ".h5");
+    return keep(arena, &output);
+}
+
+static const char *join_overrides(const char *const *overrides, int count, Arena *arena) {
+    Text lines = {0};
+    for (int i = 0; i < count; i++) {
+        size_t start = lines.length;
+        encoding_decode(overrides[i], strlen(overrides[i]), &lines);
+        for (char *at = lines.bytes + start; (at = strchr(at, '\n'));)
+            *at = ' ';
+        text_add(&lines, "\n");
+    }
+    return keep(arena, &lines);
+}
+
+// A file that is missing is left out here; reading it will fail.
+static void add_input(Text *lines, const char *group, const char *name, const char *key,
+                      const ModelData *data) {
+    char *path = data->path ? realpath(data->path, NULL) : NULL;
+    if (!path)
+        return;
+    text_printf(lines, "%s.%s.%s=", group, name, key);
+    token_quote(lines, path, strlen(path));
+    text_add(lines, "\n");
+    free(path);
+}
+
+static const char *list_inputs(Model *model) {
+    Text lines = {0};
+    for (int i = 0; i < model->array_count; i++)
+        add_input(&lines, "arrays", model->arrays[i].name, "file", &model->arrays[i].data);
+    for (int i = 0; i < model->field_count; i++)
+        add_input(&lines, "fields", model->fields[i].name, "initial.file", &model->fields[i].data);
+    return keep(&model->arena, &lines);
+}
+
+static Status read_source(const Source *source, const Notes *notes, Model *model, Error *error) {
+    Tree tree;
+    Entry top;
+    Status status = tree_parse(&tree, source, notes, &model->arena, &top, error);
+    if (status == STATUS_OK)
+        status = config_settings(&tree, top, model);
+    tree_free(&tree);
+    return status;
+}
+
+Status config_parse(const char *path, const char *bytes, size_t length,
+                    const char *const *overrides, int override_count, const Notes *notes,
+                    Model *model, Error *error) {
+    *model = (Model){0};
+    Arena *arena = &model->arena;
+    model->path = arena_string(arena, path, strlen(path));
+    model->output.file = default_output(path, arena);
+    model->overrides = join_overrides(overrides, override_count, arena);
+    Status status;
+    Source source = {0};
+    TRY_OR_CLEAN(include_expand(model->path, bytes, length, arena, &source, error));
+    model->text = arena_string(arena, source.text.bytes, source.text.length);
+    TRY_OR_CLEAN(override_apply(&source, model->overrides, arena, error));
+    TRY_OR_CLEAN(read_source(&source, notes, model, error));
+    model->inputs = list_inputs(model);
+done:
+    source_free(&source);
+    return status;
+}
+
+Status config_load(const char *path, const char *const *overrides, int override_count,
+                   const Notes *notes, Model *model, Error *error) {
+    *model = (Model){0};
+    Text bytes = {0};
+    Status status = file_read(path, CONFIG_SIZE_LIMIT, &bytes, error);
+    if (status == STATUS_OK)
+        status = config_parse(path, text_string(&bytes), bytes.length, overrides, override_count,
+                              notes, model, error);
+    text_free(&bytes);
+    return status;
+}
+
+Status config_repeat(const char *text, const char *overrides, const char *inputs, Text *config,
+                     Error *error) {
+    Status status;
+    Arena arena = {0};
+    Source source = {0};
+    source_append(&source, text, strlen(text), (Place){"the stored config", 1});
+    TRY_OR_CLEAN(override_apply(&source, overrides, &arena, error));
+    TRY_OR_CLEAN(override_apply(&source, inputs, &arena, error));
+    text_append(config, source.text.bytes, source.text.length);
+done:
+    source_free(&source);
+    arena_free(&arena);
+    return status;
+}

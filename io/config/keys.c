@@ -1,0 +1,108 @@
+#include "io/config/keys.h"
+
+#include "base/spelling.h"
+
+#include <string.h>
+
+enum { MOST_KEYS = 16 };
+
+static const struct {
+    const char *name;
+    const char *keys[MOST_KEYS + 1];
+} SECTIONS[SECTION_COUNT] = {
+    [SECTION_TOP] = {"the top level",
+                     {"title", "grid", "precision", "seed", "parameters", "definitions", "arrays",
+                      "fields", "boundary", "equations", "update", "time", "output", "diagnostics",
+                      "checkpoint", "expect"}},
+    [SECTION_GRID] = {"`grid`", {"size", "spacing", "length", "origin", "centering"}},
+    [SECTION_TIME] = {"`time`", {"steps", "end", "dt", "start", "integrator", "until"}},
+    [SECTION_OUTPUT] = {"`output`", {"file", "every", "fields", "stride"}},
+    [SECTION_DIAGNOSTICS] = {"`diagnostics`", {"every", "values", "allow_nonfinite"}},
+    [SECTION_CHECKPOINT] = {"`checkpoint`", {"every", "minutes"}},
+    [SECTION_FIELD] = {"`fields.NAME`", {"initial", "boundary", "units", "description"}},
+    [SECTION_ARRAY] = {"`arrays.NAME`", {"size", "value", "normalize", "file", "dataset", "frame"}},
+    [SECTION_FILE] = {"`fields.NAME.initial`", {"file", "dataset", "frame"}},
+    [SECTION_SIDES] = {"`boundary`",
+                       {"all", "x", "x_min", "x_max", "y", "y_min", "y_max", "z", "z_min",
+                        "z_max"}},
+    [SECTION_WALL] = {"one side's boundary", {"constant", "value", "gradient", "transfer"}},
+    [SECTION_REPEAT] = {"an inner loop of `update`", {"repeat", "update"}},
+};
+
+static size_t key_count(Section section) {
+    size_t count = 0;
+    while (SECTIONS[section].keys[count])
+        count++;
+    return count;
+}
+
+static int key_index(Section section, const char *key) {
+    for (int i = 0; SECTIONS[section].keys[i]; i++)
+        if (!strcmp(SECTIONS[section].keys[i], key))
+            return i;
+    return -1;
+}
+
+bool keys_contain(Section section, const char *key) {
+    return key_index(section, key) >= 0;
+}
+
+const char *keys_nearest(Section section, const char *word) {
+    return spelling_nearest(word, SECTIONS[section].keys, key_count(section));
+}
+
+void keys_add_homes(Text *text, const char *key) {
+    const char *separator = "";
+    for (Section section = 0; section < SECTION_COUNT; section++)
+        if (keys_contain(section, key)) {
+            text_printf(text, "%s%s", separator, SECTIONS[section].name);
+            separator = " or ";
+        }
+}
+
+bool keys_take_text(const char *key, size_t length) {
+    static const char *const keys[] = {"title", "description", "units", "file", "dataset"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (strlen(keys[i]) == length && !memcmp(keys[i], key, length))
+            return true;
+    return false;
+}
+
+static Status refuse_key(Tree *tree, Entry member, Section section) {
+    Text advice = {0}, homes = {0};
+    keys_add_homes(&homes, member.key);
+    const char *nearest = keys_nearest(section, member.key), *dot = strchr(member.key, '.');
+    if (homes.length)
+        text_printf(&advice, "; it belongs in %s", homes.bytes);
+    else if (dot)
+        text_printf(&advice, "; write it as a group, %.*s = { %.60s = ...; }",
+                    (int)(dot - member.key), member.key, dot + 1);
+    if (nearest)
+        text_printf(&advice, "; did you mean `%s`?", nearest);
+    else
+        for (size_t i = 0; i < key_count(section); i++)
+            text_printf(&advice, "%s%s",
+                        i ? ", " : "\nThe keys here are: ", SECTIONS[section].keys[i]);
+    Status status = error_at(tree->error, member.key_place, "`%.60s` is not a key of %s%s",
+                             member.key, SECTIONS[section].name, text_string(&advice));
+    text_free(&advice);
+    text_free(&homes);
+    return status;
+}
+
+Status keys_check(Tree *tree, Entry group, Section section) {
+    TRY(tree_group(tree, group));
+    Place first[MOST_KEYS] = {0};
+    for (int i = 0; i < entry_member_count(group); i++) {
+        Entry member = entry_member(group, i);
+        int index = key_index(section, member.key);
+        if (index < 0)
+            return refuse_key(tree, member, section);
+        if (first[index].file)
+            return error_at(tree->error, member.key_place,
+                            "`%s` is a duplicate: it is already set at %s:%d", member.key,
+                            first[index].file, first[index].line);
+        first[index] = member.key_place;
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,37 @@
+// The keys that each group of a config may hold.
+#ifndef CUSIM_IO_CONFIG_KEYS_H
+#define CUSIM_IO_CONFIG_KEYS_H
+
+#include "io/config/tree.h"
+
+typedef enum {
+    SECTION_TOP,
+    SECTION_GRID,
+    SECTION_TIME,
+    SECTION_OUTPUT,
+    SECTION_DIAGNOSTICS,
+    SECTION_CHECKPOINT,
+    SECTION_FIELD,
+    SECTION_ARRAY,
+    SECTION_FILE,
+    SECTION_SIDES,
+    SECTION_WALL,
+    SECTION_REPEAT,
+    SECTION_COUNT
+} Section;
+
+// Refuses anything but an absent entry, or a group with keys of the section, each set once.
+MUST_CHECK Status keys_check(Tree *tree, Entry group, Section section);
+
+bool keys_contain(Section section, const char *key);
+
+// Offers the section's keys as what a misspelt word was meant to be.
+const char *keys_nearest(Section section, const char *word);
+
+// Appends the groups that the key belongs in, as in "`output` or `diagnostics`", if there are any.
+void keys_add_homes(Text *text, const char *key);
+
+// Whether a key of any section takes plain text, and no expression.
+bool keys_take_text(const char *key, size_t length);
+
+#endif

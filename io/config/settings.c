@@ -1,0 +1,208 @@
+#include "io/config/settings.h"
+
+#include "io/config/boundary.h"
+#include "io/config/data.h"
+#include "io/config/keys.h"
+#include "io/encoding.h"
+
+#include <string.h>
+
+static const char *name_of(Tree *tree, Entry member) {
+    return arena_string(tree->arena, member.key, strlen(member.key));
+}
+
+static Status read_formula(Tree *tree, Entry group, const char *key, Formula *formula) {
+    return tree_formula(tree, entry_find(group, key), formula);
+}
+
+static Status read_formulas(Tree *tree, Entry group, const char *key, Formulas *formulas) {
+    return tree_list(tree, entry_find(group, key), tree_formula, formulas);
+}
+
+// Text for people. It is stored as UTF-8, which an escape such as \xB0 alone is not.
+static Status read_label(Tree *tree, Entry group, const char *key, const char **label) {
+    TRY(tree_text(tree, entry_find(group, key), label));
+    if (*label) {
+        Text decoded = {0};
+        encoding_decode(*label, strlen(*label), &decoded);
+        *label = arena_string(tree->arena, decoded.bytes, decoded.length);
+        text_free(&decoded);
+    }
+    return STATUS_OK;
+}
+
+static Status read_named_formulas(Tree *tree, Entry group, NamedFormulas *named) {
+    TRY(tree_group(tree, group));
+    int count = entry_member_count(group);
+    NamedFormula *items = arena_new(tree->arena, (size_t)count, sizeof *items);
+    *named = (NamedFormulas){items, count};
+    for (int i = 0; i < count; i++) {
+        Entry member = entry_member(group, i);
+        items[i].name = name_of(tree, member);
+        TRY(tree_formula(tree, member, &items[i].value));
+    }
+    return STATUS_OK;
+}
+
+static Status read_grid(Tree *tree, Entry grid, Model *model) {
+    static const char *const centerings[] = {"cell", "node", NULL};
+    int centering = 0;
+    TRY(keys_check(tree, grid, SECTION_GRID));
+    TRY(read_formulas(tree, grid, "size", &model->size));
+    TRY(read_formulas(tree, grid, "spacing", &model->spacing));
+    TRY(read_formulas(tree, grid, "length", &model->length));
+    TRY(read_formulas(tree, grid, "origin", &model->origin));
+    TRY(tree_choice(tree, entry_find(grid, "centering"), centerings, &centering));
+    model->node_centred = centering == 1;
+    return STATUS_OK;
+}
+
+static Status read_array(Tree *tree, Entry entry, ModelArray *array) {
+    *array = (ModelArray){.name = name_of(tree, entry), .place = entry.key_place};
+    if (!entry_is_group(entry))
+        return config_inline_data(tree, entry, &array->data);
+    TRY(keys_check(tree, entry, SECTION_ARRAY));
+    Entry normalize = entry_find(entry, "normalize");
+    TRY(tree_flag(tree, normalize, &array->normalize));
+    TRY(read_formulas(tree, entry, "size", &array->size));
+    TRY(read_formula(tree, entry, "value", &array->value));
+    int computing = (array->size.place.file != NULL) + (array->value.place.file != NULL);
+    int loading = entry_member_count(entry) - computing - (normalize.value != NULL);
+    if (loading && !computing)
+        return config_file_data(tree, entry, &array->data);
+    if (loading || computing < 2)
+        return error_at(tree->error, entry_place(entry),
+                        "the array `%s` needs either `file`, or both `size` and `value`",
+                        array->name);
+    return STATUS_OK;
+}
+
+static Status read_arrays(Tree *tree, Entry group, Model *model) {
+    TRY(tree_group(tree, group));
+    model->array_count = entry_member_count(group);
+    ModelArray *arrays = arena_new(tree->arena, (size_t)model->array_count, sizeof *arrays);
+    model->arrays = arrays;
+    for (int i = 0; i < model->array_count; i++)
+        TRY(read_array(tree, entry_member(group, i), &arrays[i]));
+    return STATUS_OK;
+}
+
+static Status read_field(Tree *tree, Entry entry, ModelField *field) {
+    *field = (ModelField){.name = name_of(tree, entry), .place = entry.key_place};
+    if (!entry_is_group(entry))
+        return tree_refuse(tree, entry, "a group such as { initial = 0; }");
+    TRY(keys_check(tree, entry, SECTION_FIELD));
+    TRY(read_label(tree, entry, "units", &field->units));
+    TRY(read_label(tree, entry, "description", &field->description));
+    TRY(config_boundary(tree, entry_find(entry, "boundary"), &field->boundary));
+    Entry initial = entry_find(entry, "initial");
+    if (entry_is_list(initial))
+        return config_inline_data(tree, initial, &field->data);
+    if (!entry_is_group(initial))
+        return tree_formula(tree, initial, &field->initial);
+    TRY(keys_check(tree, initial, SECTION_FILE));
+    return config_file_data(tree, initial, &field->data);
+}
+
+static Status read_fields(Tree *tree, Entry group, Model *model) {
+    TRY(tree_group(tree, group));
+    model->field_count = entry_member_count(group);
+    ModelField *fields = arena_new(tree->arena, (size_t)model->field_count, sizeof *fields);
+    model->fields = fields;
+    for (int i = 0; i < model->field_count; i++)
+        TRY(read_field(tree, entry_member(group, i), &fields[i]));
+    return STATUS_OK;
+}
+
+static Status read_statements(Tree *tree, Entry list, const ModelStatement **result, int *count) {
+    *count = entry_item_count(list);
+    ModelStatement *statements = arena_new(tree->arena, (size_t)*count, sizeof *statements);
+    *result = statements;
+    for (int i = 0; i < *count; i++) {
+        Entry item = entry_item(list, i);
+        if (!entry_is_group(item)) {
+            TRY(tree_expression(tree, item, &statements[i].text));
+            continue;
+        }
+        TRY(keys_check(tree, item, SECTION_REPEAT));
+        Entry repeat = entry_find(item, "repeat"), body = entry_find(item, "update");
+        if (!repeat.value || !body.value)
+            return error_at(tree->error, entry_place(item),
+                            "an inner loop needs both `repeat` and `update`");
+        TRY(tree_formula(tree, repeat, &statements[i].repeat));
+        TRY(read_statements(tree, body, &statements[i].body, &statements[i].body_count));
+    }
+    return STATUS_OK;
+}
+
+static Status read_time(Tree *tree, Entry time, Model *model) {
+    static const char *const integrators[] = {
+        [INTEGRATOR_EULER] = "euler", [INTEGRATOR_RK2] = "rk2", [INTEGRATOR_RK4] = "rk4", NULL};
+    int integrator = INTEGRATOR_EULER;
+    TRY(keys_check(tree, time, SECTION_TIME));
+    TRY(read_formula(tree, time, "steps", &model->time.steps));
+    TRY(read_formula(tree, time, "end", &model->time.end));
+    TRY(read_formula(tree, time, "dt", &model->time.dt));
+    TRY(read_formula(tree, time, "start", &model->time.start));
+    TRY(tree_expression(tree, entry_find(time, "until"), &model->time.until));
+    TRY(tree_choice(tree, entry_find(time, "integrator"), integrators, &integrator));
+    model->time.integrator = (Integrator)integrator;
+    return STATUS_OK;
+}
+
+static Status read_output(Tree *tree, Entry output, Model *model) {
+    TRY(keys_check(tree, output, SECTION_OUTPUT));
+    Entry file = entry_find(output, "file"), fields = entry_find(output, "fields");
+    TRY(tree_text(tree, file, &model->output.file));
+    if (file.value && !*model->output.file)
+        return error_at(tree->error, entry_place(file), "`output.file` is empty");
+    model->output.has_fields = fields.value != NULL;
+    TRY(tree_list(tree, fields, tree_expression, &model->output.fields));
+    TRY(read_formula(tree, output, "every", &model->output.every));
+    return read_formulas(tree, output, "stride", &model->output.stride);
+}
+
+static Status read_diagnostics(Tree *tree, Entry group, Model *model) {
+    TRY(keys_check(tree, group, SECTION_DIAGNOSTICS));
+    TRY(read_formula(tree, group, "every", &model->diagnostics.every));
+    TRY(read_named_formulas(tree, entry_find(group, "values"), &model->diagnostics.values));
+    return tree_flag(tree, entry_find(group, "allow_nonfinite"),
+                     &model->diagnostics.allow_nonfinite);
+}
+
+static Status read_checkpoint(Tree *tree, Entry group, Model *model) {
+    TRY(keys_check(tree, group, SECTION_CHECKPOINT));
+    model->checkpoint.present = group.value != NULL;
+    TRY(read_formula(tree, group, "every", &model->checkpoint.every));
+    return read_formula(tree, group, "minutes", &model->checkpoint.minutes);
+}
+
+static Status read_precision_and_seed(Tree *tree, Entry top, Model *model) {
+    static const char *const precisions[] = {"float32", "float64", NULL};
+    int precision = 1;
+    TRY(tree_choice(tree, entry_find(top, "precision"), precisions, &precision));
+    model->single_precision = precision == 0;
+    Entry seed = entry_find(top, "seed");
+    if (entry_is_rounded(seed))
+        return error_at(tree->error, entry_place(seed), "`seed` must be from 0 to 2^53");
+    return tree_formula(tree, seed, &model->seed);
+}
+
+Status config_settings(Tree *tree, Entry top, Model *model) {
+    TRY(keys_check(tree, top, SECTION_TOP));
+    TRY(read_label(tree, top, "title", &model->title));
+    TRY(read_grid(tree, entry_find(top, "grid"), model));
+    TRY(read_precision_and_seed(tree, top, model));
+    TRY(read_named_formulas(tree, entry_find(top, "parameters"), &model->parameters));
+    TRY(read_named_formulas(tree, entry_find(top, "definitions"), &model->definitions));
+    TRY(read_arrays(tree, entry_find(top, "arrays"), model));
+    TRY(read_fields(tree, entry_find(top, "fields"), model));
+    TRY(config_boundary(tree, entry_find(top, "boundary"), &model->boundary));
+    TRY(tree_list(tree, entry_find(top, "equations"), tree_expression, &model->equations));
+    TRY(read_statements(tree, entry_find(top, "update"), &model->update, &model->update_count));
+    TRY(read_time(tree, entry_find(top, "time"), model));
+    TRY(read_output(tree, entry_find(top, "output"), model));
+    TRY(read_diagnostics(tree, entry_find(top, "diagnostics"), model));
+    TRY(read_checkpoint(tree, entry_find(top, "checkpoint"), model));
+    return tree_list(tree, entry_find(top, "expect"), tree_expression, &model->expect);
+}

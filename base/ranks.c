@@ -3,11 +3,14 @@
 #include "base/memory.h"
 
 #include <assert.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static struct { int count, self, local_count, local_self; } world = {.count = 1, .local_count = 1};
+static struct {
+    int count, self, local_count, local_self, sharing_cores;
+} world = {.count = 1, .local_count = 1, .sharing_cores = 1};
 
 int ranks_count(void) {
     return world.count;
@@ -23,6 +26,10 @@ int ranks_local_count(void) {
 
 int ranks_local_self(void) {
     return world.local_self;
+}
+
+int ranks_sharing_cores(void) {
+    return world.sharing_cores;
 }
 
 // How many ranks the innermost launcher says it started. SLURM_NTASKS would be wrong: a batch
@@ -76,6 +83,19 @@ static Status check_contact(int code, Error *error) {
     return check(code, "reach", "the other ranks", error);
 }
 
+static Status count_sharers(MPI_Comm host, Error *error) {
+    cpu_set_t mine, *all = memory_new((size_t)world.local_count, sizeof *all);
+    if (sched_getaffinity(0, sizeof mine, &mine) != 0)
+        memset(&mine, 0xFF, sizeof mine);
+    int code = MPI_Allgather(&mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE, host);
+    for (int rank = 0; rank < world.local_count; rank++) {
+        CPU_AND(&all[rank], &all[rank], &mine);
+        world.sharing_cores += rank != world.local_self && CPU_COUNT(&all[rank]) > 0;
+    }
+    free(all);
+    return check_contact(code, error);
+}
+
 Status ranks_start(Error *error) {
     long launched = launched_count();
     if (launched <= 1)
@@ -97,6 +117,7 @@ Status ranks_start(Error *error) {
         MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host), error));
     TRY(check_contact(MPI_Comm_size(host, &world.local_count), error));
     TRY(check_contact(MPI_Comm_rank(host, &world.local_self), error));
+    TRY(count_sharers(host, error));
     return check_contact(MPI_Comm_free(&host), error);
 }
 

@@ -30,7 +30,6 @@ static void widen(Access *access, const int reach[AXES]) {
 }
 
 // Notes the loads of `roots`, which are evaluated up to `moved` cells away.
-// NOLINTNEXTLINE(misc-no-recursion): as deep as filters nest
 static void note_loads(const Program *program, const NodeId *roots, int root_count,
                        const int moved[AXES], Access *accesses) {
     int count;
@@ -55,6 +54,8 @@ static void note_loads(const Program *program, const NodeId *roots, int root_cou
 
 Access *access_find(const Program *program, const Stage *stage) {
     Access *accesses = memory_new((size_t)program->field_count, sizeof *accesses);
+    if (stage->kind == STAGE_DATA)
+        return accesses;
     if (stage->kind == STAGE_MATMUL) {
         const int64_t *size = program->grid.size;
         const int everywhere[AXES] = {(int)least(size[0], INT32_MAX),
@@ -70,4 +71,22 @@ Access *access_find(const Program *program, const Stage *stage) {
     note_loads(program, roots, count, (const int[AXES]){0}, accesses);
     free(roots);
     return accesses;
+}
+
+static void visit_routine(const Program *program, const Routine *routine, StageVisitor *visit,
+                          void *context) {
+    for (int i = 0; i < routine->count; i++) {
+        const Stage *stage = &routine->stages[i];
+        if (stage->kind == STAGE_REPEAT)
+            visit_routine(program, &stage->repeat.body, visit, context);
+        else
+            visit(program, stage, context);
+    }
+}
+
+void access_visit(const Program *program, StageVisitor *visit, void *context) {
+    visit_routine(program, &program->start, visit, context);
+    visit_routine(program, &program->step, visit, context);
+    visit_routine(program, &program->sample, visit, context);
+    visit_routine(program, &program->frame, visit, context);
 }

@@ -9,7 +9,7 @@ typedef struct {
     int reach[AXES]; // the largest |offset|, filters included
 } Access;
 
-// One for each field, in a malloc'd array, for a map, reduce or matmul stage.
+// One for each field, in a malloc'd array, for any stage but a repeat.
 Access *access_find(const Program *program, const Stage *stage);
 
 static inline bool access_is_in_place(const Access *access) {
@@ -22,5 +22,9 @@ int access_renamed(const Program *program, const Store *store);
 // The values that a map or reduce stage computes, in a malloc'd array: one for each store or
 // reduction, and NO_NODE for a change of name.
 NodeId *access_roots(const Program *program, const Stage *stage, int *count);
+
+// Calls `visit` for each stage of every routine, with repeats replaced by their bodies.
+typedef void StageVisitor(const Program *program, const Stage *stage, void *context);
+void access_visit(const Program *program, StageVisitor *visit, void *context);
 
 #endif

@@ -8,26 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-// One version of the memory controller.
-typedef struct {
-    const char *marker; // in /proc/self/cgroup, before the group's path
-    const char *mount, *limit, *usage;
-    const char *file_pages[2]; // in memory.stat: usage that is given back under pressure
-} Controller;
-
-static const Controller controllers[] = {
-    {"\n0::",
-     "/sys/fs/cgroup",
-     "memory.max",
-     "memory.current",
-     {"\nactive_file", "\ninactive_file"}},
-    {":memory:",
-     "/sys/fs/cgroup/memory",
-     "memory.limit_in_bytes",
-     "memory.usage_in_bytes",
-     {"\ntotal_active_file", "\ntotal_inactive_file"}},
-};
-
 // The rest of the line after `label` in a file, or NULL. The first line too follows a newline.
 static char *line_after(const char *folder, const char *name, const char *label) {
     Text path = {0}, contents = {0};
@@ -54,25 +34,48 @@ static double number_after(const char *folder, const char *name, const char *lab
     return number;
 }
 
-static double free_in_group(const Controller *controller, const char *folder) {
-    double limit = number_after(folder, controller->limit, "\n", INFINITY);
+// File pages count as used, but are given back under pressure.
+static double memory_left(const char *folder, const char *limit_file, const char *usage_file,
+                          const char *active_files, const char *inactive_files) {
+    double limit = number_after(folder, limit_file, "\n", INFINITY);
     if (limit > 1e18)
         return INFINITY;
-    double used = number_after(folder, controller->usage, "\n", 0);
-    for (int i = 0; i < 2; i++)
-        used -= number_after(folder, "memory.stat", controller->file_pages[i], 0);
+    double used = number_after(folder, usage_file, "\n", 0) -
+                  number_after(folder, "memory.stat", active_files, 0) -
+                  number_after(folder, "memory.stat", inactive_files, 0);
     return fmax(0, limit - fmax(0, used));
 }
 
-// Any group above this process's own may hold the tightest limit.
-static double free_in_groups(const Controller *controller, const char *root) {
-    char *group = line_after(root, "proc/self/cgroup", controller->marker);
-    double bytes = INFINITY;
+static double memory_v1(const char *folder) {
+    return memory_left(folder, "memory.limit_in_bytes", "memory.usage_in_bytes",
+                       "\ntotal_active_file", "\ntotal_inactive_file");
+}
+
+static double memory_v2(const char *folder) {
+    return memory_left(folder, "memory.max", "memory.current", "\nactive_file", "\ninactive_file");
+}
+
+static double cores_v1(const char *folder) {
+    double quota = number_after(folder, "cpu.cfs_quota_us", "\n", -1);
+    return quota < 0 ? INFINITY : quota / number_after(folder, "cpu.cfs_period_us", "\n", 1e5);
+}
+
+static double cores_v2(const char *folder) {
+    return number_after(folder, "cpu.max", "\n", INFINITY) /
+           number_after(folder, "cpu.max", " ", 1e5);
+}
+
+// The tightest limit of this process's control group and those above it. `marker` precedes the
+// group's path in /proc/self/cgroup.
+static double tightest(const char *root, const char *marker, const char *mount,
+                       double (*limit_in)(const char *folder)) {
+    char *group = line_after(root, "proc/self/cgroup", marker);
+    double limit = INFINITY;
     Text folder = {0};
     for (bool more = group != NULL; more;) {
         text_clear(&folder);
-        text_printf(&folder, "%s%s%s", root, controller->mount, group);
-        bytes = fmin(bytes, free_in_group(controller, text_string(&folder)));
+        text_printf(&folder, "%s/sys/fs/cgroup%s%s", root, mount, group);
+        limit = fmin(limit, limit_in(text_string(&folder)));
         char *slash = strrchr(group, '/');
         more = slash != NULL;
         if (slash)
@@ -80,13 +83,18 @@ static double free_in_groups(const Controller *controller, const char *root) {
     }
     text_free(&folder);
     free(group);
-    return bytes;
+    return limit;
 }
 
 double free_memory_bytes(const char *root) {
     double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    double bytes = 1024 * number_after(root, "proc/meminfo", "MemAvailable:", installed / 1024);
-    for (size_t i = 0; i < sizeof controllers / sizeof *controllers; i++)
-        bytes = fmin(bytes, free_in_groups(&controllers[i], root));
-    return bytes;
+    double available = 1024 * number_after(root, "proc/meminfo", "MemAvailable:", installed / 1024);
+    return fmin(available, fmin(tightest(root, "\n0::", "", memory_v2),
+                                tightest(root, ":memory:", "/memory", memory_v1)));
+}
+
+double free_cores(const char *root) {
+    return fmin(tightest(root, "\n0::", "", cores_v2),
+                fmin(tightest(root, ":cpu:", "/cpu", cores_v1),
+                     tightest(root, ":cpu,cpuacct:", "/cpu,cpuacct", cores_v1)));
 }

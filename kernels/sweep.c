@@ -6,23 +6,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-void sweep_sources(const Program *program, const Sweep *sweep, int depth, int *sources) {
-    size_t field_count = (size_t)program->field_count;
-    int *before = memory_new(field_count, sizeof *before);
-    for (int field = 0; field < program->field_count; field++)
-        sources[field] = field;
-    for (int64_t turn = 0; turn < (int64_t)depth * sweep->stage_count; turn++) {
-        const Stage *stage = &sweep->stages[turn % sweep->stage_count];
-        memcpy(before, sources, field_count * sizeof *before);
+// Follows the fields through one iteration.
+static void follow_stores(const Program *program, const Sweep *sweep, int *sources, int *before) {
+    for (const Stage *stage = sweep->stages; stage < sweep->stages + sweep->stage_count; stage++) {
+        memcpy(before, sources, (size_t)program->field_count * sizeof *before);
         for (int i = 0; i < stage->map.count; i++) {
             int renamed = access_renamed(program, &stage->map.stores[i]);
             sources[stage->map.stores[i].field] = renamed < 0 ? SOURCE_WRITTEN : before[renamed];
         }
     }
+}
+
+void sweep_sources(const Program *program, const Sweep *sweep, int depth, int *sources) {
+    size_t bytes = (size_t)program->field_count * sizeof *sources;
+    int *last = memory_new(1, bytes), *scratch = memory_new(1, bytes);
+    for (int field = 0; field < program->field_count; field++)
+        sources[field] = field;
+    for (int iteration = 0; iteration < depth; iteration++) {
+        memcpy(last, sources, bytes);
+        follow_stores(program, sweep, sources, scratch);
+        if (memcmp(last, sources, bytes) == 0)
+            break;
+    }
     for (int field = 0; field < program->field_count; field++)
         if (!sweep->kept[field])
             sources[field] = SOURCE_DROPPED;
-    free(before);
+    free(scratch);
+    free(last);
 }
 
 void sweep_reach(const Program *program, const Sweep *sweep, int reach[AXES]) {

@@ -1,0 +1,68 @@
+// The plan in words, for `cusim check`.
+#include "kernels/engine/plan.h"
+
+#include <inttypes.h>
+
+enum { NAMES_SHOWN = 8 };
+
+static void add_field_names(const Program *program, const Task *task, Text *text) {
+    const int *sources = task_sources(task, program, task->depth);
+    int count = 0;
+    for (int field = 0; field < program->field_count; field++) {
+        bool stored = task->kernel ? sources[field] == SOURCE_WRITTEN : sources[field] != field;
+        if (stored && count++ < NAMES_SHOWN)
+            text_printf(text, "%s%s", count > 1 ? ", " : " ", program->fields[field].name);
+    }
+    if (count > NAMES_SHOWN)
+        text_printf(text, " and %d more", count - NAMES_SHOWN);
+}
+
+static void add_action(const Program *program, const Task *task, Text *text) {
+    static const char *const regions[] = {"over the grid", "along the diagonal", "at one cell"};
+    if (task_is(task, STAGE_REDUCE)) {
+        int count = task->stage->reduce.count;
+        text_printf(text, "reduce %d value%s %s", count, count == 1 ? "" : "s",
+                    regions[task->stage->reduce.region]);
+        return;
+    }
+    text_add(text, task_is(task, STAGE_DATA)     ? "load"
+                   : task_is(task, STAGE_MATMUL) ? "multiply matrices into"
+                   : task->kernel                ? "compute"
+                                                 : "pass buffers on to");
+    add_field_names(program, task, text);
+    if (task->sweep && task->sweep->stage_count > 1)
+        text_printf(text, " in %d stages", task->sweep->stage_count);
+    if (task->sweep)
+        text_printf(text, ", fusion depth %d", task->depth);
+}
+
+static void add_block(const PlanRequest *request, const Block *block, int indent, bool is_loop,
+                      Text *text) {
+    if (is_loop && block->not_fused)
+        text_printf(text, "%*snot fused: %s\n", indent, "", block->not_fused);
+    for (const Task *task = block->tasks; task < block->tasks + block->count; task++) {
+        text_printf(text, "%*s", indent, "");
+        if (task_is(task, STAGE_REPEAT)) {
+            text_printf(text, "repeat %" PRId64 " times\n", task->stage->repeat.count);
+            add_block(request, &task->body, indent + 2, true, text);
+            continue;
+        }
+        add_action(request->program, task, text);
+        if (task->kernel) {
+            text_add(text, ": ");
+            request->backend->describe(request->device, task->kernel, text);
+        }
+        text_add(text, "\n");
+    }
+}
+
+void plan_describe(const Plan *plan, const PlanRequest *request, Text *text) {
+    static const char *const headings[ROUTINE_COUNT] = {"at the start", "each step", "each sample",
+                                                        "each frame"};
+    for (int routine = 0; routine < ROUTINE_COUNT; routine++) {
+        if (plan->routines[routine].count == 0)
+            continue;
+        text_printf(text, "%s\n", headings[routine]);
+        add_block(request, &plan->routines[routine], 2, routine == ROUTINE_STEP, text);
+    }
+}

@@ -1,0 +1,67 @@
+// The schedule: a program's routines as tasks, each with its kernel and what it does to buffers.
+#ifndef CUSIM_KERNELS_ENGINE_PLAN_H
+#define CUSIM_KERNELS_ENGINE_PLAN_H
+
+#include "kernels/backend.h"
+
+typedef struct Task Task;
+
+typedef struct {
+    const Task *tasks;
+    int count;
+    const bool *kept;      // by field: whether its value is needed afterwards
+    const char *not_fused; // of a loop's body: why a pass makes one iteration, or NULL
+} Block;
+
+// A fused sweep, or one stage of any kind. Arrays are by field.
+struct Task {
+    const Stage *stage; // NULL if fused
+    const Sweep *sweep; // NULL if not
+    Kernel *kernel;     // NULL for a repeat, for data, and where only names change
+    Block body;         // of a repeat
+    int depth;          // the most iterations in a launch
+
+    const bool *needed;   // whether the value from before is read, by this task or a later one
+    const bool *in_place; // whether the output may be the field's own input buffer
+    const int *reach;     // the halo that one iteration reads
+    const int *sources;   // as from sweep_sources, for each depth in turn
+};
+
+enum { ROUTINE_START, ROUTINE_STEP, ROUTINE_SAMPLE, ROUTINE_FRAME, ROUTINE_COUNT };
+
+typedef struct {
+    Arena arena;
+    Block routines[ROUTINE_COUNT];
+    int64_t halo;    // the deepest that any launch reads
+    int halo_fields; // the most fields whose halos one launch reads
+} Plan;
+
+typedef struct {
+    const Program *program;
+    const Backend *backend;
+    Device *device;
+    int fuse;           // EngineOptions.fuse
+    int64_t halo_limit; // the deepest halo that the slabs allow
+} PlanRequest;
+
+// Collective: every rank gets the same tasks and depths. The caller frees plan->arena.
+MUST_CHECK Status plan_make(const PlanRequest *request, Plan *plan, Error *error);
+
+// How many buffers a run needs at once: alone, and if steps go on while a frame is held.
+typedef struct {
+    int plain, overlapped;
+} BufferCount;
+
+BufferCount plan_count_buffers(const Plan *plan, const Program *program);
+
+void plan_describe(const Plan *plan, const PlanRequest *request, Text *text);
+
+static inline const int *task_sources(const Task *task, const Program *program, int depth) {
+    return task->sources + (size_t)(depth - 1) * (size_t)program->field_count;
+}
+
+static inline bool task_is(const Task *task, StageKind kind) {
+    return task->stage && task->stage->kind == kind;
+}
+
+#endif

@@ -1,0 +1,44 @@
+// The device's buffers, shared by counting who holds each.
+#ifndef CUSIM_KERNELS_ENGINE_POOL_H
+#define CUSIM_KERNELS_ENGINE_POOL_H
+
+#include <assert.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct Buffer {
+    void *cells;
+    int holders;
+    int64_t fresh_halo; // how deep its halos agree with the neighbours' cells
+    struct Buffer *next_free;
+} Buffer;
+
+// The buffer that was freed last is taken first: it is the likeliest to be in a cache.
+typedef struct {
+    Buffer *first_free;
+} Pool;
+
+static inline Buffer *pool_hold(Buffer *buffer) {
+    if (buffer)
+        buffer->holders++;
+    return buffer;
+}
+
+static inline Buffer *pool_take(Pool *pool) {
+    Buffer *buffer = pool->first_free;
+    assert(buffer); // plan_count_buffers allows for the peak
+    pool->first_free = buffer->next_free;
+    return pool_hold(buffer);
+}
+
+// Lets go of what a slot holds, if anything.
+static inline void pool_drop(Pool *pool, Buffer **slot) {
+    Buffer *buffer = *slot;
+    *slot = NULL;
+    if (buffer && --buffer->holders == 0) {
+        buffer->next_free = pool->first_free;
+        pool->first_free = buffer;
+    }
+}
+
+#endif

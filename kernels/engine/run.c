@@ -1,0 +1,221 @@
+// Runs tasks: hands buffers from field to field, and launches kernels on them.
+#include "base/numbers.h"
+#include "base/ranks.h"
+#include "kernels/engine/state.h"
+#include "kernels/reduction.h"
+
+#include <stdlib.h>
+
+static void keep_only(Engine *engine, const bool *kept) {
+    for (int field = 0; field < engine->program->field_count; field++)
+        if (!kept[field])
+            pool_drop(&engine->pool, &engine->fields[field]);
+}
+
+// Gives each field its buffer for after the task, in `next`.
+static bool assign_buffers(Engine *engine, const Task *task, int depth) {
+    const int *sources = task_sources(task, engine->program, depth);
+    bool writes = false;
+    for (int field = 0; field < engine->program->field_count; field++) {
+        Buffer *own = engine->fields[field], **next = &engine->next[field];
+        engine->in[field] = own ? own->cells : NULL;
+        engine->out[field] = NULL;
+        if (sources[field] >= 0) {
+            *next = pool_hold(engine->fields[sources[field]]);
+        } else if (sources[field] == SOURCE_WRITTEN) {
+            bool reuse = own && own->holders == 1 && task->in_place[field];
+            *next = reuse ? pool_hold(own) : pool_take(&engine->pool);
+            (*next)->fresh_halo = 0;
+            engine->out[field] = (*next)->cells;
+            writes = true;
+        }
+    }
+    return writes;
+}
+
+static void adopt_buffers(Engine *engine) {
+    for (int field = 0; field < engine->program->field_count; field++) {
+        pool_drop(&engine->pool, &engine->fields[field]);
+        engine->fields[field] = engine->next[field];
+        engine->next[field] = NULL;
+    }
+}
+
+// The row of the current step, in a table that also has the `steps - 1` after it.
+static int find_clock_row(Engine *engine, int steps) {
+    const Program *program = engine->program;
+    ClockTable *table = &engine->clock;
+    if (program->clock_count == 0)
+        return 0;
+    int64_t row = engine->step - table->first_step;
+    if (row >= 0 && row + steps <= table->row_count)
+        return (int)row;
+    table->first_step = engine->step;
+    table->row_count =
+        (int)greatest(steps, least(CLOCK_ROWS - 1, program->schedule.steps - engine->step) + 1);
+    for (int i = 0; i < table->row_count; i++)
+        evaluator_run(table->evaluator, engine->step + i, NULL,
+                      table->rows + (size_t)i * (size_t)program->clock_count);
+    ON_DEVICE(engine, set_clock, table->rows, table->row_count);
+    return 0;
+}
+
+// Asks every rank until they give one answer. One that does not work accepts any.
+static int choose_depth(Engine *engine, const Task *task, int64_t remaining) {
+    for (;;) {
+        int depth = 0;
+        ON_DEVICE(engine, fit, task->kernel, remaining, &depth);
+        if (task->depth == 1 && remaining == 1)
+            return 1;
+        uint64_t extremes[2] = {0}; // the greatest, and the complement of the least
+        if (engine_works(engine)) {
+            extremes[0] = (uint64_t)depth;
+            extremes[1] = ~(uint64_t)depth;
+        }
+        if (ranks_count() > 1)
+            ON_RANKS(engine, ranks_maximum, extremes, 2);
+        remaining = least(task->depth, extremes[0] ? (int64_t)~extremes[1] : remaining);
+        if (extremes[0] <= (uint64_t)remaining)
+            return (int)remaining;
+    }
+}
+
+static void launch_part(Engine *engine, const Task *task, Launch *launch, int64_t begin,
+                        int64_t end) {
+    launch->begin = begin;
+    launch->end = end;
+    if (begin < end)
+        ON_DEVICE(engine, launch, task->kernel, launch);
+}
+
+// The cells that need no halo go first, so that the device works while the halos travel.
+static void launch_slab(Engine *engine, const Task *task, Launch *launch) {
+    const Slab *slab = &engine->slab;
+    int64_t begin = slab->owned.begin[slab->axis], end = slab->owned.end[slab->axis];
+    int64_t rim = halo_begin(engine, task, launch->depth);
+    int64_t unit = slab->axis == 0 ? SUM_RUN : 1;
+    int64_t low = slab->neighbours[0] == NO_RANK ? begin : round_up(begin + rim, unit);
+    int64_t high = slab->neighbours[1] == NO_RANK ? end : (end - rim) / unit * unit;
+    if (rim == 0 || !engine->halos.overlap || task_is(task, STAGE_REDUCE) || low >= high) {
+        halo_finish(engine);
+        launch_part(engine, task, launch, begin, end);
+        return;
+    }
+    launch_part(engine, task, launch, low, high);
+    halo_finish(engine);
+    launch_part(engine, task, launch, begin, low);
+    launch_part(engine, task, launch, high, end);
+}
+
+static void reduce_across_ranks(Engine *engine, const Task *task, Launch *launch) {
+    const Reduction *reductions = task->stage->reduce.reductions;
+    int count = task->stage->reduce.count;
+    Partial *partials = launch->partials = memory_new((size_t)count, sizeof *partials);
+    uint64_t *keys = memory_new((size_t)count, sizeof *keys);
+    launch_slab(engine, task, launch);
+    for (int i = 0; i < count; i++)
+        keys[i] = partials[i].word[0];
+    ON_RANKS(engine, ranks_add, (uint64_t *)partials, count * PARTIAL_WORDS);
+    ON_RANKS(engine, ranks_maximum, keys, count);
+    for (int i = 0; i < count; i++) {
+        if (reductions[i].kind != REDUCE_SUM)
+            partials[i].word[0] = keys[i];
+        engine->scalars[reductions[i].scalar] = reduction_value(reductions[i].kind, partials[i]);
+    }
+    ON_DEVICE(engine, set_scalars, engine->scalars);
+    free(keys);
+    free(partials);
+}
+
+static void run_passes(Engine *engine, const Block *body, int64_t count, uint64_t outer_pass);
+
+// Makes up to `remaining` iterations, and returns how many.
+static int run_task(Engine *engine, const Task *task, int64_t remaining, uint64_t pass) {
+    keep_only(engine, task->needed);
+    if (task_is(task, STAGE_REPEAT)) {
+        run_passes(engine, &task->body, task->stage->repeat.count, pass);
+        return 1;
+    }
+    int depth = task->sweep ? choose_depth(engine, task, task->depth > 1 ? remaining : 1) : 1;
+    bool writes = assign_buffers(engine, task, depth);
+    bool counts_steps = task->sweep && task->sweep->counter == SWEEP_STEPS;
+    Launch launch = {.in = engine->in,
+                     .out = engine->out,
+                     .depth = depth,
+                     .step = engine->step,
+                     .pass = (int64_t)pass,
+                     .clock_row = find_clock_row(engine, counts_steps ? depth : 1)};
+    if (task_is(task, STAGE_DATA))
+        data_fill(engine, task->stage, engine->out[task->stage->data.field]);
+    else if (task_is(task, STAGE_REDUCE) && ranks_count() > 1)
+        reduce_across_ranks(engine, task, &launch);
+    else if (task_is(task, STAGE_REDUCE) || writes)
+        launch_slab(engine, task, &launch);
+    adopt_buffers(engine);
+    return depth;
+}
+
+// Only a block of one fused task makes more than one iteration at a time.
+static int run_block(Engine *engine, const Block *block, int64_t remaining, uint64_t pass) {
+    int made = 1;
+    for (int i = 0; i < block->count; i++)
+        made = run_task(engine, &block->tasks[i], remaining, pass);
+    keep_only(engine, block->kept);
+    return made;
+}
+
+// Nobody waits for a single rank, so it can stop at a failure.
+static bool must_go_on(const Engine *engine) {
+    return engine->status == STATUS_OK || ranks_count() > 1;
+}
+
+static void run_passes(Engine *engine, const Block *body, int64_t count, uint64_t outer_pass) {
+    for (int64_t done = 0; done < count && must_go_on(engine);)
+        done +=
+            run_block(engine, body, count - done, outer_pass * (uint64_t)count + (uint64_t)done);
+}
+
+void run_routine(Engine *engine, int routine) {
+    run_block(engine, &engine->plan.routines[routine], 1, 0);
+}
+
+void run_wait(Engine *engine, int fence) {
+    bool reached;
+    ON_DEVICE(engine, check_fence, fence, true, &reached);
+}
+
+Status engine_start(Engine *engine, Error *error) {
+    engine_resume(engine, 0, NULL);
+    run_routine(engine, ROUTINE_START);
+    return engine_settle(engine, error);
+}
+
+void engine_resume(Engine *engine, int64_t step, const double *last_series) {
+    engine->step = step;
+    samples_reset(engine, last_series);
+}
+
+Status engine_advance(Engine *engine, int64_t steps, Error *error) {
+    const Block *step = &engine->plan.routines[ROUTINE_STEP];
+    int64_t end = engine->step + steps;
+    ON_DEVICE(engine, enter_phase, PHASE_UPDATE);
+    while (step->count > 0 && engine->step < end && must_go_on(engine))
+        engine->step += run_block(engine, step, end - engine->step, 0);
+    engine->step = end;
+    ON_DEVICE(engine, enter_phase, PHASE_IDLE);
+    return engine_settle(engine, error);
+}
+
+Status engine_pace(Engine *engine, Error *error) {
+    ON_DEVICE(engine, place_fence, FENCE_PACE + (int)(engine->paces % 2));
+    if (engine->paces++ > 0)
+        run_wait(engine, FENCE_PACE + (int)(engine->paces % 2));
+    return engine_settle(engine, error);
+}
+
+Status engine_times(Engine *engine, EngineTimes *times, Error *error) {
+    double seconds[PHASE_COUNT] = {0};
+    ON_DEVICE(engine, phase_seconds, seconds);
+    *times = (EngineTimes){seconds[PHASE_COMPILE], seconds[PHASE_UPDATE], seconds[PHASE_REDUCE]};
+    return engine_settle(engine, error);
+}

@@ -1,0 +1,104 @@
+// Samples in flight. The device reduces into a ring of slots, and the host works out the series
+// when it collects one.
+#include "base/ranks.h"
+#include "kernels/engine/state.h"
+
+#include <stdlib.h>
+
+void samples_open(Engine *engine) {
+    const Program *program = engine->program;
+    Samples *samples = &engine->samples;
+    NodeId *roots = NULL;
+    int count = 0;
+    for (int i = 0; i < program->series_count; i++)
+        *APPEND(roots, count) = program->series[i].value;
+    *APPEND(roots, count) = program->until.holds;
+    for (int i = 0; i < program->expectation_count; i++)
+        *APPEND(roots, count) = program->expectations[i].holds;
+    samples->evaluator = evaluator_new(program, roots, count);
+    free(roots);
+    samples->results = arena_new(&engine->arena, (size_t)count, sizeof(double));
+    samples->expectation_holds =
+        arena_new(&engine->arena, (size_t)program->expectation_count, sizeof(bool));
+
+    size_t bytes = SAMPLES_IN_FLIGHT * ((size_t)program->scalar_count + 1) * sizeof(double);
+    void *slots = NULL;
+    if (ranks_count() > 1)
+        slots = arena_new(&engine->arena, 1, bytes);
+    else
+        ON_DEVICE(engine, allocate_host, bytes, &slots);
+    samples->slots = slots;
+}
+
+void samples_reset(Engine *engine, const double *last_series) {
+    engine->samples.count = 0;
+    for (int i = 0; i < engine->program->series_count; i++)
+        engine->samples.results[i] = last_series ? last_series[i] : partial_nan();
+}
+
+static double *find_slot(const Engine *engine, int slot) {
+    return engine->samples.slots + (size_t)slot * (size_t)engine->program->scalar_count;
+}
+
+static void set_previous(const Engine *engine, double *scalars) {
+    const Program *program = engine->program;
+    for (int i = 0; i < program->series_count; i++)
+        if (program->series[i].previous_scalar >= 0)
+            scalars[program->series[i].previous_scalar] = engine->samples.results[i];
+}
+
+Status engine_sample(Engine *engine, Error *error) {
+    const Program *program = engine->program;
+    Samples *samples = &engine->samples;
+    assert(samples->count < (program->sample_reads_previous ? 1 : SAMPLES_IN_FLIGHT));
+    int slot = (samples->oldest + samples->count++) % SAMPLES_IN_FLIGHT;
+    samples->steps[slot] = engine->step;
+    ON_DEVICE(engine, enter_phase, PHASE_REDUCE);
+    if (program->sample_reads_previous) {
+        set_previous(engine, engine->scalars);
+        ON_DEVICE(engine, set_scalars, engine->scalars);
+    }
+    run_routine(engine, ROUTINE_SAMPLE);
+    if (ranks_count() > 1) {
+        memcpy(find_slot(engine, slot), engine->scalars,
+               (size_t)program->scalar_count * sizeof(double));
+    } else {
+        ON_DEVICE(engine, get_scalars, find_slot(engine, slot));
+        ON_DEVICE(engine, place_fence, slot);
+    }
+    ON_DEVICE(engine, enter_phase, PHASE_IDLE);
+    return engine_settle(engine, error);
+}
+
+static void evaluate_slot(Engine *engine, int slot) {
+    const Program *program = engine->program;
+    Samples *samples = &engine->samples;
+    double *results = samples->results;
+    set_previous(engine, find_slot(engine, slot));
+    evaluator_run(samples->evaluator, samples->steps[slot], find_slot(engine, slot), results);
+    for (int i = 0; i < program->series_count; i++)
+        if (isnan(results[i]))
+            results[i] = partial_nan();
+    for (int i = 0; i < program->expectation_count; i++)
+        samples->expectation_holds[i] = results[program->series_count + 1 + i] != 0;
+    samples->collected = (Sample){.step = samples->steps[slot],
+                                  .series = results,
+                                  .until_holds = program->until.holds != NO_NODE &&
+                                                 results[program->series_count] != 0,
+                                  .expectation_holds = samples->expectation_holds};
+}
+
+Status engine_collect(Engine *engine, bool wait, const Sample **sample, Error *error) {
+    Samples *samples = &engine->samples;
+    *sample = NULL;
+    bool ready = samples->count > 0;
+    if (ready && ranks_count() == 1)
+        TRY(engine->backend->check_fence(engine->device, samples->oldest, wait, &ready, error));
+    if (ready) {
+        evaluate_slot(engine, samples->oldest);
+        samples->oldest = (samples->oldest + 1) % SAMPLES_IN_FLIGHT;
+        samples->count--;
+        *sample = &samples->collected;
+    }
+    return STATUS_OK;
+}

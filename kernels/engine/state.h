@@ -1,0 +1,131 @@
+// What the files of the engine share.
+//
+// A rank whose device has failed keeps the first failure, and goes on like an idle rank: it skips
+// the device but still takes part in every message. engine_settle then tells all ranks, so none is
+// left waiting.
+#ifndef CUSIM_KERNELS_ENGINE_STATE_H
+#define CUSIM_KERNELS_ENGINE_STATE_H
+
+#include "kernels/engine.h"
+#include "kernels/engine/plan.h"
+#include "kernels/engine/pool.h"
+#include "kernels/engine/slab.h"
+
+// Each sample in flight has the fence of its slot. These follow.
+enum {
+    FENCE_PACE = SAMPLES_IN_FLIGHT, // and the next
+    FENCE_SNAPSHOT = FENCE_PACE + 2,
+    FENCE_HALO,
+    FENCE_LOAD,
+};
+_Static_assert((int)FENCE_LOAD < (int)FENCES, "the back ends have too few fences");
+
+typedef struct {
+    Evaluator *evaluator;
+    double *rows;
+    int64_t first_step;
+    int row_count;
+} ClockTable;
+
+typedef struct {
+    Evaluator *evaluator; // of the series, then `until`, then the expectations
+    double *results;      // of the last sample collected
+    bool *expectation_holds;
+    double *slots; // Program.scalar_count values for each sample in flight
+    int64_t steps[SAMPLES_IN_FLIGHT];
+    int oldest, count;
+    Sample collected;
+} Samples;
+
+// A buffer whose halos are being refreshed.
+typedef struct {
+    Buffer *buffer;
+    int64_t depth;
+} Refresh;
+
+typedef struct {
+    bool direct;  // messages go between the buffers themselves
+    bool overlap; // the interior is computed while they travel
+    char *staging;
+    size_t staging_bytes; // for each side of each field, one way
+    Refresh *refreshes;
+    int count;
+} Halos;
+
+struct Engine {
+    const Program *program;
+    const Backend *backend;
+    Device *device;
+    DeviceFacts device_facts;
+    EngineFacts facts;
+    Slab slab;
+    PlanRequest request;
+    Plan plan;
+    Layout layout;
+    Arena arena;
+
+    Pool pool;
+    int buffer_count;
+    Buffer **fields, **next, **snapshot; // by field; `next` is empty between tasks
+    void **in, **out;
+
+    int64_t step;
+    int64_t paces;
+    double *scalars; // the host's copy; whole only with several ranks
+    ClockTable clock;
+    Samples samples;
+    Halos halos;
+
+    Status status;
+    Error failure, later_failure;
+};
+
+static inline bool engine_works(const Engine *engine) {
+    return engine->status == STATUS_OK && !engine->slab.idle;
+}
+
+// Calls a member of Backend, with all its arguments but the first and the last.
+#define ON_DEVICE(engine, member, ...)                                                             \
+    do {                                                                                           \
+        if (engine_works(engine))                                                                  \
+            (engine)->status =                                                                     \
+                (engine)->backend->member((engine)->device, __VA_ARGS__, &(engine)->failure);      \
+    } while (0)
+
+// Calls a function of base/ranks.h, with all its arguments but the last.
+#define ON_RANKS(engine, function, ...)                                                            \
+    engine_note(engine, function(__VA_ARGS__, &(engine)->later_failure))
+
+// Keeps the outcome of a call that was given `later_failure`, unless a failure came before it.
+static inline void engine_note(Engine *engine, Status status) {
+    if (status != STATUS_OK && engine->status == STATUS_OK) {
+        engine->status = status;
+        engine->failure = engine->later_failure;
+    }
+}
+
+// Ends a collective call: gives every rank the same outcome.
+MUST_CHECK Status engine_settle(Engine *engine, Error *error);
+
+// choose.c: sets the back end and opens its device.
+MUST_CHECK Status choose_backend(Engine *engine, const EngineOptions *options, const Notes *notes,
+                                 Error *error);
+
+// run.c: runs a routine once, at the current step.
+void run_routine(Engine *engine, int routine);
+void run_wait(Engine *engine, int fence);
+
+// halo.c. halo_begin finds the halos that `depth` iterations of a task need, and returns how far
+// from the slab's ends the launch must wait for them; halo_finish fetches them.
+void halo_open(Engine *engine);
+int64_t halo_begin(Engine *engine, const Task *task, int depth);
+void halo_finish(Engine *engine);
+
+// cells.c: fills the owned cells of a buffer from a data stage.
+void data_fill(Engine *engine, const Stage *stage, void *buffer);
+
+// sample.c
+void samples_open(Engine *engine);
+void samples_reset(Engine *engine, const double *last_series);
+
+#endif

@@ -13,4 +13,8 @@ MUST_CHECK Status command_show(const Options *options, Error *error);
 MUST_CHECK Status command_plot(const Options *options, Error *error);
 void command_devices(void);
 
+// Of the whole program for COMMAND_NONE.
+void command_help(Command command);
+void command_version(void);
+
 #endif

@@ -34,17 +34,25 @@ typedef struct {
     const char *field, *series;
     bool has_frame, all_frames;
     int64_t frame; // negative counts from the end
-    bool has_slice;
-    int slice_axis;
-    int64_t slice_index;
+    bool has_slice[AXES];
+    int64_t slice[AXES]; // likewise
     bool has_range;
     double range[2];
     bool csv, config, log;
 } Options;
 
+// The word that names a command, other than COMMAND_NONE.
+const char *options_command_name(Command command);
+
+// Appends a table of the command's options, for --help.
+void options_describe(Command command, Text *text);
+
 // Sets options->command first, so that it is known after a failure too. The caller frees the
 // options either way.
 MUST_CHECK Status options_parse(int argc, char **argv, Options *options, Error *error);
 void options_free(Options *options);
+
+// Whether a field, a frame or a slice is named.
+bool options_pick_cells(const Options *options);
 
 #endif

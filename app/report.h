@@ -9,6 +9,7 @@
 
 // Drops all but warnings and errors from now on.
 void report_be_quiet(void);
+bool report_is_quiet(void);
 
 // Prints what library code sends to it.
 extern const Notes report_notes;

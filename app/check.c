@@ -1,0 +1,124 @@
+#include "app/commands.h"
+#include "app/load.h"
+#include "app/report.h"
+#include "app/wording.h"
+#include "base/numbers.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void add_grid(Text *text, const Program *program) {
+    const Grid *grid = &program->grid;
+    wording_label(text, "Grid");
+    wording_size(text, grid->size, grid->dimensions);
+    text_printf(text, " %s, %s\n", grid->node_centred ? "nodes" : "cells",
+                program->precision == TYPE_F32 ? "float32" : "float64");
+    for (int axis = 0; axis < grid->dimensions; axis++) {
+        int64_t intervals = grid->size[axis] - (grid->node_centred && !grid->periodic[axis]);
+        text_printf(text, "  %c from %.10g to %.10g, spacing %.10g%s\n", 'x' + axis,
+                    grid->origin[axis],
+                    grid->origin[axis] + (double)intervals * grid->spacing[axis],
+                    grid->spacing[axis], grid->periodic[axis] ? ", periodic" : "");
+    }
+}
+
+static void add_fields(Text *text, const Program *program) {
+    text_add(text, "Fields\n");
+    for (int i = 0; i < program->state_count; i++) {
+        wording_field(text, &program->fields[i]);
+        text_printf(text, ", boundary %s\n", program->fields[i].boundary);
+    }
+}
+
+static void add_steps(Text *text, const Program *program) {
+    const Schedule *schedule = &program->schedule;
+    wording_label(text, "Steps");
+    text_printf(text, "%" PRId64 " of dt = %.10g, from t = %.10g to %.10g", schedule->steps,
+                schedule->dt, schedule->start, program_time(program, schedule->steps));
+    if (program->until.holds != NO_NODE)
+        text_printf(text, ", or until %s", program->until.text);
+    text_add(text, "\n");
+}
+
+// Step 0, the last step, and every multiple of `every` between.
+static int64_t count_records(int64_t steps, int64_t every) {
+    return 1 + (every > 0 ? divide_up(steps, every) : steps > 0);
+}
+
+static void add_output(Text *text, const Simulation *simulation) {
+    const Program *program = &simulation->program;
+    const Schedule *schedule = &program->schedule;
+    int64_t frames = count_records(schedule->steps, schedule->frame_every);
+    int64_t samples = count_records(schedule->steps, schedule->sample_every);
+    int64_t size[AXES];
+    double frame_bytes = (double)type_size(program->precision) * program->output_count;
+    for (int axis = 0; axis < AXES; axis++) {
+        size[axis] = divide_up(program->grid.size[axis], program->stride[axis]);
+        frame_bytes *= (double)size[axis];
+    }
+    double sample_bytes = (double)sizeof(double) * (program->series_count + 2);
+    wording_label(text, "Output");
+    text_printf(text, "%s, %s ", simulation->output,
+                program->until.holds == NO_NODE ? "about" : "up to");
+    text_add_size(text, (double)frames * frame_bytes + (double)samples * sample_bytes);
+    if (program->output_count > 0) {
+        text_add(text, "\n  ");
+        wording_count(text, frames, "frame");
+        for (int i = 0; i < program->output_count; i++)
+            text_printf(text, "%s %s", i ? "," : " of", program->fields[program->outputs[i]].name);
+        text_add(text, " (");
+        wording_size(text, size, program->grid.dimensions);
+        text_add(text, ")");
+    }
+    text_add(text, "\n  ");
+    wording_count(text, samples, "sample");
+    text_printf(text, " of %d series\n", program->series_count);
+}
+
+static void add_plan(Text *text, const Engine *engine) {
+    const EngineFacts *facts = engine_facts(engine);
+    wording_label(text, "Back end");
+    text_printf(text, "%s, on %s\n", facts->backend, facts->device);
+    wording_label(text, "Memory");
+    text_add_size(text, facts->bytes);
+    text_add(text, " of ");
+    text_add_size(text, facts->free_bytes);
+    text_add(text, " free\nPlan\n");
+    engine_describe(engine, text);
+}
+
+static void describe(Text *text, const Simulation *simulation, const Engine *engine) {
+    const Program *program = &simulation->program;
+    wording_setting(text, "Title", simulation->model.title);
+    add_grid(text, program);
+    add_fields(text, program);
+    wording_parameters(text, program->parameters, program->parameter_count);
+    add_steps(text, program);
+    add_output(text, simulation);
+    add_plan(text, engine);
+}
+
+Status command_check(const Options *options, Error *error) {
+    Status status = STATUS_OK;
+    Simulation simulation;
+    Engine *engine = NULL;
+    Text text = {0};
+    EngineOptions planning = options->engine;
+    planning.plan_only = true;
+    if (options->emit)
+        planning.backend = strcmp(options->emit, "c") == 0 ? "cpu" : "cuda";
+
+    TRY_OR_CLEAN(simulation_load(options, &simulation, error));
+    TRY_OR_CLEAN(engine_open(&simulation.program, &planning, &report_notes, &engine, error));
+    if (options->emit)
+        engine_emit(engine, &text);
+    else if (!options->quiet)
+        describe(&text, &simulation, engine);
+    report_result(&text);
+done:
+    text_free(&text);
+    if (engine)
+        engine_close(engine);
+    simulation_free(&simulation);
+    return status;
+}

@@ -1,0 +1,60 @@
+#include "app/commands.h"
+#include "app/report.h"
+#include "base/ranks.h"
+
+enum { EXIT_INTERRUPTED = 75 }; // EX_TEMPFAIL
+
+static void out_of_memory(void) {
+    static const Error error = {.kind = STATUS_MACHINE, .message = "out of memory"};
+    report_abort(&error);
+}
+
+static Status dispatch(const Options *options, bool *interrupted, Error *error) {
+    if (options->quiet)
+        report_be_quiet();
+    if (options->help)
+        command_help(options->command);
+    else if (options->version)
+        command_version();
+    else if (options->command == COMMAND_RUN)
+        TRY(command_run(options, interrupted, error));
+    else if (options->command == COMMAND_CHECK)
+        TRY(command_check(options, error));
+    else if (options->command == COMMAND_SHOW)
+        TRY(command_show(options, error));
+    else if (options->command == COMMAND_PLOT)
+        TRY(command_plot(options, error));
+    else
+        command_devices();
+    return report_close(error);
+}
+
+static void point_to_help(Command command, Error *error) {
+    bool named = command != COMMAND_NONE;
+    error_fill(error, STATUS_INPUT, (Place){0}, "%s\nSee `cusim %s%s--help`.", error->message,
+               named ? options_command_name(command) : "", named ? " " : "");
+}
+
+int main(int argc, char **argv) {
+    memory_on_exhaustion(out_of_memory);
+    Options options;
+    Error error = {0};
+    Status status = options_parse(argc, argv, &options, &error);
+    if (status != STATUS_OK)
+        point_to_help(options.command, &error);
+
+    // Also after a bad command line, so that it is reported once.
+    if (options.command == COMMAND_RUN || options.command == COMMAND_CHECK) {
+        Status started = ranks_start(&error);
+        status = started == STATUS_OK ? status : started;
+    }
+    bool interrupted = false;
+    if (status == STATUS_OK)
+        status = dispatch(&options, &interrupted, &error);
+    status = ranks_agree(status, &error);
+    if (status != STATUS_OK)
+        report_error(&error);
+    ranks_finish();
+    options_free(&options);
+    return status == STATUS_OK && interrupted ? EXIT_INTERRUPTED : (int)status;
+}

@@ -1,0 +1,94 @@
+#include "app/report.h"
+
+#include "app/terminal.h"
+#include "base/ranks.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+// There is one standard error, so its state is global. A message that cannot be written is
+// dropped: there is nowhere left to say so.
+static bool quiet, status_shown;
+static int output_failure;
+
+void report_be_quiet(void) {
+    quiet = true;
+}
+
+bool report_is_quiet(void) {
+    return quiet;
+}
+
+static void remove_status(void) {
+    if (status_shown)
+        (void)fputs("\r\033[K", stderr);
+    status_shown = false;
+}
+
+void report_status(const char *line) {
+    if (quiet || ranks_self() != 0)
+        return;
+    if (*line) {
+        (void)fprintf(stderr, "\r%s\033[K", line);
+        status_shown = true;
+    } else {
+        remove_status();
+    }
+}
+
+// Laid out as compilers do, so that editors can jump to the place.
+static void print_message(const char *place, const char *label, const char *colour,
+                          const char *message) {
+    bool coloured = terminal_of(STDERR_FILENO).colours != COLOURS_NONE;
+    remove_status();
+    (void)fprintf(stderr, "%s: %s%s%s%s\n", *place ? place : "cusim", coloured ? colour : "", label,
+                  coloured && *colour ? "\033[0m" : "", message);
+}
+
+static void deliver(void *context, NoteLevel level, Place place, const char *message) {
+    (void)context;
+    if (ranks_self() != 0 || (quiet && level == NOTE_INFO))
+        return;
+    Error note;
+    error_fill(&note, STATUS_OK, place, "%s", message);
+    if (level == NOTE_WARNING)
+        print_message(note.place, "warning: ", "\033[1;33m", note.message);
+    else
+        print_message(note.place, "", "", note.message);
+}
+
+const Notes report_notes = {.deliver = deliver};
+
+static void print_error(const Error *error) {
+    print_message(error->place, "error: ", "\033[1;31m", error->message);
+}
+
+void report_error(const Error *error) {
+    if (ranks_self() == 0)
+        print_error(error);
+}
+
+void report_abort(const Error *error) {
+    print_error(error);
+    if (ranks_count() > 1)
+        ranks_abort((int)error->kind);
+    _exit((int)error->kind);
+}
+
+void report_result(const Text *text) {
+    if (ranks_self() != 0 || output_failure)
+        return;
+    remove_status();
+    if (fwrite(text_string(text), 1, text->length, stdout) != text->length || fflush(stdout) != 0)
+        output_failure = errno;
+}
+
+Status report_close(Error *error) {
+    remove_status();
+    if (output_failure)
+        return error_set(error, STATUS_MACHINE, "cannot write to standard output: %s",
+                         strerror(output_failure));
+    return STATUS_OK;
+}

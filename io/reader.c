@@ -1,0 +1,322 @@
+#include "io/reader.h"
+
+#include "io/hdf5.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FORMAT = 1 };
+
+typedef struct ReaderFile {
+    Hdf5Scope scope;
+    Arena arena;
+    hid_t root, frame_times, frame_steps, sample_times, sample_steps;
+    hid_t *fields, *series;
+} ReaderFile;
+
+typedef struct {
+    Arena *arena;
+    const char **names;
+    int count;
+} Names;
+
+static Status damaged(Hdf5Scope *scope, const char *name, const char *fault) {
+    return error_set(scope->error, STATUS_INPUT, "%s is damaged: '%s' %s", scope->path, name,
+                     fault);
+}
+
+// A file from elsewhere must not be able to steer the terminal.
+static const char *printable(Arena *arena, const char *text) {
+    char *copy = arena_string(arena, text, strlen(text));
+    for (char *letter = copy; *letter; letter++)
+        if ((unsigned char)*letter < ' ' || *letter == '\177')
+            *letter = ' ';
+    return copy;
+}
+
+// Leaves *value as it is if there is no such attribute.
+static Status read_text(ReaderFile *file, hid_t object, const char *name, const char **value) {
+    htri_t exists = H5Aexists(object, name);
+    if (exists <= 0)
+        return hdf5_check(&file->scope, exists);
+    Text text = {0};
+    Status status = hdf5_read_text(&file->scope, object, name, &text);
+    *value = arena_string(&file->arena, text_string(&text), text.length);
+    text_free(&text);
+    return status;
+}
+
+static Status read_label(ReaderFile *file, hid_t object, const char *name, const char **value) {
+    TRY(read_text(file, object, name, value));
+    if (*value)
+        *value = printable(&file->arena, *value);
+    return STATUS_OK;
+}
+
+// Likewise.
+static Status read_numbers(Hdf5Scope *scope, hid_t object, const char *name, double *values,
+                           int count) {
+    htri_t exists = H5Aexists(object, name);
+    if (exists <= 0)
+        return hdf5_check(scope, exists);
+    return hdf5_read_numbers(scope, object, name, H5T_NATIVE_DOUBLE, values, count);
+}
+
+static Status open_object(Hdf5Scope *scope, hid_t group, const char *name, hid_t *object) {
+    htri_t exists = H5Lexists(group, name, H5P_DEFAULT);
+    TRY(hdf5_check(scope, exists));
+    if (!exists)
+        return damaged(scope, name, "is missing");
+    return hdf5_hold(scope, H5Oopen(group, name, H5P_DEFAULT), object);
+}
+
+// Opens a dataset of one axis, which must hold `needed` entries or more.
+static Status open_list(Hdf5Scope *scope, hid_t group, const char *name, int64_t needed,
+                        hid_t *dataset, int64_t *length) {
+    int rank;
+    hsize_t extents[H5S_MAX_RANK];
+    TRY(open_object(scope, group, name, dataset));
+    TRY(hdf5_extents(scope, *dataset, &rank, extents));
+    if (rank != 1 || (int64_t)extents[0] < needed)
+        return damaged(scope, name, "has the wrong shape");
+    if (length)
+        *length = (int64_t)extents[0];
+    return STATUS_OK;
+}
+
+static Status read_list(Hdf5Scope *scope, hid_t dataset, int64_t first, int64_t count,
+                        double *values) {
+    return hdf5_read_block(scope, dataset, (hsize_t[]){(hsize_t)first}, NULL,
+                           (hsize_t[]){(hsize_t)count}, H5T_NATIVE_DOUBLE, values);
+}
+
+static herr_t collect_link(hid_t group, const char *name, const H5L_info_t *info, void *context) {
+    (void)group, (void)info;
+    Names *found = context;
+    *APPEND(found->names, found->count) = printable(found->arena, name);
+    return 0;
+}
+
+static herr_t collect_attribute(hid_t group, const char *name, const H5A_info_t *info,
+                                void *context) {
+    (void)info;
+    return collect_link(group, name, NULL, context);
+}
+
+static herr_t collect(hid_t group, bool attributes, H5_index_t order, Names *found) {
+    found->count = 0;
+    return attributes ? H5Aiterate2(group, order, H5_ITER_INC, NULL, collect_attribute, found)
+                      : H5Literate(group, order, H5_ITER_INC, NULL, collect_link, found);
+}
+
+// In the config's order, unless a tool that copied the file has lost it.
+static Status list_names(ReaderFile *file, hid_t group, bool attributes, Names *names) {
+    Names found = {.arena = &file->arena};
+    herr_t result = collect(group, attributes, H5_INDEX_CRT_ORDER, &found);
+    if (result < 0)
+        result = collect(group, attributes, H5_INDEX_NAME, &found);
+    *names = found;
+    names->names = arena_copy(&file->arena, found.names, (size_t)found.count, sizeof *found.names);
+    free((void *)found.names);
+    return hdf5_check(&file->scope, result);
+}
+
+static Status read_run(Reader *reader) {
+    ReaderFile *file = reader->file;
+    Hdf5Scope *scope = &file->scope;
+    double format = 0, ranks = 1;
+    TRY(read_numbers(scope, file->root, "format_version", &format, 1));
+    if (format != FORMAT)
+        return error_set(scope->error, STATUS_INPUT, "%s %s", scope->path,
+                         format > FORMAT ? "has a newer format than this cusim can read"
+                                         : "is an HDF5 file, but not a cusim result");
+    reader->title = reader->config = reader->overrides = reader->inputs = "";
+    reader->status = reader->version = reader->backend = reader->device = "unknown";
+    TRY(read_label(file, file->root, "title", &reader->title));
+    TRY(read_label(file, file->root, "status", &reader->status));
+    TRY(read_label(file, file->root, "cusim_version", &reader->version));
+    TRY(read_label(file, file->root, "backend", &reader->backend));
+    TRY(read_label(file, file->root, "device", &reader->device));
+    TRY(read_text(file, file->root, "config", &reader->config));
+    TRY(read_text(file, file->root, "overrides", &reader->overrides));
+    TRY(read_text(file, file->root, "inputs", &reader->inputs));
+    TRY(read_numbers(scope, file->root, "ranks", &ranks, 1));
+    reader->ranks = (int)fmin(fmax(ranks, 1), INT32_MAX);
+    return STATUS_OK;
+}
+
+static Status read_timing(Reader *reader) {
+    Hdf5Scope *scope = &reader->file->scope;
+    hid_t group;
+    TRY(open_object(scope, reader->file->root, "timing", &group));
+    TRY(read_numbers(scope, group, "compile_s", &reader->compile_s, 1));
+    TRY(read_numbers(scope, group, "update_s", &reader->update_s, 1));
+    TRY(read_numbers(scope, group, "reduce_s", &reader->reduce_s, 1));
+    TRY(read_numbers(scope, group, "output_s", &reader->output_s, 1));
+    TRY(read_numbers(scope, group, "wall_s", &reader->wall_s, 1));
+    return read_numbers(scope, group, "cell_updates_per_s", &reader->cell_updates_per_s, 1);
+}
+
+static Status read_parameters(Reader *reader) {
+    ReaderFile *file = reader->file;
+    hid_t group;
+    Names found;
+    TRY(open_object(&file->scope, file->root, "parameters", &group));
+    TRY(list_names(file, group, true, &found));
+    for (int i = 0; i < found.count; i++) {
+        Parameter *parameter = APPEND(reader->parameters, reader->parameter_count);
+        parameter->name = found.names[i];
+        TRY(read_numbers(&file->scope, group, parameter->name, &parameter->value, 1));
+    }
+    return STATUS_OK;
+}
+
+static Status read_axis(Reader *reader, int axis, const char *name) {
+    Hdf5Scope *scope = &reader->file->scope;
+    Grid *grid = &reader->grid;
+    hid_t dataset;
+    double first, last;
+    TRY(open_list(scope, reader->file->root, name, 1, &dataset, &grid->size[axis]));
+    TRY(read_list(scope, dataset, 0, 1, &first));
+    TRY(read_list(scope, dataset, grid->size[axis] - 1, 1, &last));
+    if (!isfinite(last - first) || last < first)
+        return damaged(scope, name, "does not hold rising coordinates");
+    // Coordinates do not tell the width of a single cell.
+    double guess = axis > 0 ? grid->spacing[axis - 1] : 1;
+    grid->spacing[axis] = last > first ? (last - first) / (double)(grid->size[axis] - 1) : guess;
+    grid->origin[axis] = first - grid->spacing[axis] / 2;
+    return STATUS_OK;
+}
+
+static Status read_grid(Reader *reader) {
+    ReaderFile *file = reader->file;
+    reader->grid = (Grid){.size = {1, 1, 1}};
+    for (int axis = 0; axis < AXES; axis++) {
+        const char name[] = {(char)('x' + axis), '\0'};
+        if (axis > 0 && H5Lexists(file->root, name, H5P_DEFAULT) == 0)
+            break;
+        TRY(read_axis(reader, axis, name));
+        reader->grid.dimensions++;
+    }
+    double stride[AXES] = {1, 1, 1};
+    TRY(read_numbers(&file->scope, file->root, "stride", stride, AXES));
+    reader->strided = stride[0] * stride[1] * stride[2] > 1;
+    return STATUS_OK;
+}
+
+static Status open_field(Reader *reader, const char *name) {
+    ReaderFile *file = reader->file;
+    hid_t dataset;
+    int rank;
+    hsize_t extents[H5S_MAX_RANK];
+    TRY(open_object(&file->scope, file->root, name, &dataset));
+    if (H5Iget_type(dataset) != H5I_DATASET)
+        return STATUS_OK;
+    TRY(hdf5_extents(&file->scope, dataset, &rank, extents));
+    if (rank < 2) // an axis
+        return STATUS_OK;
+    bool fits = rank == reader->grid.dimensions + 1 && (int64_t)extents[0] >= reader->frame_count;
+    for (int axis = 0; fits && axis < reader->grid.dimensions; axis++)
+        fits = (int64_t)extents[rank - 1 - axis] == reader->grid.size[axis];
+    if (!fits)
+        return damaged(&file->scope, name, "does not match its axes");
+    file->fields[reader->field_count] = dataset;
+    Field *field = APPEND(reader->fields, reader->field_count);
+    field->name = name;
+    TRY(read_label(file, dataset, "units", &field->units));
+    return read_label(file, dataset, "long_name", &field->description);
+}
+
+// Each time axis is opened before its data, which a running job extends first.
+static Status open_frames(Reader *reader) {
+    ReaderFile *file = reader->file;
+    Hdf5Scope *scope = &file->scope;
+    Names found;
+    TRY(open_list(scope, file->root, "time", 0, &file->frame_times, &reader->frame_count));
+    TRY(open_list(scope, file->root, "step", reader->frame_count, &file->frame_steps, NULL));
+    TRY(list_names(file, file->root, false, &found));
+    file->fields = arena_new(&file->arena, (size_t)found.count, sizeof *file->fields);
+    for (int i = 0; i < found.count; i++)
+        TRY(open_field(reader, found.names[i]));
+    return STATUS_OK;
+}
+
+static Status open_samples(Reader *reader) {
+    ReaderFile *file = reader->file;
+    Hdf5Scope *scope = &file->scope;
+    hid_t group;
+    Names found;
+    TRY(open_object(scope, file->root, "diagnostics", &group));
+    TRY(open_list(scope, group, "t", 0, &file->sample_times, &reader->sample_count));
+    TRY(open_list(scope, group, "step", reader->sample_count, &file->sample_steps, NULL));
+    TRY(list_names(file, group, false, &found));
+    file->series = arena_new(&file->arena, (size_t)found.count, sizeof *file->series);
+    for (int i = 0; i < found.count; i++) {
+        const char *name = found.names[i];
+        if (strcmp(name, "t") == 0 || strcmp(name, "step") == 0)
+            continue;
+        TRY(open_list(scope, group, name, reader->sample_count, &file->series[reader->series_count],
+                      NULL));
+        APPEND(reader->series, reader->series_count)->name = name;
+    }
+    return STATUS_OK;
+}
+
+Status reader_open(const char *path, Reader *reader, Error *error) {
+    ReaderFile *file = memory_new(1, sizeof *file);
+    *reader = (Reader){.path = path, .file = file};
+    file->scope = hdf5_begin("read", path, STATUS_INPUT, error);
+    hid_t whole;
+    TRY(hdf5_open(&file->scope, &whole));
+    TRY(hdf5_hold(&file->scope, H5Gopen2(whole, "/", H5P_DEFAULT), &file->root));
+    TRY(read_run(reader));
+    TRY(read_grid(reader));
+    TRY(open_frames(reader));
+    TRY(open_samples(reader));
+    TRY(read_parameters(reader));
+    return read_timing(reader);
+}
+
+void reader_close(Reader *reader) {
+    hdf5_end(&reader->file->scope);
+    arena_free(&reader->file->arena);
+    free(reader->file);
+    free(reader->fields);
+    free(reader->series);
+    free(reader->parameters);
+}
+
+static Hdf5Scope *scope_of(const Reader *reader, Error *error) {
+    reader->file->scope.error = error;
+    return &reader->file->scope;
+}
+
+Status reader_frame_time(const Reader *reader, int64_t frame, int64_t *step, double *time,
+                         Error *error) {
+    Hdf5Scope *scope = scope_of(reader, error);
+    TRY(read_list(scope, reader->file->frame_times, frame, 1, time));
+    return hdf5_read_block(scope, reader->file->frame_steps, (hsize_t[]){(hsize_t)frame}, NULL,
+                           (hsize_t[]){1}, H5T_NATIVE_INT64, step);
+}
+
+Status reader_cells(const Reader *reader, int field, int64_t frame, const Box *box, double *values,
+                    Error *error) {
+    hsize_t start[AXES + 1] = {(hsize_t)frame}, count[AXES + 1] = {1};
+    int dimensions = reader->grid.dimensions;
+    for (int axis = 0; axis < dimensions; axis++) {
+        start[dimensions - axis] = (hsize_t)box->begin[axis];
+        count[dimensions - axis] = (hsize_t)box_extent(box, axis);
+    }
+    return hdf5_read_block(scope_of(reader, error), reader->file->fields[field], start, NULL, count,
+                           H5T_NATIVE_DOUBLE, values);
+}
+
+Status reader_samples(const Reader *reader, int series, int64_t first, int64_t count,
+                      double *values, Error *error) {
+    const ReaderFile *file = reader->file;
+    hid_t dataset = series == READER_TIMES   ? file->sample_times
+                    : series == READER_STEPS ? file->sample_steps
+                                             : file->series[series];
+    return read_list(scope_of(reader, error), dataset, first, count, values);
+}

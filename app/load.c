@@ -9,7 +9,7 @@
 Status simulation_load(const Options *options, Simulation *simulation, Error *error) {
     *simulation = (Simulation){0};
     Model *model = &simulation->model;
-    Status status = config_read(options->path, options->overrides, options->override_count,
+    Status status = config_load(options->path, options->overrides, options->override_count,
                                 &report_notes, model, error);
     if (status == STATUS_OK)
         status = model_lower(model, &input_reader, &report_notes, &simulation->program, error);

@@ -1,8 +1,18 @@
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(NOT CMOCKA_FOUND)
+  message(STATUS "The tests need cmocka (Debian: libcmocka-dev); building cusim alone")
+  add_test(NAME cmocka_is_installed COMMAND "${PKG_CONFIG_EXECUTABLE}" --print-errors cmocka)
+  return()
+endif()
 find_program(CUSIM_PYTHON NAMES python3 HINTS /usr/bin DOC "A Python with pytest, SciPy and h5py")
 
 set(test_environment "CUSIM=$<TARGET_FILE:cusim>" "CUSIM_BUILD=${PROJECT_BINARY_DIR}"
                      "CUSIM_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
+if(CUSIM_SANITIZE)
+  list(APPEND test_environment "CUSIM_SANITIZE=1" "UBSAN_OPTIONS=print_stacktrace=1:exitcode=99"
+       "ASAN_OPTIONS=allocator_may_return_null=1:verify_asan_link_order=0:exitcode=99"
+       "LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp")
+endif()
 
 # Each unit/NAME.c is one cmocka program, with support/*.c linked in. Exit code 77 is a skip.
 file(GLOB support CONFIGURE_DEPENDS support/*.c)

@@ -1,1 +1,0 @@
-# What the cpu back end needs at build time.

@@ -11,6 +11,13 @@ typedef struct {
     int64_t size[AXES];
 } Shape;
 
+// Adds a fastest axis, so that extents can be given in NumPy's order. `dimensions` is not changed.
+static inline void shape_prepend(Shape *shape, int64_t extent) {
+    for (int axis = AXES - 1; axis > 0; axis--)
+        shape->size[axis] = shape->size[axis - 1];
+    shape->size[0] = extent;
+}
+
 typedef struct {
     const char *path;    // as it can be opened
     const char *dataset; // or NULL

@@ -34,9 +34,7 @@ Status config_inline_data(Tree *tree, Entry entry, ModelData *data) {
             return error_at(tree->error, entry_place(first), "a table has at most %d axes", AXES);
         if (entry_item_count(first) == 0)
             return error_at(tree->error, entry_place(first), "`%s` has an empty row", entry.key);
-        shape->size[2] = shape->size[1];
-        shape->size[1] = shape->size[0];
-        shape->size[0] = entry_item_count(first);
+        shape_prepend(shape, entry_item_count(first));
         first = entry_item(first, 0);
     } while (entry_is_list(first));
     TRY(check_rows(tree, entry, shape, shape->dimensions - 1));

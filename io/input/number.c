@@ -1,0 +1,131 @@
+#include "io/input/number.h"
+
+#include "base/memory.h"
+#include "io/encoding.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { LONGEST_NUMBER = 1100 }; // enough for any double written out in full
+
+typedef struct {
+    const char *at, *end;
+    char *out; // the number as strtod wants it
+} Scanner;
+
+static bool is_one_of(const char *begin, const char *end, const char *const *words, size_t count) {
+    size_t length = (size_t)(end - begin);
+    for (size_t i = 0; i < count; i++)
+        if (strlen(words[i]) == length && !strncasecmp(begin, words[i], length))
+            return true;
+    return false;
+}
+
+static bool accept(Scanner *scanner, const char *text) {
+    size_t length = strlen(text);
+    if ((size_t)(scanner->end - scanner->at) < length || memcmp(scanner->at, text, length) != 0)
+        return false;
+    scanner->at += length;
+    return true;
+}
+
+static bool accept_minus(Scanner *scanner) {
+    return !accept(scanner, "+") &&
+           (accept(scanner, "-") || accept(scanner, "−") || accept(scanner, "–"));
+}
+
+static int copy_digits(Scanner *scanner) {
+    int count = 0;
+    for (; scanner->at < scanner->end && isdigit((unsigned char)*scanner->at); count++)
+        *scanner->out++ = *scanner->at++;
+    return count;
+}
+
+// Passes a point, a comma, or (as ' ') what can only separate thousands. Gives 0 for none.
+static char accept_mark(Scanner *scanner) {
+    if (accept(scanner, ".") || accept(scanner, ","))
+        return scanner->at[-1];
+    size_t blank = encoding_blank(scanner->at, scanner->end);
+    scanner->at += blank;
+    return blank || accept(scanner, "\xA0") || accept(scanner, "'") || accept(scanner, "’") ? ' '
+                                                                                            : 0;
+}
+
+// Passes groups of three digits, unless they are one group that can be a fraction.
+static void copy_thousands(Scanner *scanner, Number *number) {
+    Scanner ahead = *scanner, last = *scanner;
+    char separator = accept_mark(&ahead), next = separator;
+    int groups = 0;
+    while (next && next == separator && copy_digits(&ahead) == 3) {
+        groups++;
+        last = ahead;
+        next = accept_mark(&ahead);
+    }
+    if (groups == 1 && separator != ' ' && !next) {
+        number->doubtful = last.at == last.end;
+    } else if (groups) {
+        *scanner = last;
+        number->mark = separator == ' ' ? 0 : separator == '.' ? ',' : '.';
+    }
+}
+
+static bool copy_mantissa(Scanner *scanner, Number *number) {
+    const char *first = scanner->at;
+    int digits = copy_digits(scanner);
+    if (digits >= 1 && digits <= 3 && *first != '0')
+        copy_thousands(scanner, number);
+    char mark = accept_mark(scanner);
+    if (!mark)
+        return digits > 0;
+    if (mark == ' ' || (number->mark && mark != number->mark))
+        return false;
+    number->mark = mark;
+    *scanner->out++ = '.';
+    int fraction = copy_digits(scanner);
+    return fraction > 0 || (digits > 0 && mark == '.');
+}
+
+static bool copy_exponent(Scanner *scanner) {
+    if (scanner->at == scanner->end)
+        return true;
+    int letter = tolower((unsigned char)*scanner->at++);
+    *scanner->out++ = 'e';
+    if (accept_minus(scanner))
+        *scanner->out++ = '-';
+    return (letter == 'e' || letter == 'd') && copy_digits(scanner) && scanner->at == scanner->end;
+}
+
+bool number_parse(const char *begin, const char *end, Number *number) {
+    static const char *const infinities[] = {"inf", "infinity"}, *const nans[] = {"nan"};
+    *number = (Number){0};
+    if (end - begin > LONGEST_NUMBER)
+        return false;
+    char plain[LONGEST_NUMBER + 1];
+    Scanner scanner = {begin, end, plain};
+    bool negative = accept_minus(&scanner);
+    if (scanner.at < end && isalpha((unsigned char)*scanner.at)) {
+        bool infinite = is_one_of(scanner.at, end, infinities, COUNT_OF(infinities));
+        number->value = !infinite ? NAN : negative ? -INFINITY : INFINITY;
+        return infinite || is_one_of(scanner.at, end, nans, COUNT_OF(nans));
+    }
+    if (!copy_mantissa(&scanner, number) || !copy_exponent(&scanner))
+        return false;
+    *scanner.out = '\0';
+    double magnitude = strtod(plain, NULL);
+    number->value = negative ? -magnitude : magnitude;
+    return isfinite(magnitude);
+}
+
+bool number_resembles(const char *begin, const char *end) {
+    static const char *const missing[] = {"NA", "N/A", "null", "none", "nan", "-", "--", "?", "."};
+    if (is_one_of(begin, end, missing, COUNT_OF(missing)) || (begin < end && *begin == '#'))
+        return true;
+    Scanner scanner = {begin, end, NULL};
+    (void)(accept(&scanner, "(") || accept(&scanner, "<") || accept(&scanner, ">"));
+    accept_minus(&scanner);
+    accept(&scanner, ".");
+    return scanner.at < end && isdigit((unsigned char)*scanner.at);
+}

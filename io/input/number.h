@@ -1,0 +1,20 @@
+// One number of a text table, as programs and spreadsheets around the world write it.
+#ifndef CUSIM_IO_INPUT_NUMBER_H
+#define CUSIM_IO_INPUT_NUMBER_H
+
+#include <stdbool.h>
+
+typedef struct {
+    double value;
+    char mark;     // the decimal mark that the spelling implies: '.', ',' or 0 for none
+    bool doubtful; // as in 1.234 and 1,234, the mark might separate thousands instead
+} Number;
+
+// Takes either decimal mark, separated thousands, the exponents E and D, nan and inf. A lone point
+// or comma counts as a decimal mark. A number too large for a double is refused.
+bool number_parse(const char *begin, const char *end, Number *number);
+
+// Whether the text starts as a number does, or is a usual sign of a missing one.
+bool number_resembles(const char *begin, const char *end);
+
+#endif

@@ -1,0 +1,237 @@
+// Runs models on one back end, and compares every frame and sample with the reference back end.
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/ranks.h"
+#include "io/config.h"
+#include "io/input.h"
+#include "model/lower.h"
+#include "tests/conformance/models.h"
+#include "tests/conformance/record.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char usage[] =
+    "usage: conformance [OPTION...] [CONFIG...]\n"
+    "  --backend NAME  cpu (the default), cuda or reference; exit code 77 if it is missing\n"
+    "  --cases A-B     of the fixed suite: 0-9 cover the language, 10-90 the boundaries\n"
+    "  --seeds A-B     of random models\n"
+    "  --scale N       multiplies the side of 2D grids, and the others to as many cells\n"
+    "  --fuse N        may be repeated; 0 lets the planner choose. By default it varies by model\n"
+    "  --threads N     by default 1 to 3, by model\n"
+    "  --ranks         under mpirun: compares with what one rank gives\n"
+    "  --verbose       prints a line for each run\n"
+    "  --print         prints the configs instead of running them\n";
+
+enum { EXIT_SKIPPED = 77, MOST_FUSES = 8 };
+
+typedef struct {
+    const char *backend;
+    int cases[2], seeds[2]; // the first, and one past the last
+    int scale, threads, fuses[MOST_FUSES], fuse_count;
+    bool ranks, verbose, print;
+} Settings;
+
+typedef struct {
+    char name[256];
+    Text config;
+    int number;  // varies the options
+    bool smooth; // a rounding error stays small
+    Program program;
+    Record expected;
+    Status status;
+    Error error;
+} Trial;
+
+typedef struct {
+    int runs, fused, failures;
+} Tally;
+
+static int read_count(const char *text) {
+    return (int)strtol(text, NULL, 10);
+}
+
+static void read_range(const char *text, int range[2]) {
+    const char *dash = strchr(text, '-');
+    range[0] = read_count(text);
+    range[1] = 1 + read_count(dash ? dash + 1 : text);
+}
+
+static bool read_settings(int argc, char **argv, Settings *settings) {
+    static const struct option options[] = {{"backend", 1, NULL, 'b'}, {"cases", 1, NULL, 'c'},
+                                            {"seeds", 1, NULL, 's'},   {"scale", 1, NULL, 'x'},
+                                            {"fuse", 1, NULL, 'f'},    {"threads", 1, NULL, 't'},
+                                            {"ranks", 0, NULL, 'r'},   {"verbose", 0, NULL, 'v'},
+                                            {"print", 0, NULL, 'p'},   {0}};
+    *settings = (Settings){.backend = "cpu", .scale = 1};
+    for (int letter; (letter = getopt_long(argc, argv, "v", options, NULL)) != -1;)
+        switch (letter) {
+        case 'b': settings->backend = optarg; break;
+        case 'c': read_range(optarg, settings->cases); break;
+        case 's': read_range(optarg, settings->seeds); break;
+        case 'x': settings->scale = read_count(optarg); break;
+        case 't': settings->threads = read_count(optarg); break;
+        case 'r': settings->ranks = true; break;
+        case 'v': settings->verbose = true; break;
+        case 'p': settings->print = true; break;
+        case 'f':
+            if (settings->fuse_count == MOST_FUSES)
+                return false;
+            settings->fuses[settings->fuse_count++] = read_count(optarg);
+            break;
+        default: return false;
+        }
+    return settings->scale >= 1;
+}
+
+static Trial *list_trials(const Settings *settings, char **paths, int *count) {
+    Trial *trials = NULL;
+    Text config = {0};
+    for (int n = settings->cases[0];
+         n < settings->cases[1] && case_write(n, settings->scale, &config); n++) {
+        Trial *trial = APPEND(trials, *count);
+        *trial = (Trial){.config = config, .number = n, .smooth = true};
+        (void)snprintf(trial->name, sizeof trial->name, "case %d", n);
+        config = (Text){0};
+    }
+    for (int seed = settings->seeds[0]; seed < settings->seeds[1]; seed++) {
+        Trial *trial = APPEND(trials, *count);
+        trial->number = seed;
+        (void)snprintf(trial->name, sizeof trial->name, "seed %d", seed);
+        random_model_write(seed, settings->scale, &trial->config);
+    }
+    for (; *paths; paths++) {
+        Trial *trial = APPEND(trials, *count);
+        (void)snprintf(trial->name, sizeof trial->name, "%s", *paths);
+        trial->status = file_read(*paths, 1 << 24, &trial->config, &trial->error);
+    }
+    return trials;
+}
+
+static Status lower_trial(Trial *trial) {
+    Model model = {0};
+    Status status = config_parse(trial->name, text_string(&trial->config), trial->config.length,
+                                 NULL, 0, NULL, &model, &trial->error);
+    if (status == STATUS_OK)
+        status = model_lower(&model, &input_reader, NULL, &trial->program, &trial->error);
+    arena_free(&model.arena);
+    return status;
+}
+
+// Where back ends may differ in the last place, a back end must still agree with itself.
+static Status find_expected(const Settings *settings, Trial *trial) {
+    TRY(trial->status);
+    TRY(lower_trial(trial));
+    const Program *program = &trial->program;
+    EngineOptions options = {.backend = "reference", .device = -1, .fuse = 1};
+    if (program->exact)
+        return record_run(program, &options, &trial->expected, &trial->error);
+    Record reference = {0};
+    Status status = STATUS_OK;
+    if (trial->smooth)
+        TRY_OR_CLEAN(record_run(program, &options, &reference, &trial->error));
+    options.backend = settings->backend;
+    TRY_OR_CLEAN(record_run(program, &options, &trial->expected, &trial->error));
+    status = record_compare(program, &reference, &trial->expected,
+                            program->precision == TYPE_F32 ? 1e-4 : 1e-10, &trial->error);
+done:
+    record_free(&reference);
+    return status;
+}
+
+static void try_options(const Settings *settings, Trial *trial, int fuse, Tally *tally) {
+    EngineOptions options = {.backend = settings->backend,
+                             .device = -1,
+                             .threads =
+                                 settings->threads ? settings->threads : 1 + trial->number % 3,
+                             .fuse = fuse,
+                             .overlap_frames = trial->number % 4 != 3};
+    Record got = {0};
+    Error error = trial->error;
+    double start = clock_seconds();
+    Status status = ranks_agree(trial->status, &error);
+    if (status == STATUS_OK)
+        status = record_run(&trial->program, &options, &got, &error);
+    if (status == STATUS_OK)
+        status = record_compare(&trial->program, &trial->expected, &got, 0, &error);
+    status = ranks_agree(status, &error);
+    tally->runs++;
+    tally->fused += got.depth > 1;
+    tally->failures += status != STATUS_OK;
+    if (ranks_self() == 0 && (status != STATUS_OK || settings->verbose)) {
+        printf("%s %s, --fuse %d --threads %d: depth %d, %.2f s\n", status ? "FAILED" : "ok",
+               trial->name, fuse, options.threads, got.depth, clock_seconds() - start);
+        if (status != STATUS_OK)
+            printf("%s %s\n%s%s\n", error.place, error.message, text_string(&trial->config),
+                   text_string(&got.plan));
+    }
+    record_free(&got);
+}
+
+static void try_trial(const Settings *settings, Trial *trial, Tally *tally) {
+    static const int varied[] = {0, 3, 0, 2, 0, 5, 1};
+    if (settings->fuse_count == 0)
+        try_options(settings, trial, varied[trial->number % (int)COUNT_OF(varied)], tally);
+    for (int i = 0; i < settings->fuse_count; i++)
+        try_options(settings, trial, settings->fuses[i], tally);
+    record_free(&trial->expected);
+    program_free(&trial->program);
+}
+
+static bool backend_is_missing(const char *name) {
+    Text devices = {0}, refusal = {0};
+    engine_list_devices(&devices);
+    text_printf(&refusal, "%-11snot available", name);
+    bool missing = strstr(text_string(&devices), text_string(&refusal)) != NULL;
+    if (missing)
+        printf("skipped:\n%s", text_string(&devices));
+    text_free(&refusal);
+    text_free(&devices);
+    return missing;
+}
+
+static int run_trials(const Settings *settings, Trial *trials, int count) {
+    if (backend_is_missing(settings->backend))
+        return EXIT_SKIPPED;
+    // Until MPI starts, each process is a single rank.
+    for (int i = 0; settings->ranks && i < count; i++)
+        trials[i].status = find_expected(settings, &trials[i]);
+    Error error;
+    if (settings->ranks && ranks_start(&error) != STATUS_OK) {
+        printf("%s\n", error.message);
+        return EXIT_FAILURE;
+    }
+    Tally tally = {0};
+    for (int i = 0; i < count; i++) {
+        if (!settings->ranks)
+            trials[i].status = find_expected(settings, &trials[i]);
+        try_trial(settings, &trials[i], &tally);
+    }
+    if (ranks_self() == 0)
+        printf("%s on %d rank(s): %d runs, %d with fused steps, %d failed\n", settings->backend,
+               ranks_count(), tally.runs, tally.fused, tally.failures);
+    ranks_finish();
+    return tally.failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv) {
+    (void)setvbuf(stdout, NULL, _IOLBF, 0); // a crash loses no line
+    Settings settings;
+    int count = 0;
+    Trial *trials =
+        read_settings(argc, argv, &settings) ? list_trials(&settings, argv + optind, &count) : NULL;
+    if (count == 0) {
+        (void)fputs(usage, stderr);
+        return 2;
+    }
+    int code = settings.print ? EXIT_SUCCESS : run_trials(&settings, trials, count);
+    for (int i = 0; i < count; i++) {
+        if (settings.print)
+            printf("# %s\n%s", trials[i].name, text_string(&trials[i].config));
+        text_free(&trials[i].config);
+    }
+    free(trials);
+    return code;
+}

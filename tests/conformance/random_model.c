@@ -1,0 +1,296 @@
+// Draws valid configs. Their values stay finite and rough, so that a wrong cell shows.
+#include "tests/conformance/models.h"
+
+#include "base/memory.h"
+#include "model/arithmetic.h"
+
+typedef struct {
+    Text *out;
+    uint64_t seed, draws;
+    int dimensions, field_count, reach;
+    bool periodic[3], node_centred, roomy; // roomy: no read passes the far side
+    bool inexact;
+} Draw;
+
+enum { WIDE_REACH = 6 };
+
+static int below(Draw *draw, int bound) {
+    return (int)(cusim_philox(draw->seed, draw->draws++, 0).low % (uint64_t)bound);
+}
+
+static bool one_in(Draw *draw, int odds) {
+    return below(draw, odds) == 0;
+}
+
+#define PICK(draw, items) ((items)[below(draw, (int)COUNT_OF(items))])
+
+static char some_axis(Draw *draw) {
+    return "xyz"[below(draw, draw->dimensions)];
+}
+
+// Writes a form, in which each $ with a letter stands for something that is drawn:
+//   $f a field   $a an axis   $A the same axis again   $c a small number   $o offsets
+//   $e an expression   $n one that reaches a cell less   $0 one that reads in place
+static void add_form(Draw *draw, const char *form, int reach, int depth);
+
+static void add_offsets(Draw *draw, int reach) {
+    for (int axis = 0; axis < draw->dimensions; axis++)
+        text_printf(draw->out, "%c%d", axis ? ',' : '[',
+                    one_in(draw, 3) ? 0 : below(draw, 2 * reach + 1) - reach);
+    text_add(draw->out, "]");
+}
+
+// No larger than the fields, roughly, and free of noise.
+static void add_expression(Draw *draw, int reach, int depth) {
+    static const char *const leaves[] = {
+        "$f$o",          "$f$o",        "$f$o", "$f$o", "$f", "$f", "mod(i$a, 5) / 5",
+        "$c * $a / n$A", "t / (9 + t)",
+    };
+    static const char *const pointwise[] = {
+        "(0.6*$e + 0.4*$e)",
+        "(0.5*$e - 0.5*$e)",
+        "$e * clamp($e, -1, 1)",
+        "$e / (1 + abs($e))",
+        "min($e, $e)",
+        "max($e, $c)",
+        "($e > $c ? $e : $e)",
+        "(mod(i$a + step, 3) == 0 ? $e : $c)",
+        "sqrt(abs($e))",
+        "mod($e, 0.7)",
+        "(round(8*$e) - floor(4*$e)) / 4",
+    };
+    static const char *const neighbourly[] = {
+        "0.1*laplacian($n)", "dd$a($n)", "0.25*d2d$a2($n)", "correlate($n, near)", "($n)[1]",
+    };
+    static const char *const far[] = {
+        [2] = "0.1*laplacian($0, 4)", "0.5*dd$a($0, 6)", "0.05*laplacian($0, 8)"};
+    static const char *const inexact[] = {"sin($e)", "tanh($e)", "exp(-abs($e))", "atan2($e, 1)"};
+    const char *form;
+    if (depth == 0 || one_in(draw, 4))
+        form = PICK(draw, leaves);
+    else if (draw->inexact && one_in(draw, 4))
+        form = PICK(draw, inexact);
+    else if (reach >= WIDE_REACH && one_in(draw, 2))
+        form = "convolve($0, wide)";
+    else if (reach >= 2 && reach <= 4 && one_in(draw, 3))
+        form = far[reach];
+    else
+        form = reach > 0 && one_in(draw, 2) ? PICK(draw, neighbourly) : PICK(draw, pointwise);
+    text_add(draw->out, "(");
+    add_form(draw, form, reach, depth > 0 ? depth - 1 : 0);
+    text_add(draw->out, ")");
+}
+
+static void add_form(Draw *draw, const char *form, int reach, int depth) {
+    char axis = 'x';
+    for (; *form; form++) {
+        if (*form != '$') {
+            text_append(draw->out, form, 1);
+            continue;
+        }
+        switch (*++form) {
+        case 'f': text_printf(draw->out, "f%d", below(draw, draw->field_count)); break;
+        case 'a': text_printf(draw->out, "%c", axis = some_axis(draw)); break;
+        case 'A': text_printf(draw->out, "%c", axis); break;
+        case 'c': text_printf(draw->out, "0.%02d", 1 + below(draw, 60)); break;
+        case 'o': add_offsets(draw, reach); break;
+        case 'e': add_expression(draw, reach, depth); break;
+        case 'n': add_expression(draw, reach - 1, depth); break;
+        default: add_expression(draw, 0, 0);
+        }
+    }
+}
+
+static void add_grid(Draw *draw, int scale) {
+    static const int edges[3][3] = {{2048}, {64, 32}, {16, 8, 8}};
+    bool tiny = one_in(draw, 8);
+    draw->roomy = true;
+    text_add(draw->out, "grid = { size = [");
+    for (int axis = 0; axis < draw->dimensions; axis++) {
+        int edge = edges[draw->dimensions - 1][axis];
+        int excess = one_in(draw, 2) ? below(draw, 3) - 1 : below(draw, edge) - edge / 2;
+        long size = scaled_size(edge * (1 + below(draw, 3)), excess, draw->dimensions, scale);
+        if (tiny && one_in(draw, 2))
+            size = 1 + below(draw, 5);
+        draw->roomy &= size > WIDE_REACH;
+        draw->periodic[axis] = one_in(draw, 4);
+        text_printf(draw->out, "%s%ld", axis ? ", " : "", size);
+    }
+    draw->node_centred = draw->roomy && one_in(draw, 5);
+    text_printf(draw->out, "]; centering = \"%s\"; };\n", draw->node_centred ? "node" : "cell");
+}
+
+static void add_wall(Draw *draw) {
+    static const char *const anywhere[] = {
+        "\"zero\"",   "\"nearest\"",        "\"reflect\"",
+        "\"mirror\"", "{ constant = $c; }", "{ constant = \"$a / n$A - t / (5 + t)\"; }",
+    };
+    static const char *const near[] = {
+        "\"no_flux\"",
+        "{ gradient = \"0.1 * $c / (1 + t)\"; }",
+        "{ gradient = \"0.1 * $a / n$A\"; transfer = $c; }",
+        "{ gradient = 0.05; transfer = \"$c + $a / n$A / (2 + t)\"; }",
+    };
+    static const char *const valued[] = {"{ value = $c; }", "{ value = \"$a / n$A / (1 + t)\"; }"};
+    if (!draw->roomy || one_in(draw, 2))
+        add_form(draw, PICK(draw, anywhere), 0, 0);
+    else
+        add_form(draw, draw->node_centred || below(draw, 3) ? PICK(draw, near) : PICK(draw, valued),
+                 0, 0);
+}
+
+static void add_boundary(Draw *draw) {
+    bool plain = one_in(draw, 4);
+    text_add(draw->out, "boundary = {");
+    for (int side = 0; side < 2 * draw->dimensions; side++) {
+        text_printf(draw->out, " %c_%s = ", "xyz"[side / 2], side % 2 ? "max" : "min");
+        if (draw->periodic[side / 2] || plain)
+            text_add(draw->out, draw->periodic[side / 2] ? "\"periodic\"" : "\"zero\"");
+        else
+            add_wall(draw);
+        text_add(draw->out, ";");
+    }
+    text_add(draw->out, " };");
+}
+
+static void add_arrays(Draw *draw) {
+    static const char *const near[] = {"3", "3, 3", "3, 2, 3"};
+    static const char *const wide[] = {"13", "13, 12", "13, 4, 5"};
+    const char *weights = "value = \"1 + mod(3*ix, 4)\"; normalize = true;";
+    text_printf(draw->out, "arrays = { near = { size = [%s]; %s };\n", near[draw->dimensions - 1],
+                weights);
+    text_printf(draw->out, "  wide = { size = [%s]; %s }; };\n", wide[draw->dimensions - 1],
+                weights);
+}
+
+static void add_fields(Draw *draw) {
+    text_add(draw->out, "fields = {\n");
+    for (int field = 0; field < draw->field_count; field++) {
+        text_printf(draw->out, "  f%d = { initial = \"%s\"; ", field,
+                    field > 0 && one_in(draw, 4) ? "f0" : "uniform() - 0.3");
+        add_boundary(draw);
+        text_add(draw->out, " };\n");
+    }
+    text_add(draw->out, "};\n");
+}
+
+// Keeps some of the old value, so that an early error lasts.
+static void add_value(Draw *draw, int field) {
+    static const char *const forms[] = {"0.4*$e", "0.2*$e + 0.2*$e", "0.3*$f$o + 0.1*$e"};
+    text_printf(draw->out, "0.6*f%d + ", field);
+    add_form(draw, PICK(draw, forms), draw->reach, below(draw, 3));
+    if (one_in(draw, 6))
+        text_add(draw->out, draw->inexact ? " + 0.01*normal()" : " + 0.1*uniform()");
+}
+
+static void add_where(Draw *draw) {
+    static const char *const forms[] = {" where interior", " where $0 < $c",
+                                        " where mod(i$a + step, 2) == 0"};
+    if (one_in(draw, 4))
+        add_form(draw, PICK(draw, forms), 0, 0);
+}
+
+static void add_assignment(Draw *draw) {
+    int field = below(draw, draw->field_count);
+    int other = (field + 1 + below(draw, 2)) % draw->field_count;
+    int shape = other == field ? 0 : below(draw, 7);
+    if (one_in(draw, 25)) {
+        text_printf(draw->out, "\"f%d = f%d / (0.5 + max(abs(f%d))) - 0.1*mean(f%d)\"", field,
+                    field, other, other);
+    } else if (shape <= 2) {
+        text_printf(draw->out, "\"f%d = ", field);
+        add_value(draw, field);
+        add_where(draw);
+        text_add(draw->out, "\"");
+    } else if (shape <= 4) {
+        text_printf(draw->out, "\"f%d, f%d = ", field, other);
+        add_value(draw, field);
+        text_add(draw->out, ", ");
+        if (shape == 3)
+            add_value(draw, other);
+        else
+            text_printf(draw->out, "f%d", field);
+        text_add(draw->out, "\"");
+    } else if (shape == 5) {
+        text_printf(draw->out, "\"f%d, f%d = f%d, f%d\"", field, other, other, field);
+    } else {
+        text_printf(draw->out, "\"f%d = f%d\"", field, other);
+    }
+}
+
+static void add_update(Draw *draw, int nesting) {
+    text_add(draw->out, "update = (");
+    for (int left = one_in(draw, 2) ? 1 : 2 + below(draw, 2); left > 0; left--) {
+        text_add(draw->out, "\n  ");
+        if (nesting < 2 && one_in(draw, 7)) {
+            text_printf(draw->out, "{ repeat = %d; ", 1 + below(draw, nesting ? 3 : 7));
+            add_update(draw, nesting + 1);
+            text_add(draw->out, " }");
+        } else {
+            add_assignment(draw);
+        }
+        text_add(draw->out, left > 1 ? "," : "");
+    }
+    text_add(draw->out, " );\n");
+}
+
+static void add_equations(Draw *draw) {
+    text_add(draw->out, "equations = (");
+    for (int field = below(draw, draw->field_count); field >= 0; field--) {
+        text_printf(draw->out, "\n  \"df%d/dt = ", field);
+        add_value(draw, field);
+        text_printf(draw->out, " - f%d", field);
+        add_where(draw);
+        text_add(draw->out, field > 0 ? "\"," : "\"");
+    }
+    text_add(draw->out, " );\n");
+}
+
+static void add_records(Draw *draw, int steps) {
+    static const char *const values[] = {
+        "sum($e)",
+        "integral($e)",
+        "diag_max($e)",
+        "min($e)",
+        "mean(($f - mean($f))^2)",
+        "max($f - previous(f0_mean))",
+        "f0_max - previous(f0_min)",
+    };
+    text_printf(draw->out, "diagnostics = { every = %d; allow_nonfinite = true; values = { s = \"",
+                one_in(draw, 8) ? 1 : 1 + steps / 2 + below(draw, steps));
+    add_form(draw, PICK(draw, values), draw->reach, 1);
+    text_add(draw->out, "\"; }; };\n");
+    if (!one_in(draw, 4))
+        return;
+    add_form(draw, "definitions = { shown = \"$e\"; };\noutput = { fields = [\"shown\"",
+             draw->reach, 1);
+    for (int field = 0; field < draw->field_count; field++)
+        text_printf(draw->out, ", \"f%d\"", field);
+    text_add(draw->out, "]; };\n");
+}
+
+void random_model_write(int seed, int scale, Text *config) {
+    static const int dimensions[] = {1, 2, 2, 2, 3, 3}, field_counts[] = {1, 1, 2, 2, 3, 4};
+    static const int reaches[] = {0, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4, WIDE_REACH};
+    static const char *const integrators[] = {"euler", "euler", "rk2", "rk4"};
+    Draw *draw = &(Draw){.out = config, .seed = (uint64_t)seed};
+    draw->dimensions = PICK(draw, dimensions);
+    draw->field_count = PICK(draw, field_counts);
+    draw->reach = PICK(draw, reaches);
+    draw->inexact = one_in(draw, 10);
+    add_grid(draw, scale);
+    text_printf(config, "seed = %d; precision = \"float%d\";\n", seed, one_in(draw, 2) ? 32 : 64);
+    add_arrays(draw);
+    add_fields(draw);
+    bool has_equations = one_in(draw, 3);
+    if (has_equations)
+        add_equations(draw);
+    if (!has_equations || one_in(draw, 3))
+        add_update(draw, 0);
+    int steps = 3 + below(draw, 24);
+    text_printf(config, "time = { steps = %d; dt = 0.375; ", steps);
+    if (has_equations)
+        text_printf(config, "integrator = \"%s\"; ", PICK(draw, integrators));
+    text_add(config, "};\n");
+    add_records(draw, steps);
+}

@@ -1,0 +1,150 @@
+#include "tests/conformance/record.h"
+
+#include "base/numbers.h"
+#include "base/ranks.h"
+#include "kernels/partial.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static size_t field_bytes(const Program *program, const Record *record) {
+    return (size_t)box_cells(&record->box) * type_size(program->precision);
+}
+
+static Status read_frame(const Program *program, Engine *engine, const Record *record, Entry *entry,
+                         Error *error) {
+    size_t bytes = field_bytes(program, record);
+    entry->cells = memory_new((size_t)program->output_count, bytes);
+    Status status = STATUS_OK;
+    for (int i = 0; status == STATUS_OK && i < program->output_count; i++)
+        status =
+            engine_read(engine, program->outputs[i], &record->box, entry->cells + i * bytes, error);
+    engine_release(engine);
+    return ranks_agree(status, error);
+}
+
+// Collects the samples of entries from `*collected` on.
+static Status collect(const Program *program, Engine *engine, Record *record, int *collected,
+                      Error *error) {
+    for (; *collected < record->count; ++*collected) {
+        const Sample *sample;
+        TRY(engine_collect(engine, true, &sample, error));
+        Entry *entry = &record->entries[*collected];
+        if (!sample || sample->step != entry->step)
+            return error_set(error, STATUS_NUMBERS, "a sample is missing or out of order");
+        entry->series = memory_new((size_t)program->series_count, sizeof(double));
+        memcpy(entry->series, sample->series, (size_t)program->series_count * sizeof(double));
+        for (int i = 0; i < program->expectation_count; i++)
+            if (entry->step == program->schedule.steps && !sample->expectation_holds[i])
+                return error_set(error, STATUS_NUMBERS, "expected %s",
+                                 program->expectations[i].text);
+    }
+    return STATUS_OK;
+}
+
+// Leaves samples in flight, and reads each frame as late as the engine allows.
+static Status drive(const Program *program, Engine *engine, Record *record, Error *error) {
+    const Schedule *schedule = &program->schedule;
+    bool overlap = engine_facts(engine)->overlap_frames;
+    int collected = 0;
+    TRY(engine_start(engine, error));
+    for (int64_t step = 0, steps = 1; steps > 0; step += steps) {
+        steps = least(schedule->sample_every, schedule->steps - step);
+        Entry *entry = APPEND(record->entries, record->count);
+        entry->step = step;
+        TRY(engine_sample(engine, error));
+        TRY(engine_snapshot(engine, SNAPSHOT_FRAME, error));
+        if (!overlap)
+            TRY(read_frame(program, engine, record, entry, error));
+        TRY(engine_advance(engine, steps, error));
+        if (overlap)
+            TRY(read_frame(program, engine, record, entry, error));
+        if (steps == 0 || program->sample_reads_previous || record->count - collected == 8)
+            TRY(collect(program, engine, record, &collected, error));
+    }
+    return STATUS_OK;
+}
+
+Status record_run(const Program *program, const EngineOptions *options, Record *record,
+                  Error *error) {
+    Engine *engine;
+    TRY(engine_open(program, options, NULL, &engine, error));
+    record->box = engine_facts(engine)->owned;
+    record->depth = engine_facts(engine)->depth;
+    engine_describe(engine, &record->plan);
+    Status status = drive(program, engine, record, error);
+    engine_close(engine);
+    return status;
+}
+
+static double value_at(const Program *program, const char *cells, int64_t index) {
+    return program->precision == TYPE_F32 ? ((const float *)cells)[index]
+                                          : ((const double *)cells)[index];
+}
+
+static bool agrees(double expected, double got, double slack) {
+    return partial_bits(expected) == partial_bits(got) ||
+           (slack > 0 && fabs(expected - got) <= slack);
+}
+
+static Status compare_field(const Program *program, const char *expected, const char *got,
+                            const Box *box, double tolerance, Error *error) {
+    const int64_t *size = program->grid.size;
+    // A slab is one stretch of the whole grid.
+    int64_t first = (box->begin[2] * size[1] + box->begin[1]) * size[0] + box->begin[0];
+    double largest = 0;
+    for (int64_t i = 0; tolerance > 0 && i < size[0] * size[1] * size[2]; i++)
+        largest = fmax(largest, fabs(value_at(program, expected, i)));
+    int64_t wrong = 0, example = 0, low[AXES] = {0}, high[AXES] = {0};
+    for (int64_t i = first; i < first + box_cells(box); i++) {
+        if (agrees(value_at(program, expected, i), value_at(program, got, i - first),
+                   tolerance * largest))
+            continue;
+        const int64_t cell[AXES] = {i % size[0], i / size[0] % size[1], i / size[0] / size[1]};
+        for (int axis = 0; axis < AXES; axis++) {
+            low[axis] = wrong ? least(low[axis], cell[axis]) : cell[axis];
+            high[axis] = greatest(high[axis], cell[axis]);
+        }
+        example = wrong++ ? example : i;
+    }
+    if (wrong == 0)
+        return STATUS_OK;
+    return error_set(error, STATUS_NUMBERS,
+                     "%" PRId64 " cells differ, in x %" PRId64 "..%" PRId64 ", y %" PRId64
+                     "..%" PRId64 ", z %" PRId64 "..%" PRId64 "; the first, at x %" PRId64
+                     ", is %.17g and should be %.17g",
+                     wrong, low[0], high[0], low[1], high[1], low[2], high[2], example % size[0],
+                     value_at(program, got, example - first), value_at(program, expected, example));
+}
+
+Status record_compare(const Program *program, const Record *expected, const Record *got,
+                      double tolerance, Error *error) {
+    for (int n = 0; n < expected->count; n++) {
+        const Entry *wanted = &expected->entries[n], *entry = &got->entries[n];
+        for (int i = 0; i < program->output_count; i++)
+            if (compare_field(program, wanted->cells + i * field_bytes(program, expected),
+                              entry->cells + i * field_bytes(program, got), &got->box, tolerance,
+                              error) != STATUS_OK)
+                return error_set(error, STATUS_NUMBERS, "%s at step %" PRId64 ": %s",
+                                 program->fields[program->outputs[i]].name, entry->step,
+                                 error->message);
+        for (int i = 0; i < program->series_count; i++)
+            if (!agrees(wanted->series[i], entry->series[i],
+                        tolerance * fmax(1, fabs(wanted->series[i]))))
+                return error_set(error, STATUS_NUMBERS,
+                                 "series %s at step %" PRId64 " is %.17g and should be %.17g",
+                                 program->series[i].name, entry->step, entry->series[i],
+                                 wanted->series[i]);
+    }
+    return STATUS_OK;
+}
+
+void record_free(Record *record) {
+    for (int i = 0; i < record->count; i++) {
+        free(record->entries[i].series);
+        free(record->entries[i].cells);
+    }
+    free(record->entries);
+    text_free(&record->plan);
+    *record = (Record){0};
+}

@@ -1,0 +1,32 @@
+// All that a run gives: at each sample, the series and this rank's part of a frame.
+#ifndef CUSIM_TESTS_CONFORMANCE_RECORD_H
+#define CUSIM_TESTS_CONFORMANCE_RECORD_H
+
+#include "kernels/engine.h"
+
+typedef struct {
+    int64_t step;
+    double *series;
+    char *cells; // each output in turn, packed
+} Entry;
+
+typedef struct {
+    Box box;
+    Entry *entries;
+    int count;
+    int depth;
+    Text plan;
+} Record;
+
+// Collective. A failed `expect` is STATUS_NUMBERS.
+MUST_CHECK Status record_run(const Program *program, const EngineOptions *options, Record *record,
+                             Error *error);
+
+// Compares with a record of the whole grid. A tolerance is relative to the largest value; with 0,
+// the bits must be equal.
+MUST_CHECK Status record_compare(const Program *program, const Record *expected, const Record *got,
+                                 double tolerance, Error *error);
+
+void record_free(Record *record);
+
+#endif

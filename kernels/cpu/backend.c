@@ -1,0 +1,137 @@
+// The cpu back end: generated C, vectorised for this processor, on OpenMP threads.
+#include "kernels/cpu/cores.h"
+#include "kernels/cpu/pass.h"
+#include "kernels/cpu/product.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    Pass *pass; // or else
+    Product product;
+} CpuKernel;
+
+typedef struct {
+    Cpu cpu;
+    Code code;
+    CpuKernel **kernels;
+    int kernel_count;
+} CpuDevice;
+
+static void name_device(int threads, char *name, size_t size) {
+    host_processor_name(name, size);
+    size_t length = strlen(name);
+    (void)snprintf(name + length, size - length, ", %d thread%s", threads, threads == 1 ? "" : "s");
+}
+
+static Status cpu_list(Text *lines, Error *error) {
+    Compiler compiler = {0};
+    Status status = compiler_find(&compiler, error);
+    if (status == STATUS_OK) {
+        char name[256];
+        name_device(cores_share(), name, sizeof name);
+        text_printf(lines, "%s, compiler %s\n", name, text_string(&compiler.path));
+    }
+    compiler_free(&compiler);
+    return status;
+}
+
+static void cpu_close(Device *device) {
+    CpuDevice *self = device;
+    for (int i = 0; i < self->kernel_count; i++) {
+        pass_free(self->kernels[i]->pass);
+        free(self->kernels[i]);
+    }
+    free(self->kernels);
+    code_free(&self->code);
+    cpu_release(&self->cpu);
+    free(self->cpu.scratch);
+    free(self->cpu.walls.walls);
+    host_close(&self->cpu.host);
+    free(self);
+}
+
+static Status cpu_open(const Setup *setup, Device **device, DeviceFacts *facts, Error *error) {
+    CpuDevice *self = memory_new(1, sizeof *self);
+    Status status = compiler_find(&self->code.compiler, error);
+    if (status != STATUS_OK) {
+        cpu_close(self);
+        return status;
+    }
+    Cpu *cpu = &self->cpu;
+    host_open(&cpu->host, setup, facts);
+    cpu->machine = (Machine){setup->threads ? setup->threads : cores_share(), cores_cache_bytes()};
+    cpu->scratch = memory_new((size_t)cpu->machine.threads, sizeof *cpu->scratch);
+    name_device(cpu->machine.threads, facts->name, sizeof facts->name);
+    *device = self;
+    return STATUS_OK;
+}
+
+static CpuKernel *add_kernel(CpuDevice *self, Pass *pass, const Stage *product) {
+    CpuKernel *kernel = memory_new(1, sizeof *kernel);
+    *kernel = (CpuKernel){pass, {.stage = product}};
+    return *APPEND(self->kernels, self->kernel_count) = kernel;
+}
+
+static Kernel *cpu_plan_stage(Device *device, const Stage *stage) {
+    CpuDevice *self = device;
+    if (stage->kind != STAGE_MATMUL)
+        return add_kernel(self, pass_plan_stage(&self->cpu, &self->code, stage), NULL);
+    self->code.multiplies = true;
+    return add_kernel(self, NULL, stage);
+}
+
+static Kernel *cpu_plan_fused(Device *device, const Sweep *sweep, int limit, int *depth,
+                              Text *why_not) {
+    CpuDevice *self = device;
+    Pass *pass = pass_plan_fused(&self->cpu, &self->code, sweep, limit, depth, why_not);
+    return pass ? add_kernel(self, pass, NULL) : NULL;
+}
+
+static void cpu_describe(Device *device, const Kernel *kernel, Text *line) {
+    const CpuKernel *own = kernel;
+    if (own->pass)
+        pass_describe(device, own->pass, line);
+    else
+        text_printf(line, "blocks of up to %d x %d", PRODUCT_COLUMNS, PRODUCT_ROWS);
+}
+
+static void cpu_emit(Device *device, Text *source) {
+    CpuDevice *self = device;
+    code_emit(&self->code, &self->cpu, source);
+}
+
+static Status cpu_compile(Device *device, Error *error) {
+    CpuDevice *self = device;
+    for (int i = 0; i < self->kernel_count; i++)
+        if (!self->kernels[i]->pass)
+            TRY(product_prepare(&self->cpu, &self->kernels[i]->product, error));
+    return code_compile(&self->code, &self->cpu, error);
+}
+
+static Status cpu_fit(Device *device, Kernel *kernel, int64_t remaining, int *depth, Error *error) {
+    (void)device, (void)error;
+    *depth = pass_fit(((const CpuKernel *)kernel)->pass, remaining);
+    return STATUS_OK;
+}
+
+static Status cpu_launch(Device *device, Kernel *kernel, const Launch *launch, Error *error) {
+    const CpuKernel *own = kernel;
+    return own->pass ? pass_launch(device, own->pass, launch, error)
+                     : product_launch(device, &own->product, launch, error);
+}
+
+const Backend cpu_backend = {
+    .name = "cpu",
+    .list = cpu_list,
+    .open = cpu_open,
+    .close = cpu_close,
+    .plan_stage = cpu_plan_stage,
+    .plan_fused = cpu_plan_fused,
+    .describe = cpu_describe,
+    .emit = cpu_emit,
+    .compile = cpu_compile,
+    .fit = cpu_fit,
+    .launch = cpu_launch,
+    HOST_BACKEND_MEMBERS,
+};

@@ -1,0 +1,136 @@
+#include "kernels/cpu/code.h"
+
+#include "kernels/cell.h"
+#include "kernels/cpu/vector.h"
+#include "kernels/cpu/walk.h"
+#include "kernels/embedded.h"
+#include "kernels/emit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+Loop *code_loop(Code *code, const Program *program, const Stage *stage) {
+    // A sweep may hold a copy of a stage, but not of its stores.
+    for (int i = 0; stage->kind == STAGE_MAP && i < code->loop_count; i++) {
+        const Stage *known = code->loops[i]->stage;
+        if (known->kind == STAGE_MAP && known->map.stores == stage->map.stores &&
+            known->map.count == stage->map.count)
+            return code->loops[i];
+    }
+    code->folds |= stage->kind == STAGE_REDUCE;
+    return *APPEND(code->loops, code->loop_count) = loop_new(program, stage);
+}
+
+static void emit_start(Text *source, Type precision, bool narrow) {
+    text_printf(source, "#define REAL %s\n#define INDEX %s\n", emit_type(precision),
+                narrow ? "int32_t" : "int64_t");
+    emit_prelude(source);
+    text_add(source, embedded_cpu_calls_h);
+    text_add(source, embedded_cpu_prelude_h);
+}
+
+static void add_walls(Walls *walls, const Program *program, const Loop *loop) {
+    const Grid *grid = &program->grid;
+    for (const LoopInput *input = loop->inputs; input < loop->inputs + loop->input_count; input++)
+        for (int axis = 0; axis < grid->dimensions; axis++) {
+            int own = loop_axis(grid, axis);
+            if (!input->reach[own] || (own == ALONG_SLICES && grid->periodic[axis]))
+                continue;
+            walls_add(walls, &program->views[input->view], axis, 0);
+            walls_add(walls, &program->views[input->view], axis, 1);
+        }
+}
+
+void code_emit(const Code *code, Cpu *cpu, Text *source) {
+    const Program *program = cpu->host.setup.program;
+    Roots roots = {0};
+    for (int i = 0; i < code->loop_count; i++) {
+        const Loop *loop = code->loops[i];
+        for (int output = 0; output < loop->output_count; output++)
+            *APPEND(roots.nodes, roots.count) = loop->outputs[output];
+        if (!loop->walks)
+            add_walls(&cpu->walls, program, loop);
+    }
+    emit_start(source, program->precision, vector_has_narrow_index(&program->grid));
+    cell_emit_support(source, program, cpu->host.setup.split, &roots);
+    free(roots.nodes);
+    walls_emit(&cpu->walls, program, source);
+    Vectoriser *vectoriser = vector_new(program);
+    for (int i = 0; i < code->loop_count; i++) {
+        const Loop *loop = code->loops[i];
+        if (loop->output_count && loop->walks)
+            walk_emit(program, source, loop, i);
+        else if (loop->output_count)
+            vector_emit(vectoriser, source, loop, i);
+    }
+    vector_free(vectoriser);
+}
+
+static Status find_numbered(const Library *library, const char *kind, int number,
+                            CellFunction **function, Error *error) {
+    char name[32];
+    (void)snprintf(name, sizeof name, "%s_%d", kind, number);
+    return library_find(library, name, function, error);
+}
+
+// OpenMP reads these as it loads. Its own choice is to spin for milliseconds after each launch,
+// which starves the thread that it waits for when jobs share cores.
+static void limit_spinning(void) {
+    if (getenv("OMP_WAIT_POLICY"))
+        return;
+    (void)setenv("GOMP_SPINCOUNT", "1000", 0); // without them, only speed is lost
+    (void)setenv("KMP_BLOCKTIME", "0", 0);
+}
+
+static void find_team(const Library *library, Cpu *cpu) {
+    Error error;
+    if (cpu->machine.threads == 1 || library_find(library, "team", &cpu->team, &error) == STATUS_OK)
+        return;
+    notes_send(cpu->host.setup.notes, NOTE_WARNING, (Place){0},
+               "running on one thread, because OpenMP is not available: %s", error.message);
+    cpu->machine.threads = 1;
+}
+
+Status code_compile(Code *code, Cpu *cpu, Error *error) {
+    Library *libraries = code->libraries;
+    code_emit(code, cpu, &libraries[LIBRARY_LOOPS].source);
+    if (code->folds) {
+        emit_start(&libraries[LIBRARY_FOLD].source, TYPE_F64, true);
+        text_add(&libraries[LIBRARY_FOLD].source, embedded_cpu_fold_c);
+    }
+    if (code->multiplies) {
+        emit_start(&libraries[LIBRARY_PRODUCT].source, cpu->host.setup.program->precision, true);
+        text_add(&libraries[LIBRARY_PRODUCT].source, embedded_cpu_product_c);
+    }
+    if (cpu->machine.threads > 1) {
+        text_add(&libraries[LIBRARY_TEAM].source, embedded_cpu_calls_h);
+        text_add(&libraries[LIBRARY_TEAM].source, embedded_cpu_team_c);
+        libraries[LIBRARY_TEAM].openmp = true;
+        limit_spinning();
+    }
+    compiler_build(&code->compiler, libraries, LIBRARY_COUNT);
+
+    const Library *own = &libraries[LIBRARY_LOOPS];
+    for (int i = 0; i < code->loop_count; i++)
+        if (code->loops[i]->output_count)
+            TRY(find_numbered(own, "loop", i, &code->loops[i]->function, error));
+    for (int i = 0; i < cpu->walls.count; i++)
+        TRY(find_numbered(own, "wall", i, &cpu->walls.walls[i].function, error));
+    if (code->folds) {
+        TRY(library_find(&libraries[LIBRARY_FOLD], "fold_float", &cpu->fold_float, error));
+        TRY(library_find(&libraries[LIBRARY_FOLD], "fold_double", &cpu->fold_double, error));
+    }
+    if (code->multiplies)
+        TRY(library_find(&libraries[LIBRARY_PRODUCT], "product", &cpu->product, error));
+    find_team(&libraries[LIBRARY_TEAM], cpu);
+    return STATUS_OK;
+}
+
+void code_free(Code *code) {
+    for (int i = 0; i < LIBRARY_COUNT; i++)
+        library_free(&code->libraries[i]);
+    for (int i = 0; i < code->loop_count; i++)
+        loop_free(code->loops[i]);
+    free(code->loops);
+    compiler_free(&code->compiler);
+}

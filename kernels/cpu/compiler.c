@@ -1,0 +1,273 @@
+#include "kernels/cpu/compiler.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "kernels/cache.h"
+#include "kernels/cpu/cores.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// No flag may change a result. Those on errno and traps let selects and square roots vectorise.
+static const char common_flags[] =
+    "-std=c11 -O2 -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd "
+#if defined(__x86_64__)
+    "-march=native -mprefer-vector-width=512 "
+#else
+    "-mcpu=native "
+#endif
+    "-fPIC -shared -pipe -w";
+
+static const size_t largest_file = (size_t)1 << 30;
+
+static bool is_program(const char *path) {
+    struct stat facts;
+    return stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && access(path, X_OK) == 0;
+}
+
+static bool find_program(const char *name, size_t length, Text *path) {
+    text_clear(path);
+    if (memchr(name, '/', length)) {
+        text_append(path, name, length);
+        return is_program(text_string(path));
+    }
+    const char *folders = getenv("PATH");
+    for (folders = folders ? folders : "/usr/bin:/bin"; *folders; folders += *folders == ':') {
+        size_t span = strcspn(folders, ":");
+        text_clear(path);
+        text_printf(path, "%.*s/%.*s", (int)span, folders, (int)length, name);
+        if (span && is_program(text_string(path)))
+            return true;
+        folders += span;
+    }
+    return false;
+}
+
+// The program's file stands for its version: asking it would take longer than a short run.
+static Status identify(Compiler *compiler, Error *error) {
+    const char *path = text_string(&compiler->path);
+    char resolved[PATH_MAX];
+    struct stat facts;
+    if (!realpath(path, resolved) || stat(resolved, &facts) != 0)
+        return error_set(error, STATUS_MACHINE, "cannot examine %s: %s", path, strerror(errno));
+    text_printf(&compiler->identity, "%s %lld %lld\n", resolved, (long long)facts.st_size,
+                (long long)facts.st_mtime);
+    cores_add_signature(&compiler->identity);
+    return STATUS_OK;
+}
+
+Status compiler_find(Compiler *compiler, Error *error) {
+    const char *chosen = getenv("CC");
+    chosen = chosen ? chosen + strspn(chosen, " \t") : "";
+    if (*chosen) {
+        size_t length = strcspn(chosen, " \t");
+        text_add(&compiler->options, chosen + length);
+        if (find_program(chosen, length, &compiler->path))
+            return identify(compiler, error);
+        return error_set(error, STATUS_MACHINE,
+                         "no C compiler: CC names %.*s, which is not a program here", (int)length,
+                         chosen);
+    }
+    static const char *const names[] = {"cc", "gcc", "clang"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (find_program(names[i], strlen(names[i]), &compiler->path))
+            return identify(compiler, error);
+    return error_set(error, STATUS_MACHINE,
+                     "no C compiler: cc, gcc and clang are not on PATH; install one, or set CC");
+}
+
+void compiler_free(Compiler *compiler) {
+    text_free(&compiler->path);
+    text_free(&compiler->options);
+    text_free(&compiler->identity);
+}
+
+// One library on its way.
+typedef struct {
+    Text flags, key, binary;
+    Text folder, source, output, log; // paths, once the folder is made
+    pid_t process;
+} Job;
+
+static Status make_folder(Job *job, Error *error) {
+    const char *own = getenv("TMPDIR");
+    const char *const places[] = {own && *own ? own : "/tmp", "/tmp", "/dev/shm"};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        text_printf(&job->folder, "%s/cusim-XXXXXX", places[i]);
+        if (mkdtemp(job->folder.bytes)) {
+            text_printf(&job->source, "%s/kernels.c", job->folder.bytes);
+            text_printf(&job->output, "%s/kernels.so", job->folder.bytes);
+            text_printf(&job->log, "%s/log", job->folder.bytes);
+            return STATUS_OK;
+        }
+        text_clear(&job->folder);
+    }
+    return error_set(error, STATUS_MACHINE, "cannot make a folder to compile in, under %s: %s",
+                     places[0], strerror(errno));
+}
+
+// A signal that asks a whole job to checkpoint must not make its compiler fail.
+static int spawn(Job *job, char *const *arguments) {
+    posix_spawn_file_actions_t files;
+    posix_spawnattr_t settings;
+    sigset_t blocked;
+    int failure = posix_spawn_file_actions_init(&files);
+    if (failure)
+        return failure;
+    failure = posix_spawnattr_init(&settings);
+    if (!failure) {
+        bool ready = !sigemptyset(&blocked) && !sigaddset(&blocked, SIGUSR1) &&
+                     !sigaddset(&blocked, SIGTERM) && !sigaddset(&blocked, SIGINT) &&
+                     !posix_spawnattr_setsigmask(&settings, &blocked) &&
+                     !posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSIGMASK) &&
+                     !posix_spawn_file_actions_addopen(&files, 0, "/dev/null", O_RDONLY, 0) &&
+                     !posix_spawn_file_actions_addopen(&files, 1, job->log.bytes,
+                                                       O_WRONLY | O_CREAT, 0600) &&
+                     !posix_spawn_file_actions_adddup2(&files, 1, 2);
+        failure =
+            ready ? posix_spawn(&job->process, arguments[0], &files, &settings, arguments, environ)
+                  : ENOMEM;
+        (void)posix_spawnattr_destroy(&settings); // these fail only on a bug
+    }
+    (void)posix_spawn_file_actions_destroy(&files);
+    return failure;
+}
+
+static Status start_compiler(const Compiler *compiler, Library *library, Job *job) {
+    TRY(make_folder(job, &library->error));
+    TRY(file_replace(job->source.bytes, library->source.bytes, library->source.length,
+                     &library->error));
+    char **arguments = NULL, *rest = NULL;
+    int count = 0;
+    *APPEND(arguments, count) = compiler->path.bytes;
+    for (char *word = strtok_r(job->flags.bytes, " \t", &rest); word;
+         word = strtok_r(NULL, " \t", &rest))
+        *APPEND(arguments, count) = word;
+    char *const files[] = {job->source.bytes, "-o", job->output.bytes, "-lm", NULL};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        *APPEND(arguments, count) = files[i];
+    int failure = spawn(job, arguments);
+    free(arguments);
+    if (failure)
+        return error_set(&library->error, STATUS_MACHINE, "cannot run the C compiler %s: %s",
+                         compiler->path.bytes, strerror(failure));
+    return STATUS_OK;
+}
+
+static Status finish_compiler(const Compiler *compiler, Job *job, Error *error) {
+    // If SIGCHLD is ignored there is no status, and the output alone tells.
+    int status = 0;
+    while (waitpid(job->process, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (status == 0 && file_read(job->output.bytes, largest_file, &job->binary, error) == STATUS_OK)
+        return STATUS_OK;
+    Text log = {0};
+    if (file_read(job->log.bytes, largest_file, &log, error) != STATUS_OK)
+        text_clear(&log);
+    while (log.length && log.bytes[log.length - 1] == '\n')
+        log.bytes[--log.length] = '\0';
+    error_fill(error, STATUS_MACHINE, (Place){0}, "the C compiler %s failed (%s %d)%s%.2000s",
+               compiler->path.bytes, WIFSIGNALED(status) ? "signal" : "exit code",
+               WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status),
+               log.length ? ":\n" : "", text_string(&log));
+    text_free(&log);
+    return STATUS_MACHINE;
+}
+
+static void open_library(Library *library, const char *path) {
+    library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | (library->openmp ? RTLD_NODELETE : 0));
+    if (!library->handle)
+        error_fill(&library->error, STATUS_MACHINE, (Place){0}, "cannot load compiled kernels: %s",
+                   dlerror());
+}
+
+// A file in memory works where the cache and /tmp may not hold programs.
+static void load_from_memory(Library *library, const Text *binary) {
+    int file = memfd_create("cusim-kernels", MFD_CLOEXEC);
+    if (file < 0)
+        return;
+    // The loader knows a library by its path, and file numbers come again: so each path differs.
+    static int loads;
+    Text path = {0};
+    text_add(&path, "/proc/self/fd/");
+    for (int bits = ++loads; bits; bits /= 2)
+        text_add(&path, bits % 2 ? "./" : "/");
+    text_printf(&path, "%d", file);
+    if (write(file, binary->bytes, binary->length) == (ssize_t)binary->length)
+        open_library(library, path.bytes);
+    (void)close(file); // the mapping holds it
+    text_free(&path);
+}
+
+static void free_job(Job *job) {
+    // What cannot be removed is only litter.
+    Text *const paths[] = {&job->source, &job->output, &job->log, &job->folder};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        if (paths[i]->length)
+            (void)remove(paths[i]->bytes);
+        text_free(paths[i]);
+    }
+    text_free(&job->flags);
+    text_free(&job->key);
+    text_free(&job->binary);
+}
+
+void compiler_build(const Compiler *compiler, Library *libraries, int count) {
+    Job *jobs = memory_new((size_t)count, sizeof *jobs);
+    for (int i = 0; i < count; i++) {
+        Library *library = &libraries[i];
+        Job *job = &jobs[i];
+        if (!library->source.length)
+            continue;
+        text_printf(&job->flags, "%s %s%s", text_string(&compiler->options), common_flags,
+                    library->openmp ? " -fopenmp" : "");
+        text_printf(&job->key, "%s%s\n", compiler->identity.bytes, job->flags.bytes);
+        text_append(&job->key, library->source.bytes, library->source.length);
+        if (cache_find(&job->key, &job->binary))
+            load_from_memory(library, &job->binary);
+        text_clear(&job->binary);
+        if (!library->handle && start_compiler(compiler, library, job) != STATUS_OK)
+            job->process = 0;
+    }
+    for (int i = 0; i < count; i++) {
+        Library *library = &libraries[i];
+        Job *job = &jobs[i];
+        if (job->process && finish_compiler(compiler, job, &library->error) == STATUS_OK) {
+            cache_store(&job->key, &job->binary);
+            load_from_memory(library, &job->binary);
+            if (!library->handle)
+                open_library(library, job->output.bytes);
+        }
+        free_job(job);
+    }
+    free(jobs);
+}
+
+Status library_find(const Library *library, const char *name, void *function, Error *error) {
+    if (!library->handle) {
+        *error = library->error;
+        return STATUS_MACHINE;
+    }
+    void *address = dlsym(library->handle, name);
+    if (!address)
+        return error_set(error, STATUS_MACHINE, "the compiled kernels lack %s", name);
+    memcpy(function, &address, sizeof address);
+    return STATUS_OK;
+}
+
+void library_free(Library *library) {
+    if (library->handle)
+        (void)dlclose(library->handle); // then it merely stays
+    text_free(&library->source);
+}

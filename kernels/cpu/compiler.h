@@ -1,0 +1,37 @@
+// The system's C compiler, and the libraries that it makes, through the kernel cache.
+#ifndef CUSIM_KERNELS_CPU_COMPILER_H
+#define CUSIM_KERNELS_CPU_COMPILER_H
+
+#include "base/text.h"
+
+#include <stdbool.h>
+
+// A zeroed Compiler may be freed.
+typedef struct {
+    Text path;
+    Text options;  // the other words of $CC
+    Text identity; // changes with the compiler and with the processor
+} Compiler;
+
+// Finds $CC, or else cc, gcc or clang, without running it.
+MUST_CHECK Status compiler_find(Compiler *compiler, Error *error);
+void compiler_free(Compiler *compiler);
+
+// A zeroed Library may be freed.
+typedef struct {
+    Text source; // if empty, nothing is built
+    bool openmp; // such a library stays loaded, since its threads outlive it
+
+    void *handle; // NULL if it could not be built or loaded
+    Error error;  // why
+} Library;
+
+// Builds and loads libraries, all at once.
+void compiler_build(const Compiler *compiler, Library *libraries, int count);
+
+// `function` points to a pointer to a function.
+MUST_CHECK Status library_find(const Library *library, const char *name, void *function,
+                               Error *error);
+void library_free(Library *library);
+
+#endif

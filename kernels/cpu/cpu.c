@@ -1,0 +1,75 @@
+#include "kernels/cpu/cpu.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+static void release(Scratch *scratch) {
+    if (scratch->bytes)
+        (void)munmap(scratch->bytes, scratch->capacity); // fails only on a bug
+    scratch->bytes = NULL;
+    scratch->capacity = 0;
+}
+
+Status cpu_reserve(Cpu *cpu, bool threaded, size_t bytes, Error *error) {
+    for (int i = 0; i < (threaded ? cpu->machine.threads : 1); i++) {
+        Scratch *scratch = &cpu->scratch[i];
+        if (bytes <= scratch->capacity)
+            continue;
+        release(scratch);
+        void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (start == MAP_FAILED)
+            return error_set(error, STATUS_MACHINE, "cannot allocate %zu MiB for a thread: %s",
+                             (bytes >> 20) + 1, strerror(errno));
+        scratch->bytes = start;
+        scratch->capacity = bytes;
+    }
+    return STATUS_OK;
+}
+
+void cpu_release(Cpu *cpu) {
+    for (int i = 0; i < cpu->machine.threads; i++)
+        release(&cpu->scratch[i]);
+}
+
+void cpu_run(const Cpu *cpu, bool threaded, int64_t count, Task *task, void *context) {
+    if (threaded && cpu->machine.threads > 1) {
+        cpu->team(cpu->machine.threads, count, task, context);
+        return;
+    }
+    for (int64_t number = 0; number < count; number++)
+        task(context, number, 0);
+}
+
+Box cpu_launch_box(const Cpu *cpu, const Launch *launch) {
+    const Grid *grid = &cpu->host.setup.program->grid;
+    Box box = grid_box(grid);
+    box.begin[grid_slab_axis(grid)] = launch->begin;
+    box.end[grid_slab_axis(grid)] = launch->end;
+    return box;
+}
+
+Context cpu_context(const Cpu *cpu, const Launch *launch) {
+    const Host *host = &cpu->host;
+    return (Context){.step = launch->step,
+                     .pass = launch->pass,
+                     .clock = host->clock + launch->clock_row * host->setup.program->clock_count,
+                     .scalars = host->scalars};
+}
+
+Folded cpu_fold(const Cpu *cpu, Type type, const void *cells, int count) {
+    Folded folded;
+    (type == TYPE_F32 ? cpu->fold_float : cpu->fold_double)(cells, count, &folded);
+    return folded;
+}
+
+void cpu_add_folded(ReductionKind kind, const Folded *folded, Partial *partial) {
+    if (kind == REDUCE_SUM) {
+        partial_add(partial, folded->sum);
+        return;
+    }
+    const double ends[] = {folded->least, folded->greatest};
+    for (int i = 0; i < 2; i++) {
+        uint64_t key = partial_key(ends[i], kind == REDUCE_MIN);
+        partial->word[0] = key > partial->word[0] ? key : partial->word[0];
+    }
+}

@@ -1,0 +1,41 @@
+// The processor, as the kinds of kernel see it.
+#ifndef CUSIM_KERNELS_CPU_CPU_H
+#define CUSIM_KERNELS_CPU_CPU_H
+
+#include "kernels/cpu/tiling.h"
+#include "kernels/cpu/walls.h"
+#include "kernels/host.h"
+
+// One thread's memory, which it is the first to touch.
+typedef struct {
+    char *bytes;
+    size_t capacity;
+    Partial *partials; // one for each reduction of a stage
+} Scratch;
+
+typedef struct {
+    Host host;
+    Machine machine;
+    Walls walls;
+    Scratch *scratch; // by thread
+    TeamFunction *team;
+    FoldFunction *fold_float, *fold_double;
+    ProductFunction *product;
+} Cpu;
+
+// Gives each thread, or only the first, this much scratch. It starts on a line.
+MUST_CHECK Status cpu_reserve(Cpu *cpu, bool threaded, size_t bytes, Error *error);
+void cpu_release(Cpu *cpu);
+
+void cpu_run(const Cpu *cpu, bool threaded, int64_t count, Task *task, void *context);
+
+// The cells of a launch.
+Box cpu_launch_box(const Cpu *cpu, const Launch *launch);
+
+// What a launch's first iteration sees of time.
+Context cpu_context(const Cpu *cpu, const Launch *launch);
+
+Folded cpu_fold(const Cpu *cpu, Type type, const void *cells, int count);
+void cpu_add_folded(ReductionKind kind, const Folded *folded, Partial *partial);
+
+#endif

@@ -1,0 +1,105 @@
+#include "kernels/cpu/loop.h"
+
+#include "base/numbers.h"
+#include "kernels/access.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+int loop_input(const Loop *loop, int view) {
+    int input = 0;
+    while (input < loop->input_count && loop->inputs[input].view != view)
+        input++;
+    return input;
+}
+
+static void add_result(const Program *program, Loop *loop, NodeId value) {
+    // A float is folded as it is, which takes half the work.
+    const Node *node = &program->graph.nodes[value];
+    if (loop->stage->kind == STAGE_REDUCE && node->op == OP_CAST &&
+        program->graph.nodes[node->operand[0]].type == TYPE_F32)
+        value = node->operand[0];
+    LoopResult result = {-1, access_renamed(program, &(Store){.value = value})};
+    if (result.field < 0) {
+        // Each store fills a buffer of its own, but reductions can share a value.
+        result.output = loop->stage->kind == STAGE_MAP ? loop->output_count : 0;
+        while (result.output < loop->output_count && loop->outputs[result.output] != value)
+            result.output++;
+        if (result.output == loop->output_count)
+            *APPEND(loop->outputs, loop->output_count) = value;
+    }
+    *APPEND(loop->results, loop->result_count) = result;
+}
+
+// Cycles for a vector, where two fmas start in each.
+static double operation_cycles(Op op) {
+    if (op >= OP_EXP || op == OP_UNIFORM || op == OP_NORMAL || op == OP_MOD)
+        return 150;
+    if (op == OP_DIVIDE || op == OP_SQRT)
+        return 5;
+    return op < OP_LOAD ? 0 : op == OP_LOAD ? 0.2 : 0.4;
+}
+
+// Notes the loads of `roots`, which are evaluated up to `moved` cells away, and returns the cycles.
+static double survey(const Program *program, Loop *loop, const NodeId *roots, int root_count,
+                     const int moved[AXES]) {
+    int count;
+    NodeId *needed = graph_needed(&program->graph, roots, root_count, false, &count);
+    double cycles = 0;
+    loop->size += count;
+    for (int i = 0; i < count; i++) {
+        const Node *node = &program->graph.nodes[needed[i]];
+        cycles += operation_cycles(node->op);
+        if (node->op == OP_FILTER) {
+            int reach[AXES];
+            const Filter *filter = &program->filters[node->slot];
+            for (int axis = 0; axis < AXES; axis++) {
+                reach[axis] = moved[axis];
+                for (int tap = 0; tap < filter->tap_count; tap++)
+                    reach[axis] = (int)greatest(reach[axis],
+                                                moved[axis] + abs(filter->taps[tap].offset[axis]));
+            }
+            cycles += filter->tap_count * (0.5 + survey(program, loop, node->operand, 1, reach));
+        } else if (node->op == OP_LOAD) {
+            int input = loop_input(loop, node->slot);
+            if (input == loop->input_count)
+                APPEND(loop->inputs, loop->input_count)->view = node->slot;
+            for (int axis = 0; axis < AXES; axis++) {
+                int *reach = &loop->inputs[input].reach[loop_axis(&program->grid, axis)];
+                *reach = (int)greatest(*reach, moved[axis] + abs(node->offset[axis]));
+            }
+        }
+    }
+    free(needed);
+    return cycles;
+}
+
+// Jamming pays while the slices' values fit the registers. A loop that cheap has no filter.
+static int choose_jam(const Loop *loop) {
+    int streamed = 0;
+    for (int i = 0; i < loop->input_count; i++)
+        streamed += loop->inputs[i].reach[ALONG_SLICES] > 0;
+    if (!streamed || loop->cycles > 50)
+        return 1;
+    return streamed == 1 && loop->cycles < 10 ? 4 : 2;
+}
+
+Loop *loop_new(const Program *program, const Stage *stage) {
+    Loop *loop = memory_new(1, sizeof *loop);
+    loop->stage = stage;
+    for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++)
+        add_result(program, loop, stage->map.stores[i].value);
+    for (int i = 0; stage->kind == STAGE_REDUCE && i < stage->reduce.count; i++)
+        add_result(program, loop, stage->reduce.reductions[i].value);
+    loop->cycles = survey(program, loop, loop->outputs, loop->output_count, (int[AXES]){0}) +
+                   0.5 * loop->output_count;
+    loop->jam = choose_jam(loop);
+    return loop;
+}
+
+void loop_free(Loop *loop) {
+    free(loop->inputs);
+    free(loop->outputs);
+    free(loop->results);
+    free(loop);
+}

@@ -1,0 +1,86 @@
+// What generated code is written in. It comes after the definitions of REAL and INDEX.
+#ifndef CUSIM_KERNELS_CPU_PRELUDE_H
+#define CUSIM_KERNELS_CPU_PRELUDE_H
+
+#ifndef REAL // when this file is read alone
+#include "kernels/cpu/templates/cpu_calls.h"
+#include "kernels/partial.h"
+#define REAL float
+#define INDEX int32_t
+#endif
+
+typedef REAL real;
+typedef INDEX Index;
+
+#if defined(__AVX512F__)
+enum { VECTOR_BYTES = 64 };
+#elif defined(__AVX__)
+enum { VECTOR_BYTES = 32 };
+#else
+enum { VECTOR_BYTES = 16 };
+#endif
+
+enum { LINE = LINE_BYTES / sizeof(real), VECTOR = VECTOR_BYTES / sizeof(real) };
+
+// Eight sums in flight hide the latency of a filter's fma.
+enum { BLOCK = 8 * VECTOR };
+
+// No iteration of such a loop depends on another.
+#ifdef __clang__
+#define VECTORISED _Pragma("clang loop vectorize(assume_safety) interleave_count(1)")
+#else
+#define VECTORISED _Pragma("omp simd")
+#endif
+#define UNROLLED _Pragma("omp simd")
+
+#define CELL_TABLE static const
+#define CELL_HELD(at, field, x, y, z)                                                              \
+    ((const real *)(at)->fields[field])[(at)->origin + (x) + (y) * (at)->pitch + (z) * (at)->plane]
+
+#define ROW(type, port, x, row, slice)                                                             \
+    ((type *)(port)->slices[(slice) & (port)->mask] + (port)->offset + (x) + (row) * (port)->pitch)
+
+PORTABLE int whole_lines(int64_t cells) {
+    return ((int)cells + LINE - 1) & -LINE;
+}
+
+// For an index less than one period outside the grid. Unlike a remainder, this vectorises.
+PORTABLE Index wrap_once(Index index, Index size) {
+    return index + (index < 0 ? size : 0) - (index >= size ? size : 0);
+}
+
+PORTABLE int64_t cusim_unmapped(int64_t index, int64_t size) {
+    (void)size;
+    return index;
+}
+
+typedef int64_t WallMap(int64_t index, int64_t size);
+typedef real WallValue(const Context *at, real inside, Index x, Index row, Index slice);
+
+// Fills a box of cells beyond one wall of port 0, from the cells that `map` finds inside.
+PORTABLE void extend(const Context *at, int axis, int64_t size, WallMap *map, WallValue *value) {
+    const Port port = *at->ports[0];
+    for (int64_t slice = at->begin[2]; slice < at->end[2]; slice++) {
+        real *to = ROW(real, &port, 0, 0, slice);
+        const real *from = ROW(real, &port, 0, 0, axis == ALONG_SLICES ? map(slice, size) : slice);
+        if (axis == ALONG_X) {
+            for (int64_t x = at->begin[0]; x < at->end[0]; x++)
+                for (int64_t row = at->begin[1], inside = map(x, size); row < at->end[1]; row++)
+                    to[row * port.pitch + x] = value(at, from[row * port.pitch + inside], (Index)x,
+                                                     (Index)row, (Index)slice);
+            continue;
+        }
+        for (int64_t row = at->begin[1]; row < at->end[1]; row++) {
+            int64_t inside = axis == ALONG_ROWS ? map(row, size) : row;
+            int count = whole_lines(at->end[0] - at->begin[0]);
+#pragma omp simd
+            for (int i = 0; i < count; i++) {
+                int64_t x = at->begin[0] + i;
+                to[row * port.pitch + x] =
+                    value(at, from[inside * port.pitch + x], (Index)x, (Index)row, (Index)slice);
+            }
+        }
+    }
+}
+
+#endif

@@ -1,13 +1,12 @@
 // The back end that the others are compared with. It interprets each stage as it is written.
 #include "base/numbers.h"
-#include "base/ranks.h"
 #include "kernels/access.h"
+#include "kernels/cpu/cores.h"
 #include "kernels/reduction.h"
 #include "kernels/reference/script.h"
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     SCRATCH_VALUES = 1 << 20, // a large script takes fewer cells at once
@@ -236,8 +235,7 @@ static Status reference_open(const Setup *setup, Device **device, DeviceFacts *f
     (void)error;
     Reference *reference = memory_new(1, sizeof *reference);
     host_open(&reference->host, setup, facts);
-    reference->threads =
-        setup->threads ? setup->threads : (int)sysconf(_SC_NPROCESSORS_ONLN) / ranks_local_count();
+    reference->threads = setup->threads ? setup->threads : cores_share();
     *device = reference;
     return STATUS_OK;
 }

@@ -12,10 +12,6 @@ typedef struct {
 // One for each field, in a malloc'd array, for any stage but a repeat.
 Access *access_find(const Program *program, const Stage *stage);
 
-static inline bool access_is_in_place(const Access *access) {
-    return !access->reach[0] && !access->reach[1] && !access->reach[2];
-}
-
 // The field that a store only gives another name, or -1 if the store computes.
 int access_renamed(const Program *program, const Store *store);
 

@@ -1,5 +1,5 @@
 // What a back end provides. The engine decides what runs when, and on which buffers.
-// Work is submitted in order and may finish later; fences tell when.
+// Work is submitted in order and may finish later; fences tell when. No call is collective.
 #ifndef CUSIM_KERNELS_BACKEND_H
 #define CUSIM_KERNELS_BACKEND_H
 
@@ -42,14 +42,15 @@ typedef struct {
 enum { HALO_ALIGNMENT = 32 };
 
 typedef struct {
-    // By field; NULL for one that has no buffer. A fused kernel's outputs are never its inputs,
-    // unless it does not read the field. A stage's may be, if it reads that field only in place.
+    // By field; NULL for one that has no buffer, or whose value is not needed. An output is no
+    // input, but that out[f] may be in[f] for a stage that reads f only in place, and for a sweep
+    // whose reach is 0.
     void *const *in, *const *out;
     int64_t begin, end; // the owned cells to compute, along the slab axis; never empty
     int depth;          // iterations of a fused kernel
     int64_t step, pass; // of the first iteration
     int clock_row;      // of the first iteration, in the table of set_clock
-    // For a reduction on a split grid: gets one Partial a reduction before the call returns.
+    // For a reduction on several ranks: gets one Partial a reduction before the call returns.
     // If it is NULL, the device sets the scalars itself.
     Partial *partials;
 } Launch;
@@ -78,13 +79,13 @@ typedef struct {
     void (*emit)(Device *device, Text *source);
     Status (*compile)(Device *device, Error *error);
     // How many of the `remaining` iterations a fused kernel's next launch makes. May compile, and
-    // charges that to PHASE_COMPILE. Ranks agree on the answer, as they do on plans.
+    // charges that to PHASE_COMPILE. If ranks differ, it is asked again with the least answer.
     Status (*fit)(Device *device, Kernel *kernel, int64_t remaining, int *depth, Error *error);
 
     // Memory.
 
     double (*buffer_bytes)(Device *device, const Box *held);
-    // Called once.
+    // Called once. A buffer is the address of its first held cell.
     Status (*allocate)(Device *device, const Box *held, int count, void **buffers, Layout *layout,
                        Error *error);
     // Host memory that the device copies to and from quickly.

@@ -99,6 +99,10 @@ static void add_task(Planner *planner, Draft *draft, Task task) {
     *APPEND(draft->reversed, draft->count) = task;
 }
 
+static bool reach_is_zero(const int reach[AXES]) {
+    return !reach[0] && !reach[1] && !reach[2];
+}
+
 // Unlike a fused kernel, a stage's kernel stores all that it computes.
 static int *stage_sources(Planner *planner, const Stage *stage) {
     int *sources = by_field(planner, sizeof *sources);
@@ -124,7 +128,7 @@ static void add_stage(Planner *planner, Draft *draft, const Stage *stage) {
     int *reach = by_field(planner, sizeof *reach);
     Access *accesses = access_find(program, stage);
     for (int field = 0; field < program->field_count; field++) {
-        in_place[field] = access_is_in_place(&accesses[field]) && !planner->renamed[field];
+        in_place[field] = reach_is_zero(accesses[field].reach) && !planner->renamed[field];
         reach[field] = accesses[field].reach[grid_slab_axis(&program->grid)];
     }
     free(accesses);
@@ -138,17 +142,20 @@ static void add_stage(Planner *planner, Draft *draft, const Stage *stage) {
     add_task(planner, draft, task);
 }
 
-static void add_sweep(Planner *planner, Draft *draft, Task task, int slab_reach) {
+static void add_sweep(Planner *planner, Draft *draft, Task task, const int farthest[AXES]) {
     const Program *program = planner->request.program;
     bool *inputs = by_field(planner, sizeof *inputs);
     step_back(program, task.sweep->stages, task.sweep->stage_count, inputs);
     int *reach = by_field(planner, sizeof *reach);
-    for (int field = 0; field < program->field_count; field++)
-        reach[field] = inputs[field] ? slab_reach : 0;
+    bool *in_place = by_field(planner, sizeof *in_place);
+    for (int field = 0; field < program->field_count; field++) {
+        reach[field] = inputs[field] ? farthest[grid_slab_axis(&program->grid)] : 0;
+        in_place[field] = reach_is_zero(farthest) && !planner->renamed[field];
+    }
     int *sources = by_field(planner, (size_t)task.depth * sizeof *sources);
     for (int depth = 1; depth <= task.depth; depth++)
         sweep_sources(program, task.sweep, depth, sources + (depth - 1) * planner->field_count);
-    task.in_place = by_field(planner, sizeof(bool));
+    task.in_place = in_place;
     task.reach = reach;
     task.sources = sources;
     add_task(planner, draft, task);
@@ -162,11 +169,6 @@ static int agree_on_depth(Planner *planner, int depth) {
     return (int)~inverse;
 }
 
-// A stage's own kernel needs no second buffer for this, and has nothing to gain from fusion.
-static bool is_one_pointwise_stage(const Sweep *sweep, int limit, const int reach[AXES]) {
-    return sweep->stage_count == 1 && limit == 1 && !reach[0] && !reach[1] && !reach[2];
-}
-
 static bool offer_sweep(Planner *planner, Draft *draft, Sweep sweep) {
     const PlanRequest *request = &planner->request;
     const Program *program = request->program;
@@ -175,8 +177,6 @@ static bool offer_sweep(Planner *planner, Draft *draft, Sweep sweep) {
     int reach[AXES];
     sweep_reach(program, &sweep, reach);
     int slab_reach = reach[grid_slab_axis(&program->grid)];
-    if (is_one_pointwise_stage(&sweep, limit, reach))
-        return false;
     if (slab_reach)
         limit = (int)least(limit, request->halo_limit / slab_reach);
     Text why = {0};
@@ -186,7 +186,7 @@ static bool offer_sweep(Planner *planner, Draft *draft, Sweep sweep) {
             request->backend->plan_fused(request->device, task.sweep, limit, &task.depth, &why);
     task.depth = agree_on_depth(planner, task.kernel ? task.depth : 0);
     if (task.depth > 0)
-        add_sweep(planner, draft, task, slab_reach);
+        add_sweep(planner, draft, task, reach);
     if (task.depth <= 1 && draft->refusal.length == 0) {
         if (slab_reach && request->halo_limit / slab_reach <= 1)
             text_add(&draft->refusal, "the slabs of the ranks are too thin");

@@ -12,6 +12,10 @@
 enum { CAUSE_LENGTH = 256, LONGEST_TEXT = 1 << 28 };
 
 Hdf5Scope hdf5_begin(const char *verb, const char *path, Status kind, Error *error) {
+    // This would override the choice of no locks, and a writer's lock shuts readers out.
+    static const char locking[] = "HDF5_USE_FILE_LOCKING";
+    if (getenv(locking))
+        (void)unsetenv(locking);
     // HDF5's exit handler would flush a file whose last write failed, and ruin it. The call only
     // fails when it is repeated.
     (void)H5dont_atexit();
@@ -28,6 +32,12 @@ void hdf5_end(Hdf5Scope *scope) {
     hdf5_release(scope, 0);
     free(scope->held);
     scope->held = NULL;
+}
+
+void hdf5_end_writing(Hdf5Scope *scope, Status outcome) {
+    if (outcome != STATUS_OK)
+        scope->count = 0;
+    hdf5_end(scope);
 }
 
 // The innermost entry has the cause. A failed system call is a long line with errno in it.
@@ -59,6 +69,12 @@ Status hdf5_hold(Hdf5Scope *scope, hid_t opened, hid_t *id) {
     return STATUS_OK;
 }
 
+Status hdf5_access(Hdf5Scope *scope, hid_t *properties) {
+    TRY(hdf5_hold(scope, H5Pcreate(H5P_FILE_ACCESS), properties));
+    TRY(hdf5_check(scope, H5Pset_fapl_sec2(*properties)));
+    return hdf5_check(scope, H5Pset_file_locking(*properties, false, true));
+}
+
 Status hdf5_open(Hdf5Scope *scope, hid_t *file) {
     *file = H5I_INVALID_HID;
     struct stat facts;
@@ -69,8 +85,7 @@ Status hdf5_open(Hdf5Scope *scope, hid_t *file) {
     if (H5Fis_hdf5(scope->path) == 0)
         return fail(scope, "it is not an HDF5 file");
     hid_t properties;
-    TRY(hdf5_hold(scope, H5Pcreate(H5P_FILE_ACCESS), &properties));
-    TRY(hdf5_check(scope, H5Pset_file_locking(properties, false, true)));
+    TRY(hdf5_access(scope, &properties));
     return hdf5_hold(scope, H5Fopen(scope->path, H5F_ACC_RDONLY, properties), file);
 }
 
@@ -152,6 +167,32 @@ Status hdf5_write_text(Hdf5Scope *scope, hid_t object, const char *name, const c
     TRY(hdf5_check(scope, H5Tset_strpad(type, H5T_STR_NULLPAD)));
     TRY(hdf5_check(scope, H5Tset_cset(type, encoding)));
     TRY(hdf5_write_numbers(scope, object, name, type, text, 1));
+    hdf5_release(scope, mark);
+    return STATUS_OK;
+}
+
+Status hdf5_change_text(Hdf5Scope *scope, hid_t object, const char *name, const char *text) {
+    int mark = scope->count;
+    hid_t attribute = H5I_INVALID_HID, type;
+    TRY(open_attribute(scope, object, name, 1, &attribute));
+    TRY(hdf5_hold(scope, H5Aget_type(attribute), &type));
+    if (H5Tget_class(type) != H5T_STRING || H5Tis_variable_str(type) != 0)
+        return bad_attribute(scope, name, "is not text of a fixed length");
+    size_t size = H5Tget_size(type);
+    char *padded = memory_new(size + 1, 1);
+    memcpy(padded, text, strnlen(text, size));
+    Status status = hdf5_check(scope, H5Awrite(attribute, type, padded));
+    free(padded);
+    hdf5_release(scope, mark);
+    return status;
+}
+
+Status hdf5_change_number(Hdf5Scope *scope, hid_t object, const char *name, hid_t type,
+                          const void *value) {
+    int mark = scope->count;
+    hid_t attribute = H5I_INVALID_HID;
+    TRY(open_attribute(scope, object, name, 1, &attribute));
+    TRY(hdf5_check(scope, H5Awrite(attribute, type, value)));
     hdf5_release(scope, mark);
     return STATUS_OK;
 }

@@ -26,6 +26,10 @@ Hdf5Scope hdf5_begin(const char *verb, const char *path, Status kind, Error *err
 void hdf5_release(Hdf5Scope *scope, int keep);
 void hdf5_end(Hdf5Scope *scope);
 
+// Ends a scope that wrote. After a failure nothing is closed: closing flushes, which under a
+// file-size limit ruins the whole file.
+void hdf5_end_writing(Hdf5Scope *scope, Status outcome);
+
 // Fills the scope's error with the cause of the HDF5 call that just failed.
 void hdf5_explain(Hdf5Scope *scope);
 
@@ -39,6 +43,9 @@ MUST_CHECK static inline Status hdf5_check(Hdf5Scope *scope, int64_t result) {
 
 // For a call that opens something: `hdf5_hold(scope, H5Dopen2(...), &dataset)`.
 MUST_CHECK Status hdf5_hold(Hdf5Scope *scope, hid_t opened, hid_t *id);
+
+// File access properties: one plain descriptor, and no lock.
+MUST_CHECK Status hdf5_access(Hdf5Scope *scope, hid_t *properties);
 
 // Opens the scope's path for reading, without a lock, so that a running job is not disturbed.
 MUST_CHECK Status hdf5_open(Hdf5Scope *scope, hid_t *file);
@@ -55,6 +62,12 @@ MUST_CHECK Status hdf5_write_text(Hdf5Scope *scope, hid_t object, const char *na
 // Creates an attribute, a scalar if `count` is 1.
 MUST_CHECK Status hdf5_write_numbers(Hdf5Scope *scope, hid_t object, const char *name, hid_t type,
                                      const void *values, int count);
+
+// Changes an attribute in place. Text is padded or cut to the length that it has.
+MUST_CHECK Status hdf5_change_text(Hdf5Scope *scope, hid_t object, const char *name,
+                                   const char *text);
+MUST_CHECK Status hdf5_change_number(Hdf5Scope *scope, hid_t object, const char *name, hid_t type,
+                                     const void *value);
 
 // Gives a dataset's rank and, slowest axis first, its extents.
 MUST_CHECK Status hdf5_extents(Hdf5Scope *scope, hid_t dataset, int *rank,

@@ -1,0 +1,145 @@
+// `cusim run`: sets a run up, afresh or from what an earlier one left, and reports how it ended.
+#include "app/commands.h"
+#include "app/load.h"
+#include "app/report.h"
+#include "app/run/loop.h"
+#include "app/run/resume.h"
+#include "app/run/signals.h"
+#include "app/summary.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+
+static Provenance describe(const Model *model) {
+    return (Provenance){.labels = {[LABEL_VERSION] = CUSIM_VERSION,
+                                   [LABEL_TITLE] = model->title,
+                                   [LABEL_CONFIG] = model->text,
+                                   [LABEL_OVERRIDES] = model->overrides,
+                                   [LABEL_INPUTS] = model->inputs}};
+}
+
+static Status draw_run_id(Provenance *provenance, Error *error) {
+    uint64_t bits[2];
+    if (getrandom(bits, sizeof bits, 0) != sizeof bits)
+        return error_set(error, STATUS_MACHINE, "cannot get random bytes: %s", strerror(errno));
+    (void)snprintf(provenance->run_id, RUN_ID_SIZE, "%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
+    return STATUS_OK;
+}
+
+static Status open_engines(Run *run, Error *error) {
+    EngineOptions options = run->options->engine;
+    options.overlap_frames = recorder_wants_overlap(run->program);
+    TRY(engine_open(run->program, &options, &report_notes, &run->engine, error));
+    run->provenance.backend = engine_facts(run->engine)->backend;
+    run->provenance.device = engine_facts(run->engine)->device;
+    return run->options->verify ? verifier_open(run->program, &run->verifier, error) : STATUS_OK;
+}
+
+// Nothing is written, and no earlier result is moved, until all input has been read.
+static Status begin_afresh(Run *run, bool replace, Error *error) {
+    TRY(engine_start(run->engine, error));
+    if (run->verifier.reference)
+        TRY(engine_start(run->verifier.reference, error));
+    TRY(ranks_agree(draw_run_id(&run->provenance, error), error));
+    TRY(destination_claim(&run->destination, true, &report_notes, error));
+    run->result = result_new(&run->destination, run->program, &run->provenance);
+    TRY(result_create(run->result, error));
+    return replace ? STATUS_OK : destination_set_aside(&run->destination, &report_notes, error);
+}
+
+static Status begin_again(Run *run, const Resume *resume, Error *error) {
+    const History *history = &resume->history;
+    bool relabel = false;
+    for (Label label = 0; label < LABELS; label++)
+        relabel |= !history->same_label[label];
+    memcpy(run->provenance.run_id, history->run_id, RUN_ID_SIZE);
+    run->first_step = run->step = resume->step;
+    run->earlier = history->timing;
+    run->result = result_new(&run->destination, run->program, &run->provenance);
+    return result_continue(run->result, &resume->end, &run->earlier, relabel, error);
+}
+
+static Status begin(Run *run, Resume *resume, Error *error) {
+    TRY(open_engines(run, error));
+    if (resume->kind == RESUME_STATE)
+        TRY(resume_load(resume, &run->destination, run->program,
+                        (Engine *[]){run->engine, run->verifier.reference}, error));
+    if (resume->kind == RESUME_AFRESH)
+        report_info("%s has no full state to resume from, so it starts again at step 0",
+                    run->destination.result.path);
+    if (resume->kind == RESUME_STATE)
+        TRY(begin_again(run, resume, error));
+    else
+        TRY(begin_afresh(run, run->options->force || resume->kind == RESUME_AFRESH, error));
+    run->recorder = recorder_new(run->program, run->engine, run->result);
+    run->monitor = monitor_start(run->program, run->engine, run->recorder);
+    return STATUS_OK;
+}
+
+static void print_summary(const Run *run) {
+    const Program *program = run->program;
+    const Monitor *monitor = &run->monitor;
+    const double *timing = run->own.of;
+    int64_t step = monitor->step < 0 ? run->step : monitor->step;
+    summary_print(&(Summary){
+        .output = run->destination.result.path,
+        .status = run_status_names[run->status],
+        .backend = run->provenance.backend,
+        .device = run->provenance.device,
+        .ranks = ranks_count(),
+        .frames = result_end(run->result)->counts.of[TABLE_FRAMES],
+        .step = step,
+        .time = program_time(program, step),
+        .series = program->series,
+        .series_count = program->series_count,
+        .values = monitor->step < 0 ? NULL : monitor->series,
+        .compile_s = timing[TIMING_COMPILE],
+        .update_s = timing[TIMING_UPDATE],
+        .reduce_s = timing[TIMING_REDUCE],
+        .output_s = timing[TIMING_OUTPUT],
+        .wall_s = timing[TIMING_WALL],
+        .cell_updates_per_s = timing[TIMING_RATE],
+    });
+}
+
+static Status perform(Run *run, Error *error) {
+    const Condition *until = &run->program->until;
+    Resume resume = {0};
+    TRY(destination_claim(&run->destination, false, &report_notes, error));
+    if (run->options->resume)
+        TRY(resume_survey(&run->destination, run->program, &run->provenance, &resume, error));
+    if (resume.kind == RESUME_FINISHED)
+        return STATUS_OK;
+    TRY(begin(run, &resume, error));
+    TRY(run_loop(run, error));
+    if (run->status == RUN_FINISHED && until->holds != NO_NODE && !run->monitor.until_holds)
+        notes_send(&report_notes, NOTE_WARNING, until->place,
+                   "the run reached its last step before \"%s\" held", until->text);
+    print_summary(run);
+    TRY(verifier_verdict(&run->verifier, error));
+    return monitor_verdict(&run->monitor, run->status == RUN_FINISHED, error);
+}
+
+Status command_run(const Options *options, bool *interrupted, Error *error) {
+    Simulation simulation = {0};
+    Run run = {.options = options, .program = &simulation.program, .destination.lock = -1};
+    Status status;
+    TRY_OR_CLEAN(ranks_agree(signals_catch(error), error));
+    TRY_OR_CLEAN(simulation_load(options, &simulation, error));
+    run.destination = destination_name(simulation.output);
+    run.provenance = describe(&simulation.model);
+    status = perform(&run, error);
+    *interrupted = status == STATUS_OK && run.status == RUN_INTERRUPTED;
+done:
+    monitor_free(&run.monitor);
+    recorder_free(run.recorder);
+    result_close(run.result);
+    verifier_close(&run.verifier);
+    engine_close(run.engine);
+    destination_release(&run.destination);
+    simulation_free(&simulation);
+    return status;
+}

@@ -1,0 +1,276 @@
+#include "app/run/loop.h"
+
+#include "app/progress.h"
+#include "app/report.h"
+#include "app/run/cells.h"
+#include "app/run/pacer.h"
+#include "app/run/signals.h"
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "io/checkpoint.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+// Assumed until the disk has been timed.
+static const double slow_disk_rate = 100e6;
+
+typedef struct {
+    Run *run;
+    Pacer pacer;
+    Progress progress;
+    double lap_began, lap_output; // the clock and the time spent on output, as the chunk began
+    double checkpointed_at;
+    double checkpoint_seconds; // that the last one took; 0 before the first
+    int64_t checkpoint_step;   // of the last one that this process wrote, or -1
+} Loop;
+
+static bool falls_on(int64_t step, int64_t every) {
+    return every > 0 && step % every == 0;
+}
+
+static double grid_cells(const Program *program) {
+    Box grid = grid_box(&program->grid);
+    return (double)box_cells(&grid);
+}
+
+// Waits for the device, and gives the timing of the whole run, earlier processes included.
+static Status measure(Run *run, Timing *total, Error *error) {
+    EngineTimes times;
+    TRY(engine_times(run->engine, &times, error));
+    double *own = run->own.of, *sum = total->of;
+    const double *earlier = run->earlier.of;
+    double updates = grid_cells(run->program) * (double)(run->step - run->first_step);
+    own[TIMING_COMPILE] = times.compile;
+    own[TIMING_UPDATE] = times.update;
+    own[TIMING_REDUCE] = times.reduce;
+    own[TIMING_WALL] = clock_seconds() - run->options->started;
+    own[TIMING_RATE] = times.update > 0 ? updates / times.update : 0;
+    for (int kind = 0; kind < TIMINGS; kind++)
+        sum[kind] = earlier[kind] + own[kind];
+    updates += earlier[TIMING_RATE] * earlier[TIMING_UPDATE];
+    sum[TIMING_RATE] = sum[TIMING_UPDATE] > 0 ? updates / sum[TIMING_UPDATE] : 0;
+    return STATUS_OK;
+}
+
+// Time on output is time for which stepping had to wait.
+static void charge_output(Run *run, double since) {
+    run->own.of[TIMING_OUTPUT] += clock_seconds() - since;
+}
+
+static Status write_frame(Run *run, Error *error) {
+    Timing timing;
+    TRY(measure(run, &timing, error));
+    if (run->verifier.reference) {
+        TRY(recorder_drain(run->recorder, error));
+        TRY(verifier_compare(&run->verifier, run->engine, run->step, error));
+    }
+    double began = clock_seconds();
+    TRY(recorder_add_frame(run->recorder, run->step, &timing, error));
+    charge_output(run, began);
+    return STATUS_OK;
+}
+
+// With `wait`, returns when all samples and frames so far are on disk.
+static Status commit(Run *run, RunStatus status, bool wait, Error *error) {
+    Timing timing;
+    TRY(measure(run, &timing, error));
+    double began = clock_seconds();
+    TRY(recorder_commit(run->recorder, status, &timing, error));
+    if (wait)
+        TRY(recorder_drain(run->recorder, error));
+    charge_output(run, began);
+    return STATUS_OK;
+}
+
+// The result is committed first: a checkpoint must never be ahead of it.
+static Status write_checkpoint(Loop *loop, Error *error) {
+    Run *run = loop->run;
+    TRY(monitor_collect(&run->monitor, true, error));
+    if (monitor_diverged(&run->monitor) || run->verifier.failed ||
+        loop->checkpoint_step == run->step)
+        return STATUS_OK;
+    TRY(commit(run, RUN_RUNNING, true, error));
+    double began = clock_seconds();
+    CheckpointHeader header = {.step = run->step, .counts = result_end(run->result)->counts};
+    memcpy(header.run_id, run->provenance.run_id, sizeof header.run_id);
+    CellSource source = cells_of_engine(run->engine);
+    TRY(engine_snapshot(run->engine, SNAPSHOT_STATE, error));
+    Status status =
+        checkpoint_write(&run->destination.checkpoint, run->program, &header, &source, error);
+    engine_release(run->engine);
+    charge_output(run, began);
+    loop->checkpoint_step = run->step;
+    loop->checkpointed_at = clock_seconds();
+    loop->checkpoint_seconds = loop->checkpointed_at - began;
+    return status;
+}
+
+static RunStatus status_now(const Run *run) {
+    if (monitor_diverged(&run->monitor) || run->verifier.failed)
+        return RUN_DIVERGED;
+    bool ended = run->monitor.until_holds || run->step == run->program->schedule.steps;
+    return ended ? RUN_FINISHED : RUN_RUNNING;
+}
+
+// Does what the schedule has for the current step. `wrote` is set if that may have taken a while.
+static Status visit(Loop *loop, bool sample, bool *wrote, Error *error) {
+    Run *run = loop->run;
+    const Schedule *schedule = &run->program->schedule;
+    Monitor *monitor = &run->monitor;
+    int64_t step = run->step;
+    if (sample || step == schedule->steps || falls_on(step, schedule->sample_every))
+        TRY(monitor_sample(monitor, error));
+    if (step == 0 || step == schedule->steps || monitor->until_holds ||
+        falls_on(step, schedule->frame_every)) {
+        *wrote = true;
+        TRY(monitor_collect(monitor, true, error));
+        if (!monitor_diverged(monitor) || monitor->step == step)
+            TRY(write_frame(run, error));
+    }
+    if (step > run->first_step && falls_on(step, schedule->checkpoint_every) &&
+        status_now(run) == RUN_RUNNING) {
+        *wrote = true;
+        TRY(write_checkpoint(loop, error));
+    }
+    return STATUS_OK;
+}
+
+static int64_t steps_to_next_visit(const Schedule *schedule, int64_t step) {
+    const int64_t periods[] = {schedule->sample_every, schedule->frame_every,
+                               schedule->checkpoint_every};
+    int64_t steps = schedule->steps - step;
+    for (size_t i = 0; i < COUNT_OF(periods); i++)
+        if (periods[i] > 0)
+            steps = least(steps, periods[i] - step % periods[i]);
+    return steps;
+}
+
+static Status submit_chunk(Loop *loop, Error *error) {
+    Run *run = loop->run;
+    bool wrote = false;
+    for (int64_t left = loop->pacer.chunk; left > 0 && !wrote && status_now(run) == RUN_RUNNING;) {
+        int64_t distance = steps_to_next_visit(&run->program->schedule, run->step);
+        if (distance > left && left < loop->pacer.chunk)
+            break; // ending here, at a visit, cuts no pass in two
+        int64_t steps = least(distance, left);
+        TRY(engine_advance(run->engine, steps, error));
+        if (run->verifier.reference)
+            TRY(engine_advance(run->verifier.reference, steps, error));
+        run->step += steps;
+        left -= steps;
+        if (steps == distance)
+            TRY(visit(loop, false, &wrote, error));
+    }
+    return STATUS_OK;
+}
+
+// Whether one more chunk might leave too little time to stop. It may end in a frame, and the device
+// and the writer may each be a turn behind.
+static bool out_of_time(const Loop *loop, double now) {
+    const Run *run = loop->run;
+    const Program *program = run->program;
+    double limit = run->options->max_wall, rate = recorder_disk_rate(run->recorder);
+    if (limit <= 0)
+        return false;
+    double state_bytes =
+        grid_cells(program) * program->state_count * (double)cell_size(program->precision);
+    if (loop->checkpoint_seconds > 0)
+        rate = state_bytes / loop->checkpoint_seconds;
+    double frame_bytes = layout_entry_bytes(program, TABLE_FRAMES);
+    double writing = 1.5 * (state_bytes + 2 * frame_bytes) / (rate > 0 ? rate : slow_disk_rate);
+    if (rate <= 0)
+        writing = fmin(writing, limit / 2); // a guess must leave time for progress
+    double leaving = fmin(0.25 + limit / 100, 30);
+    return now - run->options->started + 2 * pacer_seconds(&loop->pacer) + writing + leaving >=
+           limit;
+}
+
+// What the ranks settle between chunks, each as the greatest of their own values.
+enum { LAP_MICROSECONDS, LAP_SIGNAL, LAP_OUT_OF_TIME, LAP_CHECKPOINT, LAP_COMMIT, LAP_ITEMS };
+
+static Status look_around(Loop *loop, uint64_t lap[LAP_ITEMS], Error *error) {
+    Run *run = loop->run;
+    double now = clock_seconds(), minutes = run->program->schedule.checkpoint_minutes;
+    double output = run->own.of[TIMING_OUTPUT];
+    lap[LAP_MICROSECONDS] =
+        (uint64_t)(1e6 * fmax(0, now - loop->lap_began - (output - loop->lap_output)));
+    lap[LAP_SIGNAL] = (uint64_t)signals_received();
+    lap[LAP_OUT_OF_TIME] = out_of_time(loop, now);
+    lap[LAP_CHECKPOINT] = minutes > 0 && now - loop->checkpointed_at >= 60 * minutes;
+    lap[LAP_COMMIT] = recorder_wants_commit(run->recorder);
+    loop->lap_began = now;
+    loop->lap_output = output;
+    return ranks_maximum(lap, LAP_ITEMS, error);
+}
+
+static Status run_chunk(Loop *loop, Error *error) {
+    Run *run = loop->run;
+    int64_t from = run->step;
+    TRY(submit_chunk(loop, error));
+    TRY(engine_pace(run->engine, error));
+    TRY(monitor_collect(&run->monitor, false, error));
+    run->status = status_now(run);
+    if (run->status != RUN_RUNNING)
+        return STATUS_OK;
+    uint64_t lap[LAP_ITEMS];
+    TRY(look_around(loop, lap, error));
+    pacer_adjust(&loop->pacer, run->step - from, 1e-6 * (double)lap[LAP_MICROSECONDS]);
+    progress_update(&loop->progress, run->step);
+    if (lap[LAP_SIGNAL] || lap[LAP_OUT_OF_TIME]) {
+        report_info("stopping at step %" PRId64 " for %s; --resume continues", run->step,
+                    lap[LAP_SIGNAL] ? signals_name((int)lap[LAP_SIGNAL]) : "--max-wall");
+        run->status = RUN_INTERRUPTED;
+    } else if (lap[LAP_CHECKPOINT]) {
+        TRY(write_checkpoint(loop, error));
+    } else if (lap[LAP_COMMIT]) {
+        TRY(commit(run, RUN_RUNNING, false, error));
+    }
+    run->status = run->status == RUN_RUNNING ? status_now(run) : run->status;
+    return STATUS_OK;
+}
+
+// The status changes last, so that a kill on the way leaves a run that can be resumed.
+static Status conclude(Loop *loop, Error *error) {
+    Run *run = loop->run;
+    bool keep = run->program->schedule.keep_checkpoint;
+    if (run->status == RUN_INTERRUPTED || (run->status == RUN_FINISHED && keep))
+        TRY(write_checkpoint(loop, error));
+    if (monitor_diverged(&run->monitor))
+        run->status = RUN_DIVERGED;
+    double began = clock_seconds();
+    TRY(recorder_drain(run->recorder, error));
+    if (run->status != RUN_INTERRUPTED)
+        TRY(result_trim(run->result, &report_notes, error));
+    charge_output(run, began);
+    TRY(commit(run, run->status, true, error));
+    if (run->status == RUN_FINISHED && !keep)
+        return destination_remove_checkpoint(&run->destination, error);
+    return STATUS_OK;
+}
+
+static Status step_to_the_end(Loop *loop, Error *error) {
+    Run *run = loop->run;
+    // A resumed run takes its last sample again, for previous(), `until` and `expect`.
+    bool sampled = result_end(run->result)->last_step[TABLE_SAMPLES] == run->step, wrote;
+    TRY(visit(loop, sampled, &wrote, error));
+    run->status = status_now(run);
+    loop->lap_began = loop->checkpointed_at = clock_seconds();
+    loop->lap_output = run->own.of[TIMING_OUTPUT];
+    while (run->status == RUN_RUNNING)
+        TRY(run_chunk(loop, error));
+    return STATUS_OK;
+}
+
+Status run_loop(Run *run, Error *error) {
+    Loop loop = {.run = run,
+                 .pacer = pacer_start(engine_facts(run->engine)->depth),
+                 .progress = progress_start(run->program, run->step),
+                 .checkpoint_step = -1};
+    Status status = step_to_the_end(&loop, error);
+    if (status == STATUS_OK)
+        return conclude(&loop, error);
+    recorder_salvage(run->recorder);
+    return status;
+}

@@ -1,0 +1,30 @@
+// The run loop: steps, cut at samples, frames and checkpoints.
+#ifndef CUSIM_APP_RUN_LOOP_H
+#define CUSIM_APP_RUN_LOOP_H
+
+#include "app/options.h"
+#include "app/run/monitor.h"
+#include "app/run/verify.h"
+
+typedef struct {
+    const Options *options;
+    const Program *program;
+    Destination destination;
+    Provenance provenance;
+    Engine *engine;
+    Verifier verifier;
+    Result *result;
+    Recorder *recorder;
+    Monitor monitor;
+
+    int64_t first_step, step; // where this process began, and how far it has submitted
+    Timing earlier;           // of the processes before it
+    Timing own;
+    RunStatus status;
+} Run;
+
+// Steps until the run finishes, diverges or must stop, and leaves its files as that status demands.
+// Bad numbers are no failure here: the monitor and the verifier have the verdict.
+MUST_CHECK Status run_loop(Run *run, Error *error);
+
+#endif

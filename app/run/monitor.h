@@ -1,0 +1,38 @@
+// Takes samples, and watches them for the end of a run. Samples are judged in order and none counts
+// after the one that ends the run, so the outcome does not depend on how far ahead the device is.
+#ifndef CUSIM_APP_RUN_MONITOR_H
+#define CUSIM_APP_RUN_MONITOR_H
+
+#include "app/run/recorder.h"
+
+typedef struct {
+    const Program *program;
+    Engine *engine;
+    Recorder *recorder;
+    int in_flight;
+
+    // The last sample that counts.
+    int64_t step; // -1 before the first
+    double *series;
+    bool *expectation_holds;
+    bool until_holds;
+    int diverged_field; // or -1
+} Monitor;
+
+Monitor monitor_start(const Program *program, Engine *engine, Recorder *recorder);
+void monitor_free(Monitor *monitor);
+
+// Samples the current step. It waits for the outcome only if the run has an `until`.
+MUST_CHECK Status monitor_sample(Monitor *monitor, Error *error);
+
+// Takes in the samples that are ready, or with `wait` all of them.
+MUST_CHECK Status monitor_collect(Monitor *monitor, bool wait, Error *error);
+
+static inline bool monitor_diverged(const Monitor *monitor) {
+    return monitor->diverged_field >= 0;
+}
+
+// STATUS_NUMBERS if a field diverged, or if the run `finished` and an expectation fails.
+MUST_CHECK Status monitor_verdict(const Monitor *monitor, bool finished, Error *error);
+
+#endif

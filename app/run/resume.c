@@ -1,0 +1,146 @@
+#include "app/run/resume.h"
+
+#include "app/report.h"
+#include "app/run/cells.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool is_missing(const char *path) {
+    return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
+static int64_t last_frame_step(const Resume *resume) {
+    return resume->history.end.last_step[TABLE_FRAMES];
+}
+
+static void pass_over_checkpoint(Resume *resume, const Error *cause) {
+    report_warning("not using the checkpoint: %s", cause->message);
+    resume->has_checkpoint = false;
+}
+
+static Status read_checkpoint(const char *path, Resume *resume, Error *error) {
+    const CheckpointHeader *header = &resume->checkpoint;
+    TRY(checkpoint_read_header(path, &resume->checkpoint, error));
+    if (strcmp(header->run_id, resume->history.run_id) != 0)
+        return error_set(error, STATUS_INPUT, "%s belongs to another run", path);
+    for (Table table = 0; table < TABLES; table++)
+        if (header->counts.of[table] > resume->history.end.counts.of[table])
+            return error_set(error, STATUS_INPUT, "the result lacks entries that came before %s",
+                             path);
+    return STATUS_OK;
+}
+
+// Settles the kind and the step, from the states that are still trusted.
+static Status choose_state(const char *path, const Program *program, Resume *resume, Error *error) {
+    int64_t frame = history_frames_are_full(program) ? last_frame_step(resume) : -1;
+    resume->has_checkpoint &= resume->checkpoint.step >= frame;
+    resume->step = resume->has_checkpoint ? resume->checkpoint.step : frame;
+    resume->kind = resume->step < 0 ? RESUME_AFRESH : RESUME_STATE;
+    if (resume->history.status == RUN_FINISHED && resume->step < last_frame_step(resume))
+        return error_set(error, STATUS_INPUT,
+                         "cannot extend %s: it left no full state. Its frames omit fields or cells "
+                         "(output.fields, output.stride), and no checkpoint of its last step is "
+                         "left; a `checkpoint` group in the config keeps one",
+                         path);
+    if (resume->step > program->schedule.steps)
+        return error_set(error, STATUS_INPUT,
+                         "cannot resume %s: it has reached step %" PRId64
+                         ", and time.steps or time.end asks for only %" PRId64,
+                         path, resume->step, program->schedule.steps);
+    return STATUS_OK;
+}
+
+// A run that finished short of its plan met its `until`, which more steps do not change.
+static bool nothing_left(const Program *program, const Resume *resume) {
+    int64_t last = last_frame_step(resume);
+    return resume->history.status == RUN_FINISHED &&
+           (last >= program->schedule.steps || last < resume->history.planned_steps);
+}
+
+static Status survey_alone(const Destination *destination, const Program *program,
+                           const Provenance *provenance, Resume *resume, Error *error) {
+    const char *path = destination->result.path, *checkpoint = destination->checkpoint.path;
+    if (is_missing(path))
+        return STATUS_OK;
+    TRY(history_read(path, program, provenance, &resume->history, error));
+    resume->has_checkpoint = !is_missing(checkpoint);
+    if (resume->has_checkpoint && read_checkpoint(checkpoint, resume, error) != STATUS_OK)
+        pass_over_checkpoint(resume, error);
+    if (!nothing_left(program, resume))
+        return choose_state(path, program, resume, error);
+    resume->kind = RESUME_FINISHED;
+    report_info("%s finished at step %" PRId64 ", so there is nothing to do", path,
+                last_frame_step(resume));
+    return STATUS_OK;
+}
+
+Status resume_survey(const Destination *destination, const Program *program,
+                     const Provenance *provenance, Resume *resume, Error *error) {
+    *resume = (Resume){0};
+    TRY(ranks_agree(ranks_self() == 0
+                        ? survey_alone(destination, program, provenance, resume, error)
+                        : STATUS_OK,
+                    error));
+    TRY(ranks_broadcast(resume, sizeof *resume, error));
+    // A kill just after the end can leave an earlier checkpoint behind.
+    if (resume->kind == RESUME_FINISHED && resume->has_checkpoint &&
+        resume->checkpoint.step < last_frame_step(resume))
+        return destination_remove_checkpoint(destination, error);
+    return STATUS_OK;
+}
+
+static Status load_engine(const Resume *resume, const Destination *destination,
+                          const Program *program, Engine *engine, Error *error) {
+    CellSink sink = cells_into_engine(engine);
+    if (resume->has_checkpoint)
+        return checkpoint_load(destination->checkpoint.path, program, &resume->checkpoint, &sink,
+                               error);
+    int64_t frame = resume->history.end.counts.of[TABLE_FRAMES] - 1;
+    return ranks_agree(history_load_frame(destination->result.path, program, frame, &sink, error),
+                       error);
+}
+
+// previous() goes on from the last sample before the step; one at the step itself is taken again.
+static Status position_engines(Resume *resume, const char *path, const Program *program,
+                               Engine *const engines[2], Error *error) {
+    size_t count = (size_t)program->series_count;
+    double *series = memory_new(count, sizeof *series);
+    Status status = STATUS_OK;
+    if (ranks_self() == 0)
+        status = history_seek(path, program, resume->step, &resume->end, series, error);
+    TRY_OR_CLEAN(ranks_agree(status, error));
+    TRY_OR_CLEAN(ranks_broadcast(&resume->end, sizeof resume->end, error));
+    TRY_OR_CLEAN(ranks_broadcast(series, count * sizeof *series, error));
+    for (int i = 0; i < 2 && engines[i]; i++)
+        engine_resume(engines[i], resume->step, resume->step > 0 ? series : NULL);
+done:
+    free(series);
+    return status;
+}
+
+Status resume_load(Resume *resume, const Destination *destination, const Program *program,
+                   Engine *const engines[2], Error *error) {
+    const char *path = destination->result.path;
+    Status status = load_engine(resume, destination, program, engines[0], error);
+    if (status == STATUS_INPUT && resume->has_checkpoint) {
+        pass_over_checkpoint(resume, error);
+        TRY(choose_state(path, program, resume, error));
+        if (resume->kind == RESUME_AFRESH)
+            return STATUS_OK;
+        status = load_engine(resume, destination, program, engines[0], error);
+    }
+    TRY(status);
+    if (engines[1])
+        TRY(load_engine(resume, destination, program, engines[1], error));
+    report_info("resuming %s at step %" PRId64 ", from its %s", path, resume->step,
+                resume->has_checkpoint ? "checkpoint" : "last frame");
+    if (!resume->history.same_label[LABEL_VERSION])
+        report_warning("another version of cusim began %s, so its last bits may differ from those "
+                       "of an uninterrupted run",
+                       path);
+    return position_engines(resume, path, program, engines, error);
+}

@@ -1,0 +1,35 @@
+// --resume: what an earlier run left, and getting its newest state back. Calls are collective.
+#ifndef CUSIM_APP_RUN_RESUME_H
+#define CUSIM_APP_RUN_RESUME_H
+
+#include "io/checkpoint.h"
+#include "io/result/history.h"
+#include "kernels/engine.h"
+
+typedef enum {
+    RESUME_NO_FILE,
+    RESUME_FINISHED, // nothing is left to do
+    RESUME_AFRESH,   // no full state was saved
+    RESUME_STATE,
+} ResumeKind;
+
+// Plain data, the same on every rank. A zeroed Resume has found no file.
+typedef struct {
+    ResumeKind kind;
+    History history;
+    bool has_checkpoint;
+    CheckpointHeader checkpoint;
+    int64_t step; // these two are set by resume_load
+    ResultEnd end;
+} Resume;
+
+// Looks at the files without changing the result. A changed model is STATUS_INPUT.
+MUST_CHECK Status resume_survey(const Destination *destination, const Program *program,
+                                const Provenance *provenance, Resume *resume, Error *error);
+
+// For RESUME_STATE: loads the engines, of which the second may be NULL. If the checkpoint proves to
+// be damaged, it falls back to the last full frame, or to RESUME_AFRESH.
+MUST_CHECK Status resume_load(Resume *resume, const Destination *destination,
+                              const Program *program, Engine *const engines[2], Error *error);
+
+#endif

@@ -1,0 +1,88 @@
+#include "app/run/verify.h"
+
+#include "app/report.h"
+#include "app/run/cells.h"
+
+#include <inttypes.h>
+
+Status verifier_open(const Program *program, Verifier *verifier, Error *error) {
+    *verifier = (Verifier){.program = program};
+    const EngineOptions options = {.backend = "reference", .device = -1};
+    return engine_open(program, &options, NULL, &verifier->reference, error);
+}
+
+void verifier_close(Verifier *verifier) {
+    engine_close(verifier->reference);
+    *verifier = (Verifier){0};
+}
+
+static Status compare_field(Verifier *verifier, Engine *engine, int field, int64_t step,
+                            Error *error) {
+    const Program *program = verifier->program;
+    CellSource values = cells_of_engine(engine), reference = cells_of_engine(verifier->reference);
+    Difference found;
+    TRY(difference_find(program->precision, field, &values, &reference, &found, error));
+    verifier->failed |= !difference_allowed(&found, program->precision, program->exact);
+    if (found.found &&
+        (!verifier->worst.found || difference_share(&found) > difference_share(&verifier->worst))) {
+        verifier->worst = found;
+        verifier->field = field;
+        verifier->step = step;
+    }
+    return STATUS_OK;
+}
+
+// A state snapshot has the fields, and a frame's adds the definitions.
+static Status compare_snapshots(Verifier *verifier, Engine *engine, SnapshotKind kind, int64_t step,
+                                Error *error) {
+    const Program *program = verifier->program;
+    Status status;
+    TRY(engine_snapshot(engine, kind, error));
+    TRY_OR_CLEAN(engine_snapshot(verifier->reference, kind, error));
+    int count = kind == SNAPSHOT_STATE ? program->state_count : program->output_count;
+    for (int i = 0; status == STATUS_OK && i < count; i++)
+        if (kind == SNAPSHOT_STATE || program->outputs[i] >= program->state_count)
+            status = compare_field(verifier, engine,
+                                   kind == SNAPSHOT_STATE ? i : program->outputs[i], step, error);
+    engine_release(verifier->reference);
+done:
+    engine_release(engine);
+    return status;
+}
+
+Status verifier_compare(Verifier *verifier, Engine *engine, int64_t step, Error *error) {
+    verifier->frames++;
+    TRY(compare_snapshots(verifier, engine, SNAPSHOT_STATE, step, error));
+    if (verifier->program->frame.count == 0)
+        return STATUS_OK;
+    return compare_snapshots(verifier, engine, SNAPSHOT_FRAME, step, error);
+}
+
+static void describe_worst(const Verifier *verifier, Text *text) {
+    const Program *program = verifier->program;
+    const Difference *worst = &verifier->worst;
+    text_printf(text, "the worst difference is %.3g (%.3g of the largest magnitude), in '%s' at",
+                worst->size, difference_share(worst), program->fields[verifier->field].name);
+    for (int axis = 0; axis < program->grid.dimensions; axis++)
+        text_printf(text, " i%c = %" PRId64 ",", 'x' + axis, worst->cell[axis]);
+    int digits = program->precision == TYPE_F32 ? 9 : 17;
+    text_printf(text, " step %" PRId64 ": %.*g against the reference's %.*g", verifier->step,
+                digits, worst->value, digits, worst->reference);
+}
+
+Status verifier_verdict(const Verifier *verifier, Error *error) {
+    if (verifier->frames == 0)
+        return STATUS_OK;
+    Text worst = {0};
+    if (verifier->worst.found)
+        describe_worst(verifier, &worst);
+    else
+        text_add(&worst, "the worst difference is 0, and all bits are equal");
+    if (verifier->failed)
+        error_fill(error, STATUS_NUMBERS, (Place){0}, "--verify failed: %s", text_string(&worst));
+    else
+        report_info("verified %" PRId64 " frame%s against the reference back end: %s",
+                    verifier->frames, verifier->frames == 1 ? "" : "s", text_string(&worst));
+    text_free(&worst);
+    return verifier->failed ? STATUS_NUMBERS : STATUS_OK;
+}

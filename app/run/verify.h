@@ -1,0 +1,27 @@
+// --verify: the reference back end, stepped beside the run and compared with it. Collective.
+#ifndef CUSIM_APP_RUN_VERIFY_H
+#define CUSIM_APP_RUN_VERIFY_H
+
+#include "app/run/difference.h"
+#include "kernels/engine.h"
+
+typedef struct {
+    const Program *program;
+    Engine *reference; // NULL in a run without --verify
+    int64_t frames;    // compared
+    bool failed;
+    Difference worst; // so far, and where
+    int field;
+    int64_t step;
+} Verifier;
+
+MUST_CHECK Status verifier_open(const Program *program, Verifier *verifier, Error *error);
+void verifier_close(Verifier *verifier);
+
+// Compares every field, and every definition that a frame holds. The engine must hold no snapshot.
+MUST_CHECK Status verifier_compare(Verifier *verifier, Engine *engine, int64_t step, Error *error);
+
+// Reports the worst difference: as a message, or as STATUS_NUMBERS if it is too large.
+MUST_CHECK Status verifier_verdict(const Verifier *verifier, Error *error);
+
+#endif

@@ -1,0 +1,277 @@
+#include "io/result.h"
+
+#include "io/result/archive.h"
+#include "io/result/build.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Unused room that a finished file may keep.
+static const double spare_share = 0.05, spare_bytes = 512 << 10;
+
+// The numbers of entries that were added since the last commit. Rank 0 alone keeps them.
+typedef struct {
+    int64_t *steps;
+    double *series; // of samples, one row each
+    int64_t count;
+} Pending;
+
+struct Result {
+    const Destination *destination;
+    const Program *program;
+    Provenance provenance;
+    Timing timing;
+    ResultEnd end;
+    Counts capacity;
+    Pending pending[TABLES];
+    Archive archive;       // on rank 0
+    RawFile raw;           // the same file, on every rank
+    Placement *placements; // of a frame's fields
+    bool published, frames_unsynced;
+};
+
+double result_bytes(const Program *program) {
+    Counts planned;
+    for (Table table = 0; table < TABLES; table++)
+        planned.of[table] = layout_entries_after(program, table, -1);
+    return layout_bytes(program, &planned);
+}
+
+Result *result_new(const Destination *destination, const Program *program,
+                   const Provenance *provenance) {
+    Result *result = memory_new(1, sizeof *result);
+    *result = (Result){.destination = destination,
+                       .program = program,
+                       .provenance = *provenance,
+                       .end.last_step = {-1, -1},
+                       .placements = memory_new((size_t)program->output_count, sizeof(Placement))};
+    return result;
+}
+
+static void clear_pending(Result *result) {
+    for (Table table = 0; table < TABLES; table++) {
+        free(result->pending[table].steps);
+        free(result->pending[table].series);
+        result->pending[table] = (Pending){0};
+    }
+}
+
+void result_close(Result *result) {
+    if (!result)
+        return;
+    Error ignored; // all that was committed is on disk
+    Status closed = raw_close(&result->raw, &ignored);
+    (void)closed;
+    archive_close(&result->archive);
+    clear_pending(result);
+    free(result->placements);
+    free(result);
+}
+
+const ResultEnd *result_end(const Result *result) {
+    return &result->end;
+}
+
+// Tells every rank of the file that rank 0 has opened.
+static Status share(Result *result, Error *error) {
+    const DraftName *name = &result->destination->result;
+    size_t bytes = (size_t)result->program->output_count * sizeof(Placement);
+    if (ranks_self() == 0)
+        memcpy(result->placements, result->archive.placements[TABLE_FRAMES], bytes);
+    result->capacity = result->archive.capacity;
+    TRY(ranks_broadcast(result->placements, bytes, error));
+    TRY(ranks_broadcast(&result->capacity, sizeof result->capacity, error));
+    TRY(raw_close(&result->raw, error));
+    return raw_share(&result->archive.raw, result->published ? name->path : name->draft,
+                     &result->raw, error);
+}
+
+static Counts choose_capacity(const Result *result) {
+    const ResultEnd *end = &result->end;
+    Counts capacity;
+    for (Table table = 0; table < TABLES; table++)
+        capacity.of[table] =
+            layout_capacity(result->program, table, end->counts.of[table], end->last_step[table]);
+    return capacity;
+}
+
+static bool has_room(const Archive *archive, const Counts *wanted) {
+    return archive->capacity.of[TABLE_SAMPLES] >= wanted->of[TABLE_SAMPLES] &&
+           archive->capacity.of[TABLE_FRAMES] >= wanted->of[TABLE_FRAMES];
+}
+
+static Status open_draft(const Result *result, const Counts *capacity, Archive *archive,
+                         Error *error) {
+    const DraftName *name = &result->destination->result;
+    TRY(build_result(name, result->program, &result->provenance, capacity, error));
+    TRY(archive_open(name->draft, name->path, result->program, archive, error));
+    if (!has_room(archive, capacity))
+        return error_set(error, STATUS_MACHINE,
+                         "cannot write %s: this HDF5 library does not store chunks in a row",
+                         name->path);
+    return archive_take_over(archive, &result->provenance, &(Counts){{0}}, error);
+}
+
+// Replaces the open file by a copy with another capacity. A failure leaves it open and unchanged.
+static Status move_alone(Result *result, const Counts *capacity, Error *error) {
+    const Counts *counts = &result->end.counts;
+    Archive copy = {0};
+    Status status;
+    TRY_OR_CLEAN(open_draft(result, capacity, &copy, error));
+    TRY_OR_CLEAN(archive_copy(&copy, &result->archive.tables, counts, error));
+    TRY_OR_CLEAN(archive_commit(&copy, counts, RUN_RUNNING, &result->timing, error));
+    TRY_OR_CLEAN(draft_publish(&result->destination->result, error));
+    Archive old = result->archive;
+    result->archive = copy;
+    copy = old;
+done:
+    archive_close(&copy);
+    return status;
+}
+
+static Status move(Result *result, const Counts *capacity, Error *error) {
+    return ranks_agree(ranks_self() == 0 ? move_alone(result, capacity, error) : STATUS_OK, error);
+}
+
+Status result_create(Result *result, Error *error) {
+    Counts capacity = choose_capacity(result);
+    TRY(ranks_agree(ranks_self() == 0 ? open_draft(result, &capacity, &result->archive, error)
+                                      : STATUS_OK,
+                    error));
+    return share(result, error);
+}
+
+static Status continue_alone(Result *result, bool relabel, Error *error) {
+    const char *path = result->destination->result.path;
+    TRY(archive_open(path, path, result->program, &result->archive, error));
+    Counts capacity = choose_capacity(result), needed = capacity;
+    for (Table table = 0; table < TABLES; table++)
+        if (layout_grows(result->program, table))
+            needed.of[table] = result->end.counts.of[table];
+    if (relabel || !has_room(&result->archive, &needed))
+        return move_alone(result, &capacity, error);
+    return archive_take_over(&result->archive, &result->provenance, &result->end.counts, error);
+}
+
+Status result_continue(Result *result, const ResultEnd *end, const Timing *timing, bool relabel,
+                       Error *error) {
+    result->end = *end;
+    result->timing = *timing;
+    result->published = true;
+    TRY(ranks_agree(ranks_self() == 0 ? continue_alone(result, relabel, error) : STATUS_OK, error));
+    return share(result, error);
+}
+
+static Status make_room(Result *result, Table table, Error *error) {
+    if (result->end.counts.of[table] < result->capacity.of[table])
+        return STATUS_OK;
+    TRY(result_commit(result, RUN_RUNNING, &result->timing, error));
+    Counts capacity = choose_capacity(result);
+    TRY(move(result, &capacity, error));
+    return share(result, error);
+}
+
+static void count_entry(Result *result, Table table, int64_t step) {
+    Pending *pending = &result->pending[table];
+    if (ranks_self() == 0)
+        *APPEND(pending->steps, pending->count) = step;
+    result->end.counts.of[table]++;
+    result->end.last_step[table] = step;
+}
+
+Status result_add_sample(Result *result, int64_t step, const double *series, Error *error) {
+    TRY(make_room(result, TABLE_SAMPLES, error));
+    Pending *pending = &result->pending[TABLE_SAMPLES];
+    size_t width = (size_t)result->program->series_count, row = (size_t)pending->count;
+    if (ranks_self() == 0) {
+        pending->series = memory_grow(pending->series, row, width * sizeof *series);
+        memcpy(pending->series + row * width, series, width * sizeof *series);
+    }
+    count_entry(result, TABLE_SAMPLES, step);
+    return STATUS_OK;
+}
+
+static Status write_field(Result *result, int output, const CellSource *source, Error *error) {
+    const Program *program = result->program;
+    Pieces pieces = pieces_start(&source->owned, program->precision);
+    Block block = {.first = result->end.counts.of[TABLE_FRAMES], .count = 1};
+    Status status = STATUS_OK;
+    while (pieces_next(&pieces)) {
+        TRY_OR_CLEAN(pieces_read_thinned(&pieces, source, program->outputs[output],
+                                         program->precision, program->stride, &block.box, error));
+        TRY_OR_CLEAN(
+            raw_write(&result->raw, &result->placements[output], &block, pieces.cells, error));
+    }
+done:
+    pieces_free(&pieces);
+    return status;
+}
+
+Status result_add_frame(Result *result, int64_t step, const CellSource *source, Error *error) {
+    TRY(make_room(result, TABLE_FRAMES, error));
+    Status status = STATUS_OK;
+    for (int output = 0; status == STATUS_OK && output < result->program->output_count; output++)
+        status = write_field(result, output, source, error);
+    TRY(ranks_agree(status, error));
+    result->frames_unsynced = result->program->output_count > 0;
+    count_entry(result, TABLE_FRAMES, step);
+    return STATUS_OK;
+}
+
+// Writes the columns that hold one number an entry.
+static Status write_pending(Result *result, Table table, Error *error) {
+    const Program *program = result->program;
+    const Pending *pending = &result->pending[table];
+    int columns = layout_column_count(program, table), step_column = columns + COLUMN_STEP;
+    Block block = {
+        {.end = {1, 1, 1}}, result->end.counts.of[table] - pending->count, pending->count};
+    double *numbers = memory_new((size_t)pending->count, sizeof *numbers);
+    Status status = STATUS_OK;
+    for (int index = table == TABLE_FRAMES ? step_column : 0; index < columns; index++) {
+        for (int64_t row = 0; index != step_column && row < pending->count; row++)
+            numbers[row] = index < step_column ? pending->series[row * step_column + index]
+                                               : program_time(program, pending->steps[row]);
+        const void *cells = index == step_column ? (void *)pending->steps : numbers;
+        TRY_OR_CLEAN(raw_write(&result->archive.raw, &result->archive.placements[table][index],
+                               &block, cells, error));
+    }
+done:
+    free(numbers);
+    return status;
+}
+
+static Status commit_alone(Result *result, RunStatus status, Error *error) {
+    Archive *archive = &result->archive;
+    bool added = result->pending[TABLE_SAMPLES].count + result->pending[TABLE_FRAMES].count > 0;
+    TRY(write_pending(result, TABLE_SAMPLES, error));
+    TRY(write_pending(result, TABLE_FRAMES, error));
+    clear_pending(result);
+    if (added && result->published)
+        TRY(raw_sync(&archive->raw, error));
+    TRY(archive_commit(archive, &result->end.counts, status, &result->timing, error));
+    return result->published ? STATUS_OK : draft_publish(&result->destination->result, error);
+}
+
+Status result_commit(Result *result, RunStatus status, const Timing *timing, Error *error) {
+    result->timing = *timing;
+    if (result->raw.shared && result->frames_unsynced)
+        TRY(raw_sync(&result->raw, error));
+    result->frames_unsynced = false;
+    TRY(ranks_agree(ranks_self() == 0 ? commit_alone(result, status, error) : STATUS_OK, error));
+    if (result->published)
+        return STATUS_OK;
+    result->published = true;
+    return destination_remove_checkpoint(result->destination, error); // of the replaced run
+}
+
+Status result_trim(Result *result, const Notes *notes, Error *error) {
+    double used = layout_bytes(result->program, &result->end.counts);
+    if (layout_bytes(result->program, &result->capacity) <= used * (1 + spare_share) + spare_bytes)
+        return STATUS_OK;
+    TRY(result_commit(result, RUN_RUNNING, &result->timing, error));
+    if (move(result, &result->end.counts, error) == STATUS_OK)
+        return share(result, error);
+    notes_send(notes, NOTE_WARNING, (Place){0}, "the result keeps its unused room: %s",
+               error->message);
+    return STATUS_OK;
+}

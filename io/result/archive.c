@@ -1,0 +1,228 @@
+#include "io/result/archive.h"
+
+#include "base/numbers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static Hdf5Scope begin(const Archive *archive, Error *error) {
+    return hdf5_begin("write", archive->held.path, STATUS_MACHINE, error);
+}
+
+static Status end(Archive *archive, Hdf5Scope *scope, Status status) {
+    hdf5_end_writing(scope, status);
+    archive->failed |= status != STATUS_OK;
+    return status;
+}
+
+// Metadata must reach the file only at a flush, and chunks must not be cached at all.
+static Status open_file(Archive *archive, const char *path) {
+    Hdf5Scope *scope = &archive->held;
+    hid_t access;
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    TRY(hdf5_access(scope, &access));
+    TRY(hdf5_check(scope, H5Pget_mdc_config(access, &cache)));
+    cache.evictions_enabled = false;
+    cache.incr_mode = H5C_incr__off;
+    cache.flash_incr_mode = H5C_flash_incr__off;
+    cache.decr_mode = H5C_decr__off;
+    TRY(hdf5_check(scope, H5Pset_mdc_config(access, &cache)));
+    TRY(hdf5_check(scope, H5Pset_cache(access, 0, 0, 0, 0)));
+    TRY(hdf5_hold(scope, H5Fopen(path, H5F_ACC_RDWR, access), &archive->file));
+    TRY(hdf5_hold(scope, H5Gopen2(archive->file, "/timing", H5P_DEFAULT), &archive->timing));
+    TRY(hdf5_hold(scope, H5Gopen2(archive->file, "/VTKHDF/Steps", H5P_DEFAULT),
+                  &archive->vtk_steps));
+    return raw_borrow(scope, archive->file, &archive->raw);
+}
+
+// Whether chunks of this shape follow each other like the cells of one C array.
+static bool in_array_order(int rank, const hsize_t *chunk, const hsize_t *extents) {
+    int axis = rank - 1;
+    while (axis > 0 && chunk[axis] == extents[axis])
+        axis--;
+    while (axis > 0 && chunk[axis - 1] == 1)
+        axis--;
+    return axis == 0;
+}
+
+// Leaves `capacity` at 0 unless the cells can be found by arithmetic.
+static Status locate(Hdf5Scope *scope, hid_t dataset, const Column *column, Placement *placement,
+                     int64_t *capacity) {
+    hid_t creation, space;
+    TRY(hdf5_hold(scope, H5Dget_create_plist(dataset), &creation));
+    if (H5Pget_layout(creation) != H5D_CHUNKED)
+        return STATUS_OK;
+    H5D_chunk_index_t index;
+    hsize_t extents[COLUMN_AXES], most[COLUMN_AXES], chunk[COLUMN_AXES];
+    TRY(hdf5_check(scope, H5Dget_chunk_index_type(dataset, &index)));
+    TRY(hdf5_hold(scope, H5Dget_space(dataset), &space));
+    TRY(hdf5_check(scope, H5Sget_simple_extent_dims(space, extents, most)));
+    int rank = H5Pget_chunk(creation, COLUMN_AXES, chunk);
+    TRY(hdf5_check(scope, rank));
+    if (index != H5D_CHUNK_IDX_NONE || !in_array_order(rank, chunk, extents) ||
+        memcmp(extents + 1, most + 1, (size_t)(rank - 1) * sizeof *most) != 0)
+        return STATUS_OK;
+    haddr_t address = HADDR_UNDEF;
+    hsize_t first[COLUMN_AXES] = {0}, size;
+    TRY(hdf5_check(scope, H5Dget_chunk_info_by_coord(dataset, first, NULL, &address, &size)));
+    *placement = column_place(column, chunk, address);
+    *capacity = address == HADDR_UNDEF ? 0 : (int64_t)most[0];
+    return STATUS_OK;
+}
+
+static Status locate_table(Archive *archive, Table table) {
+    const Program *program = archive->tables.program;
+    int count = layout_column_count(program, table), mark = archive->held.count;
+    archive->placements[table] = memory_new((size_t)count, sizeof(Placement));
+    archive->capacity.of[table] = INT64_MAX;
+    for (int index = 0; index < count; index++) {
+        Column column = layout_column(program, table, index);
+        int64_t capacity = 0;
+        TRY(locate(&archive->held, archive->tables.datasets[table][index], &column,
+                   &archive->placements[table][index], &capacity));
+        hdf5_release(&archive->held, mark);
+        archive->capacity.of[table] = least(archive->capacity.of[table], capacity);
+    }
+    return STATUS_OK;
+}
+
+Status archive_open(const char *path, const char *shown, const Program *program, Archive *archive,
+                    Error *error) {
+    *archive = (Archive){.held = hdf5_begin("write", shown, STATUS_MACHINE, error)};
+    TRY(open_file(archive, path));
+    TRY(tables_open(&archive->held, archive->file, program, &archive->tables));
+    TRY(locate_table(archive, TABLE_SAMPLES));
+    return locate_table(archive, TABLE_FRAMES);
+}
+
+void archive_close(Archive *archive) {
+    hdf5_end_writing(&archive->held, archive->failed ? STATUS_MACHINE : STATUS_OK);
+    tables_free(&archive->tables);
+    for (Table table = 0; table < TABLES; table++)
+        free(archive->placements[table]);
+    *archive = (Archive){0};
+}
+
+static Status flush(Archive *archive, Hdf5Scope *scope) {
+    return hdf5_check(scope, H5Fflush(archive->file, H5F_SCOPE_LOCAL));
+}
+
+// Resizes a table's time axis, or else its other columns. A cut goes by way of length 0, which no
+// reader sees, or HDF5 would rewrite the chunk that it cuts through.
+static Status resize(Archive *archive, Hdf5Scope *scope, Table table, bool axis, int64_t length,
+                     bool cut) {
+    const Program *program = archive->tables.program;
+    int last = layout_column_count(program, table) + COLUMN_TIME;
+    for (int index = axis ? last : 0; index < last + axis; index++) {
+        Column column = layout_column(program, table, index);
+        hid_t dataset = archive->tables.datasets[table][index];
+        hsize_t extents[COLUMN_AXES];
+        column_order(&column, 0, column.size, extents);
+        if (cut)
+            TRY(hdf5_check(scope, H5Dset_extent(dataset, extents)));
+        extents[0] = (hsize_t)length;
+        TRY(hdf5_check(scope, H5Dset_extent(dataset, extents)));
+    }
+    return STATUS_OK;
+}
+
+static Status set_vtk_steps(Archive *archive, Hdf5Scope *scope, const Counts *counts) {
+    return hdf5_change_number(scope, archive->vtk_steps, "NSteps", H5T_NATIVE_INT64,
+                              &counts->of[TABLE_FRAMES]);
+}
+
+// The reverse of a commit's order.
+static Status take_over(Archive *archive, Hdf5Scope *scope, const Provenance *provenance,
+                        const Counts *keep) {
+    hid_t file = archive->file;
+    archive->status = RUN_RUNNING;
+    TRY(hdf5_change_text(scope, file, "status", run_status_names[RUN_RUNNING]));
+    TRY(hdf5_change_text(scope, file, "backend", provenance->backend));
+    TRY(hdf5_change_text(scope, file, "device", provenance->device));
+    TRY(hdf5_change_number(scope, file, "ranks", H5T_NATIVE_INT, &(int){ranks_count()}));
+    TRY(hdf5_change_number(scope, file, "planned_steps", H5T_NATIVE_INT64,
+                           &archive->tables.program->schedule.steps));
+    TRY(set_vtk_steps(archive, scope, keep));
+    TRY(flush(archive, scope));
+    for (int table = TABLES; table-- > 0;) {
+        TRY(resize(archive, scope, table, true, keep->of[table], true));
+        TRY(flush(archive, scope));
+    }
+    for (Table table = 0; table < TABLES; table++)
+        TRY(resize(archive, scope, table, false, keep->of[table], true));
+    archive->tables.complete = *keep;
+    return flush(archive, scope);
+}
+
+Status archive_take_over(Archive *archive, const Provenance *provenance, const Counts *keep,
+                         Error *error) {
+    Hdf5Scope scope = begin(archive, error);
+    return end(archive, &scope, take_over(archive, &scope, provenance, keep));
+}
+
+// One flush a stage, as HDF5 writes in the order of addresses. No axis is ever longer than its
+// data, no frame appears before the samples up to its step, and the status comes last.
+static Status commit(Archive *archive, Hdf5Scope *scope, const Counts *counts, RunStatus status,
+                     const Timing *timing) {
+    for (Table table = 0; table < TABLES; table++) {
+        int64_t length = counts->of[table];
+        if (length == archive->tables.complete.of[table])
+            continue;
+        TRY(resize(archive, scope, table, false, length, false));
+        TRY(flush(archive, scope));
+        TRY(resize(archive, scope, table, true, length, false));
+        TRY(flush(archive, scope));
+        archive->tables.complete.of[table] = length;
+    }
+    TRY(set_vtk_steps(archive, scope, counts));
+    for (int kind = 0; kind < TIMINGS; kind++)
+        TRY(hdf5_change_number(scope, archive->timing, timing_names[kind], H5T_NATIVE_DOUBLE,
+                               &timing->of[kind]));
+    TRY(flush(archive, scope));
+    if (status != archive->status) {
+        archive->status = status;
+        TRY(hdf5_change_text(scope, archive->file, "status", run_status_names[status]));
+        TRY(flush(archive, scope));
+    }
+    return raw_sync(&archive->raw, scope->error);
+}
+
+Status archive_commit(Archive *archive, const Counts *counts, RunStatus status,
+                      const Timing *timing, Error *error) {
+    Hdf5Scope scope = begin(archive, error);
+    return end(archive, &scope, commit(archive, &scope, counts, status, timing));
+}
+
+// Small entries go many at a time, and large ones in pieces.
+static Status copy_column(Archive *archive, Hdf5Scope *scope, const Tables *from, Table table,
+                          int index, int64_t count) {
+    Column column = layout_column(from->program, table, index);
+    Box entry = column_box(&column);
+    int64_t batch = greatest(1, least(count, PIECE_CELLS / box_cells(&entry)));
+    Status status = STATUS_OK;
+    for (int64_t first = 0; status == STATUS_OK && first < count; first += batch) {
+        Pieces pieces = pieces_start(&entry, column.type);
+        if (batch > 1)
+            pieces.cells = memory_resize(pieces.cells, (size_t)(batch * box_cells(&entry)),
+                                         cell_size(column.type));
+        while (status == STATUS_OK && pieces_next(&pieces)) {
+            Block block = {pieces.piece, first, least(batch, count - first)};
+            status = tables_read(scope, from, table, index, &block, pieces.cells);
+            if (status == STATUS_OK)
+                status = raw_write(&archive->raw, &archive->placements[table][index], &block,
+                                   pieces.cells, scope->error);
+        }
+        pieces_free(&pieces);
+    }
+    return status;
+}
+
+Status archive_copy(Archive *archive, const Tables *from, const Counts *counts, Error *error) {
+    Hdf5Scope scope = hdf5_begin("read", archive->held.path, STATUS_MACHINE, error);
+    Status status = STATUS_OK;
+    for (Table table = 0; table < TABLES; table++)
+        for (int index = 0; index < layout_column_count(from->program, table); index++)
+            TRY_OR_CLEAN(copy_column(archive, &scope, from, table, index, counts->of[table]));
+done:
+    return end(archive, &scope, status);
+}

@@ -1,0 +1,276 @@
+#include "io/result/build.h"
+
+#include "base/numbers.h"
+#include "io/result/settings.h"
+
+#include <hdf5_hl.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A kill can tear a write that crosses a page, so whatever a commit rewrites must lie within one.
+// Every block starts a page, and long attributes are kept out of the headers of datasets.
+enum { PAGE_BYTES = 4096, SHORT_TEXT = 1024 };
+
+enum { STATUS_WIDTH = 11, BACKEND_WIDTH = 16, DEVICE_WIDTH = 128 };
+
+static const unsigned creation_order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
+static const char *const axis_names[AXES] = {"x", "y", "z"};
+
+typedef struct {
+    Hdf5Scope scope;
+    const Program *program;
+    hid_t file, group_creation;
+    hid_t coordinates[AXES];
+} Builder;
+
+// netCDF cannot append without the creation order.
+static Status new_properties(Hdf5Scope *scope, hid_t class, bool attributes_apart,
+                             hid_t *properties) {
+    TRY(hdf5_hold(scope, H5Pcreate(class), properties));
+    TRY(hdf5_check(scope, H5Pset_attr_creation_order(*properties, creation_order)));
+    TRY(hdf5_check(scope, H5Pset_obj_track_times(*properties, false)));
+    if (attributes_apart)
+        TRY(hdf5_check(scope, H5Pset_attr_phase_change(*properties, 0, 0)));
+    if (class != H5P_DATASET_CREATE)
+        TRY(hdf5_check(scope, H5Pset_link_creation_order(*properties, creation_order)));
+    return STATUS_OK;
+}
+
+static Status create_file(Builder *builder, const DraftName *name, double bytes) {
+    Hdf5Scope *scope = &builder->scope;
+    hid_t creation, access;
+    TRY(new_properties(scope, H5P_FILE_CREATE, true, &creation));
+    TRY(new_properties(scope, H5P_GROUP_CREATE, false, &builder->group_creation));
+    TRY(hdf5_access(scope, &access));
+    TRY(hdf5_check(scope, H5Pset_alignment(access, 1, PAGE_BYTES)));
+    TRY(draft_create(scope, name, bytes, creation, access, &builder->file));
+    // Raised only now, so that the superblock stays at version 0. Later ones have an "open for
+    // writing" flag, which a kill would leave set.
+    return hdf5_check(scope, H5Fset_libver_bounds(builder->file, H5F_LIBVER_V110, H5F_LIBVER_V110));
+}
+
+static Status create_group(Builder *builder, const char *path, hid_t *group) {
+    return hdf5_hold(
+        &builder->scope,
+        H5Gcreate2(builder->file, path, H5P_DEFAULT, builder->group_creation, H5P_DEFAULT), group);
+}
+
+static Status write_text(Builder *builder, hid_t object, const char *name, const char *text) {
+    return hdf5_write_text(&builder->scope, object, name, text ? text : "", H5T_CSET_UTF8);
+}
+
+// Makes room for text that is set when the file is opened for appending.
+static Status write_blank(Builder *builder, const char *name, int width) {
+    char blank[DEVICE_WIDTH + 1] = {0};
+    memset(blank, ' ', (size_t)width);
+    return write_text(builder, builder->file, name, blank);
+}
+
+static Status write_integer(Builder *builder, hid_t object, const char *name, int64_t value) {
+    return hdf5_write_numbers(&builder->scope, object, name, H5T_NATIVE_INT64, &value, 1);
+}
+
+static Status write_reals(Builder *builder, hid_t object, const char *name, const double *values,
+                          int count) {
+    return hdf5_write_numbers(&builder->scope, object, name, H5T_NATIVE_DOUBLE, values, count);
+}
+
+// Those that change come first, which puts them in the first and smallest block of the heap.
+static Status write_root_attributes(Builder *builder, const Provenance *provenance) {
+    hid_t file = builder->file;
+    TRY(write_integer(builder, file, "format_version", FORMAT_VERSION));
+    TRY(write_blank(builder, "status", STATUS_WIDTH));
+    TRY(write_blank(builder, "backend", BACKEND_WIDTH));
+    TRY(write_blank(builder, "device", DEVICE_WIDTH));
+    TRY(write_integer(builder, file, "ranks", 0));
+    TRY(write_integer(builder, file, "planned_steps", 0));
+    TRY(write_text(builder, file, "run_id", provenance->run_id));
+    for (int label = 0; label < LABELS; label++)
+        TRY(write_text(builder, file, label_names[label], provenance->labels[label]));
+    Text settings = {0};
+    settings_write(builder->program, &settings);
+    Status status = write_text(builder, file, "settings", text_string(&settings));
+    text_free(&settings);
+    return status;
+}
+
+static Status write_parameters_and_timing(Builder *builder) {
+    const Program *program = builder->program;
+    hid_t group;
+    TRY(create_group(builder, "/parameters", &group));
+    for (int i = 0; i < program->parameter_count; i++)
+        TRY(write_reals(builder, group, program->parameters[i].name, &program->parameters[i].value,
+                        1));
+    TRY(create_group(builder, "/timing", &group));
+    for (int kind = 0; kind < TIMINGS; kind++)
+        TRY(write_reals(builder, group, timing_names[kind], &(double){0}, 1));
+    return STATUS_OK;
+}
+
+static int64_t kept_cells(const Program *program, int axis) {
+    return divide_up(program->grid.size[axis], program->stride[axis]);
+}
+
+static Status fill_coordinates(Builder *builder, int axis, hid_t space, Pieces *pieces) {
+    Hdf5Scope *scope = &builder->scope;
+    const Program *program = builder->program;
+    double *values = pieces->cells;
+    while (pieces_next(pieces)) {
+        hsize_t start = (hsize_t)pieces->piece.begin[0], count = (hsize_t)box_cells(&pieces->piece);
+        for (hsize_t i = 0; i < count; i++)
+            values[i] =
+                grid_coordinate(&program->grid, axis, (int64_t)(start + i) * program->stride[axis]);
+        hid_t memory;
+        TRY(hdf5_hold(scope, H5Screate_simple(1, &count, NULL), &memory));
+        TRY(hdf5_check(scope,
+                       H5Sselect_hyperslab(space, H5S_SELECT_SET, &start, NULL, &count, NULL)));
+        TRY(hdf5_check(scope, H5Dwrite(builder->coordinates[axis], H5T_NATIVE_DOUBLE, memory, space,
+                                       H5P_DEFAULT, values)));
+    }
+    return STATUS_OK;
+}
+
+static Status write_coordinates(Builder *builder, int axis) {
+    Hdf5Scope *scope = &builder->scope;
+    Box line = {.end = {kept_cells(builder->program, axis), 1, 1}};
+    hid_t creation, space;
+    TRY(new_properties(scope, H5P_DATASET_CREATE, true, &creation));
+    TRY(hdf5_hold(scope, H5Screate_simple(1, &(hsize_t){(hsize_t)line.end[0]}, NULL), &space));
+    TRY(hdf5_hold(scope,
+                  H5Dcreate2(builder->file, axis_names[axis], H5T_NATIVE_DOUBLE, space, H5P_DEFAULT,
+                             creation, H5P_DEFAULT),
+                  &builder->coordinates[axis]));
+    TRY(hdf5_check(scope, H5DSset_scale(builder->coordinates[axis], axis_names[axis])));
+    Pieces pieces = pieces_start(&line, TYPE_F64);
+    Status status = fill_coordinates(builder, axis, space, &pieces);
+    pieces_free(&pieces);
+    return status;
+}
+
+// With a fixed maximum size and early allocation, chunks need no index: growing the visible length
+// then changes one header and nothing else.
+static Status create_column(Builder *builder, hid_t group, const Column *column, int64_t capacity,
+                            bool attributes_apart, hid_t *dataset) {
+    Hdf5Scope *scope = &builder->scope;
+    Box entry = column_box(column);
+    if (box_cells(&entry) == 1)
+        capacity = greatest(capacity, 2); // a dataset of one chunk cannot grow again
+    hsize_t extents[COLUMN_AXES], chunk[COLUMN_AXES];
+    int rank = column_order(column, capacity, column->size, extents);
+    column_choose_chunk(column, capacity, chunk);
+    hid_t creation, space;
+    TRY(new_properties(scope, H5P_DATASET_CREATE, attributes_apart, &creation));
+    TRY(hdf5_check(scope, H5Pset_chunk(creation, rank, chunk)));
+    TRY(hdf5_check(scope, H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY)));
+    TRY(hdf5_check(scope, H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER)));
+    TRY(hdf5_hold(scope, H5Screate_simple(rank, extents, extents), &space));
+    return hdf5_hold(scope,
+                     H5Dcreate2(group, column->name, column_number_type(column), space, H5P_DEFAULT,
+                                creation, H5P_DEFAULT),
+                     dataset);
+}
+
+static size_t length_of(const char *text) {
+    return text ? strlen(text) : 0;
+}
+
+static Status create_data_column(Builder *builder, Table table, int index, hid_t group, hid_t time,
+                                 int64_t capacity) {
+    Hdf5Scope *scope = &builder->scope;
+    const Program *program = builder->program;
+    Column column = layout_column(program, table, index);
+    Field field = column.dimensions ? program->fields[program->outputs[index]] : (Field){0};
+    bool long_text = length_of(field.units) + length_of(field.description) > SHORT_TEXT;
+    int mark = scope->count;
+    hid_t dataset;
+    TRY(create_column(builder, group, &column, capacity, long_text, &dataset));
+    if (field.units)
+        TRY(write_text(builder, dataset, "units", field.units));
+    if (field.description)
+        TRY(write_text(builder, dataset, "long_name", field.description));
+    TRY(hdf5_check(scope, H5DSattach_scale(dataset, time, 0)));
+    for (int axis = 0; axis < column.dimensions; axis++)
+        TRY(hdf5_check(scope, H5DSattach_scale(dataset, builder->coordinates[axis],
+                                               (unsigned)(column.dimensions - axis))));
+    hdf5_release(scope, mark);
+    return STATUS_OK;
+}
+
+static Status create_table(Builder *builder, Table table, hid_t group, int64_t capacity) {
+    Column axis = layout_column(builder->program, table, COLUMN_TIME);
+    hid_t time;
+    TRY(create_column(builder, group, &axis, capacity, true, &time));
+    TRY(hdf5_check(&builder->scope, H5DSset_scale(time, axis.name)));
+    TRY(write_text(builder, time, "units", "1")); // ParaView looks for the attribute
+    for (int index = 0; index < layout_column_count(builder->program, table) + COLUMN_TIME; index++)
+        TRY(create_data_column(builder, table, index, group, time, capacity));
+    return STATUS_OK;
+}
+
+static Status write_vtk_geometry(Builder *builder, hid_t group) {
+    Hdf5Scope *scope = &builder->scope;
+    const Program *program = builder->program;
+    int64_t extent[AXES][2] = {{0}};
+    double origin[AXES] = {0}, spacing[AXES] = {1, 1, 1};
+    for (int axis = 0; axis < program->grid.dimensions; axis++) {
+        extent[axis][1] = kept_cells(program, axis) - 1;
+        origin[axis] = grid_coordinate(&program->grid, axis, 0);
+        spacing[axis] = program->grid.spacing[axis] * (double)program->stride[axis];
+    }
+    TRY(hdf5_write_text(scope, group, "Type", "ImageData", H5T_CSET_ASCII));
+    TRY(hdf5_write_numbers(scope, group, "Version", H5T_NATIVE_INT64, (int64_t[]){2, 0}, 2));
+    TRY(hdf5_write_numbers(scope, group, "WholeExtent", H5T_NATIVE_INT64, extent, 2 * AXES));
+    TRY(write_reals(builder, group, "Origin", origin, AXES));
+    TRY(write_reals(builder, group, "Spacing", spacing, AXES));
+    return write_reals(builder, group, "Direction", (double[]){1, 0, 0, 0, 1, 0, 0, 0, 1},
+                       AXES * AXES);
+}
+
+static Status link_to(Builder *builder, const char *target, hid_t group, const char *name) {
+    Text path = {0};
+    text_printf(&path, "/%s", target);
+    Status status = hdf5_check(
+        &builder->scope, H5Lcreate_soft(text_string(&path), group, name, H5P_DEFAULT, H5P_DEFAULT));
+    text_free(&path);
+    return status;
+}
+
+static Status write_vtk_links(Builder *builder) {
+    const Program *program = builder->program;
+    hid_t group;
+    TRY(create_group(builder, "/VTKHDF", &group));
+    TRY(write_vtk_geometry(builder, group));
+    TRY(create_group(builder, "/VTKHDF/PointData", &group));
+    for (int i = 0; i < program->output_count; i++) {
+        const char *name = program->fields[program->outputs[i]].name;
+        TRY(link_to(builder, name, group, name));
+    }
+    TRY(create_group(builder, "/VTKHDF/Steps", &group));
+    TRY(write_integer(builder, group, "NSteps", 0));
+    return link_to(builder, "time", group, "Values");
+}
+
+static Status build(Builder *builder, const DraftName *name, const Provenance *provenance,
+                    const Counts *capacity) {
+    const Program *program = builder->program;
+    TRY(create_file(builder, name, layout_bytes(program, capacity)));
+    TRY(write_root_attributes(builder, provenance));
+    for (int axis = program->grid.dimensions; axis-- > 0;)
+        TRY(write_coordinates(builder, axis));
+    TRY(create_table(builder, TABLE_FRAMES, builder->file, capacity->of[TABLE_FRAMES]));
+    hid_t samples;
+    TRY(create_group(builder, layout_group(TABLE_SAMPLES), &samples));
+    TRY(create_table(builder, TABLE_SAMPLES, samples, capacity->of[TABLE_SAMPLES]));
+    TRY(write_parameters_and_timing(builder));
+    TRY(write_vtk_links(builder));
+    RawFile raw;
+    return draft_reserve(&builder->scope, builder->file, &raw);
+}
+
+Status build_result(const DraftName *name, const Program *program, const Provenance *provenance,
+                    const Counts *capacity, Error *error) {
+    Builder builder = {hdf5_begin("write", name->path, STATUS_MACHINE, error), program, 0, 0, {0}};
+    Status status = build(&builder, name, provenance, capacity);
+    hdf5_end_writing(&builder.scope, status);
+    return status;
+}

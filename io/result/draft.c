@@ -1,0 +1,78 @@
+#include "io/result/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+static int open_folder_of(const char *path) {
+    Text copy = {0};
+    text_add(&copy, path);
+    int folder = open(dirname(copy.bytes), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    text_free(&copy);
+    return folder;
+}
+
+// Without this, a hopeless reservation would fill the disk for everyone before it failed.
+static Status check_room(const char *path, double bytes, Error *error) {
+    double room = 0x1p62; // offsets must not overflow
+    struct statvfs disk;
+    int folder = open_folder_of(path);
+    if (folder >= 0 && fstatvfs(folder, &disk) == 0 && disk.f_blocks > 0)
+        room = (double)disk.f_bavail * (double)disk.f_frsize;
+    if (folder >= 0)
+        (void)close(folder);
+    if (bytes <= room)
+        return STATUS_OK;
+    Text sizes = {0};
+    text_add_size(&sizes, bytes);
+    text_add(&sizes, ", and the disk has room for ");
+    text_add_size(&sizes, room);
+    error_fill(error, STATUS_MACHINE, (Place){0}, "cannot write %s: it needs %s", path,
+               text_string(&sizes));
+    text_free(&sizes);
+    return STATUS_MACHINE;
+}
+
+Status draft_create(Hdf5Scope *scope, const DraftName *name, double bytes, hid_t creation,
+                    hid_t access, hid_t *file) {
+    draft_discard(name);
+    TRY(check_room(name->path, bytes, scope->error));
+    return hdf5_hold(scope, H5Fcreate(name->draft, H5F_ACC_EXCL, creation, access), file);
+}
+
+Status draft_reserve(Hdf5Scope *scope, hid_t file, RawFile *raw) {
+    TRY(hdf5_check(scope, H5Fflush(file, H5F_SCOPE_LOCAL)));
+    TRY(raw_borrow(scope, file, raw));
+    struct stat facts;
+    int cause = fstat(raw->descriptor, &facts) == 0 ? EINTR : errno;
+    while (cause == EINTR)
+        cause = posix_fallocate(raw->descriptor, 0, facts.st_size);
+    if (cause == 0 || cause == EOPNOTSUPP || cause == EINVAL || cause == ENOSYS)
+        return STATUS_OK;
+    return error_set(scope->error, STATUS_MACHINE, "cannot write %s: %s", scope->path,
+                     strerror(cause));
+}
+
+Status draft_publish(const DraftName *name, Error *error) {
+    // Not every file system has permissions or syncs folders, and the file is whole without them.
+    struct stat old;
+    if (stat(name->path, &old) == 0)
+        (void)chmod(name->draft, old.st_mode & ACCESSPERMS);
+    if (rename(name->draft, name->path) != 0)
+        return error_set(error, STATUS_MACHINE, "cannot write %s: %s", name->path, strerror(errno));
+    int folder = open_folder_of(name->path);
+    if (folder >= 0) {
+        (void)fsync(folder);
+        (void)close(folder);
+    }
+    return STATUS_OK;
+}
+
+void draft_discard(const DraftName *name) {
+    (void)unlink(name->draft); // one that stays makes the next draft_create fail
+}

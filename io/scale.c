@@ -6,7 +6,9 @@
 
 // Relative to the values, and absolute: below these, ticks would run out of digits.
 static const double NARROWEST = 1e-12, SMALLEST = 1e-300;
-static const double MARGIN = 0.04, SLACK = 1e-6;
+static const double MARGIN = 0.04;
+// Of a step: a tick this near past an end is kept, as it lies within a line's width of it.
+static const double SLACK = 0.005;
 
 Spread spread_of(const double *values, int64_t count) {
     double low = INFINITY, high = -INFINITY, positive = INFINITY;

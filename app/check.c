@@ -3,6 +3,7 @@
 #include "app/report.h"
 #include "app/wording.h"
 #include "base/numbers.h"
+#include "io/result.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -40,30 +41,18 @@ static void add_steps(Text *text, const Program *program) {
     text_add(text, "\n");
 }
 
-// Step 0, the last step, and every multiple of `every` between.
-static int64_t count_records(int64_t steps, int64_t every) {
-    return 1 + (every > 0 ? divide_up(steps, every) : steps > 0);
-}
-
 static void add_output(Text *text, const Simulation *simulation) {
     const Program *program = &simulation->program;
-    const Schedule *schedule = &program->schedule;
-    int64_t frames = count_records(schedule->steps, schedule->frame_every);
-    int64_t samples = count_records(schedule->steps, schedule->sample_every);
     int64_t size[AXES];
-    double frame_bytes = (double)type_size(program->precision) * program->output_count;
-    for (int axis = 0; axis < AXES; axis++) {
+    for (int axis = 0; axis < AXES; axis++)
         size[axis] = divide_up(program->grid.size[axis], program->stride[axis]);
-        frame_bytes *= (double)size[axis];
-    }
-    double sample_bytes = (double)sizeof(double) * (program->series_count + 2);
     wording_label(text, "Output");
     text_printf(text, "%s, %s ", simulation->output,
                 program->until.holds == NO_NODE ? "about" : "up to");
-    text_add_size(text, (double)frames * frame_bytes + (double)samples * sample_bytes);
+    text_add_size(text, result_bytes(program));
     if (program->output_count > 0) {
         text_add(text, "\n  ");
-        wording_count(text, frames, "frame");
+        wording_count(text, layout_entries_after(program, TABLE_FRAMES, -1), "frame");
         for (int i = 0; i < program->output_count; i++)
             text_printf(text, "%s %s", i ? "," : " of", program->fields[program->outputs[i]].name);
         text_add(text, " (");
@@ -71,7 +60,7 @@ static void add_output(Text *text, const Simulation *simulation) {
         text_add(text, ")");
     }
     text_add(text, "\n  ");
-    wording_count(text, samples, "sample");
+    wording_count(text, layout_entries_after(program, TABLE_SAMPLES, -1), "sample");
     text_printf(text, " of %d series\n", program->series_count);
 }
 
@@ -117,8 +106,7 @@ Status command_check(const Options *options, Error *error) {
     report_result(&text);
 done:
     text_free(&text);
-    if (engine)
-        engine_close(engine);
+    engine_close(engine);
     simulation_free(&simulation);
     return status;
 }

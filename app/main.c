@@ -1,5 +1,6 @@
 #include "app/commands.h"
 #include "app/report.h"
+#include "app/run/signals.h"
 #include "base/ranks.h"
 
 enum { EXIT_INTERRUPTED = 75 }; // EX_TEMPFAIL
@@ -43,11 +44,15 @@ int main(int argc, char **argv) {
     if (status != STATUS_OK)
         point_to_help(options.command, &error);
 
+    // Before MPI starts, which can take seconds.
+    if (status == STATUS_OK && options.command == COMMAND_RUN)
+        status = signals_catch(&error);
     // Also after a bad command line, so that it is reported once.
     if (options.command == COMMAND_RUN || options.command == COMMAND_CHECK) {
         Status started = ranks_start(&error);
         status = started == STATUS_OK ? status : started;
     }
+    status = ranks_agree(status, &error);
     bool interrupted = false;
     if (status == STATUS_OK)
         status = dispatch(&options, &interrupted, &error);

@@ -67,12 +67,7 @@ static Status show_overview(const Reader *reader, Text *text, Error *error) {
         .series = reader->series,
         .series_count = reader->series_count,
         .values = reader->sample_count > 0 ? last + 2 : NULL,
-        .compile_s = reader->compile_s,
-        .update_s = reader->update_s,
-        .reduce_s = reader->reduce_s,
-        .output_s = reader->output_s,
-        .wall_s = reader->wall_s,
-        .cell_updates_per_s = reader->cell_updates_per_s});
+        .timing = reader->timing});
 done:
     free(last);
     return status;

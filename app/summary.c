@@ -50,21 +50,22 @@ static void add_diagnostics(Text *text, const Summary *summary) {
         text_printf(text, "  %-*s = %.12g\n", width, summary->series[i].name, summary->values[i]);
 }
 
-static void add_timing(Text *text, const Summary *summary) {
-    static const char *const phases[] = {" (compile ", ", update ", ", reduce ", ", output "};
-    const double seconds[] = {summary->compile_s, summary->update_s, summary->reduce_s,
-                              summary->output_s};
+static void add_timing(Text *text, const Timing *timing) {
+    static const char *const phases[] = {[TIMING_COMPILE] = " (compile ",
+                                         [TIMING_UPDATE] = ", update ",
+                                         [TIMING_REDUCE] = ", reduce ",
+                                         [TIMING_OUTPUT] = ", output "};
     wording_label(text, "Time");
-    wording_duration(text, summary->wall_s);
+    wording_duration(text, timing->of[TIMING_WALL]);
     for (size_t i = 0; i < COUNT_OF(phases); i++) {
         text_add(text, phases[i]);
-        wording_duration(text, seconds[i]);
+        wording_duration(text, timing->of[i]);
     }
     text_add(text, ")\n");
-    if (summary->cell_updates_per_s > 0) {
+    if (timing->of[TIMING_RATE] > 0) {
         wording_label(text, "Speed");
-        wording_rate(text, summary->cell_updates_per_s);
-        text_printf(text, " (%.3g cell updates per second)\n", summary->cell_updates_per_s);
+        wording_rate(text, timing->of[TIMING_RATE]);
+        text_printf(text, " (%.3g cell updates per second)\n", timing->of[TIMING_RATE]);
     }
 }
 
@@ -83,8 +84,8 @@ void summary_print(const Summary *summary) {
     text_add(&text, "\n");
     if (summary->values)
         add_diagnostics(&text, summary);
-    if (summary->wall_s > 0)
-        add_timing(&text, summary);
+    if (summary->timing.of[TIMING_WALL] > 0)
+        add_timing(&text, &summary->timing);
     report_result(&text);
     text_free(&text);
 }

@@ -2,7 +2,7 @@
 #ifndef CUSIM_APP_SUMMARY_H
 #define CUSIM_APP_SUMMARY_H
 
-#include "model/program.h"
+#include "io/result/layout.h"
 
 typedef struct {
     const char *output, *status; // the file, and "finished", "interrupted" and so on
@@ -16,7 +16,8 @@ typedef struct {
     int series_count;
     const double *values; // one a series; NULL if nothing was sampled
 
-    double compile_s, update_s, reduce_s, output_s, wall_s, cell_updates_per_s;
+    Timing timing;
+    double compile_s, update_s, reduce_s, output_s, wall_s, cell_updates_per_s; // unused
 } Summary;
 
 // Prints on standard output, unless the run is quiet.

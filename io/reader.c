@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FORMAT = 1 };
-
 typedef struct ReaderFile {
     Hdf5Scope scope;
     Arena arena;
@@ -127,20 +125,20 @@ static Status read_run(Reader *reader) {
     Hdf5Scope *scope = &file->scope;
     double format = 0, ranks = 1;
     TRY(read_numbers(scope, file->root, "format_version", &format, 1));
-    if (format != FORMAT)
+    if (format != FORMAT_VERSION)
         return error_set(scope->error, STATUS_INPUT, "%s %s", scope->path,
-                         format > FORMAT ? "has a newer format than this cusim can read"
-                                         : "is an HDF5 file, but not a cusim result");
+                         format > FORMAT_VERSION ? "has a newer format than this cusim can read"
+                                                 : "is an HDF5 file, but not a cusim result");
     reader->title = reader->config = reader->overrides = reader->inputs = "";
     reader->status = reader->version = reader->backend = reader->device = "unknown";
-    TRY(read_label(file, file->root, "title", &reader->title));
+    TRY(read_label(file, file->root, label_names[LABEL_TITLE], &reader->title));
     TRY(read_label(file, file->root, "status", &reader->status));
-    TRY(read_label(file, file->root, "cusim_version", &reader->version));
+    TRY(read_label(file, file->root, label_names[LABEL_VERSION], &reader->version));
     TRY(read_label(file, file->root, "backend", &reader->backend));
     TRY(read_label(file, file->root, "device", &reader->device));
-    TRY(read_text(file, file->root, "config", &reader->config));
-    TRY(read_text(file, file->root, "overrides", &reader->overrides));
-    TRY(read_text(file, file->root, "inputs", &reader->inputs));
+    TRY(read_text(file, file->root, label_names[LABEL_CONFIG], &reader->config));
+    TRY(read_text(file, file->root, label_names[LABEL_OVERRIDES], &reader->overrides));
+    TRY(read_text(file, file->root, label_names[LABEL_INPUTS], &reader->inputs));
     TRY(read_numbers(scope, file->root, "ranks", &ranks, 1));
     reader->ranks = (int)fmin(fmax(ranks, 1), INT32_MAX);
     return STATUS_OK;
@@ -150,12 +148,9 @@ static Status read_timing(Reader *reader) {
     Hdf5Scope *scope = &reader->file->scope;
     hid_t group;
     TRY(open_object(scope, reader->file->root, "timing", &group));
-    TRY(read_numbers(scope, group, "compile_s", &reader->compile_s, 1));
-    TRY(read_numbers(scope, group, "update_s", &reader->update_s, 1));
-    TRY(read_numbers(scope, group, "reduce_s", &reader->reduce_s, 1));
-    TRY(read_numbers(scope, group, "output_s", &reader->output_s, 1));
-    TRY(read_numbers(scope, group, "wall_s", &reader->wall_s, 1));
-    return read_numbers(scope, group, "cell_updates_per_s", &reader->cell_updates_per_s, 1);
+    for (TimingKind kind = 0; kind < TIMINGS; kind++)
+        TRY(read_numbers(scope, group, timing_names[kind], &reader->timing.of[kind], 1));
+    return STATUS_OK;
 }
 
 static Status read_parameters(Reader *reader) {

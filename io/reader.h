@@ -3,14 +3,14 @@
 #ifndef CUSIM_IO_READER_H
 #define CUSIM_IO_READER_H
 
-#include "model/program.h"
+#include "io/result/layout.h"
 
 // Text is free of control characters, but for the three that repeat a run.
 typedef struct {
     const char *path, *title, *status, *version, *backend, *device;
     const char *config, *overrides, *inputs;
     int ranks;
-    double compile_s, update_s, reduce_s, output_s, wall_s, cell_updates_per_s;
+    Timing timing;
 
     Grid grid;    // of the stored cells, as a cell-centred one
     bool strided; // the run's grid had more

@@ -197,8 +197,8 @@ static Status write_field(Result *result, int output, const CellSource *source, 
     Block block = {.first = result->end.counts.of[TABLE_FRAMES], .count = 1};
     Status status = STATUS_OK;
     while (pieces_next(&pieces)) {
-        TRY_OR_CLEAN(pieces_read_thinned(&pieces, source, program->outputs[output],
-                                         program->precision, program->stride, &block.box, error));
+        TRY_OR_CLEAN(cells_read_thinned(&pieces, source, program->outputs[output],
+                                        program->precision, program->stride, &block.box, error));
         TRY_OR_CLEAN(
             raw_write(&result->raw, &result->placements[output], &block, pieces.cells, error));
     }

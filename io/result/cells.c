@@ -1,46 +1,8 @@
 #include "io/result/cells.h"
 
-#include "base/memory.h"
 #include "base/numbers.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-Pieces pieces_start(const Box *whole, Type type) {
-    Pieces pieces = {.whole = *whole};
-    int64_t cells = 1;
-    for (int axis = 0; axis < AXES; axis++) {
-        pieces.most[axis] = greatest(1, least(box_extent(whole, axis), PIECE_CELLS / cells));
-        cells *= pieces.most[axis];
-    }
-    pieces.cells = memory_resize(NULL, (size_t)cells, cell_size(type));
-    return pieces;
-}
-
-bool pieces_next(Pieces *pieces) {
-    Box *piece = &pieces->piece;
-    const Box *whole = &pieces->whole;
-    int rewound = AXES;
-    if (pieces->begun) {
-        for (rewound = 0; rewound < AXES && piece->end[rewound] == whole->end[rewound];)
-            rewound++;
-        if (rewound == AXES)
-            return false;
-        piece->begin[rewound] = piece->end[rewound];
-    }
-    pieces->begun = true;
-    for (int axis = 0; axis < AXES; axis++) {
-        if (axis < rewound)
-            piece->begin[axis] = whole->begin[axis];
-        piece->end[axis] = least(piece->begin[axis] + pieces->most[axis], whole->end[axis]);
-    }
-    return box_cells(piece) > 0;
-}
-
-void pieces_free(Pieces *pieces) {
-    free(pieces->cells);
-    pieces->cells = NULL;
-}
 
 // In place: no cell moves to a later position.
 static void thin(char *cells, size_t size, const Box *box, const int64_t stride[AXES]) {
@@ -52,8 +14,8 @@ static void thin(char *cells, size_t size, const Box *box, const int64_t stride[
                 memmove(to, cells + (size_t)((z * height + y) * width + x) * size, size);
 }
 
-Status pieces_read_thinned(Pieces *pieces, const CellSource *source, int field, Type type,
-                           const int64_t stride[AXES], Box *kept, Error *error) {
+Status cells_read_thinned(Pieces *pieces, const CellSource *source, int field, Type type,
+                          const int64_t stride[AXES], Box *kept, Error *error) {
     Box hull;
     for (int axis = 0; axis < AXES; axis++) {
         kept->begin[axis] = divide_up(pieces->piece.begin[axis], stride[axis]);

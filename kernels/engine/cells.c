@@ -1,35 +1,8 @@
 // Moves cells between the host and the fields: data, saved state and snapshots.
-#include "base/numbers.h"
 #include "kernels/engine/state.h"
+#include "model/pieces.h"
 
 #include <stdlib.h>
-
-enum { PIECE_CELLS = 1 << 18 };
-
-// The piece of `whole` that starts at a cell: whole planes, whole rows, or part of a row.
-static Box piece_at(const Box *whole, const int64_t first[AXES]) {
-    Box piece;
-    int64_t room = PIECE_CELLS;
-    for (int axis = 0; axis < AXES; axis++) {
-        piece.begin[axis] = first[axis];
-        piece.end[axis] = least(whole->end[axis], first[axis] + greatest(1, room));
-        room /= box_extent(whole, axis);
-    }
-    return piece;
-}
-
-static bool next_piece(const Box *whole, Box *piece) {
-    int64_t first[AXES] = {piece->begin[0], piece->begin[1], piece->begin[2]};
-    for (int axis = 0; axis < AXES; axis++) {
-        bool more = piece->end[axis] < whole->end[axis];
-        first[axis] = more ? piece->end[axis] : whole->begin[axis];
-        if (more) {
-            *piece = piece_at(whole, first);
-            return true;
-        }
-    }
-    return false;
-}
 
 static Status write_and_wait(Engine *engine, void *buffer, const Box *box, const void *cells,
                              Error *error) {
@@ -51,32 +24,30 @@ static Status open_file(const Program *program, const DataFile *file, DataStream
 
 static Status copy_data(Engine *engine, const Stage *stage, void *buffer, Error *error) {
     const Program *program = engine->program;
-    const Box *owned = &engine->slab.owned;
     const int64_t *size = program->grid.size;
     Status status = STATUS_OK;
     DataStream *stream = NULL;
-    double *from_file = memory_new(PIECE_CELLS, sizeof *from_file);
-    float *singles = memory_new(PIECE_CELLS, sizeof *singles);
+    Pieces pieces = pieces_start(&engine->slab.owned, TYPE_F64);
+    float *singles = memory_resize(NULL, PIECE_CELLS, sizeof *singles);
     if (!stage->data.values)
         TRY_OR_CLEAN(open_file(program, &stage->data.file, &stream, error));
-    Box piece = piece_at(owned, owned->begin);
-    do {
-        const double *values = from_file;
-        const int64_t *first = piece.begin;
+    while (pieces_next(&pieces)) {
+        const double *values = pieces.cells;
+        const int64_t *first = pieces.piece.begin;
         if (stage->data.values) // a slab's pieces are contiguous in the whole grid
             values = stage->data.values + (first[2] * size[1] + first[1]) * size[0] + first[0];
         else
-            TRY_OR_CLEAN(program->reader->read(stream, &piece, from_file, error));
-        for (int64_t i = 0; program->precision == TYPE_F32 && i < box_cells(&piece); i++)
+            TRY_OR_CLEAN(program->reader->read(stream, &pieces.piece, pieces.cells, error));
+        for (int64_t i = 0; program->precision == TYPE_F32 && i < box_cells(&pieces.piece); i++)
             singles[i] = (float)values[i];
         const void *cells = program->precision == TYPE_F32 ? (const void *)singles : values;
-        TRY_OR_CLEAN(write_and_wait(engine, buffer, &piece, cells, error));
-    } while (next_piece(owned, &piece));
+        TRY_OR_CLEAN(write_and_wait(engine, buffer, &pieces.piece, cells, error));
+    }
 done:
     if (stream)
         program->reader->close(stream);
     free(singles);
-    free(from_file);
+    pieces_free(&pieces);
     return status;
 }
 

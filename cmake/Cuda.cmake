@@ -1,1 +1,24 @@
-# What the cuda back end needs at build time.
+# The cuda back end takes only headers from the toolkit: its libraries are opened at run time.
+if(CUSIM_CUDA)
+  find_path(CUSIM_CUDA_HEADERS nvrtc.h
+            HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH
+            PATHS /usr/local/cuda /opt/cuda PATH_SUFFIXES include DOC "The CUDA Toolkit's headers")
+endif()
+if(CUSIM_CUDA AND EXISTS "${CUSIM_CUDA_HEADERS}/cuda.h")
+  file(STRINGS "${CUSIM_CUDA_HEADERS}/cuda.h" cuda_version REGEX "^#define CUDA_VERSION [0-9]+")
+  string(REGEX MATCH "[0-9]+" cuda_version "${cuda_version}")
+endif()
+
+if(cuda_version GREATER_EQUAL 11080)
+  set(CUDAToolkit_FOUND ON)
+  get_filename_component(cuda_root "${CUSIM_CUDA_HEADERS}" DIRECTORY)
+  message(STATUS "Found the CUDA Toolkit: ${cuda_root}")
+  target_include_directories(cusim_kernels SYSTEM PRIVATE "${CUSIM_CUDA_HEADERS}")
+  target_compile_definitions(cusim_kernels PUBLIC CUSIM_HAVE_CUDA
+                                           PRIVATE CUSIM_CUDA_ROOT="${cuda_root}")
+else()
+  set(CUDAToolkit_FOUND OFF)
+  message(STATUS "Building without the CUDA Toolkit (11.8 or later): GPUs cannot be used")
+  file(GLOB cuda_driver_sources kernels/cuda/driver/*.c)
+  set_source_files_properties(${cuda_driver_sources} PROPERTIES HEADER_FILE_ONLY ON)
+endif()

@@ -2,6 +2,7 @@
 #ifndef CUSIM_KERNELS_CUDA_GPU_H
 #define CUSIM_KERNELS_CUDA_GPU_H
 
+#include "base/numbers.h"
 #include "kernels/backend.h"
 
 typedef struct {
@@ -34,6 +35,11 @@ typedef struct {
     bool starts_early;
 } GpuGeometry;
 
+// Bytes from one row of a buffer to the next. Kernels may build this in: Layout.pitch follows it.
+static inline int64_t gpu_row_bytes(int64_t width, Type precision) {
+    return round_up(width * (int64_t)type_size(precision), 512);
+}
+
 // Compiles `source`, through the cache, and finds its extern "C" kernels. The time is charged to
 // PHASE_COMPILE.
 MUST_CHECK Status gpu_build(Gpu *gpu, const Text *source, const char *const *names, int count,
@@ -42,5 +48,12 @@ MUST_CHECK Status gpu_build(Gpu *gpu, const Text *source, const char *const *nam
 // Submits a kernel whose one parameter is the struct at `argument`.
 MUST_CHECK Status gpu_launch(Gpu *gpu, const GpuFunction *function, const GpuGeometry *geometry,
                              const void *argument, Error *error);
+
+// Device memory that lasts as long as the GPU is open: a copy of `contents`, or zeros for NULL.
+MUST_CHECK Status gpu_reserve(Gpu *gpu, size_t bytes, const void *contents, void **memory,
+                              Error *error);
+
+// Waits for all that was submitted.
+MUST_CHECK Status gpu_wait(Gpu *gpu, Error *error);
 
 #endif

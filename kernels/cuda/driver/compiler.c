@@ -1,0 +1,160 @@
+#include "kernels/cuda/driver/compiler.h"
+
+#include "base/memory.h"
+#include "kernels/cache.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+enum { OLDEST_MAJOR = 11, LOG_BYTES = 3000 };
+
+// NVRTC opens its built-ins by name, which fails outside the loader's path unless they are open.
+static void preload_builtins(const GpuCompiler *compiler, int major, int minor) {
+    const char *slash = strrchr(compiler->path, '/');
+    if (!slash)
+        return;
+    Text path = {0};
+    text_append(&path, compiler->path, (size_t)(slash - compiler->path));
+    text_printf(&path, "/libnvrtc-builtins.so.%d.%d", major, minor);
+    (void)dlopen(text_string(&path), RTLD_NOW | RTLD_LOCAL); // if it is needed, the compile says so
+    text_free(&path);
+}
+
+static Status check(const GpuCompiler *compiler, nvrtcResult result, Error *error) {
+    if (result == NVRTC_SUCCESS)
+        return STATUS_OK;
+    return error_set(error, STATUS_MACHINE, "NVRTC failed: %s",
+                     compiler->nvrtcGetErrorString(result));
+}
+
+static Status load(GpuCompiler *compiler, int *major, int *minor, Error *error) {
+    void *library = dlopen(compiler->path, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return error_set(error, STATUS_MACHINE, "cannot load NVRTC: %s", dlerror());
+#define FIND(name) TRY(library_find(library, "NVRTC", #name, &compiler->name, error));
+    NVRTC_FUNCTIONS(FIND)
+    TRY(check(compiler, compiler->nvrtcVersion(major, minor), error));
+    preload_builtins(compiler, *major, *minor);
+    compiler->loaded = true;
+    return STATUS_OK;
+}
+
+// The file's size and date stand for its version, which only loading it would tell.
+static bool find_in_folders(GpuCompiler *compiler, const char *folders, const char *name) {
+    for (size_t length; *folders; folders += length + (folders[length] == ':')) {
+        length = strcspn(folders, ":");
+        struct stat file;
+        int needed =
+            snprintf(compiler->path, sizeof compiler->path, "%.*s/%s", (int)length, folders, name);
+        if (length == 0 || needed >= (int)sizeof compiler->path || stat(compiler->path, &file))
+            continue;
+        (void)snprintf(compiler->identity, sizeof compiler->identity, "%s %lld %lld", name,
+                       (long long)file.st_size, (long long)file.st_mtime);
+        return true;
+    }
+    return false;
+}
+
+static bool find_by_loading(GpuCompiler *compiler, const char *name) {
+    int major, minor;
+    Error ignored;
+    (void)snprintf(compiler->path, sizeof compiler->path, "%s", name);
+    if (load(compiler, &major, &minor, &ignored) != STATUS_OK)
+        return false;
+    (void)snprintf(compiler->identity, sizeof compiler->identity, "NVRTC %d.%d", major, minor);
+    return true;
+}
+
+Status gpu_compiler_find(GpuCompiler *compiler, int driver_version, Error *error) {
+    *compiler = (GpuCompiler){0};
+    const char *loader_path = getenv("LD_LIBRARY_PATH");
+    const char *roots[] = {getenv("CUDA_HOME"), CUSIM_CUDA_ROOT, "/usr/local/cuda"};
+    Text folders = {0};
+    text_add(&folders, loader_path ? loader_path : "");
+    for (size_t i = 0; i < COUNT_OF(roots); i++)
+        if (roots[i])
+            text_printf(&folders, ":%s/lib64:%s/lib", roots[i], roots[i]);
+    bool found = false;
+    for (int major = driver_version / 1000; major >= OLDEST_MAJOR && !found; major--) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "libnvrtc.so.%d%s", major, major == 11 ? ".2" : "");
+        found = find_in_folders(compiler, text_string(&folders), name) ||
+                find_by_loading(compiler, name);
+    }
+    text_free(&folders);
+    if (found)
+        return STATUS_OK;
+    return error_set(error, STATUS_MACHINE,
+                     "NVRTC, the CUDA Toolkit's compiler, was not found: this driver needs "
+                     "libnvrtc.so.%d or older; set CUDA_HOME or LD_LIBRARY_PATH",
+                     driver_version / 1000);
+}
+
+static Status report_log(const GpuCompiler *compiler, nvrtcProgram program, nvrtcResult result,
+                         int architecture, Error *error) {
+    size_t size;
+    TRY(check(compiler, compiler->nvrtcGetProgramLogSize(program, &size), error));
+    char *log = memory_new(size + 1, 1);
+    Status status = check(compiler, compiler->nvrtcGetProgramLog(program, log), error);
+    if (status == STATUS_OK)
+        status = error_set(error, STATUS_MACHINE, "NVRTC cannot compile for sm_%d (%s):\n%.*s",
+                           architecture, compiler->nvrtcGetErrorString(result), LOG_BYTES, log);
+    free(log);
+    return status;
+}
+
+static Status take_cubin(const GpuCompiler *compiler, nvrtcProgram program, Text *cubin,
+                         Error *error) {
+    size_t size;
+    TRY(check(compiler, compiler->nvrtcGetCUBINSize(program, &size), error));
+    char *bytes = memory_new(size, 1);
+    Status status = check(compiler, compiler->nvrtcGetCUBIN(program, bytes), error);
+    text_append(cubin, bytes, size);
+    free(bytes);
+    return status;
+}
+
+static Status compile(GpuCompiler *compiler, const Text *source, const char *const *options,
+                      int option_count, int architecture, Text *cubin, Error *error) {
+    int major, minor;
+    if (!compiler->loaded)
+        TRY(load(compiler, &major, &minor, error));
+    nvrtcProgram program;
+    TRY(check(
+        compiler,
+        compiler->nvrtcCreateProgram(&program, text_string(source), "cusim.cu", 0, NULL, NULL),
+        error));
+    nvrtcResult result = compiler->nvrtcCompileProgram(program, option_count, options);
+    Status status = result == NVRTC_SUCCESS
+                        ? take_cubin(compiler, program, cubin, error)
+                        : report_log(compiler, program, result, architecture, error);
+    result = compiler->nvrtcDestroyProgram(&program);
+    return status == STATUS_OK ? check(compiler, result, error) : status;
+}
+
+Status gpu_compiler_run(GpuCompiler *compiler, const Text *source, int architecture, Text *cubin,
+                        Error *error) {
+    char target[48];
+    (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
+    const char *options[] = {target,
+                             "--std=c++17",
+                             "--fmad=false",
+                             "--ftz=false",
+                             "--prec-div=true",
+                             "--prec-sqrt=true",
+                             "--disable-warnings"};
+    Text key = {0};
+    text_printf(&key, "%s\n", compiler->identity);
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        text_printf(&key, "%s\n", options[i]);
+    text_append(&key, text_string(source), source->length);
+    Status status = STATUS_OK;
+    if (!cache_find(&key, cubin)) {
+        status = compile(compiler, source, options, COUNT_OF(options), architecture, cubin, error);
+        if (status == STATUS_OK)
+            cache_store(&key, cubin);
+    }
+    text_free(&key);
+    return status;
+}

@@ -1,0 +1,32 @@
+// NVRTC behind the kernel cache. The library is large, so it is loaded only to compile.
+#ifndef CUSIM_KERNELS_CUDA_DRIVER_COMPILER_H
+#define CUSIM_KERNELS_CUDA_DRIVER_COMPILER_H
+
+#include "base/text.h"
+#include "kernels/cuda/driver/library.h"
+
+#include <nvrtc.h>
+#include <stdbool.h>
+
+// clang-format off
+#define NVRTC_FUNCTIONS(each)                                                                      \
+    each(nvrtcVersion) each(nvrtcGetErrorString) each(nvrtcCreateProgram)                          \
+    each(nvrtcDestroyProgram) each(nvrtcCompileProgram) each(nvrtcGetProgramLogSize)               \
+    each(nvrtcGetProgramLog) each(nvrtcGetCUBINSize) each(nvrtcGetCUBIN)
+// clang-format on
+
+typedef struct {
+    char path[4096];
+    char identity[128]; // tells one build of NVRTC from another
+    bool loaded;
+    NVRTC_FUNCTIONS(LIBRARY_MEMBER)
+} GpuCompiler;
+
+// Finds the newest NVRTC whose output a driver of this version can run.
+MUST_CHECK Status gpu_compiler_find(GpuCompiler *compiler, int driver_version, Error *error);
+
+// Fills the empty `cubin` with machine code for one architecture, such as 90.
+MUST_CHECK Status gpu_compiler_run(GpuCompiler *compiler, const Text *source, int architecture,
+                                   Text *cubin, Error *error);
+
+#endif

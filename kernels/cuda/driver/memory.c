@@ -1,0 +1,68 @@
+// Allocates on the device, and pinned memory on the host.
+#include "kernels/cuda/driver/state.h"
+
+static Status keep(GpuRuntime *runtime, CUresult result, CUdeviceptr address, size_t bytes,
+                   void **memory, Error *error) {
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+        size_t free_bytes, total_bytes;
+        TRY(CUDA(cuMemGetInfo, &free_bytes, &total_bytes));
+        return error_set(
+            error, STATUS_MACHINE,
+            "the GPU is out of memory: %.1f MiB more are needed, and %.1f MiB are free",
+            (double)bytes / 0x1p20, (double)free_bytes / 0x1p20);
+    }
+    TRY(driver_check(&runtime->driver, result, "cuMemAlloc", error));
+    *APPEND(runtime->allocations, runtime->allocation_count) = address;
+    *memory = gpu_pointer(address);
+    return STATUS_OK;
+}
+
+static Status allocate_linear(GpuRuntime *runtime, size_t bytes, void **memory, Error *error) {
+    CUdeviceptr address = 0;
+    CUresult result = runtime->driver.cuMemAlloc(&address, bytes);
+    return keep(runtime, result, address, bytes, memory, error);
+}
+
+// Rows are padded already, so the driver's pitch is this one. A longer one would do no harm.
+static Status allocate_pitched(GpuRuntime *runtime, size_t row_bytes, size_t rows, void **memory,
+                               Error *error) {
+    CUdeviceptr address = 0;
+    size_t pitch;
+    CUresult result = runtime->driver.cuMemAllocPitch(&address, &pitch, row_bytes, rows, 16);
+    return keep(runtime, result, address, row_bytes * rows, memory, error);
+}
+
+Status gpu_reserve(Gpu *gpu, size_t bytes, const void *contents, void **memory, Error *error) {
+    GpuRuntime *runtime = gpu->runtime;
+    TRY(allocate_linear(runtime, bytes, memory, error));
+    if (!contents)
+        return CUDA(cuMemsetD8Async, gpu_address(*memory), 0, bytes, runtime->work);
+    TRY(CUDA(cuMemcpyHtoDAsync, gpu_address(*memory), contents, bytes, runtime->work));
+    return gpu_wait(gpu, error);
+}
+
+Status gpu_allocate(Device *device, const Box *held, int count, void **buffers, Layout *layout,
+                    Error *error) {
+    Gpu *gpu = device;
+    Type precision = gpu->setup.program->precision;
+    size_t row_bytes = (size_t)gpu_row_bytes(box_extent(held, 0), precision);
+    size_t rows = (size_t)(box_extent(held, 1) * box_extent(held, 2));
+    size_t bytes = (size_t)gpu_buffer_bytes(held, precision);
+    for (int i = 0; i < count; i++)
+        TRY(rows > 1 && row_bytes <= gpu->runtime->longest_pitch
+                ? allocate_pitched(gpu->runtime, row_bytes, rows, &buffers[i], error)
+                : allocate_linear(gpu->runtime, bytes, &buffers[i], error));
+    int64_t pitch = (int64_t)(row_bytes / type_size(precision));
+    *layout = gpu->layout = (Layout){*held, pitch, pitch * box_extent(held, 1)};
+    return STATUS_OK;
+}
+
+// With unified addressing, which all these GPUs have, the device sees it at the same address.
+Status gpu_allocate_host(Device *device, size_t bytes, void **memory, Error *error) {
+    GpuRuntime *runtime = ((Gpu *)device)->runtime;
+    TRY(CUDA(cuMemHostAlloc, memory, bytes ? bytes : 1, CU_MEMHOSTALLOC_DEVICEMAP));
+    Pinned *pinned = arena_new(&runtime->arena, 1, sizeof *pinned);
+    *pinned = (Pinned){*memory, bytes, runtime->pinned};
+    runtime->pinned = pinned;
+    return STATUS_OK;
+}

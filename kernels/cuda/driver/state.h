@@ -1,0 +1,70 @@
+// What an open GPU holds. Shared by the files of this folder alone.
+#ifndef CUSIM_KERNELS_CUDA_DRIVER_STATE_H
+#define CUSIM_KERNELS_CUDA_DRIVER_STATE_H
+
+#include "kernels/cuda/driver/compiler.h"
+#include "kernels/cuda/driver/driver.h"
+#include "kernels/cuda/runtime.h"
+
+#include <pthread.h>
+
+enum { MARKS = 1024, STAGING_SLOTS = 2 };
+
+// Timed events in a ring. Each starts a phase, which lasts until the next.
+typedef struct {
+    CUevent events[MARKS];
+    Phase phases[MARKS];
+    int64_t placed, counted;
+    Phase phase;
+    double seconds[PHASE_COUNT];
+} Timeline;
+
+typedef struct Pinned {
+    char *memory;
+    size_t bytes;
+    struct Pinned *older;
+} Pinned;
+
+// Takes copies to ordinary memory through pinned slots, one filling while another empties.
+typedef struct {
+    pthread_mutex_t lock;
+    CUstream stream;
+    CUevent filled[STAGING_SLOTS];
+    void *memory;
+    size_t slot_bytes;
+} Staging;
+
+typedef struct GpuRuntime {
+    Driver driver;
+    GpuCompiler compiler;
+    CUdevice device;
+    CUcontext context;
+    CUstream work;   // all that is submitted, in order
+    CUstream direct; // reads into pinned memory
+    CUevent fences[FENCES];
+    Timeline timeline;
+    Staging staging;
+    size_t longest_pitch;
+
+    CUdeviceptr *allocations;
+    int allocation_count;
+    Pinned *_Atomic pinned; // a reading thread walks this list while it grows
+    CUmodule *modules;
+    int module_count;
+    Arena arena;
+} GpuRuntime;
+
+// Calls the driver of the `runtime` in scope.
+#define CUDA(name, ...)                                                                            \
+    driver_check(&runtime->driver, runtime->driver.name(__VA_ARGS__), #name, error)
+
+// Device addresses travel as pointers, which the host never follows.
+static inline void *gpu_pointer(CUdeviceptr address) {
+    return (void *)(uintptr_t)address;
+}
+
+static inline CUdeviceptr gpu_address(const void *pointer) {
+    return (CUdeviceptr)(uintptr_t)pointer;
+}
+
+#endif

@@ -1,0 +1,70 @@
+#include "kernels/cuda/family.h"
+
+#include "kernels/access.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+void part_emit_head(const Part *part, const char *argument_type, int blocks, Text *source) {
+    text_add(source, "extern \"C\" __global__ void __launch_bounds__(BLOCK_THREADS");
+    if (blocks > 1)
+        text_printf(source, ", %d", blocks);
+    text_printf(source, ")\n%s(const __grid_constant__ %s argument) {\n", part->name,
+                argument_type);
+}
+
+void part_emit_cells(const Gpu *gpu, const Part *part, const char *value_type, int outputs,
+                     Text *source) {
+    char space[sizeof part->name + 8], type[32];
+    (void)snprintf(space, sizeof space, "for_%s", part->name);
+    (void)snprintf(type, sizeof type, "Argument<%d>",
+                   (int)greatest(1, part->gather.input_count + outputs));
+    gather_emit(&part->gather, &gpu->setup, space, value_type, source);
+    part_emit_head(part, type, 1, source);
+    text_printf(source, "    using %s::Cells;\n", space);
+}
+
+int64_t part_resident_blocks(const Gpu *gpu, const Part *part) {
+    int64_t registers = round_up(greatest(part->function.registers, 1), 8);
+    int64_t threads = least(gpu->limits.threads, gpu->limits.registers / registers);
+    return gpu->limits.multiprocessors * greatest(1, threads / BLOCK_THREADS);
+}
+
+Status part_submit(Gpu *gpu, const GpuFunction *function, int64_t blocks, const void *argument,
+                   Error *error) {
+    if (blocks > INT32_MAX)
+        return error_set(error, STATUS_MACHINE, "the grid is too large for one launch on the GPU");
+    const GpuGeometry geometry = {{(unsigned)blocks, 1, 1}, {BLOCK_THREADS, 1, 1}, 0, true};
+    return gpu_launch(gpu, function, &geometry, argument, error);
+}
+
+// Where cell (0, 0, 0) would be. That may be outside the buffer, so it is a number.
+static uint64_t origin_of(const Gpu *gpu, const void *buffer) {
+    const Layout *layout = &gpu->layout;
+    const int64_t *first = layout->held.begin;
+    int64_t cells = first[0] + first[1] * layout->pitch + first[2] * layout->plane;
+    return (uintptr_t)buffer - (uint64_t)cells * type_size(gpu->setup.program->precision);
+}
+
+Status part_submit_work(Gpu *gpu, const Part *part, const Launch *launch, Work work, int64_t blocks,
+                        Error *error) {
+    const Program *program = gpu->setup.program;
+    const Gather *gather = &part->gather;
+    work.step = launch->step;
+    work.pass = launch->pass;
+    work.clock = gpu->clock + (size_t)launch->clock_row * (size_t)program->clock_count;
+    work.scalars = gpu->scalars;
+
+    size_t most = (size_t)gather->input_count + (size_t)gather->roots.count;
+    Work *argument = memory_new(1, sizeof work + most * sizeof(uint64_t));
+    *argument = work;
+    uint64_t *next = (uint64_t *)(argument + 1);
+    for (int i = 0; i < gather->input_count; i++)
+        *next++ = origin_of(gpu, launch->in[gather->inputs[i]]);
+    for (int i = 0; part->stage->kind == STAGE_MAP && i < part->stage->map.count; i++)
+        if (access_renamed(program, &part->stage->map.stores[i]) < 0)
+            *next++ = origin_of(gpu, launch->out[part->stage->map.stores[i].field]);
+    Status status = part_submit(gpu, &part->function, blocks, argument, error);
+    free(argument);
+    return status;
+}

@@ -1,0 +1,69 @@
+// The one-step kernel families. A stage becomes any number of parts, each one CUDA kernel, and all
+// parts share one module.
+#ifndef CUSIM_KERNELS_CUDA_FAMILY_H
+#define CUSIM_KERNELS_CUDA_FAMILY_H
+
+#include "kernels/cuda/gather.h"
+#include "kernels/cuda/templates/arguments.h"
+
+// The GPU, and the memory that parts share. Each pointer is NULL until it is first needed.
+typedef struct {
+    Gpu gpu;
+    Meeting *meeting; // on the device
+    Partial *results; // pinned, MOST_REDUCTIONS of them
+    void **matrices;  // on the device, by Program.matrices
+} Workshop;
+
+typedef struct {
+    const Stage *stage;
+    char name[24];
+    GpuFunction function;
+    Gather gather; // not of a matmul
+    union {
+        struct {
+            int threads_x, threads_y; // of a block, across the slab axis
+            int64_t segment;          // the longest that pays; 0 if threads do not march
+        } map;
+        struct {
+            int first; // of the stage's reductions; there is one for each root
+            Region region;
+            int batch;
+        } reduce;
+        struct {
+            int tile;
+        } matmul;
+    };
+} Part;
+
+typedef struct {
+    // Plans part number `index` of part->stage, or returns false if the stage has no more.
+    bool (*plan)(const Gpu *gpu, int index, Part *part);
+    void (*describe)(const Gpu *gpu, const Part *part, Text *line);
+    void (*emit)(const Gpu *gpu, const Part *part, Text *source);
+    // Reserves what launches will need. May be NULL.
+    Status (*prepare)(Workshop *workshop, const Part *part, Error *error);
+    Status (*launch)(Workshop *workshop, const Part *part, const Launch *launch, Error *error);
+} Family;
+
+extern const Family map_family, reduce_family, matmul_family;
+
+// Writes the head of the part's kernel, whose parameter is `argument`, up to its opening brace.
+// It leaves registers for `blocks` on each multiprocessor.
+void part_emit_head(const Part *part, const char *argument_type, int blocks, Text *source);
+
+// The same for a part with a Gather, after its Cells.
+void part_emit_cells(const Gpu *gpu, const Part *part, const char *value_type, int outputs,
+                     Text *source);
+
+// How many of its blocks the GPU holds at once.
+int64_t part_resident_blocks(const Gpu *gpu, const Part *part);
+
+MUST_CHECK Status part_submit(Gpu *gpu, const GpuFunction *function, int64_t blocks,
+                              const void *argument, Error *error);
+
+// Submits a part with a Gather. Fills in what `work` takes from the launch, but for its range, and
+// appends the inputs and then the outputs of a map stage.
+MUST_CHECK Status part_submit_work(Gpu *gpu, const Part *part, const Launch *launch, Work work,
+                                   int64_t blocks, Error *error);
+
+#endif

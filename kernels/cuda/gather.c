@@ -1,0 +1,237 @@
+#include "kernels/cuda/gather.h"
+
+#include "kernels/cuda/templates/arguments.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+// Several rows are a luxury; one row of chunks is worth nearly all of a thread's registers.
+enum { ROWS_REGISTERS = 64, ROW_REGISTERS = 168, ROWS_COST = 1200, ROW_COST = 4000 };
+
+static double cost_of(const Node *node) {
+    switch (node->op) {
+    case OP_CONSTANT: return 0;
+    case OP_FILTER: return INFINITY;
+    case OP_UNIFORM: return 60;
+    case OP_NORMAL: return 200;
+    case OP_MOD: return 50;
+    case OP_DIVIDE:
+    case OP_SQRT: return 12;
+    default: return node->op >= OP_EXP ? 80 : 1;
+    }
+}
+
+static void find_inputs(Gather *gather, const Program *program) {
+    bool *seen = memory_new((size_t)program->field_count, sizeof *seen);
+    int count;
+    NodeId *needed =
+        graph_needed(&program->graph, gather->roots.nodes, gather->roots.count, true, &count);
+    for (int i = 0; i < count; i++) {
+        const Node *node = &program->graph.nodes[needed[i]];
+        gather->cost += cost_of(node);
+        if (node->op != OP_LOAD)
+            continue;
+        *APPEND(gather->loads, gather->load_count) = needed[i];
+        int field = program->views[node->slot].field;
+        if (!seen[field])
+            *APPEND(gather->inputs, gather->input_count) = field;
+        seen[field] = true;
+    }
+    free(needed);
+    free(seen);
+}
+
+void gather_open(Gather *gather, const Program *program, Roots roots) {
+    *gather = (Gather){.roots = roots, .width = 1, .rows = 1};
+    cell_reach(program, &roots, gather->low, gather->high);
+    find_inputs(gather, program);
+}
+
+void gather_close(Gather *gather) {
+    free(gather->roots.nodes);
+    free(gather->inputs);
+    free(gather->loads);
+    free(gather->chunks);
+}
+
+static int find_chunk(const Gather *gather, const GatherChunk *wanted) {
+    for (int i = 0; i < gather->chunk_count; i++)
+        if (gather->chunks[i].view == wanted->view &&
+            memcmp(gather->chunks[i].offset, wanted->offset, sizeof wanted->offset) == 0)
+            return i;
+    return -1;
+}
+
+// The chunk that holds a load's value for one cell of the tile, and which of its cells that is.
+static GatherChunk locate(const Gather *gather, const Program *program, const Node *load, int row,
+                          int column, int *cell) {
+    int x = column + load->offset[0];
+    *cell = (int)cusim_wrap(x, gather->width);
+    GatherChunk chunk = {
+        load->slot, {x - *cell, load->offset[1], load->offset[2]}, row, .source = -1};
+    chunk.offset[grid_slab_axis(&program->grid)] += row;
+    return chunk;
+}
+
+static void list_chunks(Gather *gather, const Program *program) {
+    for (int row = 0; row < gather->rows; row++) {
+        for (int i = 0; i < gather->load_count * gather->width; i++) {
+            const Node *load = &program->graph.nodes[gather->loads[i / gather->width]];
+            int cell;
+            GatherChunk wanted = locate(gather, program, load, row, i % gather->width, &cell);
+            int number = find_chunk(gather, &wanted);
+            if (number < 0) {
+                number = gather->chunk_count;
+                *APPEND(gather->chunks, gather->chunk_count) = wanted;
+            }
+            gather->chunks[number].used |= 1U << cell;
+            if (load->offset[0] || load->offset[1] || load->offset[2])
+                gather->chunks[number].mended |= 1U << cell;
+        }
+    }
+}
+
+int gather_registers(const Gather *gather, const Program *program) {
+    int cells = 0;
+    for (int i = 0; i < gather->chunk_count; i++)
+        cells += __builtin_popcount(gather->chunks[i].used);
+    return cells * (int)(type_size(program->precision) / sizeof(float));
+}
+
+void gather_widen(Gather *gather, const Program *program, int rows) {
+    int width = VECTOR_BYTES / (int)type_size(program->precision);
+    for (; rows >= 1 && gather->load_count <= ROW_REGISTERS; rows /= 2) {
+        if (gather->cost * width * rows > (rows > 1 ? ROWS_COST : ROW_COST))
+            continue;
+        gather->width = width;
+        gather->rows = rows;
+        list_chunks(gather, program);
+        int results = rows * gather->roots.count * VECTOR_BYTES / (int)sizeof(float);
+        int registers = gather_registers(gather, program);
+        if (rows > 1 ? greatest(registers, results) <= ROWS_REGISTERS : registers <= ROW_REGISTERS)
+            return;
+        gather->width = gather->rows = 1;
+        gather->chunk_count = 0;
+    }
+}
+
+// By position along z and then y, so that a chunk comes before the one that it takes over.
+static int compare_chunks(const void *first, const void *second) {
+    const GatherChunk *a = first, *b = second;
+    for (int axis = AXES - 1; axis >= 0; axis--)
+        if (a->offset[axis] != b->offset[axis])
+            return a->offset[axis] - b->offset[axis];
+    return a->view - b->view;
+}
+
+void gather_carry(Gather *gather, const Program *program) {
+    if (gather->chunk_count == 0)
+        return;
+    qsort(gather->chunks, (size_t)gather->chunk_count, sizeof *gather->chunks, compare_chunks);
+    for (GatherChunk *chunk = gather->chunks; chunk < gather->chunks + gather->chunk_count;
+         chunk++) {
+        GatherChunk ahead = *chunk;
+        ahead.offset[grid_slab_axis(&program->grid)] += gather->rows;
+        chunk->source = find_chunk(gather, &ahead);
+        if (chunk->source >= 0) {
+            gather->chunks[chunk->source].used |= chunk->used;
+            gather->chunks[chunk->source].mended |= chunk->mended;
+        }
+    }
+}
+
+static bool emit_wall_test(const Gather *gather, const Setup *setup, Text *out) {
+    const Grid *grid = &setup->program->grid;
+    int slab_axis = grid_slab_axis(grid);
+    bool any = false;
+    text_add(out, "PORTABLE bool clear_of_walls(Index x, Index y, Index z) {\n    return true");
+    for (int axis = 0; axis < grid->dimensions; axis++) {
+        if (axis == slab_axis && setup->split && grid->periodic[axis])
+            continue;
+        int extent = axis == 0 ? gather->width : axis == slab_axis ? gather->rows : 1;
+        if (gather->low[axis])
+            text_printf(out, " & (%c >= %d)", "xyz"[axis], -gather->low[axis]);
+        if (gather->high[axis])
+            text_printf(out, " & (%c <= %" PRId64 ")", "xyz"[axis],
+                        grid -> size[axis] - extent - gather -> high[axis]);
+        any |= gather->low[axis] || gather->high[axis];
+    }
+    text_add(out, ";\n}\n\n");
+    return any;
+}
+
+static void load_parameter(Text *out, const Program *program, const Node *load,
+                           const char *const cell[AXES], void *context) {
+    (void)cell, (void)context;
+    text_printf(out, "read%d", (int)(load - program->graph.nodes));
+}
+
+static void emit_cell(const Gather *gather, const Program *program, const char *name,
+                      CellLoad *load, Text *out) {
+    text_printf(out, "PORTABLE void %s(const Context *at, Index x, Index y, Index z, Value *values",
+                name);
+    for (int i = 0; load == load_parameter && i < gather->load_count; i++)
+        text_printf(out, ",%sreal read%d", i % 6 ? " " : "\n    ", gather->loads[i]);
+    text_add(out, ") {\n");
+    cell_emit_values(out, program, &gather->roots, load, NULL);
+    for (int i = 0; i < gather->roots.count; i++)
+        text_printf(out, "    values[%d] = v%d;\n", i, gather->roots.nodes[i]);
+    text_add(out, "}\n\n");
+}
+
+static void emit_calls(const Gather *gather, const Program *program, Text *out) {
+    int slab_axis = grid_slab_axis(&program->grid);
+    for (int i = 0; i < gather->rows * gather->width; i++) {
+        int row = i / gather->width, column = i % gather->width;
+        text_printf(out, "        cell(at, x + %d, y + %d, z + %d, values[%d][%d]", column,
+                    slab_axis == 1 ? row : 0, slab_axis == 2 ? row : 0, row, column);
+        for (int k = 0; k < gather->load_count; k++) {
+            int cell;
+            GatherChunk wanted = locate(gather, program, &program->graph.nodes[gather->loads[k]],
+                                        row, column, &cell);
+            text_printf(out, ",%schunks[%d].cells[%d]", k % 4 ? " " : "\n             ",
+                        find_chunk(gather, &wanted), cell);
+        }
+        text_add(out, ");\n");
+    }
+}
+
+static void emit_struct(const Gather *gather, const Program *program, bool walls, Text *out) {
+    text_add(out, "struct Cells : Gather<clear_of_walls");
+    for (int i = 0; i < gather->chunk_count; i++) {
+        const GatherChunk *chunk = &gather->chunks[i];
+        text_printf(out, ",\n        Read<%d, view_%d, slot_%d, %d, %d, %d, %d, %u, %d>", i,
+                    chunk->view, program->views[chunk->view].field, chunk->offset[0],
+                    chunk->offset[1], chunk->offset[2], chunk->row, chunk->mended, chunk->source);
+    }
+    text_printf(out,
+                "> {\n    static constexpr int WIDTH = %d, ROWS = %d, INPUTS = %d, VALUES = %d;\n"
+                "    METHOD void evaluate(const Context *at, Index x, Index y, Index z,\n"
+                "                         const Chunk *chunks, Value (*values)[WIDTH][VALUES]) {\n",
+                gather->width, gather->rows, gather->input_count, gather->roots.count);
+    if (gather->width > 1)
+        emit_calls(gather, program, out);
+    else
+        text_printf(out, "        %scell(at, x, y, z, values[0][0]);\n",
+                    walls ? "if (!clear_of_walls(x, y, z))\n"
+                            "            return cell_by_wall(at, x, y, z, values[0][0]);\n        "
+                          : "");
+    text_add(out, "    }\n};\n");
+}
+
+void gather_emit(const Gather *gather, const Setup *setup, const char *name, const char *type,
+                 Text *source) {
+    const Program *program = setup->program;
+    text_printf(source, "\nnamespace %s {\n\ntypedef %s Value;\n", name, type);
+    for (int i = 0; i < gather->input_count; i++)
+        text_printf(source, "constexpr int slot_%d = %d;\n", gather->inputs[i], i);
+    text_add(source, "\n");
+    cell_emit_support(source, program, setup->split, &gather->roots);
+    bool walls = emit_wall_test(gather, setup, source);
+    emit_cell(gather, program, "cell", gather->width > 1 ? load_parameter : cell_load_inside,
+              source);
+    if (gather->width == 1 && walls)
+        emit_cell(gather, program, "cell_by_wall", cell_load_anywhere, source);
+    emit_struct(gather, program, walls, source);
+    text_add(source, "\n}\n\n");
+}

@@ -1,0 +1,49 @@
+// Plans and writes the `Cells` of a map or reduce kernel: how one thread loads and evaluates its
+// tile. See templates/gather.cu.
+#ifndef CUSIM_KERNELS_CUDA_GATHER_H
+#define CUSIM_KERNELS_CUDA_GATHER_H
+
+#include "kernels/cell.h"
+#include "kernels/cuda/gpu.h"
+
+// 16 bytes of one view, at an offset from the tile.
+typedef struct {
+    int view, offset[AXES];
+    int row;               // the first of the tile that reads it
+    unsigned used, mended; // a bit for each cell: those read, and those that may be outside
+    int source;            // the chunk that it takes over as the tile moves on, or -1
+} GatherChunk;
+
+// With a width of 1 there are no chunks, and each load goes to memory by itself.
+typedef struct {
+    Roots roots;
+    int low[AXES], high[AXES]; // its reach
+    int *inputs, input_count;  // the fields that it reads
+    NodeId *loads;
+    int load_count;
+    double cost; // about the instructions in a cell; infinite with a filter's loop
+
+    int width, rows;
+    GatherChunk *chunks;
+    int chunk_count;
+} Gather;
+
+// Takes over the roots, and starts with a tile of one cell.
+void gather_open(Gather *gather, const Program *program, Roots roots);
+void gather_close(Gather *gather);
+
+// Widens the tile to a chunk, by the most rows up to `rows` that registers and the size of the code
+// allow. If even one row is too much, it stays one cell.
+void gather_widen(Gather *gather, const Program *program, int rows);
+
+// What the chunks take.
+int gather_registers(const Gather *gather, const Program *program);
+
+// Finds the chunks that stay in registers as the tile moves along the slab axis.
+void gather_carry(Gather *gather, const Program *program);
+
+// Writes `namespace NAME`, in which `Cells` gives one value of type `type` for each root.
+void gather_emit(const Gather *gather, const Setup *setup, const char *name, const char *type,
+                 Text *source);
+
+#endif

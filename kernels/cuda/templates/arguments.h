@@ -1,0 +1,43 @@
+// What the host passes to the one-step kernels. Both include this text.
+#ifndef CUSIM_KERNELS_CUDA_TEMPLATES_ARGUMENTS_H
+#define CUSIM_KERNELS_CUDA_TEMPLATES_ARGUMENTS_H
+
+#ifndef CUSIM_KERNELS_PARTIAL_H
+#include "kernels/partial.h"
+#endif
+
+enum { WARP_THREADS = 32, BLOCK_THREADS = 256, VECTOR_BYTES = 16, MOST_REDUCTIONS = 12 };
+
+// Where the blocks of a reduction meet. It is all zero between launches.
+typedef struct {
+    Partial partials[MOST_REDUCTIONS];
+    unsigned finished_blocks;
+} Meeting;
+
+// Of a map or a reduction. Its buffers follow it, each moved to where cell (0, 0, 0) would be.
+typedef struct {
+    int64_t begin, end; // indices on the slab axis, runs of a grid, or points of a line
+    int64_t step, pass;
+    const double *clock;
+    double *scalars;
+
+    int64_t segment; // how far one thread of a map goes along the slab axis
+
+    int64_t origin[3]; // of a line
+    Meeting *meeting;
+    Partial *results; // or NULL to set scalars[targets[i]]
+    int targets[MOST_REDUCTIONS];
+} Work;
+
+typedef struct {
+    const void *left, *right;
+    void *product;
+} Factors;
+
+typedef struct {
+    const double *from;
+    double *to;
+    int count;
+} ScalarCopy;
+
+#endif

@@ -1,0 +1,70 @@
+// One step of a map stage. A thread computes tiles of WIDTH cells by ROWS rows, and if it MARCHES,
+// goes on along the slab axis for a segment.
+
+// Cells past the end of a row fall in its padding, but a 1D range must be kept to.
+template <class Cells>
+PORTABLE void store_row(const Context *at, const Work &work, Index x, int64_t first,
+                        const real (*values)[Cells::VALUES]) {
+    constexpr int WIDTH = Cells::WIDTH;
+    bool whole = DIMENSIONS > 1 || (x >= work.begin && x + WIDTH <= work.end);
+#pragma unroll
+    for (int value = 0; value < Cells::VALUES; value++) {
+        real *start = at->buffers[Cells::INPUTS + value] + first;
+        Vector<WIDTH> vector;
+#pragma unroll
+        for (int i = 0; i < WIDTH; i++) {
+            vector.cells[i] = values[i][value];
+            if (!whole && x + i >= work.begin && x + i < work.end)
+                start[i] = values[i][value];
+        }
+        if (whole)
+            *(Vector<WIDTH> *)start = vector;
+    }
+}
+
+// A block has THREADS_X by THREADS_Y threads across the slab axis, and the rest along it.
+template <class Cells, int THREADS_X, int THREADS_Y, bool MARCHES, int BUFFERS>
+PORTABLE void map(const Argument<BUFFERS> &argument) {
+    constexpr int WIDTH = Cells::WIDTH, ROWS = Cells::ROWS, ACROSS = THREADS_X * THREADS_Y;
+    constexpr unsigned BLOCKS_X = DIMENSIONS > 1 ? (NX - 1) / (WIDTH * THREADS_X) + 1 : 1;
+    constexpr unsigned BLOCKS_Y = DIMENSIONS > 2 ? (NY - 1) / THREADS_Y + 1 : 1;
+    const Work &work = argument.work;
+    const Context at = context_of(argument);
+    const unsigned block = blockIdx.x, thread = threadIdx.x;
+
+    Index segment = MARCHES ? (Index)work.segment : DIMENSIONS == 1 ? WIDTH : ROWS;
+    Index along =
+        (Index)(block / (BLOCKS_X * BLOCKS_Y)) * (BLOCK_THREADS / ACROSS) + thread / ACROSS;
+    along = along * segment + (Index)(DIMENSIONS == 1 ? work.begin & -WIDTH : work.begin);
+    Index x = ((Index)(block % BLOCKS_X) * THREADS_X + thread % THREADS_X) * WIDTH;
+    Index y = (Index)(block / BLOCKS_X % BLOCKS_Y) * THREADS_Y + thread / THREADS_X % THREADS_Y;
+    Tile tile = {DIMENSIONS == 1 ? along : x,
+                 DIMENSIONS == 1   ? 0
+                 : DIMENSIONS == 2 ? along
+                                   : y,
+                 DIMENSIONS == 3 ? along : 0, min(segment, (Index)work.end - along)};
+
+    await_previous_kernel();
+    if (x >= NX || y >= NY || tile.rows <= 0)
+        return;
+    Chunk chunks[Cells::CHUNKS];
+    if (MARCHES)
+        Cells::template load<true>(&at, tile, chunks);
+#pragma unroll 1
+    for (;;) {
+        real values[ROWS][WIDTH][Cells::VALUES];
+        Cells::template load<false>(&at, tile, chunks);
+        Cells::evaluate(&at, tile.x, tile.y, tile.z, chunks, values);
+        int64_t first = place(tile.x, tile.y, tile.z);
+#pragma unroll
+        for (int row = 0; row < ROWS; row++)
+            if (row == 0 || row < tile.rows)
+                store_row<Cells>(&at, work, tile.x, first + row * (DIMENSIONS == 2 ? PITCH : PLANE),
+                                 values[row]);
+        tile.rows -= ROWS;
+        if (!MARCHES || tile.rows <= 0)
+            return;
+        (DIMENSIONS == 2 ? tile.y : tile.z) += ROWS;
+        Cells::carry(chunks);
+    }
+}

@@ -1,0 +1,45 @@
+# Stand-ins for the driver and NVRTC; see README.md. `emulator_environment` selects them in a test,
+# and is empty where they cannot be built.
+find_program(CUSIM_HOST_CXX NAMES g++ c++ clang++ DOC "The C++ compiler for emulated kernels")
+set(emulator_environment "")
+if(CUDAToolkit_FOUND AND CUSIM_HOST_CXX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set(emulator_sources "${CMAKE_CURRENT_LIST_DIR}")
+  set(emulator_folder "${PROJECT_BINARY_DIR}/emulator")
+  math(EXPR cuda_major "${cuda_version} / 1000")
+
+  # Sanitizers cannot follow coroutines, so these are built without them, and with their own base/.
+  function(emulator_library target name version)
+    list(TRANSFORM ARGN PREPEND "${emulator_sources}/")
+    add_library(${target} SHARED ${ARGN})
+    foreach(module clock error file memory text)
+      target_sources(${target} PRIVATE "${PROJECT_SOURCE_DIR}/base/${module}.c")
+    endforeach()
+    target_include_directories(${target} SYSTEM PRIVATE "${CUSIM_CUDA_HEADERS}")
+    target_compile_options(${target} PRIVATE -fno-sanitize=all -fcf-protection=none)
+    target_link_options(${target} PRIVATE -fno-sanitize=all -Wl,-Bsymbolic)
+    target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
+                          LIBRARY_OUTPUT_DIRECTORY "${emulator_folder}/${name}")
+  endfunction()
+
+  emulator_library(emulator_driver cuda 1 block.c device.c memory.c module.c stream.c)
+  if(cuda_major EQUAL 11)
+    emulator_library(emulator_compiler nvrtc 11.2 nvrtc.c)
+  else()
+    emulator_library(emulator_compiler nvrtc ${cuda_major} nvrtc.c)
+  endif()
+  target_compile_definitions(emulator_compiler PRIVATE EMULATOR_MAJOR=${cuda_major}
+                                                       EMULATOR_CXX="${CUSIM_HOST_CXX}")
+  foreach(file machine.h cuda_shim.cuh)
+    string(MAKE_C_IDENTIFIER "embedded_${file}" name)
+    add_custom_command(
+      OUTPUT "${emulator_folder}/${name}.c"
+      COMMAND "${CMAKE_COMMAND}" "-DINPUT=${emulator_sources}/${file}" "-DNAME=${name}"
+              "-DOUTPUT=${emulator_folder}/${name}.c" -P "${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake"
+      DEPENDS "${emulator_sources}/${file}"
+      VERBATIM)
+    target_sources(emulator_compiler PRIVATE "${emulator_folder}/${name}.c")
+  endforeach()
+  add_custom_target(emulator DEPENDS emulator_driver emulator_compiler)
+  set(emulator_environment "LD_LIBRARY_PATH=${emulator_folder}/cuda:${emulator_folder}/nvrtc")
+endif()

@@ -4,7 +4,6 @@
 #include "app/report.h"
 #include "app/run/loop.h"
 #include "app/run/resume.h"
-#include "app/run/signals.h"
 #include "app/summary.h"
 
 #include <errno.h>
@@ -82,7 +81,6 @@ static Status begin(Run *run, Resume *resume, Error *error) {
 static void print_summary(const Run *run) {
     const Program *program = run->program;
     const Monitor *monitor = &run->monitor;
-    const double *timing = run->own.of;
     int64_t step = monitor->step < 0 ? run->step : monitor->step;
     summary_print(&(Summary){
         .output = run->destination.result.path,
@@ -96,12 +94,7 @@ static void print_summary(const Run *run) {
         .series = program->series,
         .series_count = program->series_count,
         .values = monitor->step < 0 ? NULL : monitor->series,
-        .compile_s = timing[TIMING_COMPILE],
-        .update_s = timing[TIMING_UPDATE],
-        .reduce_s = timing[TIMING_REDUCE],
-        .output_s = timing[TIMING_OUTPUT],
-        .wall_s = timing[TIMING_WALL],
-        .cell_updates_per_s = timing[TIMING_RATE],
+        .timing = run->own,
     });
 }
 
@@ -127,7 +120,6 @@ Status command_run(const Options *options, bool *interrupted, Error *error) {
     Simulation simulation = {0};
     Run run = {.options = options, .program = &simulation.program, .destination.lock = -1};
     Status status;
-    TRY_OR_CLEAN(ranks_agree(signals_catch(error), error));
     TRY_OR_CLEAN(simulation_load(options, &simulation, error));
     run.destination = destination_name(simulation.output);
     run.provenance = describe(&simulation.model);

@@ -17,7 +17,6 @@ typedef struct {
     const double *values; // one a series; NULL if nothing was sampled
 
     Timing timing;
-    double compile_s, update_s, reduce_s, output_s, wall_s, cell_updates_per_s; // unused
 } Summary;
 
 // Prints on standard output, unless the run is quiet.

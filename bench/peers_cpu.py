@@ -1,0 +1,146 @@
+"""Devito, pystencils and SciPy, on the threads that OMP_NUM_THREADS gives."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+from cases import Case, Offset, initial_state
+from peer import Peer, seconds_of
+
+os.environ.setdefault("DEVITO_LANGUAGE", "openmp")
+os.environ.setdefault("DEVITO_LOGGING", "WARNING")
+
+
+class Devito(Peer):
+    """The time loop in one operator, with the cache blocks that its tuner finds best."""
+
+    def __init__(self, case: Case, gpu: bool) -> None:
+        import devito
+
+        super().__init__(case, gpu)
+        assert self.model.step
+        grid = devito.Grid(shape=case.shape, dtype=np.dtype(case.precision).type)
+        space = {"grid": grid, "space_order": self.model.reach}  # the halo stays zero
+        self.levels = 3 if self.model.renames else 2
+        u = self.u = devito.TimeFunction(name="u", time_order=self.levels - 1, **space)
+        constant = set(self.model.initial) - {"u", *self.model.renames}
+        self.constants = {name: devito.Function(name=name, **space) for name in constant}
+
+        def read(name: str, offset: Offset) -> Any:
+            cell = tuple(index + distance for index, distance in zip(grid.dimensions, offset))
+            if name in self.constants:
+                return self.constants[name][cell]
+            return u[(grid.stepping_dim - (name in self.model.renames), *cell)]
+
+        self.operator = devito.Operator(devito.Eq(u.forward, self.model.step(read)["u"]))
+        self.blocks: dict[str, int] = {}
+        self.time = 0
+
+    def load(self) -> None:
+        for name, values in initial_state(self.case, np.asarray).items():
+            if name in self.constants:
+                self.constants[name].data[:] = values
+            else:
+                self.u.data[-1 if name in self.model.renames else 0] = values
+        self.time = 0
+
+    def run(self, steps: int) -> None:
+        self.operator.apply(time_m=self.time, time_M=self.time + steps - 1, **self.blocks)
+        self.time += steps
+
+    def tune(self) -> None:
+        if not self.blocks and len(self.case.shape) == 3:  # it has no blocks in 2D
+            self.load()
+            found = self.operator.arguments(time_m=0, time_M=99, autotune="aggressive")
+            self.blocks = {name: size for name, size in found.items() if "_blk" in name}
+
+    def fetch(self, cells: tuple[slice, ...]) -> Any:
+        return np.array(self.u.data[self.time % self.levels])[cells]
+
+
+class Pystencils(Peer):
+    """A kernel for arrays of this very shape, with aligned rows, on OpenMP threads.
+
+    It is vectorised by pystencils or by the compiler, whichever is faster.
+    """
+
+    def __init__(self, case: Case, gpu: bool) -> None:
+        import pystencils
+
+        super().__init__(case, gpu)
+        assert self.model.step
+        self.inside = (slice(self.model.reach, -self.model.reach),) * len(case.shape)
+        self.spare: list[Any] = []
+        example = self.new_array()
+
+        def field(name: str) -> Any:
+            return pystencils.Field.create_from_numpy_array(name, example)
+
+        made = self.model.step(lambda name, offset: field(name)[offset])
+        self.made = list(made)
+        config = pystencils.CreateKernelConfig(
+            target=pystencils.Target.CurrentCPU,
+            default_dtype=case.precision,
+            ghost_layers=self.model.reach,
+        )
+        config.cpu.openmp.enable = True
+        stores = [pystencils.Assignment(field(f"new_{n}").center, v) for n, v in made.items()]
+        self.kernel = pystencils.create_kernel(stores, config).compile()
+        config.cpu.vectorize.enable = True
+        self.untried = [self.kernel, pystencils.create_kernel(stores, config).compile()]
+
+    def tune(self) -> None:
+        def seconds(kernel: Any) -> float:
+            self.kernel = kernel
+            return min(seconds_of(lambda: self.run(self.case.chunk)) for _ in range(3))
+
+        if self.untried:
+            self.load()
+            self.kernel, self.untried = min(self.untried, key=seconds), []
+
+    def new_array(self) -> Any:
+        from pystencils.alignedarray import aligned_zeros
+
+        reach, dtype = self.model.reach, np.dtype(self.case.precision)
+        shape = tuple(size + 2 * reach for size in self.case.shape)
+        return aligned_zeros(shape, 64, dtype=dtype, byte_offset=reach * dtype.itemsize)
+
+    def load(self) -> None:
+        for name, values in initial_state(self.case, np.asarray).items():
+            self.state[name] = self.new_array()
+            self.state[name][self.inside] = values
+        self.spare = [self.new_array() for _ in self.made]
+
+    def run(self, steps: int) -> None:
+        for _ in range(steps):
+            made = dict(zip(self.made, self.spare))
+            self.kernel(**self.state, **{f"new_{name}": array for name, array in made.items()})
+            self.state, self.spare = self.model.rotate(self.state, made)
+
+    def fetch(self, cells: tuple[slice, ...]) -> Any:
+        return self.state[self.model.result][self.inside][cells]
+
+    def unload(self) -> None:
+        super().unload()
+        self.spare = []
+
+
+class Scipy(Peer):
+    """scipy.ndimage, which has one thread, into a spare array; and for a product, BLAS."""
+
+    def load(self) -> None:
+        self.state = initial_state(self.case, np.asarray)
+        self.state["spare"] = np.zeros(self.case.shape, self.case.precision)
+
+    def run(self, steps: int) -> None:
+        from scipy import ndimage
+
+        state = self.state
+        for _ in range(steps):
+            if self.model.weights is None:
+                np.matmul(state["a"], state["b"], out=state["c"])
+            else:
+                ndimage.correlate(state["u"], self.model.weights, state["spare"], mode="constant")
+                state["u"], state["spare"] = state["spare"], state["u"]

@@ -5,6 +5,7 @@
 #include "app/run/loop.h"
 #include "app/run/resume.h"
 #include "app/summary.h"
+#include "base/clock.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -111,6 +112,7 @@ static Status perform(Run *run, Error *error) {
     if (run->status == RUN_FINISHED && until->holds != NO_NODE && !run->monitor.until_holds)
         notes_send(&report_notes, NOTE_WARNING, until->place,
                    "the run reached its last step before \"%s\" held", until->text);
+    run->own.of[TIMING_WALL] = clock_seconds() - run->options->started;
     print_summary(run);
     TRY(verifier_verdict(&run->verifier, error));
     return monitor_verdict(&run->monitor, run->status == RUN_FINISHED, error);

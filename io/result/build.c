@@ -201,7 +201,9 @@ static Status create_table(Builder *builder, Table table, hid_t group, int64_t c
     hid_t time;
     TRY(create_column(builder, group, &axis, capacity, true, &time));
     TRY(hdf5_check(&builder->scope, H5DSset_scale(time, axis.name)));
-    TRY(write_text(builder, time, "units", "1")); // ParaView looks for the attribute
+    // The model's time has no stated unit, so ParaView needs `axis` to know it for time.
+    TRY(write_text(builder, time, "units", "1"));
+    TRY(write_text(builder, time, "axis", "T"));
     for (int index = 0; index < layout_column_count(builder->program, table) + COLUMN_TIME; index++)
         TRY(create_data_column(builder, table, index, group, time, capacity));
     return STATUS_OK;

@@ -13,6 +13,20 @@ void part_emit_head(const Part *part, const char *argument_type, int blocks, Tex
                 argument_type);
 }
 
+// Blocks on a multiprocessor that leave a stencil's chunks just enough registers. Left to itself,
+// the compiler either issues their loads a few at a time, or spends registers on reads past walls.
+static int blocks_for(const Gpu *gpu, const Part *part) {
+    const Gather *gather = &part->gather;
+    bool stencil = gather->chunk_count > gather->input_count * gather->rows, mends = false;
+    for (int i = 0; i < gather->chunk_count; i++)
+        mends |= gather->chunks[i].mended != 0;
+    if (!stencil || gather->roots.count > 4)
+        return 1;
+    int registers = gather_registers(gather, gpu->setup.program) + (mends ? 32 : 16);
+    bool light = part->stage->kind == STAGE_MAP && gather->cost <= 40;
+    return (int)least(gpu->limits.registers / BLOCK_THREADS / registers, light ? 4 : 2);
+}
+
 void part_emit_cells(const Gpu *gpu, const Part *part, const char *value_type, int outputs,
                      Text *source) {
     char space[sizeof part->name + 8], type[32];
@@ -20,7 +34,7 @@ void part_emit_cells(const Gpu *gpu, const Part *part, const char *value_type, i
     (void)snprintf(type, sizeof type, "Argument<%d>",
                    (int)greatest(1, part->gather.input_count + outputs));
     gather_emit(&part->gather, &gpu->setup, space, value_type, source);
-    part_emit_head(part, type, 1, source);
+    part_emit_head(part, type, blocks_for(gpu, part), source);
     text_printf(source, "    using %s::Cells;\n", space);
 }
 

@@ -2,7 +2,6 @@
 
 #include "kernels/cuda/templates/arguments.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 // Several rows are a luxury; one row of chunks is worth nearly all of a thread's registers.
@@ -73,6 +72,20 @@ static GatherChunk locate(const Gather *gather, const Program *program, const No
     return chunk;
 }
 
+// A chunk outside the grid is fetched as zeros, which may be right already. But one across the end
+// of a row brings its padding.
+static bool needs_mending(const Gather *gather, const Program *program, const Node *load) {
+    for (int axis = 0; axis < AXES; axis++) {
+        if (load->offset[axis] == 0)
+            continue;
+        const Side *wall = &program->views[load->slot].sides[axis][load->offset[axis] > 0];
+        const Node *beta = &program->graph.nodes[wall->beta];
+        if (wall->map != MAP_NONE || beta->op != OP_CONSTANT || partial_bits(beta->real) != 0)
+            return true;
+    }
+    return load->offset[0] > 0 && program->grid.size[0] % gather->width != 0;
+}
+
 static void list_chunks(Gather *gather, const Program *program) {
     for (int row = 0; row < gather->rows; row++) {
         for (int i = 0; i < gather->load_count * gather->width; i++) {
@@ -85,7 +98,7 @@ static void list_chunks(Gather *gather, const Program *program) {
                 *APPEND(gather->chunks, gather->chunk_count) = wanted;
             }
             gather->chunks[number].used |= 1U << cell;
-            if (load->offset[0] || load->offset[1] || load->offset[2])
+            if (needs_mending(gather, program, load))
                 gather->chunks[number].mended |= 1U << cell;
         }
     }
@@ -140,26 +153,6 @@ void gather_carry(Gather *gather, const Program *program) {
     }
 }
 
-static bool emit_wall_test(const Gather *gather, const Setup *setup, Text *out) {
-    const Grid *grid = &setup->program->grid;
-    int slab_axis = grid_slab_axis(grid);
-    bool any = false;
-    text_add(out, "PORTABLE bool clear_of_walls(Index x, Index y, Index z) {\n    return true");
-    for (int axis = 0; axis < grid->dimensions; axis++) {
-        if (axis == slab_axis && setup->split && grid->periodic[axis])
-            continue;
-        int extent = axis == 0 ? gather->width : axis == slab_axis ? gather->rows : 1;
-        if (gather->low[axis])
-            text_printf(out, " & (%c >= %d)", "xyz"[axis], -gather->low[axis]);
-        if (gather->high[axis])
-            text_printf(out, " & (%c <= %" PRId64 ")", "xyz"[axis],
-                        grid -> size[axis] - extent - gather -> high[axis]);
-        any |= gather->low[axis] || gather->high[axis];
-    }
-    text_add(out, ";\n}\n\n");
-    return any;
-}
-
 static void load_parameter(Text *out, const Program *program, const Node *load,
                            const char *const cell[AXES], void *context) {
     (void)cell, (void)context;
@@ -197,7 +190,14 @@ static void emit_calls(const Gather *gather, const Program *program, Text *out) 
 }
 
 static void emit_struct(const Gather *gather, const Program *program, bool walls, Text *out) {
-    text_add(out, "struct Cells : Gather<clear_of_walls");
+    text_add(out, "struct Cells : Gather<");
+    for (int axis = 0; axis < AXES; axis++) {
+        int extent = axis == 0                                ? gather->width
+                     : axis == grid_slab_axis(&program->grid) ? gather->rows
+                                                              : 1;
+        text_printf(out, "%sSpan<%d, %d, %d>", axis ? ", " : "", axis, gather->low[axis],
+                    gather->high[axis] ? gather->high[axis] + extent - 1 : 0);
+    }
     for (int i = 0; i < gather->chunk_count; i++) {
         const GatherChunk *chunk = &gather->chunks[i];
         text_printf(out, ",\n        Read<%d, view_%d, slot_%d, %d, %d, %d, %d, %u, %d>", i,
@@ -213,7 +213,7 @@ static void emit_struct(const Gather *gather, const Program *program, bool walls
         emit_calls(gather, program, out);
     else
         text_printf(out, "        %scell(at, x, y, z, values[0][0]);\n",
-                    walls ? "if (!clear_of_walls(x, y, z))\n"
+                    walls ? "if (!is_inside(x, y, z))\n"
                             "            return cell_by_wall(at, x, y, z, values[0][0]);\n        "
                           : "");
     text_add(out, "    }\n};\n");
@@ -225,9 +225,17 @@ void gather_emit(const Gather *gather, const Setup *setup, const char *name, con
     text_printf(source, "\nnamespace %s {\n\ntypedef %s Value;\n", name, type);
     for (int i = 0; i < gather->input_count; i++)
         text_printf(source, "constexpr int slot_%d = %d;\n", gather->inputs[i], i);
+    bool walls = false, nearby = true;
+    for (int axis = 0; axis < AXES; axis++) {
+        int64_t reach = greatest(-gather->low[axis], gather->high[axis]);
+        walls |= reach > 0;
+        nearby &= reach + (axis == 0 ? gather->width : 1) <= program->grid.size[axis];
+    }
+    if (walls && nearby)
+        text_add(source,
+                 "using nearby::cusim_wrap, nearby::cusim_reflect, nearby::cusim_mirror;\n");
     text_add(source, "\n");
     cell_emit_support(source, program, setup->split, &gather->roots);
-    bool walls = emit_wall_test(gather, setup, source);
     emit_cell(gather, program, "cell", gather->width > 1 ? load_parameter : cell_load_inside,
               source);
     if (gather->width == 1 && walls)

@@ -20,6 +20,21 @@ PORTABLE int64_t place(Index x, Index y, Index z) {
     return x + y * PITCH + z * PLANE;
 }
 
+// The maps of model/arithmetic.h with no division, for an index less than a grid's length outside.
+namespace nearby {
+PORTABLE Index cusim_wrap(Index index, Index size) {
+    return index < 0 ? index + size : index - size;
+}
+
+PORTABLE Index cusim_reflect(Index index, Index size) {
+    return index < 0 ? -1 - index : 2 * size - 1 - index;
+}
+
+PORTABLE Index cusim_mirror(Index index, Index size) {
+    return index < 0 ? -index : 2 * size - 2 - index;
+}
+} // namespace nearby
+
 template <int BUFFERS> PORTABLE Context context_of(const Argument<BUFFERS> &argument) {
     const Work &work = argument.work;
     return {work.step, work.pass, work.clock, work.scalars, argument.buffers};
@@ -30,12 +45,19 @@ struct Tile {
     Index x, y, z, rows;
 };
 
+template <int AXIS> constexpr Index SIZE = AXIS == 0 ? NX : AXIS == 1 ? NY : NZ;
+template <int AXIS> constexpr bool WALLED = AXIS < DIMENSIONS - ENDLESS;
+
 // Whether an index of the grid is still in it once moved.
 template <int AXIS> PORTABLE bool stays_inside(Index index, int move) {
-    constexpr Index SIZE = AXIS == 0 ? NX : AXIS == 1 ? NY : NZ;
-    if (move == 0 || (ENDLESS && AXIS == DIMENSIONS - 1))
+    if (move == 0 || !WALLED<AXIS>)
         return true;
-    return move < 0 ? index >= -move : index < SIZE - move;
+    return move < 0 ? index >= -move : index < SIZE<AXIS> - move;
+}
+
+template <int AXIS> PORTABLE void assume_inside(Index index) {
+    if (WALLED<AXIS> && (index < 0 || index >= SIZE<AXIS>))
+        __builtin_unreachable();
 }
 
 // Chunk NUMBER lies at (DX, DY, DZ) from the tile, and ROW is the first row that reads it. MENDED
@@ -47,28 +69,36 @@ struct Read {
         return ROW == 0 || ROW < tile.rows;
     }
 
-    METHOD bool is_inside(Tile tile, int cell) {
-        return stays_inside<0>(tile.x, DX + cell) & stays_inside<1>(tile.y, DY) &
-               stays_inside<2>(tile.z, DZ);
+    METHOD bool row_is_inside(Tile tile) {
+        return stays_inside<1>(tile.y, DY) & stays_inside<2>(tile.z, DZ);
     }
 
     template <bool CARRIED> METHOD void fetch(const Context *at, Tile tile, Chunk *chunks) {
         if constexpr (CARRIED == (SOURCE >= 0)) {
             const real *start = at->buffers[SLOT] + place(tile.x, tile.y, tile.z);
             chunks[NUMBER] = {};
-            if (is_wanted(tile) & is_inside(tile, 0))
+            if (is_wanted(tile) & stays_inside<0>(tile.x, DX) & row_is_inside(tile))
                 chunks[NUMBER] = *(const Chunk *)(start + place(DX, DY, DZ));
         }
     }
 
-    template <bool CARRIED> METHOD void mend(const Context *at, Tile tile, Chunk *chunks) {
-        if constexpr (CARRIED == (SOURCE >= 0) && MENDED != 0) {
+    // The threads at the ends of rows are many, so they get code for that case alone.
+    template <bool CARRIED, bool ROW_INSIDE>
+    METHOD void mend(const Context *at, Tile tile, Chunk *chunks) {
+        constexpr bool RAGGED = NX % VECTOR_CELLS != 0; // else a chunk is all inside or all outside
+        if constexpr (CARRIED == (SOURCE >= 0) && MENDED && (!ROW_INSIDE || DX != 0 || RAGGED)) {
 #pragma unroll
             for (int i = 0; i < VECTOR_CELLS; i++) {
-                // In a row of whole chunks, each is all inside or all outside.
-                bool inside = is_inside(tile, NX % VECTOR_CELLS == 0 ? 0 : i);
-                if ((MENDED >> i & 1) && is_wanted(tile) && !inside)
-                    chunks[NUMBER].cells[i] = VIEW(at, tile.x + DX + i, tile.y + DY, tile.z + DZ);
+                bool inside = stays_inside<0>(tile.x, RAGGED ? DX + i : DX) &
+                              (ROW_INSIDE || row_is_inside(tile));
+                if (!(MENDED >> i & 1) || inside || !is_wanted(tile))
+                    continue;
+                const Index y = tile.y + DY, z = tile.z + DZ;
+                if (ROW_INSIDE) {
+                    assume_inside<1>(y);
+                    assume_inside<2>(z);
+                }
+                chunks[NUMBER].cells[i] = VIEW(at, tile.x + DX + i, y, z);
             }
         }
     }
@@ -79,14 +109,27 @@ struct Read {
     }
 };
 
-template <bool (*CLEAR_OF_WALLS)(Index, Index, Index), class... Reads> struct Gather {
+// The least and greatest offsets that a tile reads on an axis.
+template <int AXIS, int LOW, int HIGH> struct Span {
+    METHOD bool is_inside(Index index) {
+        return stays_inside<AXIS>(index, LOW) & stays_inside<AXIS>(index, HIGH);
+    }
+};
+
+template <class X, class Y, class Z, class... Reads> struct Gather {
     static constexpr int CHUNKS = sizeof...(Reads) ? sizeof...(Reads) : 1;
+
+    METHOD bool is_inside(Index x, Index y, Index z) {
+        return X::is_inside(x) & Y::is_inside(y) & Z::is_inside(z);
+    }
 
     // Loads the chunks that are carried from tile to tile, or else the rest.
     template <bool CARRIED> METHOD void load(const Context *at, Tile tile, Chunk *chunks) {
         (Reads::template fetch<CARRIED>(at, tile, chunks), ...);
-        if (!CLEAR_OF_WALLS(tile.x, tile.y, tile.z))
-            (Reads::template mend<CARRIED>(at, tile, chunks), ...);
+        if (!(Y::is_inside(tile.y) & Z::is_inside(tile.z)))
+            (Reads::template mend<CARRIED, false>(at, tile, chunks), ...);
+        else if (!X::is_inside(tile.x))
+            (Reads::template mend<CARRIED, true>(at, tile, chunks), ...);
     }
 
     METHOD void carry(Chunk *chunks) {

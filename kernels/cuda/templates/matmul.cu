@@ -98,9 +98,9 @@ template <int64_t INNER, int64_t LEFT_PITCH, int GROUPS> struct Matmul {
         for (Index k = 0; k < INNER; k += DEPTH) {
             Slices &current = slices[k / DEPTH % 2];
             deposit(current, k, left, right);
+            // Ahead of the barrier and on every turn, or the compiler moves it past the arithmetic.
+            fetch(factors, x, y, k + DEPTH < INNER ? k + DEPTH : k, left, right);
             __syncthreads();
-            if (k + DEPTH < INNER)
-                fetch(factors, x, y, k + DEPTH, left, right);
             multiply(current, across, down, sums);
         }
 #pragma unroll

@@ -22,8 +22,8 @@ static int blocks_for(const Gpu *gpu, const Part *part) {
         mends |= gather->chunks[i].mended != 0;
     if (!stencil || gather->roots.count > 4)
         return 1;
-    int registers = gather_registers(gather, gpu->setup.program) + (mends ? 32 : 16);
-    bool light = part->stage->kind == STAGE_MAP && gather->cost <= 40;
+    int registers = gather_registers(gather, gpu->setup.program) + (mends ? 28 : 16);
+    bool light = part->stage->kind == STAGE_MAP && gather->cost <= 40 && !mends;
     return (int)least(gpu->limits.registers / BLOCK_THREADS / registers, light ? 4 : 2);
 }
 

@@ -120,11 +120,6 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
     return cuDeviceGet(&dev, dev);
 }
 
-CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
-    context.users--;
-    return cuDeviceGet(&dev, dev);
-}
-
 CUresult cuCtxSetCurrent(CUcontext ctx) {
     current = ctx;
     return CUDA_SUCCESS;

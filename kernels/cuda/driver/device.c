@@ -89,7 +89,7 @@ static Status start(Gpu *gpu, DeviceFacts *facts, Error *error) {
     GpuRuntime *runtime = gpu->runtime;
     const Program *program = gpu->setup.program;
     TRY(gpu_compiler_find(&runtime->compiler, runtime->driver.version, error));
-    CUcontext context;
+    CUcontext context; // slow to make, so it lasts as long as the process
     TRY(CUDA(cuDevicePrimaryCtxRetain, &context, runtime->device));
     runtime->context = context;
     TRY(CUDA(cuCtxSetCurrent, context));
@@ -155,7 +155,6 @@ static void stop(GpuRuntime *runtime) {
         (void)driver->cuMemFreeHost(pinned->memory);
     if (runtime->staging.memory)
         (void)driver->cuMemFreeHost(runtime->staging.memory);
-    (void)driver->cuDevicePrimaryCtxRelease(runtime->device);
 }
 
 void gpu_close(Gpu *gpu) {

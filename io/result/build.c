@@ -107,10 +107,6 @@ static Status write_parameters_and_timing(Builder *builder) {
     return STATUS_OK;
 }
 
-static int64_t kept_cells(const Program *program, int axis) {
-    return divide_up(program->grid.size[axis], program->stride[axis]);
-}
-
 static Status fill_coordinates(Builder *builder, int axis, hid_t space, Pieces *pieces) {
     Hdf5Scope *scope = &builder->scope;
     const Program *program = builder->program;
@@ -132,7 +128,7 @@ static Status fill_coordinates(Builder *builder, int axis, hid_t space, Pieces *
 
 static Status write_coordinates(Builder *builder, int axis) {
     Hdf5Scope *scope = &builder->scope;
-    Box line = {.end = {kept_cells(builder->program, axis), 1, 1}};
+    Box line = {.end = {layout_kept_cells(builder->program, axis), 1, 1}};
     hid_t creation, space;
     TRY(new_properties(scope, H5P_DATASET_CREATE, true, &creation));
     TRY(hdf5_hold(scope, H5Screate_simple(1, &(hsize_t){(hsize_t)line.end[0]}, NULL), &space));
@@ -215,7 +211,7 @@ static Status write_vtk_geometry(Builder *builder, hid_t group) {
     int64_t extent[AXES][2] = {{0}};
     double origin[AXES] = {0}, spacing[AXES] = {1, 1, 1};
     for (int axis = 0; axis < program->grid.dimensions; axis++) {
-        extent[axis][1] = kept_cells(program, axis) - 1;
+        extent[axis][1] = layout_kept_cells(program, axis) - 1;
         origin[axis] = grid_coordinate(&program->grid, axis, 0);
         spacing[axis] = program->grid.spacing[axis] * (double)program->stride[axis];
     }

@@ -96,6 +96,8 @@ static Status take_lock(Destination *destination, bool needs_folder, const Notes
     const char *output = destination->result.path;
     for (;;) {
         int lock = open(destination->lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+        if (lock < 0 && errno == EACCES) // it may be another user's
+            lock = open(destination->lock_path, O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
         if (lock < 0)
             return errno == ENOENT && !needs_folder ? STATUS_OK : fail("write", output, error);
         int cause = flock(lock, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;

@@ -16,6 +16,10 @@ const char *layout_group(Table table) {
     return table == TABLE_FRAMES ? "/" : "/diagnostics";
 }
 
+int64_t layout_kept_cells(const Program *program, int axis) {
+    return divide_up(program->grid.size[axis], program->stride[axis]);
+}
+
 int layout_column_count(const Program *program, Table table) {
     return (table == TABLE_FRAMES ? program->output_count : program->series_count) - COLUMN_STEP;
 }
@@ -37,7 +41,7 @@ Column layout_column(const Program *program, Table table, int index) {
         column.type = program->precision;
         column.dimensions = program->grid.dimensions;
         for (int axis = 0; axis < column.dimensions; axis++)
-            column.size[axis] = divide_up(program->grid.size[axis], program->stride[axis]);
+            column.size[axis] = layout_kept_cells(program, axis);
     }
     return column;
 }
@@ -52,8 +56,12 @@ double layout_entry_bytes(const Program *program, Table table) {
 }
 
 double layout_bytes(const Program *program, const Counts *counts) {
-    return layout_entry_bytes(program, TABLE_SAMPLES) * (double)counts->of[TABLE_SAMPLES] +
-           layout_entry_bytes(program, TABLE_FRAMES) * (double)counts->of[TABLE_FRAMES];
+    double bytes = 0;
+    for (int axis = 0; axis < program->grid.dimensions; axis++)
+        bytes += (double)layout_kept_cells(program, axis) * sizeof(double);
+    for (Table table = 0; table < TABLES; table++)
+        bytes += layout_entry_bytes(program, table) * (double)counts->of[table];
+    return bytes;
 }
 
 int64_t layout_entries_after(const Program *program, Table table, int64_t step) {

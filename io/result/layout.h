@@ -18,11 +18,12 @@ typedef struct {
 } Counts;
 
 const char *layout_group(Table table);
+int64_t layout_kept_cells(const Program *program, int axis); // after the stride
 int layout_column_count(const Program *program, Table table);
 // A negative index counts from the end.
 Column layout_column(const Program *program, Table table, int index);
 double layout_entry_bytes(const Program *program, Table table);
-double layout_bytes(const Program *program, const Counts *counts);
+double layout_bytes(const Program *program, const Counts *counts); // with the coordinates
 
 // The most entries that the schedule adds after `step`, which is -1 before the first.
 int64_t layout_entries_after(const Program *program, Table table, int64_t step);

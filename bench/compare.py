@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 import report
@@ -139,7 +139,9 @@ class Comparison:
             worker.ask(do="start_up")
             worker.finish()
 
-        runs = {"cusim": lambda: run_cusim(self.setup, START_UP, START_UP.steps)}
+        runs: dict[str, Callable[[], Any]] = {
+            "cusim": lambda: run_cusim(self.setup, START_UP, START_UP.steps)
+        }
         for who, run in {**runs, **({"Devito": devito} if "devito" in self.peers else {})}.items():
             try:
                 times = [seconds_of(run) for _ in range(1 + self.figures["repeats"])]

@@ -52,6 +52,7 @@ void code_emit(const Code *code, Cpu *cpu, Text *source) {
             add_walls(&cpu->walls, program, loop);
     }
     emit_start(source, program->precision, vector_has_narrow_index(&program->grid));
+    text_add(source, embedded_cpu_lanes_h);
     cell_emit_support(source, program, cpu->host.setup.split, &roots);
     free(roots.nodes);
     walls_emit(&cpu->walls, program, source);

@@ -28,6 +28,11 @@ int cores_share(void) {
 }
 
 double cores_cache_bytes(void) {
+#ifdef __x86_64__
+    // Its second level is small, but rows stream from the third almost as fast.
+    if (__builtin_cpu_is("amd"))
+        return 2560 << 10;
+#endif
 #ifdef _SC_LEVEL2_CACHE_SIZE
     long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
     if (bytes > 0)

@@ -7,7 +7,7 @@
 // This rank's share of the cores, by affinity, control-group quota and OMP_NUM_THREADS.
 int cores_share(void);
 
-// The size of one core's own cache.
+// How much one core can keep in a cache that is fast enough to stream from.
 double cores_cache_bytes(void);
 
 // Appends what decides the instructions that a compiler may use here.

@@ -43,7 +43,7 @@ static Tiling slab_tiling(const Cpu *cpu, const Pipeline *pipeline) {
 }
 
 static bool is_possible(const Tiling *tiling) {
-    return tiling->tick &&
+    return isfinite(tiling->cycles) &&
            (double)tiling->slice_bytes * (double)tiling->slice_count <= most_scratch_bytes;
 }
 

@@ -40,6 +40,7 @@ typedef struct {
     WindowState *windows;
     StepState *steps;
     Partial *partials;
+    char *slices;
     void **free_slices; // a stack, so that the slices taken are those most recently in cache
     int free_count;
     char *unused; // scratch not yet taken
@@ -101,6 +102,10 @@ static int64_t held_index(const Job *job, int axis, int64_t index) {
     return cusim_wrap(index, job->size[axis]);
 }
 
+static const void *buffer_of(const Job *job, const Window *window) {
+    return (window->kind == WINDOW_INPUT ? job->launch->in : job->launch->out)[window->field];
+}
+
 // Extends the slices that a window holds up to `end`.
 static void hold(Tile *tile, int number, int64_t end) {
     const Job *job = tile->job;
@@ -115,8 +120,7 @@ static void hold(Tile *tile, int number, int64_t end) {
         return;
     }
     const Host *host = &job->cpu->host;
-    const void *buffer =
-        (window->kind == WINDOW_INPUT ? job->launch->in : job->launch->out)[window->field];
+    const void *buffer = buffer_of(job, window);
     bool flat = host->setup.program->grid.dimensions == 2;
     for (; slice < end; slice++) {
         int64_t held = held_index(job, ALONG_SLICES, slice);
@@ -212,6 +216,39 @@ static void open_step(Tile *tile, const Step *step, StepState *state) {
         ports[i] = &tile->windows[step->windows[i]].port;
         if (i >= step->input_count)
             open_window(tile, step->windows[i], &state->cells);
+    }
+}
+
+// Has the loops take turns to prefetch what the next tick will read and write in memory, which
+// then moves while they compute. A loop that jams n slices covers one slice in n.
+static void share_prefetching(Tile *tile) {
+    const Job *job = tile->job;
+    const Pipeline *pipeline = job->pipeline;
+    const Host *host = &job->cpu->host;
+    bool flat = host->setup.program->grid.dimensions == 2;
+    int64_t plane = flat ? host->layout.pitch : host->layout.plane;
+    int64_t origin = -host->layout.held.begin[flat ? 1 : 2] * plane - host->layout.held.begin[0];
+    int number = pipeline->window_count - 1, turn = 0;
+    for (int i = 0; i < pipeline->step_count; i++) {
+        const Step *step = &pipeline->steps[i];
+        Context *at = &tile->steps[i].at;
+        while (number >= 0 && (pipeline->windows[number].kind == WINDOW_SCRATCH ||
+                               pipeline->windows[number].last_step < 0))
+            number--;
+        // With nothing left to ask for, a loop asks for cells that are in cache.
+        at->ahead = (uintptr_t)tile->slices - (uintptr_t)at->begin[0] * host->cell_bytes;
+        if (step->kind != STEP_LOOP || number < 0)
+            continue;
+        const Window *window = &pipeline->windows[number];
+        int64_t lead = job->tiling->tick + window->margin[2] - step->margin[2] + turn;
+        at->ahead = (uintptr_t)buffer_of(job, window) +
+                    (uintptr_t)(origin + lead * plane) * host->cell_bytes;
+        at->pitch = host->layout.pitch;
+        at->plane = plane;
+        if (++turn >= step->loop->jam) {
+            turn = 0;
+            number--;
+        }
     }
 }
 
@@ -314,11 +351,11 @@ static void run_tile(void *context, int64_t number, int thread) {
     const Scratch *scratch = &job->cpu->scratch[thread];
     Tile tile = {job, tiling_tile(tiling, number), .partials = scratch->partials,
                  .unused = scratch->bytes + job->slack_bytes};
-    char *slices = take(&tile, (size_t)tiling->slice_count, (size_t)tiling->slice_bytes);
+    tile.slices = take(&tile, (size_t)tiling->slice_count, (size_t)tiling->slice_bytes);
     tile.unused += job->slack_bytes;
     tile.free_slices = take(&tile, (size_t)tiling->slice_count, sizeof *tile.free_slices);
     for (int64_t i = tiling->slice_count - 1; i >= 0; i--)
-        tile.free_slices[tile.free_count++] = slices + i * tiling->slice_bytes;
+        tile.free_slices[tile.free_count++] = tile.slices + i * tiling->slice_bytes;
     tile.windows = take(&tile, (size_t)pipeline->window_count, sizeof *tile.windows);
     tile.steps = take(&tile, (size_t)pipeline->step_count, sizeof *tile.steps);
     int64_t position = tile.box.begin[2];
@@ -326,6 +363,7 @@ static void run_tile(void *context, int64_t number, int thread) {
         open_step(&tile, &pipeline->steps[i], &tile.steps[i]);
         position = least(position, tile.steps[i].cells.begin[2] - pipeline->steps[i].margin[2]);
     }
+    share_prefetching(&tile);
     assert(tile.unused <= scratch->bytes + scratch->capacity);
     for (; position < tile.box.end[2]; position += tiling->tick)
         for (int i = 0; i < pipeline->step_count; i++)

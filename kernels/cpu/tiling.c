@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 // Costs in cycles. They only rank tilings, so their ratios are what matters.
-static const double call_cycles = 70;        // one step, for one tick
-static const double row_cycles = 8;          // starting a row in cache
-static const double far_row_cycles = 60;     // starting part of a row in memory
+static const double call_cycles = 200;       // one step, for one tick
+static const double row_cycles = 15;         // starting a row in cache
+static const double far_row_cycles = 200;    // starting part of a row in memory
 static const double wall_cycles = 2.5;       // a cell beyond a wall on x
 static const double copy_cycles = 3;         // a line, in cache
 static const double fold_cycles = 8;         // a line
@@ -18,9 +18,11 @@ static const double memory_cycles = 14;      // a line, for one core
 static const double spill_cycles = 4;        // a line, to the shared cache and back
 static const double threads_cycles = 30000;  // waking the team and waiting for it
 static const double threads_per_channel = 8; // that fill the memory's bandwidth
+static const double foreign_pages = 1.3;     // times the cost of a thread's own
+static const double straggling =
+    0.15; // of a tile: how long the slowest thread keeps others waiting
 
 typedef struct {
-    const Program *program;
     const Pipeline *pipeline;
     const Machine *machine;
     int64_t size[AXES];
@@ -109,6 +111,9 @@ static double tile_cycles(const Search *search, const Tiling *tiling) {
     double grid_bytes = (double)box_cells(&tiling->box) * search->buffers * LINE_BYTES /
                         (double)search->line / threads;
     double memory = grid_bytes < cache ? 0 : memory_cycles * (1 + threads / threads_per_channel);
+    // Threads touch pages first in slabs, as they cut the slowest axis here.
+    if ((double)tiling->count[2] < fmin(threads, (double)search->size[2]))
+        memory *= foreign_pages;
     double cycles = 0;
     for (const Step *step = pipeline->steps; step < pipeline->steps + pipeline->step_count;
          step++) {
@@ -141,32 +146,34 @@ static int choose_tick(const Search *search, const Tiling *tiling) {
     return (int)least(search->size[2], jam * greatest(1, least(64, 8192 / bytes) / jam));
 }
 
-static void consider(Search *search, Tiling tiling) {
-    tiling.tick = choose_tick(search, &tiling);
+static Tiling evaluate(const Search *search, Tiling tiling) {
     lay_out_scratch(search, &tiling);
+    int64_t count = tiling_count(&tiling), threads = search->machine->threads;
+    double each = tile_cycles(search, &tiling);
+    tiling.cycles = tiling.threaded ? each * ((double)divide_up(count, threads) + straggling) +
+                                          team_cycles(search->machine)
+                                    : each * (double)count;
     // An index along x is wrapped only once.
     if (!tiling.closed[0] && search->pipeline->margin[0] > search->size[0])
-        return;
-    int64_t count = tiling_count(&tiling);
-    tiling.cycles = tile_cycles(search, &tiling);
-    if (tiling.threaded)
-        tiling.cycles = tiling.cycles * (double)divide_up(count, search->machine->threads) +
-                        team_cycles(search->machine);
-    else
-        tiling.cycles *= (double)count;
+        tiling.cycles = INFINITY;
+    return tiling;
+}
+
+static void consider(Search *search, Tiling tiling) {
+    tiling.tick = choose_tick(search, &tiling);
+    tiling = evaluate(search, tiling);
     if (!search->best.tick || tiling.cycles < search->best.cycles)
         search->best = tiling;
 }
 
-// Threads that share the slowest axis each keep to their own pages, so that cut is tried first.
 static void consider_slices(Search *search, Tiling tiling) {
     int64_t threads = search->machine->threads, slices = box_extent(&tiling.box, ALONG_SLICES);
     tiling.count[2] = 1;
     consider(search, tiling);
     tiling.threaded = true;
-    for (int64_t cuts = least(threads, slices); threads > 1 && cuts > 0; cuts--) {
+    for (int64_t cuts = 1; threads > 1 && cuts <= least(4 * threads, slices); cuts++) {
         tiling.count[2] = cuts;
-        if (threads % cuts == 0 || cuts == slices)
+        if (threads % cuts == 0 || cuts % threads == 0 || cuts == slices)
             consider(search, tiling);
     }
 }
@@ -187,20 +194,37 @@ static void describe_pipeline(Search *search) {
     }
 }
 
-Tiling tiling_choose(const Program *program, const Pipeline *pipeline, const Machine *machine,
-                     const Box *cells) {
-    int64_t cell_bytes = (int64_t)type_size(program->precision);
-    Search search = {program, pipeline, machine, .line = LINE_BYTES / cell_bytes,
-                     .widest = cell_bytes};
-    Tiling tiling = {.unit = pipeline->folded ? SUM_RUN : search.line};
+static Tiling start_search(Search *search, const Program *program, const Box *cells) {
+    search->widest = (int64_t)type_size(program->precision);
+    search->line = LINE_BYTES / search->widest;
+    Tiling tiling = {.unit = search->pipeline->folded ? SUM_RUN : search->line};
     for (int axis = 0; axis < AXES; axis++) {
         int own = loop_axis(&program->grid, axis);
-        search.size[own] = program->grid.size[axis];
-        search.periodic[own] = program->grid.periodic[axis];
+        search->size[own] = program->grid.size[axis];
+        search->periodic[own] = program->grid.periodic[axis];
         tiling.box.begin[own] = cells->begin[axis];
         tiling.box.end[own] = cells->end[axis];
     }
-    describe_pipeline(&search);
+    describe_pipeline(search);
+    return tiling;
+}
+
+Tiling tiling_cut(const Program *program, const Pipeline *pipeline, const Machine *machine,
+                  const Box *cells, const int64_t count[AXES], int tick) {
+    Search search = {.pipeline = pipeline, .machine = machine};
+    Tiling tiling = start_search(&search, program, cells);
+    for (int axis = 0; axis < AXES; axis++)
+        tiling.count[axis] =
+            least(count[axis], divide_up(box_extent(&tiling.box, axis), axis ? 1 : tiling.unit));
+    tiling.tick = tick;
+    tiling.threaded = true;
+    return evaluate(&search, tiling);
+}
+
+Tiling tiling_choose(const Program *program, const Pipeline *pipeline, const Machine *machine,
+                     const Box *cells) {
+    Search search = {.pipeline = pipeline, .machine = machine};
+    Tiling tiling = start_search(&search, program, cells);
     // Rows are no longer than this, so that their length fits an int and scratch stays small.
     int64_t longest = greatest(1 << 16, 2 * (int64_t)pipeline->margin[0]);
     int64_t width = box_extent(&tiling.box, 0), rows = box_extent(&tiling.box, 1);

@@ -16,7 +16,7 @@ typedef struct {
     int64_t count[AXES]; // of tiles
     int tick;            // slices that a step makes at a time
     bool threaded;
-    double cycles;
+    double cycles; // infinite if the pipeline cannot run so
 
     // On a closed axis, cells beyond the grid come from walls. On an open one, which is periodic
     // and longer than a tile, margins go on past the ends.
@@ -30,6 +30,10 @@ typedef struct {
 // `cells` is on the grid's axes. Along x it starts at a whole line, or for a reduction a whole run.
 Tiling tiling_choose(const Program *program, const Pipeline *pipeline, const Machine *machine,
                      const Box *cells);
+
+// The same, with up to `count` tiles on each axis, for all threads.
+Tiling tiling_cut(const Program *program, const Pipeline *pipeline, const Machine *machine,
+                  const Box *cells, const int64_t count[AXES], int tick);
 
 static inline int64_t tiling_count(const Tiling *tiling) {
     return tiling->count[0] * tiling->count[1] * tiling->count[2];

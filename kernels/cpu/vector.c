@@ -2,6 +2,7 @@
 // Inside a filter, its tap has moved the cell by `sx`, `srow` and `sslice`; elsewhere these are 0.
 #include "kernels/cpu/vector.h"
 
+#include "kernels/cpu/lanes.h"
 #include "kernels/emit.h"
 
 #include <inttypes.h>
@@ -32,6 +33,8 @@ typedef struct {
     Text *out;
     const Loop *loop;
     int number;
+    // Whether values are explicit vectors. Compilers make slower code of scalars, but of any.
+    bool lanes;
 } Writer;
 
 // One node on one of the jammed slices.
@@ -154,6 +157,13 @@ static void emit_row_name(Text *out, const int row[3]) {
                 row[1] < 0 ? 'm' : 'p', abs(row[1]));
 }
 
+static void emit_address(const Writer *writer, const Item *item) {
+    int row[3];
+    find_row(writer, item, row);
+    emit_row_name(writer->out, row);
+    text_printf(writer->out, " + i + %d", node_at(writer, item->id)->offset[0]);
+}
+
 static int compare_rows(const void *a, const void *b) {
     return compare_tuples(a, b, 3);
 }
@@ -200,12 +210,47 @@ static void emit_computation(const Writer *writer, const Item *item) {
     emit_operation(writer->out, node, (const char *const[]){names[0], names[1], names[2]});
 }
 
+static void name_lanes(const Writer *writer, NodeId id, int slice, char name[NAME_BYTES]) {
+    if (writer->facts[id].varies)
+        (void)snprintf(name, NAME_BYTES, "v%d_%d", id, slice);
+    else
+        (void)snprintf(name, NAME_BYTES, "%s(v%d_%d)", lanes_spread(node_at(writer, id)->type), id,
+                       slice);
+}
+
+static void emit_lanes(const Writer *writer, const Item *item, int indent) {
+    Text *out = writer->out;
+    const Node *node = node_at(writer, item->id);
+    const Grid *grid = &writer->program->grid;
+    text_printf(out, "%*sconst %s v%d_%d = ", indent, "", lanes_type(node->type), item->id,
+                item->slice);
+    if (node->op == OP_LOAD) {
+        text_add(out, "CELLS(");
+        emit_address(writer, item);
+        text_add(out, ")");
+    } else if (node->op == OP_INDEX && grid->periodic[0]) {
+        text_printf(out, "lanes_wrap_once(lanes_index(x + i), %" PRId64 ")", grid->size[0]);
+    } else if (node->op == OP_INDEX) {
+        text_add(out, "lanes_index(x + i)");
+    } else {
+        char names[MAX_OPERANDS][NAME_BYTES];
+        for (int i = 0; i < MAX_OPERANDS; i++)
+            name_lanes(writer, node->operand[i], item->slice, names[i]);
+        lanes_emit_operation(out, node, node_at(writer, node->operand[0])->type,
+                             (const char *const[]){names[0], names[1], names[2]});
+    }
+    text_add(out, ";\n");
+}
+
 static void emit_item(const Writer *writer, const Item *item, int indent) {
     Text *out = writer->out;
     const Node *node = node_at(writer, item->id);
+    if (writer->lanes && writer->facts[item->id].varies) {
+        emit_lanes(writer, item, indent);
+        return;
+    }
     text_printf(out, "%*sconst %s v%d_%d = ", indent, "", type_name(writer, item->id), item->id,
                 item->slice);
-    int row[3];
     switch (node->op) {
     case OP_INDEX: emit_index(writer, node->slot, item->slice); break;
     case OP_STEP: text_add(out, "at->step"); break;
@@ -214,9 +259,9 @@ static void emit_item(const Writer *writer, const Item *item, int indent) {
     case OP_SCALAR: text_printf(out, "at->scalars[%d]", node->slot); break;
     case OP_FILTER: text_printf(out, "sums%d[i]", item->id); break;
     case OP_LOAD:
-        find_row(writer, item, row);
-        emit_row_name(out, row);
-        text_printf(out, "[(int64_t)i + %d]", node->offset[0]);
+        text_add(out, "*(");
+        emit_address(writer, item);
+        text_add(out, ")");
         break;
     default: emit_computation(writer, item);
     }
@@ -275,9 +320,16 @@ static void emit_filter(const Writer *writer, NodeId id) {
 }
 
 static void emit_stores(const Writer *writer, int slice, int indent) {
-    for (int i = 0; i < writer->loop->output_count; i++)
-        text_printf(writer->out, "%*sout%d_%d[i] = v%d_%d;\n", indent, "", i, slice,
-                    writer->loop->outputs[i], slice);
+    for (int i = 0; i < writer->loop->output_count; i++) {
+        NodeId value = writer->loop->outputs[i];
+        char name[NAME_BYTES];
+        name_lanes(writer, value, slice, name);
+        if (writer->lanes)
+            text_printf(writer->out, "%*sCELLS(out%d_%d + i) = %s;\n", indent, "", i, slice, name);
+        else
+            text_printf(writer->out, "%*sout%d_%d[i] = v%d_%d;\n", indent, "", i, slice, value,
+                        slice);
+    }
 }
 
 // A slice is stored after its last load, since a field may be updated in place.
@@ -316,15 +368,42 @@ static void emit_slices(const Writer *writer, int jam, bool filters) {
     }
     Items order = order_items(writer, loop->outputs, loop->output_count, jam);
     emit_invariants(writer, &order, indent);
-    text_printf(out, "%*sVECTORISED for (int i = 0; i < count; i++) {\n", indent, "");
+    if (writer->lanes)
+        text_add(out, "            const uintptr_t ahead = row_ahead(at, x, row, slice);\n"
+                      "            for (int64_t i = 0; i < count; i += VECTOR) {\n"
+                      "                fetch_ahead(ahead, i);\n");
+    else
+        text_printf(out, "%*sVECTORISED for (int i = 0; i < count; i++) {\n", indent, "");
     emit_cells(writer, &order, jam, indent + 4);
     for (; indent >= 8; indent -= 4)
         text_printf(out, "%*s}\n", indent, "");
     free(order.items);
 }
 
+static bool fits_lanes(const Writer *writer, NodeId id) {
+    Type type = node_at(writer, id)->type, precision = writer->program->precision;
+    if (type == TYPE_INT)
+        return precision == TYPE_F64 || writer->facts[id].bound <= INT32_MAX;
+    return type == TYPE_BOOL || type == precision;
+}
+
+static bool suits_lanes(const Writer *writer, const NodeId *needed, int count) {
+    bool suits = true;
+    for (int i = 0; i < writer->loop->output_count; i++)
+        suits &= fits_lanes(writer, writer->loop->outputs[i]);
+    for (int i = 0; i < count; i++) {
+        const Node *node = node_at(writer, needed[i]);
+        if (!writer->facts[needed[i]].varies)
+            continue;
+        suits &= lanes_have_form(node) && fits_lanes(writer, needed[i]);
+        for (int j = 0; j < MAX_OPERANDS; j++)
+            suits &= fits_lanes(writer, node->operand[j]);
+    }
+    return suits;
+}
+
 void vector_emit(const Vectoriser *vectoriser, Text *out, const Loop *loop, int number) {
-    const Writer writer = {vectoriser->program, vectoriser->facts, out, loop, number};
+    Writer writer = {vectoriser->program, vectoriser->facts, out, loop, number, false};
     int count;
     NodeId *needed =
         graph_needed(&writer.program->graph, loop->outputs, loop->output_count, true, &count);
@@ -334,6 +413,7 @@ void vector_emit(const Vectoriser *vectoriser, Text *out, const Loop *loop, int 
             emit_filter(&writer, needed[i]);
             filters = true;
         }
+    writer.lanes = suits_lanes(&writer, needed, count);
     free(needed);
     text_printf(out,
                 "void loop_%d(const Context *at) {\n"

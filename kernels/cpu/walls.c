@@ -41,10 +41,11 @@ int walls_find(const Walls *walls, const View *view, int axis, int side) {
 
 void walls_add(Walls *walls, const View *view, int axis, int side) {
     if (walls_find(walls, view, axis, side) < 0)
-        *APPEND(walls->walls, walls->count) = (Wall){.axis = axis, .side = view->sides[axis][side]};
+        *APPEND(walls->walls, walls->count) =
+            (WallCode){.axis = axis, .side = view->sides[axis][side]};
 }
 
-static void emit_wall(const Wall *wall, int number, const Program *program, Text *out) {
+static void emit_wall(const WallCode *wall, int number, const Program *program, Text *out) {
     static const char *const maps[] = {"unmapped", "wrap", "nearest", "reflect", "mirror"};
     const Side *side = &wall->side;
     bool flat = program->grid.dimensions == 2;

@@ -10,11 +10,11 @@ typedef struct {
     int axis; // of the grid
     Side side;
     CellFunction *function; // once compiled
-} Wall;
+} WallCode;
 
 // A zeroed Walls is empty.
 typedef struct {
-    Wall *walls;
+    WallCode *walls;
     int count;
 } Walls;
 

@@ -27,10 +27,15 @@ typedef struct {
     int64_t step, pass;
     const double *clock, *scalars;
 
+    // While it computes a cell, a loop may ask the cache for the one at this address, plus
+    // x + row * pitch + slice * plane cells. The address need not be valid.
+    uintptr_t ahead;
+    int64_t pitch, plane;
+
     // A walk has no ports. It starts at the grid cell `begin`, and stops where x is end[0].
     // A cell of a field is element origin + x + y * pitch + z * plane.
     void *const *fields, *const *results;
-    int64_t origin, pitch, plane;
+    int64_t origin;
 } Context;
 
 typedef void CellFunction(const Context *at);

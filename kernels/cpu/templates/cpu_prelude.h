@@ -33,6 +33,8 @@ enum { BLOCK = 8 * VECTOR };
 #endif
 #define UNROLLED _Pragma("omp simd")
 
+#define REAL_FMA _Generic((real)0, float : fmaf, double : fma)
+
 #define CELL_TABLE static const
 #define CELL_HELD(at, field, x, y, z)                                                              \
     ((const real *)(at)->fields[field])[(at)->origin + (x) + (y) * (at)->pitch + (z) * (at)->plane]

@@ -22,9 +22,7 @@ static __attribute__((noinline)) void add_terms(Patch patch, const real *restric
         for (int row = 0; row < PATCH_ROWS; row++)
 #pragma omp simd
             for (int x = 0; x < PATCH_COLUMNS; x++)
-                sums[row][x] = _Generic(*left, float
-                                        : fmaf, double
-                                        : fma)(left[row], right[x], sums[row][x]);
+                sums[row][x] = REAL_FMA(left[row], right[x], sums[row][x]);
     memcpy(patch, sums, sizeof sums);
 }
 

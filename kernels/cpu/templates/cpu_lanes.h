@@ -1,0 +1,73 @@
+// Operations on whole vectors, lane by lane with the bits of their scalar forms.
+#ifndef CUSIM_KERNELS_CPU_LANES_H
+#define CUSIM_KERNELS_CPU_LANES_H
+
+#ifndef REAL // when this file is read alone
+#include "kernels/cpu/templates/cpu_prelude.h"
+#endif
+
+// An int as wide as a real. A bool is one with all of its bits equal.
+typedef __typeof__(__builtin_choose_expr(sizeof(real) == 4, (int32_t)0, (int64_t)0)) Lane;
+
+typedef real Reals __attribute__((vector_size(VECTOR_BYTES)));
+typedef Lane Ints __attribute__((vector_size(VECTOR_BYTES)));
+typedef real Cells __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))));
+
+#define CELLS(first) (*(Cells *)(first))
+
+PORTABLE uintptr_t row_ahead(const Context *at, int64_t x, int64_t row, int64_t slice) {
+    return at->ahead + (uintptr_t)(x + row * at->pitch + slice * at->plane) * sizeof(real);
+}
+
+PORTABLE void fetch_ahead(uintptr_t row, int64_t i) {
+    __builtin_prefetch((const real *)row + i, 0, 2);
+}
+
+// Taking +0 away changes no real, not even -0.
+PORTABLE Reals all_reals(real value) {
+    return value - (Reals){0};
+}
+
+PORTABLE Ints all_ints(Lane value) {
+    return value - (Ints){0};
+}
+
+PORTABLE Ints all_bools(bool value) {
+    return all_ints(-(Lane)value);
+}
+
+PORTABLE Ints lanes_index(Lane first) {
+    static const union {
+        Lane each[16];
+        Ints all;
+    } lanes = {{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};
+    return lanes.all + first;
+}
+
+PORTABLE Ints lanes_wrap_once(Ints index, Lane size) {
+    return index + ((Ints)(index < 0) & size) - ((Ints)(index >= size) & size);
+}
+
+PORTABLE Ints lanes_select(Ints condition, Ints then, Ints otherwise) {
+    return (condition & then) | (~condition & otherwise);
+}
+
+PORTABLE Reals lanes_abs(Reals value) {
+    return (Reals)((Ints)value & ~(Ints)all_reals(-0.0F));
+}
+
+// Given the choice, compilers load a cell again for each fma that takes it.
+PORTABLE Reals lanes_fma(Reals a, Reals b, Reals c) {
+#ifdef __FMA__
+    if (sizeof(real) == 4)
+        __asm__("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+    else
+        __asm__("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+#else
+    for (int i = 0; i < VECTOR; i++)
+        c[i] = REAL_FMA(a[i], b[i], c[i]);
+#endif
+    return c;
+}
+
+#endif

@@ -1,0 +1,115 @@
+"""The cpu back end and its surroundings: compilers, instruction sets and threads."""
+
+import os
+import platform
+import shutil
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+CC = shutil.which("cc")
+pytestmark = pytest.mark.skipif(not CC, reason="needs a C compiler")
+
+TINY = """grid = { size = [8]; }; fields = { u = { initial = "ix"; }; };
+    update = "u = u + 1"; time = { steps = 3; };"""
+
+# One of each kind of code: vectors, a scalar loop, a filter, walls, reductions and a product.
+VARIED = """grid = { size = [75, 75]; }; precision = "float32"; boundary = { value = "x*t"; };
+    arrays = { w = { size = [21, 21]; value = "1 + ix*iy"; normalize = true; }; };
+    fields = { u = { initial = "uniform()"; }; v = { }; p = { }; };
+    update = ( "u = u + 0.1*laplacian(u) - abs(v) / 9 where interior",
+               "v = min(sqrt(abs(u)), floor(4*v[1]) + 0.5)", "p = correlate(u, w)",
+               "p = matmul(p, v)" );
+    time = { dt = 0.1; steps = 3; };"""
+
+
+def compiler_script(cusim, body):
+    path = cusim.folder / cusim.write("compiler", f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return {"CC": str(path), "CUSIM_CACHE_DIR": str(cusim.folder / "cache")}
+
+
+def test_a_missing_compiler_is_named(cusim):
+    config = cusim.write("a.cfg", TINY)
+    done = cusim("run", config, "--backend", "cpu", env={"PATH": "/none", "CC": ""}, code=1)
+    assert "no C compiler" in done.stderr
+    done = cusim("run", config, "--backend", "cpu", env={"CC": "absent-cc -m64"}, code=1)
+    assert "CC names absent-cc," in done.stderr
+
+
+def test_a_failed_compile_shows_the_compilers_words(cusim):
+    env = compiler_script(cusim, "echo 'licence expired' >&2; exit 7")
+    env["TMPDIR"] = str(cusim.folder)
+    done = cusim("run", cusim.write("a.cfg", TINY), "--backend", "cpu", env=env, code=1)
+    assert "exit code 7" in done.stderr and "licence expired" in done.stderr
+    assert not list(cusim.folder.glob("cusim-*"))
+
+
+def test_the_compiler_runs_again_only_when_it_changes(cusim):
+    calls = cusim.folder / "calls"
+    body = f"echo >> '{calls}'; exec {CC} \"$@\""
+    env = compiler_script(cusim, body)
+    cusim.run(TINY, "--backend", "cpu", env=env)
+    calls.unlink()
+    assert_array_equal(cusim.run(TINY, "--backend", "cpu", env=env)["u"][-1], np.arange(8) + 3)
+    assert not calls.exists()
+    cusim.run(TINY, "--backend", "cpu", env=compiler_script(cusim, body + " # upgraded"))
+    assert calls.exists()
+
+
+def test_a_compiler_without_openmp_gives_one_thread(cusim):
+    env = compiler_script(cusim, f'case "$* " in *"-fopenmp "*) exit 1;; esac; exec {CC} "$@"')
+    large = ["--set", "grid.size=[2000000]", "--set", "output.stride=1000"]
+    config = cusim.write("a.cfg", TINY)
+    done = cusim("run", config, "--backend", "cpu", "--threads", 4, *large, env=env)
+    assert "one thread" in done.stderr
+    assert_array_equal(cusim.read("a.h5")["u"][-1], np.arange(0, 2000000, 1000) + 3)
+
+
+@pytest.mark.parametrize(
+    "compiler",
+    ["clang", "cc -mno-avx", "cc -mno-fma -mno-avx512f -D__AVX512F__"],
+    ids=["clang", "16-byte vectors", "64-byte vectors"],
+)
+def test_other_compilers_and_vectors_give_the_same_bits(cusim, compiler):
+    if not shutil.which(compiler.split()[0]) or (
+        "-m" in compiler and platform.machine() != "x86_64"
+    ):
+        pytest.skip(f"needs {compiler}")
+    options = "--backend", "cpu", "--threads", 1, "--verify"
+    assert cusim.run(VARIED, *options, env={"CC": compiler})["p"][-1].all()
+
+
+def threads_of(cusim, **how):
+    plan = cusim("check", cusim.write("a.cfg", TINY), "--backend", "cpu", **how).stdout
+    return next(line for line in plan.splitlines() if " thread" in line)
+
+
+def test_threads_follow_affinity_and_the_environment(cusim):
+    core = {min(os.sched_getaffinity(0))}
+    assert ", 1 thread" in threads_of(cusim, preexec_fn=lambda: os.sched_setaffinity(0, core))
+    assert ", 1 thread" in threads_of(cusim, env={"OMP_NUM_THREADS": "1,4"})
+    assert threads_of(cusim, env={"OMP_NUM_THREADS": "many"}) == threads_of(
+        cusim, env={"OMP_NUM_THREADS": ""}
+    )
+
+
+def test_only_a_large_grid_takes_threads(cusim):
+    options = "check", cusim.write("a.cfg", TINY), "--backend", "cpu", "--threads", 8
+    assert "on 8 threads" not in cusim(*options).stdout
+    assert "on 8 threads" in cusim(*options, "--set", "grid.size=[4000, 1000]").stdout
+
+
+def test_a_reach_too_long_for_a_tile(cusim):
+    config = """grid = { size = [7, 6, 5]; }; boundary = "reflect";
+        fields = { u = { initial = "ix + 10*iy + 100*iz"; }; };
+        update = "u = u[1000, -1001, 1002]"; time = { steps = 1; };
+        diagnostics = { values = { far = "sum(u[-1000, 1000, 1000])"; }; };"""
+    assert "cell by cell" in cusim("check", cusim.write("a.cfg", config), "--backend", "cpu").stdout
+    u = cusim.run(config, "--backend", "cpu", "--verify")["u"]
+    for axis, offset in enumerate([1002, -1001, 1000]):
+        size = u.shape[1 + axis]
+        mapped = np.pad(np.arange(size), 1024, "symmetric")[1024 + offset :][:size]
+        u[0] = u[0].take(mapped, axis)
+    assert_array_equal(u[1], u[0])

@@ -202,15 +202,27 @@ static Value uniform_leaf(const Frame *frame, const Node *node) {
     }
 }
 
+// Most of a stencil's work. The x86 baseline has no such instruction, and would call the library.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+__attribute__((target_clones("fma", "default"), optimize("O3")))
+#endif
+static void
+run_fma(Type type, int count, const Value *a, const Value *b, const Value *c, Value *out) {
+    for (int i = 0; i < count; i++)
+        out[i].real = fma_in(type, a[i].real, b[i].real, c[i].real);
+}
+
 static void run_operation(const Script *script, const Node *node, int count, const Value *scratch,
                           Value *out) {
     const Value *a = scratch + (size_t)node->operand[0] * (size_t)count;
     const Value *b = scratch + (size_t)node->operand[1] * (size_t)count;
     const Value *c = scratch + (size_t)node->operand[2] * (size_t)count;
     Type type = node->type, operand_type = script->lines[node->operand[0]].node.type;
-    if (node->op == OP_FMA) // most of the work of a stencil
+    if (node->op == OP_FMA)
+        run_fma(type, count, a, b, c, out);
+    else if (node->op == OP_MULTIPLY && type_is_real(type))
         for (int i = 0; i < count; i++)
-            out[i].real = fma_in(type, a[i].real, b[i].real, c[i].real);
+            out[i].real = rounded(type, a[i].real * b[i].real);
     else
         for (int i = 0; i < count; i++)
             out[i] = node_apply(node, operand_type, (Value[]){a[i], b[i], c[i]});

@@ -18,13 +18,6 @@ typedef struct {
     void *context;
 } Writer;
 
-void cell_add_roots(Roots *roots, const Stage *stage) {
-    for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++)
-        *APPEND(roots->nodes, roots->count) = stage->map.stores[i].value;
-    for (int i = 0; stage->kind == STAGE_REDUCE && i < stage->reduce.count; i++)
-        *APPEND(roots->nodes, roots->count) = stage->reduce.reductions[i].value;
-}
-
 static void widen(int low[AXES], int high[AXES], const int32_t offset[AXES],
                   const int inner_low[AXES], const int inner_high[AXES]) {
     for (int axis = 0; axis < AXES; axis++) {

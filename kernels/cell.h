@@ -12,12 +12,9 @@
 #include "model/program.h"
 
 typedef struct {
-    NodeId *nodes; // malloc'd
+    NodeId *nodes;
     int count;
 } Roots;
-
-// Appends the values of a map or reduce stage.
-void cell_add_roots(Roots *roots, const Stage *stage);
 
 // The least and greatest offset that the roots read on each axis, filters included. Both count 0.
 void cell_reach(const Program *program, const Roots *roots, int low[AXES], int high[AXES]);

@@ -28,7 +28,7 @@ typedef struct {
     int chunk_count;
 } Gather;
 
-// Takes over the roots, and starts with a tile of one cell.
+// Takes over the malloc'd roots, and starts with a tile of one cell.
 void gather_open(Gather *gather, const Program *program, Roots roots);
 void gather_close(Gather *gather);
 

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct CUctx_st { int users; } context;
 static _Thread_local CUcontext current;
 
 void emulator_fail(const char *format, ...) {
@@ -26,7 +25,7 @@ long emulator_setting(const char *name, long otherwise) {
 }
 
 int emulator_enter(void) {
-    if (pthread_mutex_lock(&lock) || !current || !context.users)
+    if (pthread_mutex_lock(&lock) || !current)
         emulator_fail("this thread has no context");
     return 0;
 }
@@ -115,8 +114,8 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) {
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
-    context.users++;
-    *pctx = &context;
+    static char context;
+    *pctx = (CUcontext)&context;
     return cuDeviceGet(&dev, dev);
 }
 

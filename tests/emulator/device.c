@@ -123,3 +123,9 @@ CUresult cuCtxSetCurrent(CUcontext ctx) {
     current = ctx;
     return CUDA_SUCCESS;
 }
+
+// The real NVRTC asks for the driver's own cache with this, and crashes if it is missing.
+CUresult cuGetExportTable(const void **ppExportTable, const CUuuid *pExportTableId) {
+    (void)ppExportTable, (void)pExportTableId;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}

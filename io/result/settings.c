@@ -15,10 +15,28 @@ void settings_write(const Program *program, Text *text) {
         text_printf(text, "%s=%s\n", program->settings[i].path, program->settings[i].value);
 }
 
+// Either side may be NULL.
+typedef struct {
+    const Setting *old, *now;
+} Change;
+
+// For settings cut from one text.
+static int by_position(const Setting *left, const Setting *right) {
+    return (left->path > right->path) - (left->path < right->path);
+}
+
+// A program lists causes before their effects. What it has dropped comes last.
+static int by_program_order(const void *a, const void *b) {
+    const Change *left = a, *right = b;
+    if (!left->now != !right->now)
+        return left->now ? -1 : 1;
+    return left->now ? by_position(left->now, right->now) : by_position(left->old, right->old);
+}
+
 static int by_path(const void *a, const void *b) {
     const Setting *left = a, *right = b;
     int order = strcmp(left->path, right->path);
-    return order ? order : strcmp(left->value, right->value);
+    return order ? order : by_position(left, right);
 }
 
 // Cuts the text up in place.
@@ -34,36 +52,40 @@ static Settings parse(char *text) {
     return settings;
 }
 
-static void describe(const Setting *old, const Setting *new, Text *changes) {
+static void describe(const Setting *old, const Setting *now, Text *changes) {
     if (!changes->length)
         text_add(changes, "the model has changed");
-    if (old && new)
+    if (old && now)
         text_printf(changes, "\n  %.99s was %.150s, and is now %.150s", old->path, old->value,
-                    new->value);
+                    now->value);
     else if (old)
         text_printf(changes, "\n  %.99s was %.150s, and is now absent", old->path, old->value);
     else
-        text_printf(changes, "\n  %.99s is new", new->path);
+        text_printf(changes, "\n  %.99s is new", now->path);
 }
 
 void settings_compare(const char *stored, const Program *program, Text *changes) {
-    Text old_text = {0}, new_text = {0};
+    Text old_text = {0}, now_text = {0};
     text_add(&old_text, stored);
-    settings_write(program, &new_text);
-    Settings old = parse(old_text.bytes), new = parse(new_text.bytes);
-    for (int i = 0, j = 0, found = 0; found < MOST_CHANGES && (i < old.count || j < new.count);) {
+    settings_write(program, &now_text);
+    Settings old = parse(old_text.bytes), now = parse(now_text.bytes);
+    Change *found = NULL;
+    int count = 0;
+    for (int i = 0, j = 0; i < old.count || j < now.count;) {
         int order = i == old.count   ? 1
-                    : j == new.count ? -1
-                                     : strcmp(old.items[i].path, new.items[j].path);
-        const Setting *was = order <= 0 ? &old.items[i++] : NULL;
-        const Setting *is = order >= 0 ? &new.items[j++] : NULL;
-        if (!was || !is || strcmp(was->value, is->value) != 0) {
-            describe(was, is, changes);
-            found++;
-        }
+                    : j == now.count ? -1
+                                     : strcmp(old.items[i].path, now.items[j].path);
+        Change change = {order <= 0 ? &old.items[i++] : NULL, order >= 0 ? &now.items[j++] : NULL};
+        if (order != 0 || strcmp(change.old->value, change.now->value) != 0)
+            *APPEND(found, count) = change;
     }
+    if (count)
+        qsort(found, (size_t)count, sizeof *found, by_program_order);
+    for (int i = 0; i < count && i < MOST_CHANGES; i++)
+        describe(found[i].old, found[i].now, changes);
+    free(found);
     free(old.items);
-    free(new.items);
+    free(now.items);
     text_free(&old_text);
-    text_free(&new_text);
+    text_free(&now_text);
 }

@@ -17,6 +17,10 @@ struct HostMapping {
     size_t bytes;
 };
 
+// Mapped by the open devices. The system counts a page only once it is touched, so without this a
+// second device, such as that of --verify, would find the first one's buffers free.
+static double promised_bytes;
+
 void host_processor_name(char *name, size_t size) {
     (void)snprintf(name, size, "CPU");
     FILE *file = fopen("/proc/cpuinfo", "re");
@@ -40,14 +44,17 @@ void host_open(Host *host, const Setup *setup, DeviceFacts *facts) {
         .scalars = memory_new((size_t)program->scalar_count, sizeof(double)),
         .phase_start = clock_seconds(),
     };
-    *facts = (DeviceFacts){.free_bytes = free_memory_bytes("") / ranks_local_count(),
-                           .host_memory = true};
+    *facts = (DeviceFacts){
+        .free_bytes = fmax(0, free_memory_bytes("") / ranks_local_count() - promised_bytes),
+        .host_memory = true};
     host_processor_name(facts->name, sizeof facts->name);
 }
 
 void host_close(Host *host) {
-    for (int i = 0; i < host->mapping_count; i++)
+    for (int i = 0; i < host->mapping_count; i++) {
         (void)munmap(host->mappings[i].start, host->mappings[i].bytes); // fails only on a bug
+        promised_bytes -= (double)host->mappings[i].bytes;
+    }
     free(host->mappings);
     free(host->scalars);
     free(host->clock);
@@ -91,6 +98,7 @@ Status host_allocate_host(Device *device, size_t bytes, void **memory, Error *er
         return error_set(error, STATUS_MACHINE, "cannot allocate %zu MiB of memory: %s",
                          (bytes >> 20) + 1, strerror(errno));
     *APPEND(host->mappings, host->mapping_count) = (struct HostMapping){*memory, bytes};
+    promised_bytes += (double)bytes;
     return STATUS_OK;
 }
 

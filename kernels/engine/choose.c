@@ -1,5 +1,6 @@
-// Which back end runs.
+// Which back end runs, and what is tried when the first choice fails.
 #include "base/ranks.h"
+#include "kernels/access.h"
 #include "kernels/engine/state.h"
 
 // In the order that `auto` tries them.
@@ -23,19 +24,24 @@ void engine_list_devices(Text *text) {
     }
 }
 
-// Succeeds on every rank or on none.
-static Status try_backend(Engine *engine, const Backend *backend, const Setup *setup,
-                          Error *error) {
-    Device *device = NULL;
-    Status mine = backend->open(setup, &device, &engine->device_facts, error);
-    Status status = ranks_agree(mine, error);
-    if (status == STATUS_OK) {
-        engine->backend = backend;
-        engine->device = device;
-    } else if (mine == STATUS_OK) {
-        backend->close(device);
+// Fusion takes a second buffer for every field that changes, which single stages may do without.
+static Status open_on(Attempt *attempt, Engine **engine, Error *error) {
+    Status status = engine_attempt(attempt, engine, error);
+    if (status != STATUS_INPUT || attempt->reached != MILESTONE_BUDGET ||
+        !attempt->backend->plan_fused)
+        return status;
+    Attempt frugal = *attempt;
+    frugal.frugal = true;
+    Error second;
+    if (engine_attempt(&frugal, engine, &second) == STATUS_OK) {
+        notes_send(attempt->notes, NOTE_WARNING, (Place){0},
+                   "too little memory is free to fuse steps, so this run will be slower");
+        return STATUS_OK;
     }
-    return status;
+    attempt->reached = frugal.reached;
+    if (frugal.reached != MILESTONE_BUDGET || frugal.buffer_count <= attempt->buffer_count)
+        *error = second;
+    return error->kind;
 }
 
 // A plan alone may be made for a device that is missing, but `auto` must show what would run.
@@ -46,22 +52,26 @@ static Status check_presence(const Backend *backend, Error *error) {
     return ranks_agree(status, error);
 }
 
-static Status choose_first(Engine *engine, const Setup *setup, Error *error) {
+static Status open_on_first(Attempt *attempt, Engine **engine, Error *error) {
     Text reasons = {0};
-    Status status = STATUS_MACHINE;
-    for (size_t i = 0; status != STATUS_OK && i < COUNT_OF(backends); i++) {
-        status = setup->plan_only ? check_presence(backends[i], error) : STATUS_OK;
+    Status status = STATUS_OK;
+    bool compile_failed = false;
+    for (size_t i = 0; i < COUNT_OF(backends); i++) {
+        attempt->backend = backends[i];
+        attempt->reached = MILESTONE_DEVICE;
+        status = attempt->options->plan_only ? check_presence(backends[i], error) : STATUS_OK;
         if (status == STATUS_OK)
-            status = try_backend(engine, backends[i], setup, error);
-        if (status == STATUS_INPUT) // such as a --device that does not exist
+            status = open_on(attempt, engine, error);
+        if (status != STATUS_MACHINE ||
+            (attempt->reached != MILESTONE_DEVICE && attempt->reached != MILESTONE_KERNELS))
             break;
-        if (status != STATUS_OK)
-            text_printf(&reasons, "; not %s: %s", backends[i]->name, error->message);
+        compile_failed |= attempt->reached == MILESTONE_KERNELS;
+        text_printf(&reasons, "; not %s: %s", backends[i]->name, error->message);
     }
     if (status == STATUS_OK) {
-        bool slow = engine->backend == &reference_backend;
-        notes_send(setup->notes, slow ? NOTE_WARNING : NOTE_INFO, (Place){0},
-                   "using the %s back end%s%s", engine->backend->name,
+        bool slow = attempt->backend == &reference_backend;
+        notes_send(attempt->notes, slow || compile_failed ? NOTE_WARNING : NOTE_INFO, (Place){0},
+                   "using the %s back end%s%s", attempt->backend->name,
                    slow ? ", which is very slow" : "",
                    reasons.length ? text_string(&reasons) : ", since a GPU is present");
     }
@@ -69,19 +79,35 @@ static Status choose_first(Engine *engine, const Setup *setup, Error *error) {
     return status;
 }
 
-Status choose_backend(Engine *engine, const EngineOptions *options, const Notes *notes,
-                      Error *error) {
-    Setup setup = {.program = engine->program,
-                   .notes = notes,
-                   .device = options->device,
-                   .threads = options->threads,
-                   .plan_only = options->plan_only,
-                   .owned = engine->slab.owned,
-                   .split = engine->slab.count > 1};
-    if (strcmp(options->backend, "auto") == 0)
-        return choose_first(engine, &setup, error);
+static void note_matmul(const Program *program, const Stage *stage, void *context) {
+    (void)program;
+    *(bool *)context |= stage->kind == STAGE_MATMUL;
+}
+
+Status engine_open(const Program *program, const EngineOptions *options, const Notes *notes,
+                   Engine **engine, Error *error) {
+    *engine = NULL;
+    bool multiplies = false;
+    access_visit(program, note_matmul, &multiplies);
+    if (multiplies && ranks_count() > 1)
+        return error_set(error, STATUS_INPUT,
+                         "matmul needs the whole grid in one place, so it cannot run on several "
+                         "MPI ranks: run this config as one process");
+
+    Attempt attempt = {.program = program, .options = options, .notes = notes};
     for (size_t i = 0; i < COUNT_OF(backends); i++)
         if (strcmp(options->backend, backends[i]->name) == 0)
-            return try_backend(engine, backends[i], &setup, error);
-    return error_set(error, STATUS_INPUT, "there is no back end called '%s'", options->backend);
+            attempt.backend = backends[i];
+    if (!attempt.backend && strcmp(options->backend, "auto") != 0)
+        return error_set(error, STATUS_INPUT, "there is no back end called '%s'", options->backend);
+    TRY(attempt.backend ? open_on(&attempt, engine, error)
+                        : open_on_first(&attempt, engine, error));
+
+    const Slab *slab = &(*engine)->slab;
+    if (slab->count < ranks_count())
+        notes_send(notes, NOTE_WARNING, (Place){0},
+                   "the grid is too thin for %d ranks, so the work goes to %d of them: it is cut "
+                   "along %c only",
+                   ranks_count(), slab->count, "xyz"[slab->axis]);
+    return STATUS_OK;
 }

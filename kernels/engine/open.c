@@ -1,6 +1,5 @@
-// Sets an engine up: slabs, back end, plan, memory and kernels.
+// Sets an engine up on one back end: slab, plan, memory and kernels.
 #include "base/ranks.h"
-#include "kernels/access.h"
 #include "kernels/engine/state.h"
 
 #include <inttypes.h>
@@ -15,26 +14,24 @@ Status engine_settle(Engine *engine, Error *error) {
     return ranks_agree(engine->status, error);
 }
 
-static void note_matmul(const Program *program, const Stage *stage, void *context) {
-    (void)program;
-    *(bool *)context |= stage->kind == STAGE_MATMUL;
-}
-
-static Status cut_grid(Engine *engine, const Notes *notes, Error *error) {
-    bool multiplies = false;
-    access_visit(engine->program, note_matmul, &multiplies);
-    if (multiplies && ranks_count() > 1)
-        return error_set(error, STATUS_INPUT,
-                         "matmul needs the whole grid in one place, so it cannot run on several "
-                         "MPI ranks: run this config as one process");
-    engine->slab = slab_cut(engine->program, ranks_self(), ranks_count());
-    if (!engine->slab.idle)
-        engine->facts.owned = engine->slab.owned;
-    if (engine->slab.count < ranks_count())
-        notes_send(notes, NOTE_WARNING, (Place){0},
-                   "the grid is too thin along %c for %d ranks, so the work goes to %d of them",
-                   "xyz"[engine->slab.axis], ranks_count(), engine -> slab.count);
-    return STATUS_OK;
+static Status open_device(Engine *engine, const Attempt *attempt, Error *error) {
+    const EngineOptions *options = attempt->options;
+    Setup setup = {.program = engine->program,
+                   .notes = attempt->notes,
+                   .device = options->device,
+                   .threads = options->threads,
+                   .plan_only = options->plan_only,
+                   .owned = engine->slab.owned,
+                   .split = engine->slab.count > 1};
+    Status status = attempt->backend->open(&setup, &engine->device, &engine->device_facts, error);
+    if (status == STATUS_OK)
+        engine->backend = attempt->backend;
+    engine->facts =
+        (EngineFacts){.backend = attempt->backend->name,
+                      .device = engine->device_facts.name,
+                      .owned = engine->slab.idle ? (Box){.end = {0}} : engine->slab.owned,
+                      .free_bytes = engine->device_facts.free_bytes};
+    return ranks_agree(status, error);
 }
 
 static Status check_fit(const Engine *engine, double bytes, const char *how_much, Error *error) {
@@ -93,12 +90,16 @@ static void fill_pool(Engine *engine, const Box *held) {
     engine->out = arena_new(&engine->arena, fields, sizeof(void *));
 }
 
-static Status prepare_to_run(Engine *engine, const Box *held, Error *error) {
-    const Program *program = engine->program;
+static Status compile_kernels(Engine *engine, Error *error) {
     ON_DEVICE(engine, enter_phase, PHASE_COMPILE);
     if (engine_works(engine))
         engine->status = engine->backend->compile(engine->device, &engine->failure);
     ON_DEVICE(engine, enter_phase, PHASE_IDLE);
+    return engine_settle(engine, error);
+}
+
+static Status allocate_memory(Engine *engine, const Box *held, Error *error) {
+    const Program *program = engine->program;
     fill_pool(engine, held);
     engine->scalars = arena_new(&engine->arena, (size_t)program->scalar_count, sizeof(double));
     engine->clock.evaluator = evaluator_new(program, program->clock, program->clock_count);
@@ -109,31 +110,39 @@ static Status prepare_to_run(Engine *engine, const Box *held, Error *error) {
     return engine_settle(engine, error);
 }
 
-static Status set_up(Engine *engine, const EngineOptions *options, const Notes *notes,
-                     Error *error) {
-    TRY(cut_grid(engine, notes, error));
-    TRY(choose_backend(engine, options, notes, error));
-    engine->facts.backend = engine->backend->name;
-    engine->facts.device = engine->device_facts.name;
-    engine->facts.free_bytes = engine->device_facts.free_bytes;
+static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
+    const EngineOptions *options = attempt->options;
+    attempt->reached = MILESTONE_DEVICE;
+    TRY(open_device(engine, attempt, error));
+    attempt->reached = MILESTONE_PLAN;
     TRY(check_state_fits(engine, error));
-
-    engine->request = (PlanRequest){engine->program, engine->backend, engine->device, options->fuse,
-                                    engine->slab.halo_limit};
+    engine->request = (PlanRequest){.program = engine->program,
+                                    .backend = engine->backend,
+                                    .device = engine->device,
+                                    .fuse = options->fuse,
+                                    .frugal = attempt->frugal,
+                                    .halo_limit = engine->slab.halo_limit};
     TRY(plan_make(&engine->request, &engine->plan, error));
     const Block *step = &engine->plan.routines[ROUTINE_STEP];
     engine->facts.depth = step->count == 1 ? step->tasks->depth : 1;
 
+    attempt->reached = MILESTONE_BUDGET;
     Box held = slab_held(&engine->slab, engine->plan.halo);
     TRY(budget_memory(engine, &held, options->overlap_frames, error));
-    return options->plan_only ? STATUS_OK : prepare_to_run(engine, &held, error);
+    if (options->plan_only)
+        return STATUS_OK;
+    attempt->reached = MILESTONE_KERNELS;
+    TRY(compile_kernels(engine, error));
+    attempt->reached = MILESTONE_MEMORY;
+    return allocate_memory(engine, &held, error);
 }
 
-Status engine_open(const Program *program, const EngineOptions *options, const Notes *notes,
-                   Engine **engine, Error *error) {
+Status engine_attempt(Attempt *attempt, Engine **engine, Error *error) {
     *engine = memory_new(1, sizeof **engine);
-    (*engine)->program = program;
-    Status status = set_up(*engine, options, notes, error);
+    (*engine)->program = attempt->program;
+    (*engine)->slab = slab_cut(attempt->program, ranks_self(), ranks_count());
+    Status status = set_up(*engine, attempt, error);
+    attempt->buffer_count = (*engine)->buffer_count;
     if (status != STATUS_OK) {
         engine_close(*engine);
         *engine = NULL;
@@ -161,8 +170,8 @@ void engine_describe(const Engine *engine, Text *plan) {
     plan_describe(&engine->plan, &engine->request, plan);
     text_printf(plan, "%d buffer%s", engine->buffer_count, engine->buffer_count == 1 ? "" : "s");
     if (engine->slab.count > 1)
-        text_printf(plan, " in each of %d slabs along %c, with halos %" PRId64 " deep",
-                    engine->slab.count, "xyz"[engine->slab.axis], engine -> plan.halo);
+        text_printf(plan, " in each of %d slabs, with halos %" PRId64 " deep", engine->slab.count,
+                    engine->plan.halo);
     text_add(plan, "\n");
 }
 

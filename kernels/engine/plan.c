@@ -230,6 +230,8 @@ static const char *why_not_fused(Planner *planner, const Routine *routine, const
         return NULL;
     if (!planner->request.backend->plan_fused)
         return "this back end does not fuse";
+    if (planner->request.frugal)
+        return "too little memory is free";
     if (planner->request.fuse == 1)
         return "--fuse is 1";
     if (obstacle_in(routine))
@@ -305,7 +307,7 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     for (int i = 0; i < program->output_count; i++)
         shown[program->outputs[i]] = true;
     Loop once = {.iterations = 1};
-    Loop steps = {request->backend->plan_fused != NULL, SWEEP_STEPS,
+    Loop steps = {request->backend->plan_fused && !request->frugal, SWEEP_STEPS,
                   steps_in_a_row(&program->schedule)};
     plan->routines[ROUTINE_START] = plan_block(&planner, &program->start, once, state);
     plan->routines[ROUTINE_STEP] = plan_block(&planner, &program->step, steps, state);

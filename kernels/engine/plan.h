@@ -41,6 +41,7 @@ typedef struct {
     const Backend *backend;
     Device *device;
     int fuse;           // EngineOptions.fuse
+    bool frugal;        // memory is short, so each stage gets its own kernel
     int64_t halo_limit; // the deepest halo that the slabs allow
 } PlanRequest;
 

@@ -107,9 +107,29 @@ static inline void engine_note(Engine *engine, Status status) {
 // Ends a collective call: gives every rank the same outcome.
 MUST_CHECK Status engine_settle(Engine *engine, Error *error);
 
-// choose.c: sets the back end and opens its device.
-MUST_CHECK Status choose_backend(Engine *engine, const EngineOptions *options, const Notes *notes,
-                                 Error *error);
+// What setting up works on, in order.
+typedef enum {
+    MILESTONE_DEVICE,
+    MILESTONE_PLAN,
+    MILESTONE_BUDGET,
+    MILESTONE_KERNELS,
+    MILESTONE_MEMORY
+} Milestone;
+
+typedef struct {
+    const Program *program;
+    const EngineOptions *options;
+    const Notes *notes;
+    const Backend *backend;
+    bool frugal; // as in PlanRequest
+
+    // Set by the attempt.
+    Milestone reached; // where it failed, if it did
+    int buffer_count;
+} Attempt;
+
+// open.c: engine_open for one back end.
+MUST_CHECK Status engine_attempt(Attempt *attempt, Engine **engine, Error *error);
 
 // run.c: runs a routine once, at the current step.
 void run_routine(Engine *engine, int routine);

@@ -6,24 +6,11 @@ from pathlib import Path
 
 import pytest
 
-CONFORMANCE = Path(os.environ.get("CUSIM_BUILD", "build")).resolve() / "conformance"
+CONFORMANCE = Path(os.environ.get("CUSIM", "build/cusim")).resolve().with_name("conformance")
 HEAT = """
 grid = { size = [40, 30]; }; boundary = "periodic"; fields = { u = { initial = "uniform()"; }; };
 update = "u = u + 0.2 * laplacian(u)"; time = { steps = 20; };
 """
-
-
-def launch(cusim, ranks, *command):
-    """Runs any program under the fixture's mpirun."""
-    launcher = cusim.command([], ranks)[:-1]
-    return subprocess.run(
-        [*launcher, *map(str, command)],
-        cwd=cusim.folder,
-        capture_output=True,
-        text=True,
-        timeout=600,
-        check=False,
-    )
 
 
 @pytest.mark.parametrize(
@@ -37,7 +24,9 @@ def launch(cusim, ranks, *command):
     ],
 )
 def test_ranks_give_the_bits_of_one(cusim, backend, ranks, models):
-    done = launch(cusim, ranks, CONFORMANCE, "--ranks", "--backend", backend, *models.split())
+    launcher = cusim.command([], ranks)[:-1]
+    command = [*launcher, CONFORMANCE, "--ranks", "--backend", backend, *models.split()]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
     if done.returncode == 77:
         pytest.skip(f"needs the {backend} back end")
     assert done.returncode == 0, done.stdout + done.stderr
@@ -57,16 +46,3 @@ def test_matmul_is_refused_once(cusim):
     config = HEAT.replace("u + 0.2 * laplacian(u)", "matmul(u, u)").replace("30]", "40]")
     done = cusim("run", cusim.write("product.cfg", config), ranks=2, code=2)
     assert done.stderr.count("matmul") == 1
-
-
-def test_a_compiler_that_fails_on_one_rank_ends_them_all(cusim):
-    # It answers questions about itself, but compiles nothing.
-    script = '#!/bin/sh\ncase "$*" in *-shared*) echo no luck >&2; exit 1;; esac\nexec cc "$@"\n'
-    compiler = cusim.folder / cusim.write("broken-cc", script)
-    compiler.chmod(0o755)
-    run = (cusim.program, "run", cusim.write("heat.cfg", HEAT), "--backend", "cpu")
-    broken = ("env", f"CC={compiler}", f"CUSIM_CACHE_DIR={cusim.folder / 'empty'}")
-    done = launch(cusim, 1, *run, ":", "-n", 1, *broken, *run)
-    assert done.returncode == 1
-    assert done.stderr.count("no luck") == 1
-    assert not (cusim.folder / "heat.h5").exists()

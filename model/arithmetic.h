@@ -83,14 +83,14 @@ PORTABLE float cusim_fractionf(uint64_t bits) {
 // normal is Box and Muller's transform.
 #define CUSIM_REAL_FUNCTIONS(real, f)                                                              \
     PORTABLE real cusim_min##f(real a, real b) {                                                   \
-        return (a < b) | (a != a) | ((a == b) & (copysign##f(1, a) < 0)) ? a : b;                  \
+        return (a < b) | (a != a) | ((a == b) & (copysign##f((real)1, a) < 0)) ? a : b;            \
     }                                                                                              \
     PORTABLE real cusim_max##f(real a, real b) {                                                   \
-        return (a > b) | (a != a) | ((a == b) & (copysign##f(1, a) > 0)) ? a : b;                  \
+        return (a > b) | (a != a) | ((a == b) & (copysign##f((real)1, a) > 0)) ? a : b;            \
     }                                                                                              \
     PORTABLE real cusim_mod##f(real a, real b) {                                                   \
         real rest = fmod##f(a, b);                                                                 \
-        return rest == 0 ? copysign##f(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;            \
+        return rest == 0 ? copysign##f((real)0, b) : (rest < 0) != (b < 0) ? rest + b : rest;      \
     }                                                                                              \
     PORTABLE real cusim_sign##f(real a) {                                                          \
         return a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a;                                            \

@@ -19,6 +19,7 @@ struct Evaluator {
     Value *values;
     NodeId *roots;
     int count, root_count;
+    const int64_t *cell;
 };
 
 static NodeId resolve_clock(const Program *program, NodeId id) {
@@ -70,6 +71,7 @@ static Value evaluate(const Evaluator *evaluator, const Node *node, int64_t step
     case OP_CONSTANT:
         return type_is_real(node->type) ? (Value){.real = node->real}
                                         : (Value){.integer = node->integer};
+    case OP_INDEX: return (Value){.integer = evaluator->cell[node->slot]};
     case OP_STEP: return (Value){.integer = step};
     case OP_SCALAR: return (Value){.real = scalars[node->slot]};
     default: break;
@@ -89,6 +91,12 @@ void evaluator_run(Evaluator *evaluator, int64_t step, const double *scalars, do
         Value value = evaluator->values[root];
         results[i] = type_is_real(evaluator->nodes[root].type) ? value.real : (double)value.integer;
     }
+}
+
+void evaluator_run_at(Evaluator *evaluator, const int64_t cell[AXES], double *results) {
+    evaluator->cell = cell;
+    evaluator_run(evaluator, 0, NULL, results);
+    evaluator->cell = NULL;
 }
 
 void evaluator_free(Evaluator *evaluator) {

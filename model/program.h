@@ -113,7 +113,7 @@ struct Stage {
 
 typedef struct {
     const char *name;
-    NodeId value;        // f64, from constants, OP_CLOCK and OP_SCALAR
+    NodeId value;        // f64, from constants, OP_STEP and OP_SCALAR
     int previous_scalar; // the scalar that stands for previous(name), or -1
 } Series;
 
@@ -202,6 +202,8 @@ typedef struct Evaluator Evaluator;
 Evaluator *evaluator_new(const Program *program, const NodeId *roots, int root_count);
 // Gives one result a root, a bool as 0 or 1. `scalars` may be NULL if no root reads one.
 void evaluator_run(Evaluator *evaluator, int64_t step, const double *scalars, double *results);
+// The same for roots that read OP_INDEX, at step 0.
+void evaluator_run_at(Evaluator *evaluator, const int64_t cell[AXES], double *results);
 void evaluator_free(Evaluator *evaluator);
 
 #endif

@@ -1,0 +1,113 @@
+#include "model/lower.h"
+
+#include "model/lower/boundary.h"
+#include "model/lower/domain.h"
+#include "model/lower/equations.h"
+#include "model/lower/initial.h"
+#include "model/lower/records.h"
+#include "model/lower/settings.h"
+#include "model/lower/symbols.h"
+#include "model/lower/tables.h"
+#include "model/lower/update.h"
+#include "model/lower/walls.h"
+
+#include <stdlib.h>
+
+static void add_state_fields(Lowering *lowering) {
+    const Model *model = lowering->model;
+    for (int i = 0; i < model->field_count; i++) {
+        lowering_add_field(lowering, model->fields[i].name);
+        lowering->fields[i].units = lowering_keep(lowering, model->fields[i].units);
+        lowering->fields[i].description = lowering_keep(lowering, model->fields[i].description);
+    }
+    lowering->program->state_count = model->field_count;
+}
+
+// Those that nothing uses are checked too.
+static Status bind_definitions(Lowering *lowering) {
+    const NamedFormulas *definitions = &lowering->model->definitions;
+    for (int i = 0; i < definitions->count; i++)
+        TRY(symbols_resolve(lowering, symbols_named(lowering, definitions->items[i].name)));
+    return STATUS_OK;
+}
+
+static Status lower_step(Lowering *lowering, Stages *stages) {
+    TRY(equations_lower(lowering, stages));
+    return update_lower(lowering, stages);
+}
+
+static Status lower_routine(Lowering *lowering, Status (*lower)(Lowering *, Stages *),
+                            Routine *routine) {
+    Stages stages = {0};
+    lowering_restart_count(lowering);
+    Status status = lower(lowering, &stages);
+    *routine = stages_finish(lowering, &stages);
+    lowering->program->exact &= stages_are_exact(&lowering->program->graph, *routine);
+    return status;
+}
+
+static void warn_of_unused_parameters(Lowering *lowering) {
+    const NamedFormulas *parameters = &lowering->model->parameters;
+    for (int i = 0; i < parameters->count; i++) {
+        const Symbol *symbol = symbols_named(lowering, parameters->items[i].name);
+        if (!symbol->used)
+            notes_send(lowering->notes, NOTE_WARNING, symbol->place,
+                       "the parameter '%.80s' is unused: use it or remove it", symbol->name);
+    }
+}
+
+#define HAND_OVER(lowering, member, count)                                                         \
+    ((lowering)->program->member =                                                                 \
+         arena_copy(&(lowering)->program->arena, (lowering)->member,                               \
+                    (size_t)(lowering)->program->count, sizeof *(lowering)->member))
+
+static Status lower_model(Lowering *lowering) {
+    Program *program = lowering->program;
+    TRY(domain_check(lowering));
+    TRY(symbols_declare(lowering));
+    add_state_fields(lowering);
+    TRY(boundary_settle(lowering));
+    TRY(domain_settle(lowering));
+    lowering->grid_known = true;
+    TRY(tables_bind(lowering));
+    TRY(bind_definitions(lowering));
+    TRY(domain_schedule(lowering));
+    TRY(walls_bind(lowering));
+    TRY(lower_routine(lowering, initial_lower, &program->start));
+    TRY(lower_routine(lowering, lower_step, &program->step));
+    TRY(lower_routine(lowering, records_lower_sample, &program->sample));
+    TRY(lower_routine(lowering, records_lower_frame, &program->frame));
+    TRY(walls_finish(lowering));
+    warn_of_unused_parameters(lowering);
+    settings_finish(lowering);
+    HAND_OVER(lowering, fields, field_count);
+    HAND_OVER(lowering, filters, filter_count);
+    HAND_OVER(lowering, matrices, matrix_count);
+    HAND_OVER(lowering, clock, clock_count);
+    HAND_OVER(lowering, series, series_count);
+    return STATUS_OK;
+}
+
+Status model_lower(const Model *model, const DataReader *reader, const Notes *notes,
+                   Program *program, Error *error) {
+    *program = (Program){.precision = model->single_precision ? TYPE_F32 : TYPE_F64,
+                         .exact = true,
+                         .reader = reader};
+    Lowering lowering = {.model = model,
+                         .program = program,
+                         .notes = notes,
+                         .error = error,
+                         .expressions = {.grid = &program->grid},
+                         .typed = {.graph = &program->graph}};
+    Status status = lower_model(&lowering);
+    symbols_free(lowering.symbols);
+    walls_free(lowering.walls);
+    expressions_free(&lowering.expressions);
+    arena_free(&lowering.scratch);
+    void *arrays[] = {lowering.typed.ranges, lowering.roots,    lowering.fields,
+                      lowering.filters,      lowering.matrices, lowering.clock,
+                      lowering.series,       lowering.settings, lowering.column_of_node};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    return status;
+}

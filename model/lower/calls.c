@@ -1,0 +1,336 @@
+#include "model/lower/calls.h"
+
+#include "base/spelling.h"
+#include "model/arithmetic.h"
+#include "model/lower/symbols.h"
+#include "model/lower/tables.h"
+
+#include <string.h>
+
+typedef struct Function Function;
+
+struct Function {
+    const char *name;
+    int fewest, most; // arguments
+    Status (*bind)(const Site *site, const Function *function, ExprId *value);
+    int a, b; // for `bind`
+};
+
+static Status bind_plain(const Site *site, const Function *function, ExprId *value) {
+    *value = expression_binary(&site->lowering->expressions, function->a, site->operands[0],
+                               site->operands[1]);
+    return STATUS_OK;
+}
+
+static Status bind_clamp(const Site *site, const Function *function, ExprId *value) {
+    (void)function;
+    Expressions *expressions = &site->lowering->expressions;
+    ExprId raised = expression_binary(expressions, OP_MAX, site->operands[0], site->operands[1]);
+    *value = expression_binary(expressions, OP_MIN, raised, site->operands[2]);
+    return STATUS_OK;
+}
+
+static Status bind_noise(const Site *site, const Function *function, ExprId *value) {
+    uint64_t key = cusim_philox(site->lowering->seed, (uint64_t)site->item->draw, 0).low;
+    *value = expression_add(&site->lowering->expressions,
+                            (Node){.op = function->a, .integer = (int64_t)key});
+    return STATUS_OK;
+}
+
+// Centred differences as whole numbers over a divisor, so that their sum is exactly 0.
+static const struct {
+    double divisor, weights[5]; // from the centre outward
+} differences[2][4] = {
+    {{2, {0, 1}}, {12, {0, 8, -1}}, {60, {0, 45, -9, 1}}, {840, {0, 672, -168, 32, -3}}},
+    {{1, {-2, 1}},
+     {12, {-30, 16, -1}},
+     {180, {-490, 270, -27, 2}},
+     {5040, {-14350, 8064, -1008, 128, -9}}},
+};
+
+static int difference_stencil(Lowering *lowering, int axis, int degree, int radius) {
+    int *known = &lowering->derivatives[axis][degree - 1][radius - 1];
+    if (*known)
+        return *known - 1;
+    Tap *taps = arena_new(&lowering->scratch, 2 * (size_t)radius + 1, sizeof *taps);
+    int count = 0;
+    for (int offset = -radius; offset <= radius; offset++) {
+        double weight = differences[degree - 1][radius - 1].weights[offset < 0 ? -offset : offset];
+        if (weight == 0)
+            continue;
+        taps[count].offset[axis] = offset;
+        taps[count++].weight = degree == 1 && offset < 0 ? -weight : weight;
+    }
+    Stencil stencil = {.filter = {taps, count}, .derivative = degree, .axis = axis};
+    *known = 1 + expression_add_stencil(&lowering->expressions, stencil);
+    return *known - 1;
+}
+
+static ExprId differentiate(Lowering *lowering, ExprId operand, int axis, int degree, int radius) {
+    Expressions *expressions = &lowering->expressions;
+    ExprId result = expression_stencil(expressions,
+                                       difference_stencil(lowering, axis, degree, radius), operand);
+    double divisor = differences[degree - 1][radius - 1].divisor;
+    for (int i = 0; i < degree; i++)
+        divisor *= expressions->grid->spacing[axis];
+    return expression_binary(expressions, OP_DIVIDE, result,
+                             expression_number(expressions, divisor));
+}
+
+enum { EVERY_AXIS = -1 };
+
+// `a` is the degree, and `b` the axis.
+static Status bind_derivative(const Site *site, const Function *function, ExprId *value) {
+    Lowering *lowering = site->lowering;
+    Expressions *expressions = &lowering->expressions;
+    if (function->b >= expressions->grid->dimensions)
+        return bind_missing_axis(lowering, site->source, site->item, function->b);
+    TRY(site_check_movable(site));
+    int64_t order = 2;
+    if (site->item->operand_count == 2)
+        TRY(site_whole(site, 1, "the order (2, 4, 6 or 8)", 2, 8, &order));
+    if (order % 2)
+        return site_error(site, "the order must be 2, 4, 6 or 8");
+    *value = NO_NODE;
+    for (int axis = 0; axis < expressions->grid->dimensions; axis++) {
+        if (function->b != axis && function->b != EVERY_AXIS)
+            continue;
+        ExprId part = differentiate(lowering, site->operands[0], axis, function->a, (int)order / 2);
+        *value = *value ? expression_binary(expressions, OP_ADD, *value, part) : part;
+    }
+    return STATUS_OK;
+}
+
+// The symbol that the last argument names, which must be of one kind.
+static Status named_argument(const Site *site, SymbolKind kind, const char *wanted,
+                             Symbol **symbol) {
+    const Item *item = site->item - 1;
+    if (item->kind != ITEM_NAME)
+        return site_error(site, "%.*s needs the name of %s as its last argument",
+                          SPELLING(site->source, site->item), wanted);
+    TRY(symbols_look_up(site->lowering, site->source, item, symbol));
+    if ((*symbol)->kind != kind)
+        return source_error(site->source, item->at, site->lowering->error,
+                            "'%.80s' is %s, but %s is needed", (*symbol)->name,
+                            symbol_kind_words(*symbol), wanted);
+    return STATUS_OK;
+}
+
+// `a` tells whether the table is flipped.
+static Status bind_filter(const Site *site, const Function *function, ExprId *value) {
+    Symbol *array = NULL;
+    TRY(named_argument(site, SYMBOL_ARRAY, "an array", &array));
+    TRY(site_check_movable(site));
+    int slot = 0;
+    TRY(tables_stencil(site, array->index, function->a, &slot));
+    *value = expression_stencil(&site->lowering->expressions, slot, site->operands[0]);
+    return STATUS_OK;
+}
+
+static Status bind_previous(const Site *site, const Function *function, ExprId *value) {
+    (void)function;
+    Symbol *series = NULL;
+    TRY(named_argument(site, SYMBOL_SERIES, "a series", &series));
+    if (!formula_given(&site->lowering->model->diagnostics.every))
+        return site_error(site, "previous needs an explicit diagnostics.every, as it looks back "
+                                "that many steps");
+    *value = expression_add(&site->lowering->expressions,
+                            (Node){.op = (Op)EXPR_PREVIOUS, .slot = series->index});
+    return STATUS_OK;
+}
+
+// `a` is the kind, and `b` the region.
+static Status bind_reduction(const Site *site, const Function *function, ExprId *value) {
+    Expressions *expressions = &site->lowering->expressions;
+    if (site->item->operand_count == 2)
+        *value = expression_binary(expressions, function->a == REDUCE_MIN ? OP_MIN : OP_MAX,
+                                   site->operands[0], site->operands[1]);
+    else
+        *value = expression_reduce(expressions, function->a, function->b, site->operands[0]);
+    return STATUS_OK;
+}
+
+static Status bind_mean(const Site *site, const Function *function, ExprId *value) {
+    (void)function;
+    *value = expression_mean(&site->lowering->expressions, site->operands[0]);
+    return STATUS_OK;
+}
+
+static ExprId trapezoid_weight(Expressions *expressions, int axis) {
+    ExprId index = expression_add(expressions, (Node){.op = OP_INDEX, .slot = axis});
+    ExprId last = expression_number(expressions, (double)expressions->grid->size[axis] - 1);
+    ExprId low = expression_binary(expressions, OP_EQUAL, index, expression_number(expressions, 0));
+    ExprId high = expression_binary(expressions, OP_EQUAL, index, last);
+    ExprId half = expression_number(expressions, 0.5), one = expression_number(expressions, 1);
+    return expression_apply(expressions, OP_SELECT,
+                            expression_binary(expressions, OP_OR, low, high), half, one);
+}
+
+static Status bind_integral(const Site *site, const Function *function, ExprId *value) {
+    (void)function;
+    Expressions *expressions = &site->lowering->expressions;
+    const Grid *grid = expressions->grid;
+    ExprId weighted = site->operands[0];
+    double volume = 1;
+    for (int axis = 0; axis < grid->dimensions; axis++) {
+        volume *= grid->spacing[axis];
+        if (grid->node_centred && !grid->periodic[axis])
+            weighted = expression_binary(expressions, OP_MULTIPLY, weighted,
+                                         trapezoid_weight(expressions, axis));
+    }
+    ExprId sum = expression_reduce(expressions, REDUCE_SUM, REGION_GRID, weighted);
+    *value =
+        expression_binary(expressions, OP_MULTIPLY, sum, expression_number(expressions, volume));
+    return STATUS_OK;
+}
+
+static Status bind_probe(const Site *site, const Function *function, ExprId *value) {
+    (void)function;
+    static const char *const indices[] = {"ix", "ix, iy", "ix, iy, iz"};
+    Expressions *expressions = &site->lowering->expressions;
+    const Grid *grid = expressions->grid;
+    if (site->item->operand_count != 1 + grid->dimensions)
+        return site_error(site, "a probe on this %dD grid needs one index for each axis: at(e, %s)",
+                          grid->dimensions, indices[grid->dimensions - 1]);
+    // The minimum of one cell is that cell, even if it is -0.
+    Node node = {.op = (Op)EXPR_REDUCE,
+                 .operand = {site->operands[0]},
+                 .slot = REGION_CELL,
+                 .offset = {REDUCE_MIN}};
+    for (int axis = grid->dimensions - 1; axis >= 0; axis--) {
+        int64_t index = 0;
+        TRY(site_whole(site, 1 + axis, "a probe's index, which cannot lie outside the grid,", 0,
+                       grid->size[axis] - 1, &index));
+        node.integer = node.integer * grid->size[axis] + index;
+    }
+    *value = expression_add(expressions, node);
+    return STATUS_OK;
+}
+
+static Status bind_matmul(const Site *site, const Function *function, ExprId *value) {
+    (void)function;
+    *value = NO_NODE;
+    return site_error(site, "matmul must be the whole right side of a statement in update, as in "
+                            "c = matmul(a, b), with no where");
+}
+
+static const Function functions[] = {
+    {"abs", 1, 1, bind_plain, OP_ABS, 0},
+    {"sqrt", 1, 1, bind_plain, OP_SQRT, 0},
+    {"exp", 1, 1, bind_plain, OP_EXP, 0},
+    {"log", 1, 1, bind_plain, OP_LOG, 0},
+    {"log10", 1, 1, bind_plain, OP_LOG10, 0},
+    {"sin", 1, 1, bind_plain, OP_SIN, 0},
+    {"cos", 1, 1, bind_plain, OP_COS, 0},
+    {"tan", 1, 1, bind_plain, OP_TAN, 0},
+    {"asin", 1, 1, bind_plain, OP_ASIN, 0},
+    {"acos", 1, 1, bind_plain, OP_ACOS, 0},
+    {"atan", 1, 1, bind_plain, OP_ATAN, 0},
+    {"atan2", 2, 2, bind_plain, OP_ATAN2, 0},
+    {"sinh", 1, 1, bind_plain, OP_SINH, 0},
+    {"cosh", 1, 1, bind_plain, OP_COSH, 0},
+    {"tanh", 1, 1, bind_plain, OP_TANH, 0},
+    {"erf", 1, 1, bind_plain, OP_ERF, 0},
+    {"floor", 1, 1, bind_plain, OP_FLOOR, 0},
+    {"ceil", 1, 1, bind_plain, OP_CEIL, 0},
+    {"round", 1, 1, bind_plain, OP_ROUND, 0},
+    {"sign", 1, 1, bind_plain, OP_SIGN, 0},
+    {"pow", 2, 2, bind_plain, OP_POW, 0},
+    {"hypot", 2, 2, bind_plain, OP_HYPOT, 0},
+    {"mod", 2, 2, bind_plain, OP_MOD, 0},
+    {"clamp", 3, 3, bind_clamp, 0, 0},
+    {"uniform", 0, 0, bind_noise, OP_UNIFORM, 0},
+    {"normal", 0, 0, bind_noise, OP_NORMAL, 0},
+    {"ddx", 1, 2, bind_derivative, 1, 0},
+    {"ddy", 1, 2, bind_derivative, 1, 1},
+    {"ddz", 1, 2, bind_derivative, 1, 2},
+    {"d2dx2", 1, 2, bind_derivative, 2, 0},
+    {"d2dy2", 1, 2, bind_derivative, 2, 1},
+    {"d2dz2", 1, 2, bind_derivative, 2, 2},
+    {"laplacian", 1, 2, bind_derivative, 2, EVERY_AXIS},
+    {"correlate", 2, 2, bind_filter, false, 0},
+    {"convolve", 2, 2, bind_filter, true, 0},
+    {"matmul", 2, 2, bind_matmul, 0, 0},
+    {"min", 1, 2, bind_reduction, REDUCE_MIN, REGION_GRID},
+    {"max", 1, 2, bind_reduction, REDUCE_MAX, REGION_GRID},
+    {"sum", 1, 1, bind_reduction, REDUCE_SUM, REGION_GRID},
+    {"diag_min", 1, 1, bind_reduction, REDUCE_MIN, REGION_DIAGONAL},
+    {"diag_max", 1, 1, bind_reduction, REDUCE_MAX, REGION_DIAGONAL},
+    {"mean", 1, 1, bind_mean, 0, 0},
+    {"integral", 1, 1, bind_integral, 0, 0},
+    {"at", 1, MOST_ARGUMENTS, bind_probe, 0, 0},
+    {"previous", 1, 1, bind_previous, 0, 0},
+};
+
+static const Function *find(const char *name, size_t length) {
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (strncmp(functions[i].name, name, length) == 0 && !functions[i].name[length])
+            return &functions[i];
+    return NULL;
+}
+
+bool calls_exists(const char *name) {
+    return find(name, strlen(name)) != NULL;
+}
+
+bool calls_takes_name(const Source *source, int at) {
+    // In postfix order, a call follows its last argument.
+    for (int next = at + 1; next <= at + 2 && next < source->count; next++) {
+        const Item *item = &source->items[next];
+        if (item->kind == ITEM_NAME)
+            continue;
+        if (item->kind != ITEM_CALL || item->operand_count < next - at)
+            return false;
+        const Function *function = find(source->text + item->at, (size_t)item->length);
+        if (!function || function->bind == bind_matmul)
+            return true;
+        return next == at + 1 && (function->bind == bind_filter || function->bind == bind_previous);
+    }
+    return false;
+}
+
+static Status report_unknown(const Site *site) {
+    static const char *const synonyms[][2] = {
+        {"ln", "log"},        {"rand", "uniform"}, {"random", "uniform"}, {"randn", "normal"},
+        {"minimum", "min"},   {"maximum", "max"},  {"clip", "clamp"},     {"fmod", "mod"},
+        {"arctan2", "atan2"}, {"arctan", "atan"},  {"arcsin", "asin"},    {"arccos", "acos"},
+        {"power", "pow"},     {"average", "mean"}, {"lap", "laplacian"},  {"del2", "laplacian"},
+        {"conv", "convolve"}, {"grad", "ddx"}};
+    const char *word = lowering_string(site->lowering, "%.*s", SPELLING(site->source, site->item));
+    const Symbol *symbol = symbols_named(site->lowering, word);
+    if (symbol)
+        return site_error(site,
+                          "'%s' is %s, not a function: a product needs *, and a neighbour square "
+                          "brackets",
+                          word, symbol_kind_words(symbol));
+    Spelling spelling = {.word = word};
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        spelling_consider(&spelling, functions[i].name);
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        if (strcmp(word, synonyms[i][0]) == 0)
+            spelling.nearest = synonyms[i][1];
+    if (spelling.nearest)
+        return site_error(site, "unknown function '%s'; did you mean '%s'?", word,
+                          spelling.nearest);
+    return site_error(site, "unknown function '%s'", word);
+}
+
+Status calls_bind(const Site *site, ExprId *value) {
+    const Item *item = site->item;
+    const Function *function = find(site->source->text + item->at, (size_t)item->length);
+    if (!function)
+        return report_unknown(site);
+    int count = item->operand_count;
+    if (count < function->fewest || count > function->most) {
+        if (function->fewest == function->most)
+            return site_error(site, "%s takes %d argument%s, not %d", function->name,
+                              function->most, function->most == 1 ? "" : "s", count);
+        return site_error(site, "%s takes from %d to %d arguments, not %d", function->name,
+                          function->fewest, function->most, count);
+    }
+    bool pointwise = function->bind == bind_plain || function->bind == bind_clamp ||
+                     (function->bind == bind_reduction && count == 2);
+    if (!pointwise && !site->lowering->grid_known)
+        return bind_needs_constant(site->lowering, site->source, item);
+    return function->bind(site, function, value);
+}

@@ -1,0 +1,32 @@
+// Turns a linear sum of neighbours into one chain of multiply-adds in memory order, which a
+// streaming kernel can carry as a partial sum.
+#ifndef CUSIM_MODEL_LOWER_CHAIN_H
+#define CUSIM_MODEL_LOWER_CHAIN_H
+
+#include "model/lower/expression.h"
+#include "model/lower/typed.h"
+
+typedef struct {
+    ExprId expression;
+    int offset[AXES];
+    long double weight; // wider than any field, so that it is rounded once
+    bool derived;       // the weight is a derivative's or a merger's, not as the user wrote it
+    bool alone;         // no other term has this expression
+    int order[6];       // its place in the chain, most significant first
+    NodeId value;       // for the caller to fill
+} Link;
+
+// The value is factor * (constant + the links' weights * values).
+typedef struct {
+    Link *links;
+    int count;
+    long double constant, factor;
+} Chain;
+
+// Collects the like terms of a linear expression, settles their weights for `type`, and orders
+// them. The caller frees chain->links.
+void chain_collect(const Expressions *expressions, ExprId sum, Type type, Chain *chain);
+
+NodeId chain_emit(const Chain *chain, Typed *typed, Type type);
+
+#endif

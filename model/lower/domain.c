@@ -1,0 +1,197 @@
+#include "model/lower/domain.h"
+
+#include "base/numbers.h"
+#include "model/lower/bind.h"
+#include "model/lower/symbols.h"
+
+#include <math.h>
+
+enum { DEFAULT_SAMPLE_EVERY = 100, DEFAULT_CHECKPOINT_MINUTES = 15 };
+
+// Noise has 48 bits for the cell, and no cluster holds more.
+static const double most_cells = 0x1p48;
+
+static Status check_per_axis(Lowering *lowering, const Formulas *list, const char *setting) {
+    int dimensions = lowering->model->size.count;
+    if (!list->place.file || list->count == 1 || list->count == dimensions)
+        return STATUS_OK;
+    return error_at(lowering->error, list->place,
+                    "%s has %d numbers: give one, or one for each axis of this %dD grid", setting,
+                    list->count, dimensions);
+}
+
+static const Formula *for_axis(const Formulas *list, int axis) {
+    static const Formula absent;
+    return list->count == 0 ? &absent : &list->items[list->count == 1 ? 0 : axis];
+}
+
+Status domain_check(Lowering *lowering) {
+    const Model *model = lowering->model;
+    Error *error = lowering->error;
+    Place file = {model->path, 0};
+    if (!model->size.place.file)
+        return error_at(error, file, "grid.size is required, as in grid = { size = [64, 64]; };");
+    if (model->size.count < 1 || model->size.count > AXES)
+        return error_at(error, model->size.place,
+                        "grid.size has %d numbers: give [nx], [nx, ny] or [nx, ny, nz]",
+                        model->size.count);
+    if (model->spacing.count > 0 && model->length.count > 0)
+        return error_at(error, model->length.place, "give grid.spacing or grid.length, not both");
+    TRY(check_per_axis(lowering, &model->spacing, "grid.spacing"));
+    TRY(check_per_axis(lowering, &model->length, "grid.length"));
+    TRY(check_per_axis(lowering, &model->origin, "grid.origin"));
+    TRY(check_per_axis(lowering, &model->output.stride, "output.stride"));
+    if (model->field_count == 0)
+        return error_at(error, file,
+                        "fields is required, as in fields = { u = { initial = 0; }; };");
+    if (model->field_count > MOST_FIELDS)
+        return error_at(error, model->fields[MOST_FIELDS].place,
+                        "there are %d fields, past the limit of %d", model->field_count,
+                        MOST_FIELDS);
+    if (!formula_given(&model->time.steps) && !formula_given(&model->time.end))
+        return error_at(error, formula_given(&model->time.dt) ? model->time.dt.place : file,
+                        "time.steps or time.end is required, as in time = { steps = 100; };");
+    lowering->program->grid = (Grid){.dimensions = model->size.count,
+                                     .size = {1, 1, 1},
+                                     .spacing = {1, 1, 1},
+                                     .node_centred = model->node_centred};
+    lowering->program->schedule.dt = 1;
+    return STATUS_OK;
+}
+
+static Symbol *axis_symbol(Lowering *lowering, char prefix, int axis) {
+    return symbols_find(lowering, (char[]){prefix, axis_letter(axis)}, 2);
+}
+
+// nx, dx and dt are names with formulas, so that they and the parameters can use one another.
+static Status attach_formulas(Lowering *lowering) {
+    const Model *model = lowering->model;
+    bool by_length = model->length.count > 0;
+    for (int axis = 0; axis < model->size.count; axis++) {
+        Symbol *size = axis_symbol(lowering, 'n', axis),
+               *spacing = axis_symbol(lowering, 'd', axis);
+        TRY(lowering_parse(lowering, &model->size.items[axis], "grid.size", FORM_EXPRESSION,
+                           &size->source));
+        const Formula *formula = for_axis(by_length ? &model->length : &model->spacing, axis);
+        if (formula_given(formula))
+            TRY(lowering_parse(lowering, formula, by_length ? "grid.length" : "grid.spacing",
+                               FORM_EXPRESSION, &spacing->source));
+        spacing->needs = by_length ? size : NULL;
+    }
+    if (!formula_given(&model->time.dt))
+        return STATUS_OK;
+    return lowering_parse(lowering, &model->time.dt, "time.dt", FORM_EXPRESSION,
+                          &symbols_named(lowering, "dt")->source);
+}
+
+static Status settle_grid(Lowering *lowering) {
+    const Model *model = lowering->model;
+    Grid *grid = &lowering->program->grid;
+    double cells = 1;
+    for (int axis = 0; axis < grid->dimensions; axis++) {
+        TRY(symbols_resolve(lowering, axis_symbol(lowering, 'n', axis)));
+        TRY(symbols_resolve(lowering, axis_symbol(lowering, 'd', axis)));
+        TRY(bind_constant(lowering, for_axis(&model->origin, axis), "grid.origin",
+                          &grid->origin[axis]));
+        cells *= (double)grid->size[axis];
+    }
+    if (cells <= most_cells)
+        return STATUS_OK;
+    return lowering_check_memory(lowering, model->size.place, "grid.size: the grid",
+                                 cells * model->field_count *
+                                     (double)type_size(lowering->program->precision));
+}
+
+static Status settle_parameters(Lowering *lowering) {
+    const NamedFormulas *named = &lowering->model->parameters;
+    Program *program = lowering->program;
+    Parameter *parameters = arena_new(&program->arena, (size_t)named->count, sizeof *parameters);
+    for (int i = 0; i < named->count; i++) {
+        Symbol *symbol = symbols_named(lowering, named->items[i].name);
+        TRY(symbols_resolve(lowering, symbol));
+        parameters[i] = (Parameter){lowering_keep(lowering, symbol->name),
+                                    expression_node(&lowering->expressions, symbol->value).real};
+    }
+    program->parameters = parameters;
+    program->parameter_count = named->count;
+    return STATUS_OK;
+}
+
+Status domain_settle(Lowering *lowering) {
+    const Model *model = lowering->model;
+    TRY(attach_formulas(lowering));
+    TRY(settle_grid(lowering));
+    TRY(settle_parameters(lowering));
+    TRY(symbols_resolve(lowering, symbols_named(lowering, "dt")));
+    TRY(bind_constant(lowering, &model->time.start, "time.start",
+                      &lowering->program->schedule.start));
+    int64_t seed = 0;
+    TRY(bind_whole(lowering, &model->seed, "seed", 0, LARGEST_WHOLE, &seed));
+    lowering->seed = (uint64_t)seed;
+    return STATUS_OK;
+}
+
+static Status count_steps(Lowering *lowering, Schedule *schedule) {
+    const Formula *end_formula = &lowering->model->time.end;
+    schedule->steps = INT64_MAX;
+    TRY(bind_whole(lowering, &lowering->model->time.steps, "time.steps", 0, LARGEST_WHOLE,
+                   &schedule->steps));
+    if (!formula_given(end_formula))
+        return STATUS_OK;
+    double end = 0;
+    TRY(bind_constant(lowering, end_formula, "time.end", &end));
+    double exact = (end - schedule->start) / schedule->dt;
+    bool whole = bind_nearly_whole(exact);
+    double steps = whole ? round(exact) : ceil(exact);
+    if (exact < 0 && !(whole && steps == 0))
+        return error_at(lowering->error, end_formula->place,
+                        "time.end is %g, which is before the start at %g", end, schedule->start);
+    if (steps > (double)LARGEST_WHOLE && schedule->steps == INT64_MAX)
+        return error_at(lowering->error, end_formula->place,
+                        "time.end is %g steps away, past the limit of 2^53", exact);
+    if (steps > (double)schedule->steps)
+        return STATUS_OK;
+    schedule->steps = (int64_t)steps;
+    if (!whole)
+        notes_send(lowering->notes, NOTE_WARNING, end_formula->place,
+                   "time.end is %.10g steps away, so the run is rounded up to %.0f steps and ends "
+                   "at t = %.10g; a dt of %.12g would end it exactly",
+                   exact, steps, program_time(lowering->program, schedule->steps),
+                   (end - schedule->start) / steps);
+    return STATUS_OK;
+}
+
+static Status settle_intervals(Lowering *lowering, Schedule *schedule) {
+    const Model *model = lowering->model;
+    TRY(bind_whole(lowering, &model->output.every, "output.every", 1, LARGEST_WHOLE,
+                   &schedule->frame_every));
+    schedule->sample_every = schedule->frame_every > 0
+                                 ? least(schedule->frame_every, DEFAULT_SAMPLE_EVERY)
+                                 : DEFAULT_SAMPLE_EVERY;
+    TRY(bind_whole(lowering, &model->diagnostics.every, "diagnostics.every", 1, LARGEST_WHOLE,
+                   &schedule->sample_every));
+    TRY(bind_whole(lowering, &model->checkpoint.every, "checkpoint.every", 1, LARGEST_WHOLE,
+                   &schedule->checkpoint_every));
+    schedule->checkpoint_minutes = DEFAULT_CHECKPOINT_MINUTES;
+    TRY(bind_constant(lowering, &model->checkpoint.minutes, "checkpoint.minutes",
+                      &schedule->checkpoint_minutes));
+    Source minutes = {.setting = "checkpoint.minutes", .place = model->checkpoint.minutes.place};
+    schedule->keep_checkpoint = model->checkpoint.present;
+    schedule->allow_nonfinite = model->diagnostics.allow_nonfinite;
+    return bind_check_positive(lowering, &minutes, schedule->checkpoint_minutes);
+}
+
+Status domain_schedule(Lowering *lowering) {
+    Program *program = lowering->program;
+    for (int axis = 0; axis < AXES; axis++) {
+        program->stride[axis] = 1;
+        if (axis < program->grid.dimensions)
+            TRY(bind_whole(lowering, for_axis(&lowering->model->output.stride, axis),
+                           "output.stride", 1, LARGEST_WHOLE, &program->stride[axis]));
+    }
+    lowering->role = ROLE_SCHEDULE;
+    TRY(count_steps(lowering, &program->schedule));
+    TRY(settle_intervals(lowering, &program->schedule));
+    lowering->role = ROLE_MODEL;
+    return STATUS_OK;
+}

@@ -1,0 +1,16 @@
+// The numbers that frame a run: its grid, its time axis, and its intervals.
+#ifndef CUSIM_MODEL_LOWER_DOMAIN_H
+#define CUSIM_MODEL_LOWER_DOMAIN_H
+
+#include "model/lower/lowering.h"
+
+// Checks that the required settings are there, before any name is declared.
+MUST_CHECK Status domain_check(Lowering *lowering);
+
+// Works out the grid, dt, the start, the seed and the parameters, in the order that they need.
+MUST_CHECK Status domain_settle(Lowering *lowering);
+
+// Works out the number of steps, the intervals and the stride.
+MUST_CHECK Status domain_schedule(Lowering *lowering);
+
+#endif

@@ -1,0 +1,276 @@
+#include "model/lower/expand.h"
+
+#include "model/lower/algebra.h"
+#include "model/lower/chain.h"
+#include "model/lower/leaves.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Work is counted in attempts to meet a demand and in parts of sums. This much is far past the
+// limit on operations, and stops an expression that grows without bound before it is finished.
+enum { WORK_PER_ATTEMPT = 8, MOST_WORK = 100 * MOST_OPERATIONS };
+
+enum {
+    MODE_WIDE = 1, // in float64, with nothing fused
+    MODE_HOST = 2,
+    MODE_IN_FILTER = 4,
+};
+
+// An expression at an offset from the cell.
+typedef struct {
+    ExprId expression;
+    int32_t offset[AXES];
+    int mode;
+} Demand;
+
+// Expressions nest as deep as the config is long, so there is no recursion. An attempt that lacks
+// an operand stacks the demand for it, and is made again later.
+typedef struct {
+    Lowering *lowering;
+    const Scene *scene;
+    Graph demands;   // used as a set: each node is one Demand
+    NodeId *results; // by demand
+    int result_count;
+    NodeId *stack;
+    int depth, stack_size;
+    Pending *pending;
+    int pending_count;
+} Expansion;
+
+// Returns the node that meets a demand, or NO_NODE after stacking it.
+static NodeId require(Expansion *expansion, Demand demand) {
+    const Expressions *expressions = &expansion->lowering->expressions;
+    if (!expression_uses(expressions, demand.expression, USES_CELL)) {
+        bool reduction = (int)expression_node(expressions, demand.expression).op == EXPR_REDUCE;
+        demand = (Demand){.expression = demand.expression,
+                          .mode = MODE_WIDE | (reduction ? 0 : demand.mode & MODE_HOST)};
+    }
+    Node key = {.operand = {demand.expression}, .slot = demand.mode};
+    memcpy(key.offset, demand.offset, sizeof key.offset);
+    NodeId id = graph_add(&expansion->demands, key);
+    while (expansion->result_count <= id)
+        *APPEND(expansion->results, expansion->result_count) = NO_NODE;
+    if (!expansion->results[id]) {
+        if (expansion->depth == expansion->stack_size)
+            *APPEND(expansion->stack, expansion->stack_size) = NO_NODE;
+        expansion->stack[expansion->depth++] = id;
+    }
+    return expansion->results[id];
+}
+
+static NodeId require_moved(Expansion *expansion, Demand demand, ExprId expression,
+                            const int32_t offset[AXES]) {
+    demand.expression = expression;
+    for (int axis = 0; axis < AXES; axis++)
+        demand.offset[axis] += offset[axis];
+    return require(expansion, demand);
+}
+
+static Type real_type(const Expansion *expansion, Demand demand) {
+    return demand.mode & MODE_WIDE ? TYPE_F64 : expansion->scene->type;
+}
+
+static NodeId attempt_chain(Expansion *expansion, Demand demand) {
+    Lowering *lowering = expansion->lowering;
+    Chain chain;
+    chain_collect(&lowering->expressions, demand.expression, real_type(expansion, demand), &chain);
+    lowering->work += expression_facts(&lowering->expressions, demand.expression).parts;
+    bool ready = true;
+    for (Link *link = chain.links; link < chain.links + chain.count; link++) {
+        link->value = require_moved(expansion, demand, link->expression, link->offset);
+        ready &= link->value != NO_NODE;
+    }
+    NodeId sum =
+        ready ? chain_emit(&chain, &lowering->typed, real_type(expansion, demand)) : NO_NODE;
+    free(chain.links);
+    return sum;
+}
+
+// The program's copy of a stencil, with its weights rounded to `type`.
+static int filter_slot(Lowering *lowering, Stencil *stencil, Type type) {
+    Program *program = lowering->program;
+    int *known = &stencil->filters[type == TYPE_F32];
+    if (*known)
+        return *known - 1;
+    Tap *taps = arena_new(&program->arena, (size_t)stencil->filter.tap_count, sizeof *taps);
+    int count = 0;
+    for (int i = 0; i < stencil->filter.tap_count; i++) {
+        taps[count] = stencil->filter.taps[i];
+        taps[count].weight = type == TYPE_F32 ? (float)taps[count].weight : taps[count].weight;
+        count += taps[count].weight != 0;
+    }
+    *APPEND(lowering->filters, program->filter_count) = (Filter){taps, count};
+    *known = program->filter_count;
+    return *known - 1;
+}
+
+static NodeId attempt_filter(Expansion *expansion, Demand demand, const Node *node) {
+    Lowering *lowering = expansion->lowering;
+    Type type = real_type(expansion, demand);
+    demand.mode |= MODE_IN_FILTER;
+    NodeId operand = require_moved(expansion, demand, node->operand[0], node->offset);
+    if (!operand)
+        return NO_NODE;
+    int slot = filter_slot(lowering, &lowering->expressions.stencils[node->slot], type);
+    if (lowering->filters[slot].tap_count == 0)
+        return typed_number(&lowering->typed, 0);
+    operand = typed_as(&lowering->typed, operand, type);
+    return typed_add(&lowering->typed,
+                     (Node){.op = OP_FILTER, .type = type, .operand = {operand}, .slot = slot});
+}
+
+static NodeId attempt_reduction(Expansion *expansion, Demand demand, const Node *node) {
+    Lowering *lowering = expansion->lowering;
+    NodeId value = require(expansion, (Demand){.expression = node->operand[0]});
+    if (!value)
+        return NO_NODE;
+    int scalar = lowering->program->scalar_count++;
+    *APPEND(expansion->pending, expansion->pending_count) = (Pending){
+        .reduction = {node->offset[0], typed_as(&lowering->typed, value, TYPE_F64), scalar},
+        .depth = expression_facts(&lowering->expressions, demand.expression).reduction_depth,
+        .region = node->slot,
+        .cell = node->integer};
+    return typed_add(&lowering->typed, (Node){.op = OP_SCALAR, .type = TYPE_F64, .slot = scalar});
+}
+
+static NodeId attempt_arithmetic(Expansion *expansion, Demand demand, const Node *node) {
+    Lowering *lowering = expansion->lowering;
+    Typed *typed = &lowering->typed;
+    // A test of indices is exact at sizes that float32 cannot count.
+    if (op_gives_truth(node->op) &&
+        !expression_uses(&lowering->expressions, demand.expression, USES_CELL & ~USES_INDEX))
+        demand.mode |= MODE_WIDE;
+    NodeId operands[MAX_OPERANDS] = {0};
+    bool ready = true;
+    for (int i = MAX_OPERANDS - 1; i >= 0; i--) {
+        if (node->operand[i])
+            operands[i] = require_moved(expansion, demand, node->operand[i], node->offset);
+        ready &= operands[i] || !node->operand[i];
+    }
+    if (!ready)
+        return NO_NODE;
+    Type real = real_type(expansion, demand);
+    bool sums = node->op == OP_ADD || node->op == OP_SUBTRACT;
+    if (sums && expansion->scene->fuses && !(demand.mode & MODE_WIDE))
+        return algebra_fused_sum(typed, node->op, real, operands[0], operands[1]);
+    if (node->op == OP_POW && !(demand.mode & MODE_HOST))
+        return algebra_power(typed, real, operands[0], operands[1]);
+    if (node->op == OP_HYPOT && !(demand.mode & MODE_HOST))
+        return algebra_hypot(typed, real, operands[0], operands[1]);
+    return typed_apply(typed, node->op, real, operands[0], operands[1], operands[2]);
+}
+
+static NodeId attempt(Expansion *expansion, Demand demand) {
+    Lowering *lowering = expansion->lowering;
+    Node node = expression_node(&lowering->expressions, demand.expression);
+    Facts facts = expression_facts(&lowering->expressions, demand.expression);
+    if ((facts.uses & (USES_TIME | USES_CELL | USES_SCALAR)) == USES_TIME &&
+        !(demand.mode & MODE_HOST)) {
+        demand.mode |= MODE_HOST;
+        NodeId function = require(expansion, demand);
+        return function ? leaves_clock(lowering, function) : NO_NODE;
+    }
+    if (!node.operand[0]) {
+        Position position = {.in_filter = demand.mode & MODE_IN_FILTER};
+        memcpy(position.offset, demand.offset, sizeof position.offset);
+        return leaves_node(lowering, expansion->scene, &node, position,
+                           real_type(expansion, demand));
+    }
+    switch ((int)node.op) {
+    case EXPR_MARK:
+    case EXPR_SHIFT: return require_moved(expansion, demand, node.operand[0], node.offset);
+    case EXPR_REDUCE: return attempt_reduction(expansion, demand, &node);
+    case EXPR_STENCIL:
+        return facts.linear ? attempt_chain(expansion, demand)
+                            : attempt_filter(expansion, demand, &node);
+    default:
+        return facts.spread ? attempt_chain(expansion, demand)
+                            : attempt_arithmetic(expansion, demand, &node);
+    }
+}
+
+static Status too_many_operations(Lowering *lowering, const Source *source) {
+    return source_error(source, NOWHERE, lowering->error,
+                        "this passes the limit of %d operations a cell, once definitions are "
+                        "expanded: store a shared part in a field",
+                        MOST_OPERATIONS);
+}
+
+static Status expand_root(Expansion *expansion, Root root, NodeId *value) {
+    Lowering *lowering = expansion->lowering;
+    Demand whole = {.expression = root.expression,
+                    .mode = expansion->scene->on_host ? MODE_HOST : 0};
+    require(expansion, whole);
+    while (expansion->depth > 0) {
+        NodeId id = expansion->stack[expansion->depth - 1];
+        if (expansion->results[id]) {
+            expansion->depth--;
+            continue;
+        }
+        lowering->work += WORK_PER_ATTEMPT;
+        if (lowering->work > MOST_WORK)
+            return too_many_operations(lowering, root.source);
+        const Node *key = &expansion->demands.nodes[id];
+        Demand demand = {.expression = key->operand[0], .mode = key->slot};
+        memcpy(demand.offset, key->offset, sizeof demand.offset);
+        NodeId result = attempt(expansion, demand);
+        expansion->results[id] = result;
+    }
+    *value = require(expansion, whole);
+    return STATUS_OK;
+}
+
+static int64_t count_operations(const Expansion *expansion, const NodeId *values, int count) {
+    const Graph *graph = expansion->lowering->typed.graph;
+    NodeId *roots = memory_new((size_t)count + (size_t)expansion->pending_count, sizeof *roots);
+    memcpy(roots, values, (size_t)count * sizeof *roots);
+    for (int i = 0; i < expansion->pending_count; i++)
+        roots[count++] = expansion->pending[i].reduction.value;
+    NodeId *needed = graph_needed(graph, roots, count, true, &count);
+    int64_t operations = expansion->pending_count;
+    for (int i = 0; i < count; i++)
+        operations += graph->nodes[needed[i]].op > OP_LOAD && graph->nodes[needed[i]].op != OP_CAST;
+    free(needed);
+    free(roots);
+    return operations;
+}
+
+Status expand_roots(Lowering *lowering, const Scene *scene, const Root *roots, int count, Type type,
+                    NodeId *values, Stages *stages) {
+    Status status = STATUS_OK;
+    Expansion expansion = {.lowering = lowering, .scene = scene};
+    int costliest = 0;
+    int64_t most_work = 0;
+    for (int i = 0; i < count; i++) {
+        int64_t work = lowering->work;
+        TRY_OR_CLEAN(expand_root(&expansion, roots[i], &values[i]));
+        values[i] = typed_as(&lowering->typed, values[i], type);
+        if (lowering->work - work > most_work) {
+            most_work = lowering->work - work;
+            costliest = i;
+        }
+    }
+    lowering->operations += count_operations(&expansion, values, count);
+    if (lowering->operations > MOST_OPERATIONS)
+        TRY_OR_CLEAN(too_many_operations(lowering, roots[costliest].source));
+    stages_add_reductions(lowering, stages, expansion.pending, expansion.pending_count);
+done:
+    graph_free(&expansion.demands);
+    free(expansion.results);
+    free(expansion.stack);
+    free(expansion.pending);
+    return status;
+}
+
+Status expand_stores(Lowering *lowering, const Scene *scene, const int *fields, const Root *values,
+                     int count, Stages *stages) {
+    Program *program = lowering->program;
+    NodeId *nodes = arena_new(&lowering->scratch, (size_t)count, sizeof *nodes);
+    TRY(expand_roots(lowering, scene, values, count, program->precision, nodes, stages));
+    Store *stores = arena_new(&program->arena, (size_t)count, sizeof *stores);
+    for (int i = 0; i < count; i++)
+        stores[i] = (Store){fields[i], nodes[i]};
+    stages_add(stages, (Stage){.kind = STAGE_MAP, .map = {stores, count}});
+    return STATUS_OK;
+}

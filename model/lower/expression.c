@@ -1,0 +1,113 @@
+#include "model/lower/expression.h"
+
+#include "base/numbers.h"
+#include "model/lower/facts.h"
+#include "model/lower/typed.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+ExprId expression_add(Expressions *expressions, Node node) {
+    ExprId id = graph_add(&expressions->graph, node);
+    if (id < expressions->fact_count)
+        return id;
+    while (expressions->fact_count <= id)
+        *APPEND(expressions->facts, expressions->fact_count) = (Facts){0};
+    facts_deduce(expressions, id);
+    return id;
+}
+
+ExprId expression_number(Expressions *expressions, double value) {
+    return expression_add(expressions, (Node){.op = OP_CONSTANT, .real = value});
+}
+
+ExprId expression_truth(Expressions *expressions, ExprId id) {
+    if (expression_facts(expressions, id).is_truth)
+        return id;
+    return expression_binary(expressions, OP_NOT_EQUAL, id, expression_number(expressions, 0));
+}
+
+static bool equals(const Expressions *expressions, ExprId id, double value) {
+    return expression_is_constant(expressions, id) &&
+           expression_node(expressions, id).real == value;
+}
+
+// Whether dividing by it and multiplying by its reciprocal give the same bits in both precisions.
+static bool has_exact_reciprocal(const Expressions *expressions, ExprId id) {
+    int exponent = 0;
+    return expression_is_constant(expressions, id) &&
+           fabs(frexp(expression_node(expressions, id).real, &exponent)) == 0.5 &&
+           abs(exponent) < 120;
+}
+
+ExprId expression_apply(Expressions *expressions, Op op, ExprId a, ExprId b, ExprId c) {
+    if (op == OP_SELECT || op == OP_NOT || op == OP_AND || op == OP_OR)
+        a = expression_truth(expressions, a);
+    if (op == OP_AND || op == OP_OR)
+        b = expression_truth(expressions, b);
+    if (op == OP_SELECT && expression_is_constant(expressions, a))
+        return equals(expressions, a, 0) ? c : b;
+    if (op == OP_DIVIDE && has_exact_reciprocal(expressions, b)) {
+        op = OP_MULTIPLY;
+        b = expression_number(expressions, 1 / expression_node(expressions, b).real);
+    }
+    if (op == OP_MULTIPLY && (equals(expressions, a, 1) || equals(expressions, b, 1)))
+        return equals(expressions, a, 1) ? b : a;
+    if (expression_is_constant(expressions, a) && (!b || expression_is_constant(expressions, b)))
+        return expression_number(expressions, op_fold(op, expression_node(expressions, a).real,
+                                                      expression_node(expressions, b).real, 0));
+    return expression_add(expressions, (Node){.op = op, .operand = {a, b, c}});
+}
+
+ExprId expression_field(Expressions *expressions, int field) {
+    return expression_add(expressions, (Node){.op = (Op)EXPR_FIELD, .slot = field});
+}
+
+ExprId expression_mark(Expressions *expressions, ExprId id, unsigned uses) {
+    return expression_add(expressions,
+                          (Node){.op = (Op)EXPR_MARK, .operand = {id}, .slot = (int32_t)uses});
+}
+
+ExprId expression_reduce(Expressions *expressions, ReductionKind kind, Region region, ExprId id) {
+    return expression_add(
+        expressions,
+        (Node){.op = (Op)EXPR_REDUCE, .operand = {id}, .slot = region, .offset = {kind}});
+}
+
+ExprId expression_mean(Expressions *expressions, ExprId id) {
+    Box box = grid_box(expressions->grid);
+    ExprId sum = expression_reduce(expressions, REDUCE_SUM, REGION_GRID, id);
+    return expression_binary(expressions, OP_DIVIDE, sum,
+                             expression_number(expressions, (double)box_cells(&box)));
+}
+
+int expression_add_stencil(Expressions *expressions, Stencil stencil) {
+    for (int i = 0; i < stencil.filter.tap_count; i++) {
+        const int32_t *offset = stencil.filter.taps[i].offset;
+        stencil.sum += stencil.filter.taps[i].weight;
+        for (int axis = 0; axis < AXES; axis++) {
+            stencil.low[axis] = i ? least(stencil.low[axis], offset[axis]) : offset[axis];
+            stencil.high[axis] = i ? greatest(stencil.high[axis], offset[axis]) : offset[axis];
+        }
+    }
+    *APPEND(expressions->stencils, expressions->stencil_count) = stencil;
+    return expressions->stencil_count - 1;
+}
+
+ExprId expression_stencil(Expressions *expressions, int slot, ExprId id) {
+    Filter filter = expressions->stencils[slot].filter;
+    if (filter.tap_count == 0)
+        return expression_number(expressions, 0);
+    if (!expression_uses(expressions, id, USES_CELL))
+        return expression_binary(expressions, OP_MULTIPLY,
+                                 expression_number(expressions, expressions->stencils[slot].sum),
+                                 id);
+    return expression_add(expressions,
+                          (Node){.op = (Op)EXPR_STENCIL, .operand = {id}, .slot = slot});
+}
+
+void expressions_free(Expressions *expressions) {
+    graph_free(&expressions->graph);
+    free(expressions->facts);
+    free(expressions->stencils);
+}

@@ -1,0 +1,47 @@
+#include "model/lower/initial.h"
+
+#include "model/lower/bind.h"
+#include "model/lower/expand.h"
+#include "model/lower/inputs.h"
+#include "model/lower/settings.h"
+
+// Fields in a row that do not read one another share a stage, which saves compiling.
+typedef struct {
+    int fields[MOST_FIELDS];
+    Root values[MOST_FIELDS];
+    int count;
+} Batch;
+
+static Status flush(Lowering *lowering, Batch *batch, Stages *stages) {
+    int count = batch->count;
+    batch->count = 0;
+    if (count == 0)
+        return STATUS_OK;
+    return expand_stores(lowering, &(Scene){.type = TYPE_F64}, batch->fields, batch->values, count,
+                         stages);
+}
+
+Status initial_lower(Lowering *lowering, Stages *stages) {
+    Batch batch = {0};
+    for (int field = 0; field < lowering->program->state_count; field++) {
+        const ModelField *named = &lowering->model->fields[field];
+        const char *setting = lowering_string(lowering, "fields.%s.initial", named->name);
+        if (inputs_given(&named->data)) {
+            Stage stage;
+            TRY(inputs_field_stage(lowering, field, setting, &stage));
+            stages_add(stages, stage);
+            continue;
+        }
+        Purpose purpose = purpose_step;
+        purpose.fields_before = field;
+        Root value;
+        TRY(bind_formula(lowering, &named->initial, setting, &purpose, &value));
+        lowering_add_root(lowering, value.expression, value.source);
+        settings_add_source(lowering, value.source);
+        if (expression_facts(&lowering->expressions, value.expression).last_field > batch.fields[0])
+            TRY(flush(lowering, &batch, stages));
+        batch.fields[batch.count] = field;
+        batch.values[batch.count++] = value;
+    }
+    return flush(lowering, &batch, stages);
+}

@@ -1,0 +1,147 @@
+#include "model/lower/leaves.h"
+
+#include "model/lower/walls.h"
+
+#include <math.h>
+
+static const Grid *grid_of(const Lowering *lowering, const Scene *scene) {
+    return scene->grid ? scene->grid : &lowering->program->grid;
+}
+
+static NodeId with_number(Typed *typed, Op op, Type real, NodeId id, double number) {
+    if (op == OP_ADD && number == 0)
+        return id;
+    return typed_binary(typed, op, real, id, typed_number(typed, number));
+}
+
+static NodeId own_index(Typed *typed, const Grid *grid, int axis) {
+    return typed_counter(typed, OP_INDEX, axis, (double)grid->size[axis] + 2 * LONGEST_REACH);
+}
+
+static NodeId step_number(Typed *typed) {
+    return typed_counter(typed, OP_STEP, 0, 0x1p48);
+}
+
+// On a wall, the index is that of the outermost cell.
+static NodeId index_at(Lowering *lowering, const Scene *scene, int axis, Position position) {
+    Typed *typed = &lowering->typed;
+    const Grid *grid = grid_of(lowering, scene);
+    double size = (double)grid->size[axis];
+    int offset = position.offset[axis];
+    if (scene->on_wall && axis == scene->wall_axis)
+        return typed_number(typed, (scene->wall_side ? size - 1 : 0) + offset);
+    NodeId index = with_number(typed, OP_ADD, TYPE_F64, own_index(typed, grid, axis), offset);
+    bool may_be_outside = offset != 0 || position.in_filter || scene->on_wall;
+    return grid->periodic[axis] && may_be_outside
+               ? with_number(typed, OP_MOD, TYPE_F64, index, size)
+               : index;
+}
+
+// Whether float32 arithmetic gives every coordinate of an axis with no rounding.
+static bool coordinates_are_short(const Grid *grid, int axis) {
+    int exponent = 0;
+    double halves = 2 * grid->origin[axis] / grid->spacing[axis];
+    return frexp(grid->spacing[axis], &exponent) == 0.5 && exponent > -64 && exponent < 64 &&
+           halves == floor(halves) &&
+           fabs(halves) + 2 * ((double)grid->size[axis] + 2 * LONGEST_REACH) < 0x1p24;
+}
+
+// The same operations as grid_coordinate.
+static NodeId coordinate_at(Lowering *lowering, const Scene *scene, int axis, Position position,
+                            Type real) {
+    Typed *typed = &lowering->typed;
+    const Grid *grid = grid_of(lowering, scene);
+    Type type = coordinates_are_short(grid, axis) ? real : TYPE_F64;
+    double shift = scene->on_wall && axis == scene->wall_axis ? scene->wall_side : 0.5;
+    NodeId cells = with_number(typed, OP_ADD, type, index_at(lowering, scene, axis, position),
+                               grid->node_centred ? 0 : shift);
+    NodeId length = with_number(typed, OP_MULTIPLY, type, cells, grid->spacing[axis]);
+    return with_number(typed, OP_ADD, type, length, grid->origin[axis]);
+}
+
+// The same operations as program_time.
+static NodeId time_at(Lowering *lowering, const Scene *scene) {
+    Typed *typed = &lowering->typed;
+    const Schedule *schedule = &lowering->program->schedule;
+    NodeId steps = with_number(typed, OP_ADD, TYPE_F64,
+                               typed_as(typed, step_number(typed), TYPE_F64), scene->time_offset);
+    NodeId elapsed = with_number(typed, OP_MULTIPLY, TYPE_F64, steps, schedule->dt);
+    return with_number(typed, OP_ADD, TYPE_F64, elapsed, schedule->start);
+}
+
+// Noise is drawn in the program's precision everywhere, so all uses of a call see one value.
+static NodeId noise(Lowering *lowering, const Scene *scene, const Node *leaf) {
+    Typed *typed = &lowering->typed;
+    const Grid *grid = grid_of(lowering, scene);
+    NodeId cell = own_index(typed, grid, grid->dimensions - 1);
+    for (int axis = grid->dimensions - 2; axis >= 0; axis--) {
+        NodeId size = typed_as(typed, typed_number(typed, (double)grid->size[axis]), TYPE_INT);
+        NodeId before =
+            typed_add(typed, (Node){.op = OP_MULTIPLY, .type = TYPE_INT, .operand = {cell, size}});
+        cell = typed_add(typed, (Node){.op = OP_ADD,
+                                       .type = TYPE_INT,
+                                       .operand = {before, own_index(typed, grid, axis)}});
+    }
+    NodeId step = step_number(typed);
+    NodeId pass = typed_as(typed, scene->pass ? scene->pass : typed_number(typed, 0), TYPE_INT);
+    return typed_add(typed, (Node){.op = leaf->op,
+                                   .type = lowering->program->precision,
+                                   .operand = {cell, step, pass},
+                                   .integer = leaf->integer});
+}
+
+static NodeId load(Lowering *lowering, const Scene *scene, const Node *leaf, Position position) {
+    Node node = {.op = OP_LOAD, .type = lowering->program->precision};
+    bool neighbour = position.in_filter;
+    for (int axis = 0; axis < AXES; axis++) {
+        node.offset[axis] = position.offset[axis];
+        neighbour |= position.offset[axis] != 0;
+    }
+    bool is_state = leaf->slot < lowering->program->state_count;
+    int field = is_state && scene->stage_fields && !leaf->integer ? scene->stage_fields[leaf->slot]
+                                                                  : leaf->slot;
+    node.slot = neighbour ? walls_outer_view(lowering, field, leaf->slot, scene->time_offset)
+                          : walls_inner_view(lowering, field);
+    return typed_add(&lowering->typed, node);
+}
+
+static NodeId previous(Lowering *lowering, int series) {
+    int *scalar = &lowering->series[series].previous_scalar;
+    if (*scalar < 0)
+        *scalar = lowering->program->scalar_count++;
+    return typed_add(&lowering->typed, (Node){.op = OP_SCALAR, .type = TYPE_F64, .slot = *scalar});
+}
+
+NodeId leaves_node(Lowering *lowering, const Scene *scene, const Node *leaf, Position position,
+                   Type real) {
+    switch ((int)leaf->op) {
+    case OP_CONSTANT: return typed_number(&lowering->typed, leaf->real);
+    case OP_INDEX:
+        return leaf->integer ? own_index(&lowering->typed, grid_of(lowering, scene), leaf->slot)
+                             : index_at(lowering, scene, leaf->slot, position);
+    case EXPR_COORDINATE: return coordinate_at(lowering, scene, leaf->slot, position, real);
+    case OP_STEP: return step_number(&lowering->typed);
+    case EXPR_TIME: return time_at(lowering, scene);
+    case EXPR_FIELD: return load(lowering, scene, leaf, position);
+    case EXPR_PREVIOUS: return previous(lowering, leaf->slot);
+    default: return noise(lowering, scene, leaf);
+    }
+}
+
+NodeId leaves_clock(Lowering *lowering, NodeId function) {
+    Typed *typed = &lowering->typed;
+    Node node = typed_node(typed, function);
+    if (typed->ranges[function].whole || node.op == OP_CONSTANT)
+        return function;
+    function = typed_as(typed, function, TYPE_F64);
+    while (lowering->known_nodes <= function)
+        *APPEND(lowering->column_of_node, lowering->known_nodes) = 0;
+    if (!lowering->column_of_node[function]) {
+        *APPEND(lowering->clock, lowering->program->clock_count) = function;
+        lowering->column_of_node[function] = lowering->program->clock_count;
+    }
+    NodeId column = typed_add(
+        typed,
+        (Node){.op = OP_CLOCK, .type = TYPE_F64, .slot = lowering->column_of_node[function] - 1});
+    return node.type == TYPE_BOOL ? typed_as(typed, column, TYPE_BOOL) : column;
+}

@@ -1,0 +1,63 @@
+#include "model/lower/lowering.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+const char *lowering_string(Lowering *lowering, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *string = arena_new(&lowering->scratch, size, 1);
+    va_start(arguments, format);
+    (void)vsnprintf(string, size, format, arguments);
+    va_end(arguments);
+    return string;
+}
+
+const char *lowering_keep(Lowering *lowering, const char *string) {
+    return string ? arena_string(&lowering->program->arena, string, strlen(string)) : NULL;
+}
+
+Place lowering_keep_place(Lowering *lowering, Place place) {
+    return (Place){lowering_keep(lowering, place.file), place.line};
+}
+
+Status lowering_parse(Lowering *lowering, const Formula *formula, const char *setting, Form form,
+                      const Source **source) {
+    Source *parsed = arena_new(&lowering->scratch, 1, sizeof *parsed);
+    *source = parsed;
+    TRY(parser_read(formula, setting, form, &lowering->scratch, parsed, lowering->error));
+    int64_t first = lowering->draws;
+    for (Item *item = parsed->items; item < parsed->items + parsed->count; item++)
+        if (item->kind == ITEM_CALL &&
+            (source_spells(parsed, item, "uniform") || source_spells(parsed, item, "normal")))
+            item->draw = lowering->draws++;
+    parsed->first_draw = lowering->draws > first ? first : -1;
+    return STATUS_OK;
+}
+
+int lowering_add_field(Lowering *lowering, const char *name) {
+    APPEND(lowering->fields, lowering->program->field_count)->name = lowering_keep(lowering, name);
+    return lowering->program->field_count - 1;
+}
+
+void lowering_add_root(Lowering *lowering, ExprId expression, const Source *source) {
+    *APPEND(lowering->roots, lowering->root_count) = (Root){expression, source};
+}
+
+Status lowering_check_memory(Lowering *lowering, Place place, const char *what, double bytes) {
+    double page = (double)sysconf(_SC_PAGESIZE);
+    if (bytes <= page * (double)sysconf(_SC_PHYS_PAGES))
+        return STATUS_OK;
+    Text sizes = {0};
+    text_add_size(&sizes, bytes);
+    text_add(&sizes, " of memory, but ");
+    text_add_size(&sizes, page * (double)sysconf(_SC_AVPHYS_PAGES));
+    Status status =
+        error_at(lowering->error, place, "%.200s needs %s is free", what, text_string(&sizes));
+    text_free(&sizes);
+    return status;
+}

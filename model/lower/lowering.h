@@ -1,0 +1,101 @@
+// The state that the parts of lowering share.
+//
+// Formulas are parsed (syntax/), bound to expressions (symbols, bind, calls), and then expanded
+// into the program's graph (expand, chain) once for each scene in which they are evaluated.
+#ifndef CUSIM_MODEL_LOWER_LOWERING_H
+#define CUSIM_MODEL_LOWER_LOWERING_H
+
+#include "model/lower/expression.h"
+#include "model/lower/typed.h"
+#include "model/syntax/parser.h"
+
+enum {
+    MOST_FIELDS = 64,
+    MOST_OPERATIONS = 200000,
+    MOST_WEIGHTS = 65536,
+    LONGEST_REACH = 1024,
+};
+
+typedef struct Symbols Symbols;
+typedef struct Table Table;
+typedef struct Walls Walls;
+
+// An expression that the program evaluates, and where it was written.
+typedef struct {
+    ExprId expression;
+    const Source *source;
+} Root;
+
+// Whether a formula bears on the results, or only on when they are recorded and judged.
+typedef enum { ROLE_MODEL, ROLE_SCHEDULE } Role;
+
+typedef struct {
+    const Model *model;
+    Program *program;
+    const Notes *notes;
+    Error *error;
+    Arena scratch;
+
+    Symbols *symbols;
+    Table *tables; // by array
+    Walls *walls;
+    Expressions expressions;
+    Typed typed;
+
+    bool grid_known; // until then, only constants can be bound
+    Role role;       // of the formulas being bound
+    uint64_t seed;
+    int64_t draws;               // calls for noise that have been parsed
+    int derivatives[AXES][2][4]; // by axis, degree and order: 1 + the stencil's slot, or 0
+
+    Root *roots;
+    int root_count;
+    bool assigned[MOST_FIELDS];
+    int64_t operations, work; // spent on the routine being lowered
+
+    // These grow, and are copied into the program at the end.
+    Field *fields;
+    Filter *filters;
+    Matrix *matrices;
+    NodeId *clock;
+    Series *series;
+    Setting *settings;
+    int *column_of_node; // 1 + its column of the clock, or 0
+    int known_nodes;
+} Lowering;
+
+static inline bool formula_given(const Formula *formula) {
+    return formula->place.file != NULL;
+}
+
+static inline char axis_letter(int axis) {
+    return (char)('x' + axis);
+}
+
+// Each routine has the limit on operations to itself.
+static inline void lowering_restart_count(Lowering *lowering) {
+    lowering->operations = lowering->work = 0;
+}
+
+// A string in the scratch arena.
+const char *lowering_string(Lowering *lowering, const char *format, ...) PRINTF_LIKE(2);
+
+// A copy in the program's arena; NULL for NULL.
+const char *lowering_keep(Lowering *lowering, const char *string);
+Place lowering_keep_place(Lowering *lowering, Place place);
+
+// Parses a formula into the scratch arena, and numbers its calls for noise. An absent formula is 0.
+MUST_CHECK Status lowering_parse(Lowering *lowering, const Formula *formula, const char *setting,
+                                 Form form, const Source **source);
+
+// Adds a temporary field.
+int lowering_add_field(Lowering *lowering, const char *name);
+
+// Notes that the program evaluates an expression, so that its reads past the walls are checked.
+void lowering_add_root(Lowering *lowering, ExprId expression, const Source *source);
+
+// Refuses what cannot fit in this machine's memory; `what` starts the message.
+MUST_CHECK Status lowering_check_memory(Lowering *lowering, Place place, const char *what,
+                                        double bytes);
+
+#endif

@@ -1,0 +1,25 @@
+// Binds one assignment or rate.
+#ifndef CUSIM_MODEL_LOWER_STATEMENT_H
+#define CUSIM_MODEL_LOWER_STATEMENT_H
+
+#include "model/lower/lowering.h"
+
+typedef struct {
+    const Source *source;
+    int *fields;
+    ExprId *values;
+    int count;
+    ExprId condition; // NO_NODE for every cell
+    bool is_matmul;   // then there are no values
+    Stage matmul;
+} Statement;
+
+// Also marks its fields as assigned, and records its roots and its setting.
+MUST_CHECK Status statement_bind(Lowering *lowering, const Formula *formula, const char *setting,
+                                 Form form, Statement *statement);
+
+// `value` where the statement's condition holds, and `otherwise` elsewhere.
+Root statement_choose(Lowering *lowering, const Statement *statement, ExprId value,
+                      ExprId otherwise);
+
+#endif

@@ -1,0 +1,287 @@
+#include "model/lower/symbols.h"
+
+#include "base/spelling.h"
+#include "model/lower/values.h"
+#include "model/syntax/token.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct Symbols {
+    Symbol *all; // as declared
+    int count;
+    Symbol **sorted;
+    Symbol **resolved; // each after those that it needs
+    int resolved_count;
+};
+
+static const char *const axis_names[][AXES] = {
+    {"nx", "ny", "nz"}, {"dx", "dy", "dz"}, {"x", "y", "z"}, {"ix", "iy", "iz"}};
+static const char *const single_names[] = {"dt", "pi", "t", "step", "interior"};
+static const char *const reserved_names[] = {
+    "where",  "timing",      "VTKHDF",     "title",  "grid",     "precision", "seed",
+    "arrays", "definitions", "parameters", "fields", "boundary", "equations", "update",
+    "time",   "diagnostics", "checkpoint", "output", "expect"};
+
+static void declare(Lowering *lowering, const char *name, SymbolKind kind, int index, Place place) {
+    Symbols *symbols = lowering->symbols;
+    *APPEND(symbols->all, symbols->count) =
+        (Symbol){.name = name, .kind = kind, .index = index, .place = place};
+}
+
+static void declare_built_ins(Lowering *lowering) {
+    for (size_t kind = 0; kind < COUNT_OF(axis_names); kind++)
+        for (int axis = 0; axis < AXES; axis++)
+            declare(lowering, axis_names[kind][axis], SYMBOL_SIZE + kind, axis, (Place){0});
+    for (size_t i = 0; i < COUNT_OF(single_names); i++)
+        declare(lowering, single_names[i], SYMBOL_DT + i, 0, (Place){0});
+    for (size_t i = 0; i < COUNT_OF(reserved_names); i++)
+        declare(lowering, reserved_names[i], SYMBOL_RESERVED, 0, (Place){0});
+}
+
+static Status declare_formulas(Lowering *lowering, const NamedFormulas *formulas, SymbolKind kind,
+                               int first_index, const char *group) {
+    for (int i = 0; i < formulas->count; i++) {
+        const NamedFormula *named = &formulas->items[i];
+        declare(lowering, named->name, kind, first_index + i, named->value.place);
+        TRY(lowering_parse(lowering, &named->value,
+                           lowering_string(lowering, "%s.%s", group, named->name), FORM_EXPRESSION,
+                           &lowering->symbols->all[lowering->symbols->count - 1].source));
+    }
+    return STATUS_OK;
+}
+
+static Status declare_series(Lowering *lowering) {
+    static const char *const suffixes[SERIES_PER_FIELD] = {"min", "max", "mean", "diag_min"};
+    const Model *model = lowering->model;
+    int standard = model->field_count * SERIES_PER_FIELD;
+    for (int i = 0; i < standard; i++) {
+        const ModelField *field = &model->fields[i / SERIES_PER_FIELD];
+        declare(lowering,
+                lowering_string(lowering, "%s_%s", field->name, suffixes[i % SERIES_PER_FIELD]),
+                SYMBOL_SERIES, i, field->place);
+    }
+    // Their noise is numbered apart, so that a new series does not change the fields.
+    int64_t draws = lowering->draws;
+    lowering->draws = INT64_C(1) << 32;
+    TRY(declare_formulas(lowering, &model->diagnostics.values, SYMBOL_SERIES, standard,
+                         "diagnostics.values"));
+    lowering->draws = draws;
+    for (Symbol *symbol = lowering->symbols->all;
+         symbol < lowering->symbols->all + lowering->symbols->count; symbol++)
+        if (symbol->kind == SYMBOL_SERIES)
+            *APPEND(lowering->series, lowering->program->series_count) =
+                (Series){.name = lowering_keep(lowering, symbol->name), .previous_scalar = -1};
+    return STATUS_OK;
+}
+
+static int by_name(const void *a, const void *b) {
+    const Symbol *first = *(Symbol *const *)a, *second = *(Symbol *const *)b;
+    int order = strcmp(first->name, second->name);
+    return order ? order : (first > second) - (first < second);
+}
+
+const char *symbol_kind_words(const Symbol *symbol) {
+    static const char *const words[] = {"a parameter", "a definition", "an array", "a field",
+                                        "a series"};
+    if (symbol->kind == SYMBOL_SERIES && !symbol->source)
+        return "one of a field's standard series";
+    return symbol->kind <= SYMBOL_SERIES ? words[symbol->kind] : "a built-in name";
+}
+
+static Status check_names(Lowering *lowering) {
+    const Symbols *symbols = lowering->symbols;
+    for (const Symbol *symbol = symbols->all; symbol < symbols->all + symbols->count; symbol++) {
+        if (!token_is_name(symbol->name))
+            return error_at(lowering->error, symbol->place,
+                            "'%.80s' cannot be a name: use letters, digits and _, with no digit "
+                            "first",
+                            symbol->name);
+        const Symbol *first = symbols_named(lowering, symbol->name);
+        if (first != symbol && first->kind > SYMBOL_SERIES)
+            return error_at(lowering->error, symbol->place,
+                            "the name '%s' is reserved: choose another for %s", symbol->name,
+                            symbol_kind_words(symbol));
+        if (first != symbol)
+            return error_at(lowering->error, symbol->place,
+                            "the name '%.80s' is used twice: for %s here, and for %s at %s:%d",
+                            symbol->name, symbol_kind_words(symbol), symbol_kind_words(first),
+                            first->place.file, first->place.line);
+    }
+    return STATUS_OK;
+}
+
+Status symbols_declare(Lowering *lowering) {
+    const Model *model = lowering->model;
+    Symbols *symbols = lowering->symbols = memory_new(1, sizeof *symbols);
+    declare_built_ins(lowering);
+    TRY(declare_formulas(lowering, &model->parameters, SYMBOL_PARAMETER, 0, "parameters"));
+    TRY(declare_formulas(lowering, &model->definitions, SYMBOL_DEFINITION, 0, "definitions"));
+    for (int i = 0; i < model->array_count; i++)
+        declare(lowering, model->arrays[i].name, SYMBOL_ARRAY, i, model->arrays[i].place);
+    for (int i = 0; i < model->field_count; i++)
+        declare(lowering, model->fields[i].name, SYMBOL_FIELD, i, model->fields[i].place);
+    TRY(declare_series(lowering));
+
+    symbols->sorted = memory_new((size_t)symbols->count, sizeof *symbols->sorted);
+    for (int i = 0; i < symbols->count; i++)
+        symbols->sorted[i] = &symbols->all[i];
+    qsort(symbols->sorted, (size_t)symbols->count, sizeof *symbols->sorted, by_name);
+    return check_names(lowering);
+}
+
+void symbols_free(Symbols *symbols) {
+    if (!symbols)
+        return;
+    free(symbols->all);
+    free(symbols->sorted);
+    free(symbols->resolved);
+    free(symbols);
+}
+
+// Of equal names, it finds the one declared first.
+Symbol *symbols_find(const Lowering *lowering, const char *name, size_t length) {
+    const Symbols *symbols = lowering->symbols;
+    int low = 0, high = symbols->count;
+    while (low < high) {
+        int middle = low + (high - low) / 2;
+        if (strncmp(symbols->sorted[middle]->name, name, length) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    Symbol *found = low < symbols->count ? symbols->sorted[low] : NULL;
+    return found && strncmp(found->name, name, length) == 0 && !found->name[length] ? found : NULL;
+}
+
+Symbol *symbols_named(const Lowering *lowering, const char *name) {
+    return symbols_find(lowering, name, strlen(name));
+}
+
+const char *symbols_suggest(Lowering *lowering, const char *word, unsigned kinds) {
+    const Symbols *symbols = lowering->symbols;
+    Spelling spelling = {.word = word};
+    for (int i = symbols->count - 1; i >= 0; i--) // the user's names win a tie
+        if (kinds >> symbols->all[i].kind & 1)
+            spelling_consider(&spelling, symbols->all[i].name);
+    return spelling.nearest ? lowering_string(lowering, "; did you mean '%s'?", spelling.nearest)
+                            : "";
+}
+
+Status symbols_look_up(Lowering *lowering, const Source *source, const Item *item,
+                       Symbol **symbol) {
+    *symbol = symbols_find(lowering, source->text + item->at, (size_t)item->length);
+    if (*symbol && (*symbol)->kind != SYMBOL_RESERVED) {
+        (*symbol)->used = true;
+        return STATUS_OK;
+    }
+    const char *word = lowering_string(lowering, "%.*s", SPELLING(source, item));
+    return source_error(source, item->at, lowering->error, "unknown name '%s'%s", word,
+                        values_advise(lowering, word));
+}
+
+// A symbol that waits for those that it needs, and how far the search for them has come.
+typedef struct {
+    Symbol *symbol;
+    int next_item;
+} Waiting;
+
+// The symbol whose value item `at` stands for, or NULL. previous(name) does not need the value.
+static Symbol *needed_by_item(const Lowering *lowering, const Source *source, int at) {
+    const Item *item = &source->items[at];
+    if (item->kind != ITEM_NAME || at < source->target_count ||
+        (at + 1 < source->count && item[1].kind == ITEM_CALL && item[1].operand_count == 1 &&
+         source_spells(source, &item[1], "previous")))
+        return NULL;
+    return symbols_find(lowering, source->text + item->at, (size_t)item->length);
+}
+
+static bool is_pending(const Lowering *lowering, const Symbol *symbol) {
+    return symbol && !symbol->resolved && values_available(lowering, symbol);
+}
+
+static Symbol *next_needed(const Lowering *lowering, Waiting *waiting) {
+    if (is_pending(lowering, waiting->symbol->needs))
+        return waiting->symbol->needs;
+    const Source *source = waiting->symbol->source;
+    for (; source && waiting->next_item < source->count; waiting->next_item++) {
+        Symbol *needed = needed_by_item(lowering, source, waiting->next_item);
+        if (is_pending(lowering, needed))
+            return needed;
+    }
+    return NULL;
+}
+
+static Status report_cycle(Lowering *lowering, const Waiting *stack, int count,
+                           const Symbol *again) {
+    enum { SHOWN = 8 };
+    int first = count - 1;
+    while (stack[first].symbol != again)
+        first--;
+    Text path = {0};
+    for (int i = first; i < count && i < first + SHOWN; i++)
+        text_printf(&path, "%.80s -> ", stack[i].symbol->name);
+    text_printf(&path, "%s%.80s", count > first + SHOWN ? "... -> " : "", again->name);
+    const Source *source = stack[count - 1].symbol->source;
+    int item = stack[count - 1].next_item;
+    Status status = source_error(
+        source, source->items[item].at, lowering->error,
+        "'%.80s' depends on itself, in the cycle %s%s", again->name, text_string(&path),
+        again->kind == SYMBOL_SERIES ? "; previous(name) gives a series' last sample" : "");
+    text_free(&path);
+    return status;
+}
+
+// A chain of names can be as long as the config, so the stack is explicit.
+Status symbols_resolve(Lowering *lowering, Symbol *symbol) {
+    Symbols *symbols = lowering->symbols;
+    if (!is_pending(lowering, symbol))
+        return STATUS_OK;
+    Status status = STATUS_OK;
+    Waiting *stack = NULL;
+    int count = 0, allocated = 0;
+    for (Symbol *needed = symbol; status == STATUS_OK;) {
+        if (needed && needed->resolving) {
+            status = report_cycle(lowering, stack, count, needed);
+        } else if (needed) {
+            if (count == allocated)
+                *APPEND(stack, allocated) = (Waiting){0};
+            stack[count++] = (Waiting){.symbol = needed};
+            needed->resolving = true;
+        } else {
+            Symbol *ready = stack[--count].symbol;
+            status = values_assign(lowering, ready);
+            ready->resolved = true;
+            *APPEND(symbols->resolved, symbols->resolved_count) = ready;
+        }
+        if (count == 0)
+            break;
+        needed = next_needed(lowering, &stack[count - 1]);
+    }
+    free(stack);
+    return status;
+}
+
+static void mark_deciding(const Lowering *lowering, const Source *source) {
+    for (int i = 0; i < source->count; i++) {
+        Symbol *symbol = needed_by_item(lowering, source, i);
+        if (symbol)
+            symbol->decides = true;
+    }
+}
+
+Status symbols_resolve_names(Lowering *lowering, const Source *source) {
+    for (int i = 0; i < source->count; i++)
+        TRY(symbols_resolve(lowering, needed_by_item(lowering, source, i)));
+    if (lowering->role == ROLE_MODEL)
+        mark_deciding(lowering, source);
+    return STATUS_OK;
+}
+
+void symbols_spread_roles(Lowering *lowering) {
+    for (int i = lowering->symbols->resolved_count - 1; i >= 0; i--) {
+        const Symbol *symbol = lowering->symbols->resolved[i];
+        if (symbol->source && (symbol->decides || symbol->kind > SYMBOL_DEFINITION))
+            mark_deciding(lowering, symbol->source);
+    }
+}

@@ -1,0 +1,63 @@
+// The one set of names, and the order in which their formulas are bound.
+#ifndef CUSIM_MODEL_LOWER_SYMBOLS_H
+#define CUSIM_MODEL_LOWER_SYMBOLS_H
+
+#include "model/lower/lowering.h"
+
+typedef enum {
+    // The user's. `index` counts within the kind.
+    SYMBOL_PARAMETER,
+    SYMBOL_DEFINITION,
+    SYMBOL_ARRAY,
+    SYMBOL_FIELD,
+    SYMBOL_SERIES,
+    // One an axis, which is `index`.
+    SYMBOL_SIZE,
+    SYMBOL_SPACING,
+    SYMBOL_COORDINATE,
+    SYMBOL_INDEX,
+
+    SYMBOL_DT,
+    SYMBOL_PI,
+    SYMBOL_TIME,
+    SYMBOL_STEP,
+    SYMBOL_INTERIOR,
+    SYMBOL_RESERVED, // has no value
+} SymbolKind;
+
+typedef struct Symbol {
+    const char *name;
+    SymbolKind kind;
+    int index;
+    Place place;
+    const Source *source; // its formula, or NULL
+    struct Symbol *needs; // beyond those that the formula names
+    ExprId value;         // once it is resolved
+    bool resolving, resolved;
+    bool used, is_output;
+    bool decides; // a formula of ROLE_MODEL depends on it; complete after symbols_spread_roles
+} Symbol;
+
+// Declares every name, and parses the formulas of parameters, definitions, series and the grid.
+MUST_CHECK Status symbols_declare(Lowering *lowering);
+void symbols_free(Symbols *symbols);
+
+// NULL if there is none.
+Symbol *symbols_find(const Lowering *lowering, const char *name, size_t length);
+Symbol *symbols_named(const Lowering *lowering, const char *name);
+
+// The symbol that an item names, or an error with the nearest name.
+MUST_CHECK Status symbols_look_up(Lowering *lowering, const Source *source, const Item *item,
+                                  Symbol **symbol);
+// "; did you mean ...?" among the kinds in a bit mask, or an empty string.
+const char *symbols_suggest(Lowering *lowering, const char *word, unsigned kinds);
+// Such as "a parameter".
+const char *symbol_kind_words(const Symbol *symbol);
+
+// Gives a value to a symbol, or to all that a formula names, and first to those that they need.
+MUST_CHECK Status symbols_resolve(Lowering *lowering, Symbol *symbol);
+MUST_CHECK Status symbols_resolve_names(Lowering *lowering, const Source *source);
+
+void symbols_spread_roles(Lowering *lowering);
+
+#endif

@@ -1,0 +1,124 @@
+#include "model/lower/update.h"
+
+#include "model/lower/bind.h"
+#include "model/lower/expand.h"
+#include "model/lower/settings.h"
+#include "model/lower/statement.h"
+
+#include <stdlib.h>
+
+// A loop this small is written out, so that the whole step can be fused.
+enum { MOST_UNROLLED_STAGES = 8, MOST_UNROLLED_OPERATIONS = 2000 };
+
+// Noise has 32 bits for the pass.
+static const double most_passes = 0x1p32;
+
+// A statement, or a loop if it has a body.
+typedef struct Action {
+    Statement statement;
+    struct Action *body;
+    int body_count;
+    int64_t repeat;
+} Action;
+
+static Status bind_actions(Lowering *lowering, const ModelStatement *written, int count,
+                           const char *prefix, double passes, Action **actions) {
+    *actions = arena_new(&lowering->scratch, (size_t)count, sizeof **actions);
+    for (int i = 0; i < count; i++) {
+        Action *action = &(*actions)[i];
+        const char *setting = lowering_string(lowering, "%s[%d]", prefix, i);
+        if (!formula_given(&written[i].repeat)) {
+            TRY(statement_bind(lowering, &written[i].text, setting, FORM_ASSIGNMENT,
+                               &action->statement));
+            continue;
+        }
+        const char *key = lowering_string(lowering, "%s.repeat", setting);
+        TRY(bind_whole(lowering, &written[i].repeat, key, 0, (int64_t)(most_passes / passes),
+                       &action->repeat));
+        settings_add(lowering, key, lowering_string(lowering, "%lld", (long long)action->repeat));
+        action->body_count = written[i].body_count;
+        TRY(bind_actions(lowering, written[i].body, action->body_count, setting,
+                         action->repeat ? passes * (double)action->repeat : passes, &action->body));
+    }
+    return STATUS_OK;
+}
+
+static Status lower_statement(Lowering *lowering, const Statement *statement, NodeId pass,
+                              Stages *stages) {
+    if (statement->is_matmul) {
+        stages_add(stages, statement->matmul);
+        return STATUS_OK;
+    }
+    Root values[MOST_FIELDS];
+    for (int i = 0; i < statement->count; i++)
+        values[i] =
+            statement_choose(lowering, statement, statement->values[i],
+                             expression_field(&lowering->expressions, statement->fields[i]));
+    Scene scene = {.type = lowering->program->precision,
+                   .fuses = true,
+                   .time_offset = lowering->model->equations.count > 0,
+                   .pass = pass};
+    return expand_stores(lowering, &scene, statement->fields, values, statement->count, stages);
+}
+
+static Status lower_actions(Lowering *lowering, const Action *actions, int count, NodeId pass,
+                            Stages *stages);
+
+static bool worth_unrolling(const Action *loop, const Stages *body, int64_t operations) {
+    for (int i = 0; i < body->count; i++)
+        if (body->items[i].kind != STAGE_MAP)
+            return false;
+    return loop->repeat * body->count <= MOST_UNROLLED_STAGES &&
+           loop->repeat * operations <= MOST_UNROLLED_OPERATIONS;
+}
+
+// Each copy gets the number that OP_PASS would have had, so its noise is the same.
+static Status unroll(Lowering *lowering, const Action *loop, NodeId pass, Stages *stages) {
+    Typed *typed = &lowering->typed;
+    NodeId first = typed_binary(typed, OP_MULTIPLY, TYPE_F64, pass ? pass : typed_number(typed, 0),
+                                typed_number(typed, (double)loop->repeat));
+    int64_t operations = lowering->operations;
+    for (int64_t i = 0; i < loop->repeat; i++) {
+        lowering->operations = operations;
+        NodeId own = typed_binary(typed, OP_ADD, TYPE_F64, first, typed_number(typed, (double)i));
+        TRY(lower_actions(lowering, loop->body, loop->body_count, own, stages));
+    }
+    return STATUS_OK;
+}
+
+static Status lower_loop(Lowering *lowering, const Action *loop, NodeId pass, Stages *stages) {
+    if (loop->repeat <= 1)
+        return unroll(lowering, loop, pass, stages);
+    Status status = STATUS_OK;
+    Stages body = {0};
+    int64_t before = lowering->operations;
+    NodeId counter = typed_counter(&lowering->typed, OP_PASS, 0, most_passes);
+    TRY_OR_CLEAN(lower_actions(lowering, loop->body, loop->body_count, counter, &body));
+    if (body.count == 0)
+        goto done;
+    if (worth_unrolling(loop, &body, lowering->operations - before)) {
+        lowering->operations = before;
+        status = unroll(lowering, loop, pass, stages);
+    } else {
+        stages_add(stages, (Stage){.kind = STAGE_REPEAT,
+                                   .repeat = {loop->repeat, stages_finish(lowering, &body)}});
+    }
+done:
+    free(body.items);
+    return status;
+}
+
+static Status lower_actions(Lowering *lowering, const Action *actions, int count, NodeId pass,
+                            Stages *stages) {
+    for (const Action *action = actions; action < actions + count; action++)
+        TRY(action->body ? lower_loop(lowering, action, pass, stages)
+                         : lower_statement(lowering, &action->statement, pass, stages));
+    return STATUS_OK;
+}
+
+Status update_lower(Lowering *lowering, Stages *stages) {
+    const Model *model = lowering->model;
+    Action *actions = NULL;
+    TRY(bind_actions(lowering, model->update, model->update_count, "update", 1, &actions));
+    return lower_actions(lowering, actions, model->update_count, NO_NODE, stages);
+}

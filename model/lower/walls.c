@@ -1,0 +1,250 @@
+#include "model/lower/walls.h"
+
+#include "model/lower/bind.h"
+#include "model/lower/boundary.h"
+#include "model/lower/expand.h"
+#include "model/lower/settings.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+// Each is NO_NODE if the wall lacks it.
+typedef struct {
+    Root g, transfer;
+} Coefficients;
+
+enum { NO_OWNER = -1 };
+
+typedef struct {
+    int field;
+    int owner; // NO_OWNER while only the cell itself is read
+    double time_offset;
+} ViewUse;
+
+struct Walls {
+    Coefficients coefficients[MOST_FIELDS][AXES][2];
+    bool timed[MOST_FIELDS];
+    ViewUse *uses;
+    int use_count;
+};
+
+static const Purpose purpose_wall = {
+    USES_FIELD | USES_NOISE | USES_SCALAR | USES_SERIES,
+    "a boundary may use only parameters, the time and the position", INT_MAX, INT_MAX};
+
+static Status bind_coefficient(Lowering *lowering, const Formula *formula, const char *setting,
+                               Root *root) {
+    if (!formula_given(formula))
+        return STATUS_OK;
+    TRY(bind_formula(lowering, formula, setting, &purpose_wall, root));
+    double value = 0;
+    if (expression_is_constant(&lowering->expressions, root->expression))
+        TRY(bind_resolved_constant(lowering, root->source, &value));
+    return STATUS_OK;
+}
+
+// Sides that one key set share their formulas, which are bound once.
+static Status bind_boundary(Lowering *lowering, const ModelBoundary *boundary, const char *setting,
+                            Coefficients coefficients[AXES][2]) {
+    const Wall *last = NULL;
+    Coefficients bound = {0};
+    for (int i = 0; i < 2 * lowering->program->grid.dimensions; i++) {
+        const Wall *wall = &boundary->walls[i / 2][i % 2];
+        if (wall->kind == WALL_UNSET)
+            continue;
+        if (!last || !wall->g.text || wall->g.text != last->g.text) {
+            bound = (Coefficients){0};
+            TRY(bind_coefficient(lowering, &wall->g, setting, &bound.g));
+            TRY(bind_coefficient(lowering, &wall->transfer, setting, &bound.transfer));
+        }
+        coefficients[i / 2][i % 2] = bound;
+        last = wall;
+    }
+    return STATUS_OK;
+}
+
+static Status bind_field(Lowering *lowering, int field, Coefficients inherited[AXES][2]) {
+    Walls *walls = lowering->walls;
+    const ModelField *named = &lowering->model->fields[field];
+    const char *setting = lowering_string(lowering, "fields.%s.boundary", named->name);
+    for (int i = 0; i < 2 * AXES; i++)
+        walls->coefficients[field][i / 2][i % 2] = inherited[i / 2][i % 2];
+    TRY(bind_boundary(lowering, &named->boundary, setting, walls->coefficients[field]));
+    for (int i = 0; i < 2 * AXES; i++) {
+        const Coefficients *side = &walls->coefficients[field][i / 2][i % 2];
+        walls->timed[field] |=
+            expression_uses(&lowering->expressions, side->g.expression, USES_TIME) ||
+            expression_uses(&lowering->expressions, side->transfer.expression, USES_TIME);
+    }
+    Text words = {0};
+    boundary_describe(lowering, field, &words);
+    settings_add(lowering, setting, text_string(&words));
+    lowering->fields[field].boundary = lowering_keep(lowering, text_string(&words));
+    text_free(&words);
+    return STATUS_OK;
+}
+
+Status walls_bind(Lowering *lowering) {
+    lowering->walls = memory_new(1, sizeof *lowering->walls);
+    Coefficients inherited[AXES][2] = {0};
+    TRY(bind_boundary(lowering, &lowering->model->boundary, "boundary", inherited));
+    for (int field = 0; field < lowering->model->field_count; field++)
+        TRY(bind_field(lowering, field, inherited));
+    return STATUS_OK;
+}
+
+static int add_view(Walls *walls, ViewUse use) {
+    *APPEND(walls->uses, walls->use_count) = use;
+    return walls->use_count - 1;
+}
+
+int walls_inner_view(Lowering *lowering, int field) {
+    Walls *walls = lowering->walls;
+    for (int view = 0; view < walls->use_count; view++)
+        if (walls->uses[view].field == field)
+            return view;
+    return add_view(walls, (ViewUse){.field = field, .owner = NO_OWNER});
+}
+
+int walls_outer_view(Lowering *lowering, int field, int owner, double time_offset) {
+    Walls *walls = lowering->walls;
+    ViewUse wanted = {field, owner, walls->timed[owner] ? time_offset : 0};
+    for (int view = 0; view < walls->use_count; view++) {
+        ViewUse *use = &walls->uses[view];
+        if (use->field == field &&
+            (use->owner == NO_OWNER || use->time_offset == wanted.time_offset)) {
+            *use = wanted;
+            return view;
+        }
+    }
+    return add_view(walls, wanted);
+}
+
+// alpha and beta for du/dn + h u = g, between a cell and its mirror image `distance` away.
+static void robin_terms(Expressions *expressions, const Coefficients *coefficients, ExprId distance,
+                        ExprId terms[2]) {
+    ExprId one = expression_number(expressions, 1);
+    ExprId g = coefficients->g.expression, h = coefficients->transfer.expression;
+    terms[0] = one;
+    terms[1] = g ? expression_binary(expressions, OP_MULTIPLY, distance, g)
+                 : expression_number(expressions, 0);
+    if (!h)
+        return;
+    ExprId half =
+        expression_binary(expressions, OP_MULTIPLY, distance, expression_number(expressions, 0.5));
+    ExprId loss = expression_binary(expressions, OP_MULTIPLY, h, half);
+    ExprId divisor = expression_binary(expressions, OP_ADD, one, loss);
+    terms[0] = expression_binary(expressions, OP_DIVIDE,
+                                 expression_binary(expressions, OP_SUBTRACT, one, loss), divisor);
+    terms[1] = expression_binary(expressions, OP_DIVIDE, terms[1], divisor);
+}
+
+// The first layer outside has constants of its own, so its bits do not depend on the reach.
+static void gradient_terms(Expressions *expressions, const Coefficients *coefficients,
+                           const Scene *scene, int reach, ExprId terms[2]) {
+    const Grid *grid = expressions->grid;
+    int axis = scene->wall_axis;
+    double spacing = grid->spacing[axis], gap = grid->node_centred ? 0 : 0.5;
+    robin_terms(expressions, coefficients, expression_number(expressions, 2 * (1 - gap) * spacing),
+                terms);
+    if (reach == 1)
+        return;
+    ExprId index = expression_add(expressions, (Node){.op = OP_INDEX, .slot = axis, .integer = 1});
+    ExprId last = expression_number(expressions, (double)grid->size[axis] - 1);
+    ExprId depth = scene->wall_side ? expression_binary(expressions, OP_SUBTRACT, index, last)
+                                    : expression_binary(expressions, OP_NEGATE, index, NO_NODE);
+    ExprId cells =
+        expression_binary(expressions, OP_SUBTRACT, depth, expression_number(expressions, gap));
+    ExprId deeper[2];
+    robin_terms(expressions, coefficients,
+                expression_binary(expressions, OP_MULTIPLY, cells,
+                                  expression_number(expressions, 2 * spacing)),
+                deeper);
+    ExprId first =
+        expression_binary(expressions, OP_EQUAL, depth, expression_number(expressions, 1));
+    for (int i = 0; i < 2; i++)
+        if (terms[i] != deeper[i])
+            terms[i] = expression_apply(expressions, OP_SELECT, first, terms[i], deeper[i]);
+}
+
+static IndexMap index_map(WallKind kind, bool node_centred) {
+    switch (kind) {
+    case WALL_PERIODIC: return MAP_WRAP;
+    case WALL_NEAREST: return MAP_NEAREST;
+    case WALL_MIRROR: return MAP_MIRROR;
+    case WALL_REFLECT: return MAP_REFLECT;
+    case WALL_VALUE:
+    case WALL_GRADIENT: return node_centred ? MAP_MIRROR : MAP_REFLECT;
+    default: return MAP_NONE;
+    }
+}
+
+static Status lower_side(Lowering *lowering, const Scene *scene, int owner, int reach, Side *side) {
+    Expressions *expressions = &lowering->expressions;
+    const Wall *wall = boundary_wall(lowering->model, owner, scene->wall_axis, scene->wall_side);
+    const Coefficients *coefficients =
+        &lowering->walls->coefficients[owner][scene->wall_axis][scene->wall_side];
+    ExprId g = coefficients->g.expression;
+    IndexMap map = index_map(wall->kind, lowering->model->node_centred);
+    if (map != MAP_NONE)
+        *side = (Side){.map = map};
+    bool insulated = wall->kind == WALL_GRADIENT && g == expression_number(expressions, 0);
+    if (!coefficients->transfer.expression && (!g || insulated))
+        return STATUS_OK;
+
+    ExprId terms[2] = {expression_number(expressions, -1), g};
+    if (wall->kind == WALL_VALUE)
+        terms[1] =
+            expression_binary(expressions, OP_MULTIPLY, expression_number(expressions, 2), g);
+    else if (wall->kind == WALL_GRADIENT)
+        gradient_terms(expressions, coefficients, scene, reach, terms);
+    const Source *source = g ? coefficients->g.source : coefficients->transfer.source;
+    NodeId nodes[2];
+    lowering_restart_count(lowering);
+    TRY(expand_roots(lowering, scene, (Root[]){{terms[0], source}, {terms[1], source}}, 2,
+                     scene->type, nodes, NULL));
+    *side = (Side){map, map == MAP_NONE ? NO_NODE : nodes[0], nodes[1]};
+    lowering->program->exact &= stages_nodes_are_exact(&lowering->program->graph, nodes, 2);
+    return STATUS_OK;
+}
+
+static Status lower_view(Lowering *lowering, ViewUse use, const Footprint *footprints, View *view) {
+    const Program *program = lowering->program;
+    NodeId zero = typed_as(&lowering->typed, typed_number(&lowering->typed, 0), program->precision);
+    view->field = use.field;
+    for (int i = 0; i < 2 * AXES; i++) {
+        Scene scene = {.type = program->precision,
+                       .time_offset = use.time_offset,
+                       .on_wall = true,
+                       .wall_axis = i / 2,
+                       .wall_side = i % 2};
+        Side *side = &view->sides[i / 2][i % 2];
+        *side = program->grid.periodic[i / 2] ? (Side){.map = MAP_WRAP} : (Side){.beta = zero};
+        int reach = use.owner == NO_OWNER ? 0 : footprints[use.owner].all[i / 2][i % 2].cells;
+        if (reach > 0)
+            TRY(lower_side(lowering, &scene, use.owner, reach, side));
+    }
+    return STATUS_OK;
+}
+
+Status walls_finish(Lowering *lowering) {
+    Program *program = lowering->program;
+    const Walls *walls = lowering->walls;
+    Footprint footprints[MOST_FIELDS];
+    footprint_measure(lowering, footprints);
+    for (int field = 0; field < program->state_count; field++)
+        TRY(boundary_check_reads(lowering, field, &footprints[field]));
+    View *views = arena_new(&program->arena, (size_t)walls->use_count, sizeof *views);
+    program->views = views;
+    program->view_count = walls->use_count;
+    for (int view = 0; view < walls->use_count; view++)
+        TRY(lower_view(lowering, walls->uses[view], footprints, &views[view]));
+    return STATUS_OK;
+}
+
+void walls_free(Walls *walls) {
+    if (walls)
+        free(walls->uses);
+    free(walls);
+}

@@ -1,0 +1,17 @@
+#ifndef CUSIM_MODEL_SYNTAX_PARSER_H
+#define CUSIM_MODEL_SYNTAX_PARSER_H
+
+#include "model/syntax/source.h"
+
+typedef enum {
+    FORM_EXPRESSION,
+    FORM_ASSIGNMENT, // u, v = e1, e2 where c
+    FORM_RATE,       // du/dt = e where c
+} Form;
+
+// Parses a formula that is present. The source points into the formula's text, into `setting` and
+// into the arena.
+MUST_CHECK Status parser_read(const Formula *formula, const char *setting, Form form, Arena *arena,
+                              Source *source, Error *error);
+
+#endif

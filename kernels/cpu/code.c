@@ -51,20 +51,20 @@ void code_emit(const Code *code, Cpu *cpu, Text *source) {
         if (!loop->walks)
             add_walls(&cpu->walls, program, loop);
     }
-    emit_start(source, program->precision, vector_has_narrow_index(&program->grid));
+    emit_start(source, program->precision, traits_index_is_narrow(&program->grid));
     text_add(source, embedded_cpu_lanes_h);
     cell_emit_support(source, program, cpu->host.setup.split, &roots);
     free(roots.nodes);
     walls_emit(&cpu->walls, program, source);
-    Vectoriser *vectoriser = vector_new(program);
+    Traits *traits = traits_find(program);
     for (int i = 0; i < code->loop_count; i++) {
         const Loop *loop = code->loops[i];
         if (loop->output_count && loop->walks)
             walk_emit(program, source, loop, i);
         else if (loop->output_count)
-            vector_emit(vectoriser, source, loop, i);
+            vector_emit(program, traits, source, loop, i);
     }
-    vector_free(vectoriser);
+    free(traits);
 }
 
 static Status find_numbered(const Library *library, const char *kind, int number,

@@ -1,5 +1,7 @@
 #include "kernels/cpu/cpu.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 
@@ -31,9 +33,45 @@ void cpu_release(Cpu *cpu) {
         release(&cpu->scratch[i]);
 }
 
-void cpu_run(const Cpu *cpu, bool threaded, int64_t count, Task *task, void *context) {
-    if (threaded && cpu->machine.threads > 1) {
-        cpu->team(cpu->machine.threads, count, task, context);
+// Tasks, with the time that the first thread spends in its own.
+typedef struct {
+    Task *task;
+    void *context;
+    int64_t count;
+    double seconds;
+} TimedTasks;
+
+static void run_timed(void *context, int64_t number, int thread) {
+    TimedTasks *timed = context;
+    double start = thread ? 0 : clock_seconds();
+    timed->task(timed->context, number, thread);
+    if (thread)
+        return;
+    timed->seconds += clock_seconds() - start;
+    timed->count++;
+}
+
+// Where jobs outnumber cores, a short launch can wait far longer for a thread to get a core than
+// the thread saves. Once the team has lost more than it lately gained, it rests for a while.
+static void run_team(Cpu *cpu, int64_t count, Task *task, void *context) {
+    static const double most_saved = 0.02, rest_for_each_lost = 10, longest_rest = 0.5;
+    TimedTasks timed = {task, context, 0, 0};
+    double start = clock_seconds();
+    cpu->team(cpu->machine.threads, count, run_timed, &timed);
+    double end = clock_seconds();
+    if (timed.count == 0)
+        return;
+    double alone = timed.seconds / (double)timed.count * (double)count;
+    cpu->saved = fmin(cpu->saved + alone - (end - start), most_saved);
+    if (cpu->saved < 0) {
+        cpu->rests_until = end + fmin(-cpu->saved * rest_for_each_lost, longest_rest);
+        cpu->saved = 0;
+    }
+}
+
+void cpu_run(Cpu *cpu, bool threaded, int64_t count, Task *task, void *context) {
+    if (threaded && cpu->machine.threads > 1 && clock_seconds() >= cpu->rests_until) {
+        run_team(cpu, count, task, context);
         return;
     }
     for (int64_t number = 0; number < count; number++)

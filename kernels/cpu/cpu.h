@@ -19,6 +19,7 @@ typedef struct {
     Walls walls;
     Scratch *scratch; // by thread
     TeamFunction *team;
+    double saved, rests_until; // by the team, in seconds
     FoldFunction *fold_float, *fold_double;
     ProductFunction *product;
 } Cpu;
@@ -27,7 +28,8 @@ typedef struct {
 MUST_CHECK Status cpu_reserve(Cpu *cpu, bool threaded, size_t bytes, Error *error);
 void cpu_release(Cpu *cpu);
 
-void cpu_run(const Cpu *cpu, bool threaded, int64_t count, Task *task, void *context);
+// Calls `task` once for each number below `count`. They should take about as long.
+void cpu_run(Cpu *cpu, bool threaded, int64_t count, Task *task, void *context);
 
 // The cells of a launch.
 Box cpu_launch_box(const Cpu *cpu, const Launch *launch);

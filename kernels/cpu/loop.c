@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+static const int64_t far_away = 1000000000000000;
+
 int loop_input(const Loop *loop, int view) {
     int input = 0;
     while (input < loop->input_count && loop->inputs[input].view != view)
@@ -31,6 +33,46 @@ static void add_result(const Program *program, Loop *loop, NodeId value) {
     *APPEND(loop->results, loop->result_count) = result;
 }
 
+// Finds which index a node compares with which constant, if that lies near a wall.
+static bool tests_rim(const Program *program, const Node *node, int *axis, int64_t *limit) {
+    if (node->op < OP_LESS || node->op > OP_NOT_EQUAL)
+        return false;
+    const Node *nodes = program->graph.nodes;
+    int first = nodes[node->operand[0]].op == OP_INDEX;
+    const Node *index = &nodes[node->operand[!first]], *constant = &nodes[node->operand[first]];
+    if (index->op != OP_INDEX || constant->op != OP_CONSTANT)
+        return false;
+    *axis = index->slot;
+    *limit = constant->integer;
+    int64_t size = program->grid.size[*axis];
+    return size >= 4 && (*limit <= size / 32 || *limit >= size - 1 - size / 32);
+}
+
+bool loop_is_settled(const Program *program, const Node *node, bool *outcome) {
+    int axis;
+    int64_t limit;
+    if (!tests_rim(program, node, &axis, &limit))
+        return false;
+    int first = program->graph.nodes[node->operand[0]].op == OP_INDEX;
+    Value operands[MAX_OPERANDS] = {{0}};
+    operands[!first].integer = program->grid.size[axis] / 2;
+    operands[first].integer = limit;
+    *outcome = node_apply(node, TYPE_INT, operands).integer;
+    return true;
+}
+
+// Past the end of a periodic axis an index wraps, so the box then stays inside the grid.
+static void narrow_calm(const Program *program, const Node *node, Box *calm) {
+    int axis;
+    int64_t limit;
+    if (!tests_rim(program, node, &axis, &limit))
+        return;
+    int64_t size = program->grid.size[axis];
+    int own = loop_axis(&program->grid, axis);
+    calm->begin[own] = greatest(calm->begin[own], limit < size / 2 ? greatest(0, limit + 1) : 0);
+    calm->end[own] = least(calm->end[own], limit < size / 2 ? size : least(size, limit));
+}
+
 // Cycles for a vector, where two fmas start in each.
 static double operation_cycles(Op op) {
     if (op >= OP_EXP || op == OP_UNIFORM || op == OP_NORMAL || op == OP_MOD)
@@ -50,6 +92,8 @@ static double survey(const Program *program, Loop *loop, const NodeId *roots, in
     for (int i = 0; i < count; i++) {
         const Node *node = &program->graph.nodes[needed[i]];
         cycles += operation_cycles(node->op);
+        loop->weights += node->op == OP_CONSTANT && type_is_real(node->type);
+        narrow_calm(program, node, &loop->calm);
         if (node->op == OP_FILTER) {
             int reach[AXES];
             const Filter *filter = &program->filters[node->slot];
@@ -76,17 +120,24 @@ static double survey(const Program *program, Loop *loop, const NodeId *roots, in
 
 // Jamming pays while the slices' values fit the registers. A loop that cheap has no filter.
 static int choose_jam(const Loop *loop) {
-    int streamed = 0;
-    for (int i = 0; i < loop->input_count; i++)
-        streamed += loop->inputs[i].reach[ALONG_SLICES] > 0;
+    int streamed = 0, rows = 0;
+    for (int i = 0; i < loop->input_count; i++) {
+        const int *reach = loop->inputs[i].reach;
+        streamed += reach[ALONG_SLICES] > 0;
+        rows += 1 + 2 * reach[ALONG_ROWS];
+    }
     if (!streamed || loop->cycles > 50)
         return 1;
-    return streamed == 1 && loop->cycles < 10 ? 4 : 2;
+    return streamed == 1 && rows <= 3 && loop->cycles < 20 ? 4 : 2;
 }
 
 Loop *loop_new(const Program *program, const Stage *stage) {
     Loop *loop = memory_new(1, sizeof *loop);
     loop->stage = stage;
+    for (int axis = 0; axis < AXES; axis++) {
+        loop->calm.begin[axis] = -far_away;
+        loop->calm.end[axis] = far_away;
+    }
     for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++)
         add_result(program, loop, stage->map.stores[i].value);
     for (int i = 0; stage->kind == STAGE_REDUCE && i < stage->reduce.count; i++)
@@ -94,6 +145,7 @@ Loop *loop_new(const Program *program, const Stage *stage) {
     loop->cycles = survey(program, loop, loop->outputs, loop->output_count, (int[AXES]){0}) +
                    0.5 * loop->output_count;
     loop->jam = choose_jam(loop);
+    loop->paired = loop->weights > 11;
     return loop;
 }
 

@@ -23,8 +23,13 @@ typedef struct {
     int input_count, output_count, result_count;
 
     int size;      // in nodes
+    int weights;   // real constants
     int jam;       // slices computed together, so that they share their loads
+    bool paired;   // as are two vectors along x, so that they share their weights
     double cycles; // for a vector of cells, roughly
+
+    // Away from the walls, tests such as `interior` have one outcome, which jammed slices assume.
+    Box calm; // on a tile's axes
 
     // A walk computes cell by cell, straight from the grid. It serves a diagonal, a single cell,
     // and a reach too long for a tile.
@@ -39,6 +44,9 @@ static inline int loop_axis(const Grid *grid, int axis) {
 
 Loop *loop_new(const Program *program, const Stage *stage);
 void loop_free(Loop *loop);
+
+// Whether a node is a test that has one outcome in every calm box, and if so, which.
+bool loop_is_settled(const Program *program, const Node *node, bool *outcome);
 
 // The number of the input that reads a view.
 int loop_input(const Loop *loop, int view);

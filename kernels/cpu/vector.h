@@ -1,19 +1,13 @@
-// Writes a loop as C that a compiler can vectorise: no branch, no boundary test, no remainder.
+// Writes a loop as C for vector units: no branch, no boundary test, no remainder.
 #ifndef CUSIM_KERNELS_CPU_VECTOR_H
 #define CUSIM_KERNELS_CPU_VECTOR_H
 
 #include "base/text.h"
 #include "kernels/cpu/loop.h"
-
-typedef struct Vectoriser Vectoriser;
-
-Vectoriser *vector_new(const Program *program);
-void vector_free(Vectoriser *vectoriser);
-
-// Whether every index, with the margins of a tile, fits 32 bits.
-bool vector_has_narrow_index(const Grid *grid);
+#include "kernels/cpu/traits.h"
 
 // Defines the CellFunction loop_NUMBER. It follows the tables of cell_emit_support.
-void vector_emit(const Vectoriser *vectoriser, Text *out, const Loop *loop, int number);
+void vector_emit(const Program *program, const Traits *traits, Text *out, const Loop *loop,
+                 int number);
 
 #endif

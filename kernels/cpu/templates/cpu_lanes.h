@@ -13,6 +13,9 @@ typedef real Reals __attribute__((vector_size(VECTOR_BYTES)));
 typedef Lane Ints __attribute__((vector_size(VECTOR_BYTES)));
 typedef real Cells __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))));
 
+// Where a pair's second vector lies. If one vector is a line, both are the same.
+enum { SECOND = LINE > VECTOR ? VECTOR : 0 };
+
 #define CELLS(first) (*(Cells *)(first))
 
 PORTABLE uintptr_t row_ahead(const Context *at, int64_t x, int64_t row, int64_t slice) {
@@ -54,6 +57,16 @@ PORTABLE Ints lanes_select(Ints condition, Ints then, Ints otherwise) {
 
 PORTABLE Reals lanes_abs(Reals value) {
     return (Reals)((Ints)value & ~(Ints)all_reals(-0.0F));
+}
+
+// Loads a weight here, once for both vectors of a pair, when there are too many for the registers.
+PORTABLE Reals lanes_weight(real value) {
+    Reals weight = all_reals(value);
+#ifdef __FMA__
+    if (SECOND != 0)
+        __asm__ volatile("" : "+v"(weight));
+#endif
+    return weight;
 }
 
 // Given the choice, compilers load a cell again for each fma that takes it.

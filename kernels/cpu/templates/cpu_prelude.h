@@ -31,6 +31,7 @@ enum { BLOCK = 8 * VECTOR };
 #else
 #define VECTORISED _Pragma("omp simd")
 #endif
+#define APART __attribute__((noinline))
 #define UNROLLED _Pragma("omp simd")
 
 #define REAL_FMA _Generic((real)0, float : fmaf, double : fma)
@@ -49,6 +50,51 @@ PORTABLE int whole_lines(int64_t cells) {
 // For an index less than one period outside the grid. Unlike a remainder, this vectorises.
 PORTABLE Index wrap_once(Index index, Index size) {
     return index + (index < 0 ? size : 0) - (index >= size ? size : 0);
+}
+
+typedef struct {
+    int64_t begin[3], end[3];
+} Span;
+
+typedef void SpanFunction(const Context *at, const Span *span);
+
+PORTABLE Span span_of(const Context *at) {
+    return (Span){{at->begin[0], at->begin[1], at->begin[2]}, {at->end[0], at->end[1], at->end[2]}};
+}
+
+PORTABLE int64_t clamp_index(int64_t index, int64_t low, int64_t high) {
+    return index < low ? low : index > high ? high : index;
+}
+
+// Gives `jammed` the whole lines and whole groups of slices that lie in `calm`, and `plain` the
+// rest.
+PORTABLE void share_cells(const Context *at, Span calm, int jam, SpanFunction *jammed,
+                          SpanFunction *plain) {
+    Span rest = span_of(at);
+    calm.begin[0] = (calm.begin[0] + LINE - 1) & -(int64_t)LINE;
+    calm.end[0] &= -(int64_t)LINE;
+#pragma GCC unroll 3
+    for (int axis = ALONG_SLICES; axis >= 0; axis--) {
+        int64_t begin = clamp_index(calm.begin[axis], rest.begin[axis], rest.end[axis]);
+        int64_t end = clamp_index(calm.end[axis], begin, rest.end[axis]);
+        if (axis == ALONG_SLICES)
+            end -= (end - begin) % jam;
+        if (begin > rest.begin[axis]) {
+            Span low = rest;
+            low.end[axis] = begin;
+            plain(at, &low);
+        }
+        if (end < rest.end[axis]) {
+            Span high = rest;
+            high.begin[axis] = end;
+            plain(at, &high);
+        }
+        if (begin == end)
+            return;
+        rest.begin[axis] = begin;
+        rest.end[axis] = end;
+    }
+    jammed(at, &rest);
 }
 
 PORTABLE int64_t cusim_unmapped(int64_t index, int64_t size) {

@@ -1,5 +1,4 @@
 #include "io/config.h"
-#undef config_read
 
 #include "base/file.h"
 #include "io/config/include.h"

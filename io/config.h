@@ -19,7 +19,4 @@ MUST_CHECK Status config_parse(const char *path, const char *bytes, size_t lengt
 MUST_CHECK Status config_repeat(const char *text, const char *overrides, const char *inputs,
                                 Text *config, Error *error);
 
-// The old name of config_load, which is also a function of libconfig.
-#define config_read config_load
-
 #endif

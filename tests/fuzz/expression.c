@@ -1,0 +1,129 @@
+// Lowers a small model whose expressions come from the input, one a line. A line's first character
+// says where the rest of it goes.
+#include "io/input.h"
+#include "model/lower.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+
+enum { MOST_ITEMS = 4 };
+
+typedef struct {
+    Model model;
+    ModelField fields[2];
+    ModelArray array;
+    Formula size[AXES], equations[MOST_ITEMS], expect;
+    NamedFormula parameter, definitions[MOST_ITEMS], series[MOST_ITEMS];
+    ModelStatement update[MOST_ITEMS], repeated[MOST_ITEMS];
+} Parts;
+
+static const Place PLACE = {"fuzz", 1};
+
+static Formula number(double value) {
+    return (Formula){.number = value, .place = PLACE};
+}
+
+static void set_walls(Model *model, Wall wall) {
+    wall.place = PLACE;
+    for (int axis = 0; axis < AXES; axis++)
+        model->boundary.walls[axis][0] = model->boundary.walls[axis][1] = wall;
+}
+
+static void start(Parts *parts) {
+    *parts = (Parts){.fields = {{.name = "u", .place = PLACE}, {.name = "v", .place = PLACE}},
+                     .array = {.name = "w", .value = {"1 + ix", 0, PLACE}, .place = PLACE},
+                     .size = {number(5), number(5), number(3)},
+                     .parameter = {"k", number(2)}};
+    parts->array.size = (Formulas){parts->size, 1, PLACE};
+    parts->model = (Model){.path = PLACE.file,
+                           .text = "",
+                           .overrides = "",
+                           .inputs = "",
+                           .size = {parts->size, 2, PLACE},
+                           .parameters = {&parts->parameter, 1},
+                           .definitions.items = parts->definitions,
+                           .arrays = &parts->array,
+                           .array_count = 1,
+                           .fields = parts->fields,
+                           .field_count = 2,
+                           .update = parts->update,
+                           .time = {.steps = number(3), .dt = number(0.25)},
+                           .output.file = "fuzz.h5",
+                           .diagnostics = {.every = number(1), .values.items = parts->series}};
+}
+
+static void add_named(NamedFormula *items, int *count, const char *const *names, Formula value) {
+    if (*count < MOST_ITEMS) {
+        items[*count] = (NamedFormula){names[*count], value};
+        ++*count;
+    }
+}
+
+static void add_statement(Parts *parts, Formula text, bool is_repeated) {
+    int count = parts->model.update_count;
+    if (count == MOST_ITEMS)
+        return;
+    parts->repeated[count].text = text;
+    parts->update[count] = is_repeated
+                               ? (ModelStatement){.repeat = number(2), &parts->repeated[count], 1}
+                               : parts->repeated[count];
+    parts->model.update_count++;
+}
+
+static void add_line(Parts *parts, char role, Formula text) {
+    static const char *const definitions[] = {"a", "b", "c", "d"};
+    static const char *const series[] = {"p", "q", "r", "s"};
+    Model *model = &parts->model;
+    switch (role) {
+    case '1':
+    case '3': model->size.count = role - '0'; break;
+    case 'W': parts->array.size.count = 2; break;
+    case 'f': model->single_precision = true; break;
+    case 'n': model->node_centred = true; break;
+    case 'R': model->time.integrator = INTEGRATOR_RK4; break;
+    case 'P': set_walls(model, (Wall){.kind = WALL_PERIODIC}); break;
+    case 'V': set_walls(model, (Wall){.kind = WALL_VALUE, .g = text}); break;
+    case 'G': set_walls(model, (Wall){.kind = WALL_GRADIENT, .g = text, .transfer = text}); break;
+    case 'k': parts->parameter.value = text; break;
+    case 'w': parts->array.value = text; break;
+    case 'i': parts->fields[1].initial = text; break;
+    case 't': model->time.dt = text; break;
+    case 'N': model->time.steps = text; break;
+    case 'U': model->time.until = text; break;
+    case 'd': add_named(parts->definitions, &model->definitions.count, definitions, text); break;
+    case 's': add_named(parts->series, &model->diagnostics.values.count, series, text); break;
+    case 'x':
+        parts->expect = text;
+        model->expect = (Formulas){&parts->expect, 1, PLACE};
+        break;
+    case 'e':
+        if (model->equations.count < MOST_ITEMS) {
+            parts->equations[model->equations.count] = text;
+            model->equations = (Formulas){parts->equations, model->equations.count + 1, PLACE};
+        }
+        break;
+    default: add_statement(parts, text, role == 'r');
+    }
+}
+
+static void ignore_note(void *context, NoteLevel level, Place place, const char *message) {
+    (void)context, (void)level, (void)place, (void)message;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    Parts parts;
+    start(&parts);
+    Arena *arena = &parts.model.arena;
+    char *rest = arena_string(arena, (const char *)data, size);
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            add_line(&parts, *line,
+                     (Formula){arena_string(arena, line + 1, strlen(line + 1)), 0, PLACE});
+    Program program;
+    Error error;
+    Notes notes = {.deliver = ignore_note};
+    fuzz_check_refusal(model_lower(&parts.model, &input_reader, &notes, &program, &error), &error);
+    program_free(&program);
+    arena_free(arena);
+    return 0;
+}

@@ -14,6 +14,7 @@ enum { LONGEST_NUMBER = 1100 }; // enough for any double written out in full
 typedef struct {
     const char *at, *end;
     char *out; // the number as strtod wants it
+    char thousands;
 } Scanner;
 
 static bool is_one_of(const char *begin, const char *end, const char *const *words, size_t count) {
@@ -64,10 +65,11 @@ static void copy_thousands(Scanner *scanner, Number *number) {
         last = ahead;
         next = accept_mark(&ahead);
     }
-    if (groups == 1 && separator != ' ' && !next) {
+    if (groups == 1 && separator != ' ' && separator != scanner->thousands && !next) {
         number->doubtful = last.at == last.end;
     } else if (groups) {
         *scanner = last;
+        number->grouped = separator != ' ';
         number->mark = separator == ' ' ? 0 : separator == '.' ? ',' : '.';
     }
 }
@@ -98,13 +100,13 @@ static bool copy_exponent(Scanner *scanner) {
     return (letter == 'e' || letter == 'd') && copy_digits(scanner) && scanner->at == scanner->end;
 }
 
-bool number_parse(const char *begin, const char *end, Number *number) {
+bool number_parse(const char *begin, const char *end, char thousands, Number *number) {
     static const char *const infinities[] = {"inf", "infinity"}, *const nans[] = {"nan"};
     *number = (Number){0};
     if (end - begin > LONGEST_NUMBER)
         return false;
     char plain[LONGEST_NUMBER + 1];
-    Scanner scanner = {begin, end, plain};
+    Scanner scanner = {begin, end, plain, thousands};
     bool negative = accept_minus(&scanner);
     if (scanner.at < end && isalpha((unsigned char)*scanner.at)) {
         bool infinite = is_one_of(scanner.at, end, infinities, COUNT_OF(infinities));
@@ -120,10 +122,10 @@ bool number_parse(const char *begin, const char *end, Number *number) {
 }
 
 bool number_resembles(const char *begin, const char *end) {
-    static const char *const missing[] = {"NA", "N/A", "null", "none", "nan", "-", "--", "?", "."};
+    static const char *const missing[] = {"NA", "N/A", "null", "none", "nan"};
     if (is_one_of(begin, end, missing, COUNT_OF(missing)) || (begin < end && *begin == '#'))
         return true;
-    Scanner scanner = {begin, end, NULL};
+    Scanner scanner = {.at = begin, .end = end};
     (void)(accept(&scanner, "(") || accept(&scanner, "<") || accept(&scanner, ">"));
     accept_minus(&scanner);
     accept(&scanner, ".");

@@ -8,13 +8,14 @@ typedef struct {
     double value;
     char mark;     // the decimal mark that the spelling implies: '.', ',' or 0 for none
     bool doubtful; // as in 1.234 and 1,234, the mark might separate thousands instead
+    bool grouped;  // points or commas separate its thousands
 } Number;
 
 // Takes either decimal mark, separated thousands, the exponents E and D, nan and inf. A lone point
-// or comma counts as a decimal mark. A number too large for a double is refused.
-bool number_parse(const char *begin, const char *end, Number *number);
+// or comma is a decimal mark, unless it is `thousands`. A number too large for a double is refused.
+bool number_parse(const char *begin, const char *end, char thousands, Number *number);
 
-// Whether the text starts as a number does, or is a usual sign of a missing one.
+// Whether the text starts as a number does, or is a usual word for a missing one.
 bool number_resembles(const char *begin, const char *end);
 
 #endif

@@ -17,14 +17,15 @@ typedef struct {
 // Empty cells before and after the rest are the margins of a sheet.
 typedef struct {
     int64_t line, leading, filled, columns;
-    int64_t numeric; // filled cells that are or resemble numbers
+    int64_t numbers;
+    int64_t numeric; // numbers, and cells that resemble them
     Spot wrong;      // the first that is not a number, or is empty and inside the row
 } Row;
 
 // What the numbers so far tell of the decimal mark.
 typedef struct {
-    Spot point, comma; // the first of each
-    bool is_certain;
+    Spot certain[2], doubtful[2]; // the first point and the first comma
+    bool has_groups;
     int64_t count;
 } Marks;
 
@@ -54,10 +55,10 @@ static Status refuse_wrong(const Table *table, Spot spot, const char *advice, Er
 }
 
 static void note_number(const Table *table, Marks *marks, const Number *number, Spot spot) {
-    Spot *first = number->mark == '.' ? &marks->point : &marks->comma;
+    Spot *first = &(number->doubtful ? marks->doubtful : marks->certain)[number->mark == ','];
     if (number->mark && !first->line)
         *first = spot;
-    marks->is_certain |= number->mark && !number->doubtful;
+    marks->has_groups |= number->grouped;
     if (++marks->count % RELEASE_EVERY == 0)
         mapping_release(table->mapping);
 }
@@ -74,7 +75,8 @@ static Row scan_row(const Table *table, Cells *cells, Marks *marks) {
         if (spot.column != expected && !row.wrong.line)
             row.wrong = (Spot){.line = row.line, .column = expected};
         Number number;
-        bool is_number = number_parse(cell.begin, cell.end, &number);
+        bool is_number = number_parse(cell.begin, cell.end, 0, &number);
+        row.numbers += is_number;
         row.numeric += is_number || number_resembles(cell.begin, cell.end);
         if (is_number)
             note_number(table, marks, &number, spot);
@@ -98,17 +100,28 @@ static char declared_separator(Cells cells) {
 }
 
 // Scans a line above the table or at its top, where each line may have its own separator.
-static Row scan_opening_row(const Table *table, Cells *cells, char declared) {
-    cells->separator = declared ? declared : cells_guess_separator(cells);
+static Row scan_opening_row(const Table *table, Cells *cells, char separator) {
+    cells->separator = separator ? separator : cells_guess_separator(cells);
     Cells copy = *cells;
     return scan_row(table, &copy, &(Marks){0});
 }
 
-// Whether a line that is not all numbers looks more like a damaged row than like a heading.
-static bool resembles_data(const Row *row, int64_t width) {
-    if (row->filled == width)
-        return 2 * row->numeric >= row->filled;
-    return row->filled > 1 && 3 * row->numeric > 2 * row->filled;
+// Whether a line that is not all numbers looks more like a damaged row than like a heading. A
+// number among words, as in "Run 5 data", is usual in a heading.
+static bool resembles_data(const Row *row, char separator, int64_t width) {
+    if (row->filled != width)
+        return row->numbers > 1 && 3 * row->numeric > 2 * row->filled;
+    return row->numeric == width ||
+           (row->numbers > 0 && (separator != ' ' || 2 * row->numeric >= width));
+}
+
+// A separator of 0 is guessed. A width of 0 means that no row of numbers was found.
+static Status check_heading(const Table *table, Cells line, char separator, int64_t width,
+                            Error *error) {
+    Row row = scan_opening_row(table, &line, separator);
+    if (row.wrong.line && resembles_data(&row, line.separator, width ? width : row.filled))
+        return refuse_wrong(table, row.wrong, "; if the line is a heading, start it with #", error);
+    return STATUS_OK;
 }
 
 Status rows_find_first(const Table *table, Cells *cells, Error *error) {
@@ -117,14 +130,13 @@ Status rows_find_first(const Table *table, Cells *cells, Error *error) {
     Row first = {0};
     while (!first.filled && cells_next_line(cells)) {
         first = scan_opening_row(table, cells, declared);
-        if (first.wrong.cell.begin)
+        if (first.numbers < first.filled)
             first.filled = 0;
     }
     while (cells_next_line(&above) && (!first.filled || above.line < first.line)) {
-        Row row = scan_opening_row(table, &above, declared);
-        if (row.filled && resembles_data(&row, first.filled ? first.filled : row.filled))
-            return refuse_wrong(table, row.wrong, "; if the line is a heading, start it with #",
-                                error);
+        if (first.filled)
+            TRY(check_heading(table, above, cells->separator, first.filled, error));
+        TRY(check_heading(table, above, declared, first.filled, error));
     }
     if (!first.filled)
         return error_at(error, table->file->place, "%s holds no row of numbers", table->file->path);
@@ -137,7 +149,9 @@ static Status compare_rows(const Table *table, const Row *first, const Row *row,
         const Row *indented = row->leading > first->leading ? row : first;
         Spot spot = {.line = indented->line, .column = least(row->leading, first->leading) + 1};
         return refuse_wrong(
-            table, spot, indented == first ? "; save the table without row and column labels" : "",
+            table, spot,
+            indented == first ? "; if the rows and columns have labels, save the table without them"
+                              : "",
             error);
     }
     if (row->filled == first->filled)
@@ -153,24 +167,26 @@ static Status compare_rows(const Table *table, const Row *first, const Row *row,
                     (long long)first->line, (long long)first->filled);
 }
 
-static Status check_marks(const Table *table, const Marks *marks, char separator, Error *error) {
-    Spot point = marks->point, comma = marks->comma;
-    if (point.line && comma.line)
-        return refuse(table, point.cell.begin > comma.cell.begin ? point : comma,
-                      "is ambiguous: the table has both decimal points and decimal commas, or "
-                      "separates thousands; save it with one decimal mark and no other",
-                      error);
-    // Semicolons go with decimal commas, and other separators with points.
-    Spot unusual = separator == ';' ? point : comma;
-    if (unusual.line && !marks->is_certain)
-        return refuse(table, unusual,
+static Status settle_marks(Table *table, const Marks *marks, char separator, Error *error) {
+    const Spot *certain = marks->certain;
+    if (certain[0].line && certain[1].line)
+        return refuse(table, certain[certain[1].cell.begin > certain[0].cell.begin],
+                      "is ambiguous: the table has both decimal points and decimal commas", error);
+    // Where no number tells, semicolons go with decimal commas and other separators with points.
+    bool is_told = certain[0].line || certain[1].line;
+    bool comma_is_decimal = is_told ? certain[1].line : separator == ';';
+    Spot other = marks->doubtful[!comma_is_decimal];
+    bool is_thousands = marks->has_groups || (certain[0].line && separator == ',');
+    if (other.line && !is_thousands)
+        return refuse(table, other,
                       "is ambiguous: its mark may separate thousands or start a fraction; remove "
-                      "the marks, or write a fourth decimal in one of the numbers",
+                      "such marks, or write a fourth decimal",
                       error);
+    table->thousands = other.line ? ".,"[!comma_is_decimal] : 0;
     return STATUS_OK;
 }
 
-Status rows_check(const Table *table, Cells cells, Shape *shape, Error *error) {
+Status rows_check(Table *table, Cells cells, Shape *shape, Error *error) {
     Marks marks = {0};
     Row first = {0};
     int64_t height = 0;
@@ -185,5 +201,5 @@ Status rows_check(const Table *table, Cells cells, Shape *shape, Error *error) {
         TRY(compare_rows(table, &first, &row, error));
     } while (cells_next_line(&cells));
     *shape = (Shape){2, {first.filled, height, 1}};
-    return check_marks(table, &marks, cells.separator, error);
+    return settle_marks(table, &marks, cells.separator, error);
 }

@@ -8,8 +8,8 @@
 // settles the separator.
 MUST_CHECK Status rows_find_first(const Table *table, Cells *cells, Error *error);
 
-// Checks all rows from that one on, and gives their width and number in `shape`.
-MUST_CHECK Status rows_check(const Table *table, Cells cells, Shape *shape, Error *error);
+// Checks all rows from that one on, gives their shape, and settles `table->thousands`.
+MUST_CHECK Status rows_check(Table *table, Cells cells, Shape *shape, Error *error);
 
 // The place of a line of the table.
 Place rows_place(const Table *table, int64_t line);

@@ -77,7 +77,7 @@ static bool read_range(Table *table, int64_t begin, int64_t end, double *values)
         Cell cell;
         Number number;
         if (!next_filled(table, &cell) ||
-            (is_wanted && !number_parse(cell.begin, cell.end, &number)))
+            (is_wanted && !number_parse(cell.begin, cell.end, table->thousands, &number)))
             return false;
         if (is_wanted)
             *values++ = number.value;

@@ -14,7 +14,8 @@ typedef struct {
     const Mapping *mapping;
     Text decoded; // the text, if the file is UTF-16 or UTF-32
     int64_t width;
-    Cells first; // at the start of the first row of numbers
+    char thousands; // the mark that is not the decimal one, if the numbers tell
+    Cells first;    // at the start of the first row of numbers
     Cells cursor;
     int64_t passed; // numbers before the cursor
 } Table;

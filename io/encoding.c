@@ -16,12 +16,12 @@ typedef struct {
 static Decoder detect(const char *bytes, size_t length) {
     const unsigned char *b = (const unsigned char *)bytes;
     Decoder decoder = {.at = b, .end = b + length, .width = 1};
+    bool starts_as_ascii_16 = length >= 4 && !b[0] != !b[1] && !b[0] == !b[2] && !b[1] == !b[3];
     if (length >= 4 && (!memcmp(b, "\xFF\xFE\0\0", 4) || !memcmp(b, "\0\0\xFE\xFF", 4)))
         decoder.width = 4;
-    else if (length >= 2 && (!memcmp(b, "\xFF\xFE", 2) || !memcmp(b, "\xFE\xFF", 2)))
+    else if (starts_as_ascii_16 ||
+             (length >= 2 && (!memcmp(b, "\xFF\xFE", 2) || !memcmp(b, "\xFE\xFF", 2))))
         decoder.width = 2;
-    else if (length >= 4 && !b[0] != !b[1] && !b[0] == !b[2] && !b[1] == !b[3])
-        decoder.width = 2; // no mark, but two characters of ASCII
     decoder.big_endian = decoder.width > 1 && (b[0] == 0 || b[0] == 0xFE);
     return decoder;
 }

@@ -33,15 +33,16 @@ static Status split_path(Override *override, const char *begin, const char *end)
         begin++;
     while (begin < end && end[-1] == ' ')
         end--;
-    for (const char *stop; begin <= end; begin = stop + 1) {
-        stop = memchr(begin, '.', (size_t)(end - begin));
+    do {
+        const char *stop = memchr(begin, '.', (size_t)(end - begin));
         stop = stop ? stop : end;
         if (!is_name(begin, stop) || override->part_count == MOST_PARTS)
             return error_at(override->error, override->place,
                             "a path is a parameter, or names joined by dots, as in time.steps");
         override->parts[override->part_count++] =
             arena_string(override->arena, begin, (size_t)(stop - begin));
-    }
+        begin = stop + 1;
+    } while (begin <= end);
     override->is_bare = override->part_count == 1 && !keys_contain(SECTION_TOP, override->parts[0]);
     if (override->is_bare) {
         override->parts[override->part_count++] = override->parts[0];

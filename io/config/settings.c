@@ -144,7 +144,7 @@ static Status read_time(Tree *tree, Entry time, Model *model) {
     TRY(read_formula(tree, time, "end", &model->time.end));
     TRY(read_formula(tree, time, "dt", &model->time.dt));
     TRY(read_formula(tree, time, "start", &model->time.start));
-    TRY(tree_expression(tree, entry_find(time, "until"), &model->time.until));
+    TRY(read_formula(tree, time, "until", &model->time.until));
     TRY(tree_choice(tree, entry_find(time, "integrator"), integrators, &integrator));
     model->time.integrator = (Integrator)integrator;
     return STATUS_OK;

@@ -28,11 +28,11 @@ static const char *default_output(const char *path, Arena *arena) {
 static const char *join_overrides(const char *const *overrides, int count, Arena *arena) {
     Text lines = {0};
     for (int i = 0; i < count; i++) {
+        text_add(&lines, i ? "\n" : "");
         size_t start = lines.length;
         encoding_decode(overrides[i], strlen(overrides[i]), &lines);
         for (char *at = lines.bytes + start; (at = strchr(at, '\n'));)
             *at = ' ';
-        text_add(&lines, "\n");
     }
     return keep(arena, &lines);
 }

@@ -121,10 +121,12 @@ bool number_parse(const char *begin, const char *end, char thousands, Number *nu
     return isfinite(magnitude);
 }
 
+bool number_is_missing(const char *begin, const char *end) {
+    static const char *const words[] = {"NA", "N/A", "null", "none"};
+    return is_one_of(begin, end, words, COUNT_OF(words)) || (begin < end && *begin == '#');
+}
+
 bool number_resembles(const char *begin, const char *end) {
-    static const char *const missing[] = {"NA", "N/A", "null", "none", "nan"};
-    if (is_one_of(begin, end, missing, COUNT_OF(missing)) || (begin < end && *begin == '#'))
-        return true;
     Scanner scanner = {.at = begin, .end = end};
     (void)(accept(&scanner, "(") || accept(&scanner, "<") || accept(&scanner, ">"));
     accept_minus(&scanner);

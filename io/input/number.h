@@ -15,7 +15,10 @@ typedef struct {
 // or comma is a decimal mark, unless it is `thousands`. A number too large for a double is refused.
 bool number_parse(const char *begin, const char *end, char thousands, Number *number);
 
-// Whether the text starts as a number does, or is a usual word for a missing one.
+// Whether the text starts as a number does.
 bool number_resembles(const char *begin, const char *end);
+
+// Whether the text is a usual stand-in for a number, such as NA or #DIV/0!.
+bool number_is_missing(const char *begin, const char *end);
 
 #endif

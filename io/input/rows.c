@@ -17,8 +17,8 @@ typedef struct {
 // Empty cells before and after the rest are the margins of a sheet.
 typedef struct {
     int64_t line, leading, filled, columns;
-    int64_t numbers;
-    int64_t numeric; // numbers, and cells that resemble them
+    int64_t numbers, missing;
+    int64_t numeric; // those, and cells that start as numbers do
     Spot wrong;      // the first that is not a number, or is empty and inside the row
 } Row;
 
@@ -77,7 +77,9 @@ static Row scan_row(const Table *table, Cells *cells, Marks *marks) {
         Number number;
         bool is_number = number_parse(cell.begin, cell.end, 0, &number);
         row.numbers += is_number;
-        row.numeric += is_number || number_resembles(cell.begin, cell.end);
+        bool is_missing = !is_number && number_is_missing(cell.begin, cell.end);
+        row.missing += is_missing;
+        row.numeric += is_number || is_missing || number_resembles(cell.begin, cell.end);
         if (is_number)
             note_number(table, marks, &number, spot);
         else if (!row.wrong.line)
@@ -111,8 +113,9 @@ static Row scan_opening_row(const Table *table, Cells *cells, char separator) {
 static bool resembles_data(const Row *row, char separator, int64_t width) {
     if (row->filled != width)
         return row->numbers > 1 && 3 * row->numeric > 2 * row->filled;
-    return row->numeric == width ||
-           (row->numbers > 0 && (separator != ' ' || 2 * row->numeric >= width));
+    if (row->numbers == 0)
+        return width == 1 ? row->numeric == 1 : row->missing == width;
+    return separator != ' ' || 2 * row->numeric >= width;
 }
 
 // A separator of 0 is guessed. A width of 0 means that no row of numbers was found.

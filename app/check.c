@@ -73,7 +73,11 @@ static void add_plan(Text *text, const Engine *engine) {
     text_add(text, " of ");
     text_add_size(text, facts->free_bytes);
     text_add(text, " free\nPlan\n");
-    engine_describe(engine, text);
+    Text plan = {0};
+    engine_describe(engine, &plan);
+    for (size_t i = 0; i < plan.length; i++)
+        text_printf(text, "%s%c", i == 0 || plan.bytes[i - 1] == '\n' ? "  " : "", plan.bytes[i]);
+    text_free(&plan);
 }
 
 static void describe(Text *text, const Simulation *simulation, const Engine *engine) {

@@ -39,6 +39,8 @@ static void add_cells(Raster *raster, Pixel *pixel, const double *cells, int64_t
     Spread spread = spread_of(cells, count);
     for (int64_t i = 0; i < count; i++)
         pixel->mean += weight * cells[i];
+    if (isnan(pixel->low))
+        pixel->first = cells[0];
     pixel->low = fmin(pixel->low, spread.low);
     pixel->high = fmax(pixel->high, spread.high);
     spread_merge(&raster->spread, &spread);
@@ -92,6 +94,20 @@ done:
     return status;
 }
 
+// Whether cells differ more within a typical pixel than pixels do among themselves.
+static bool means_cancel(const Raster *raster) {
+    int count = raster->width * raster->height;
+    double within = 0, low = INFINITY, high = -INFINITY;
+    for (const Pixel *pixel = raster->pixels; pixel < raster->pixels + count; pixel++) {
+        if (isfinite(pixel->mean)) {
+            within += (pixel->high - pixel->low) / count;
+            low = fmin(low, pixel->mean);
+            high = fmax(high, pixel->mean);
+        }
+    }
+    return within > (high - low) / 2;
+}
+
 Status raster_of_cut(const Reader *reader, const Cut *cut, int64_t frame, int most_width,
                      int most_height, Raster *raster, Error *error) {
     Source source = {
@@ -99,7 +115,12 @@ Status raster_of_cut(const Reader *reader, const Cut *cut, int64_t frame, int mo
         .cut = cut,
         .frame = frame,
         .size = {box_extent(&cut->box, cut->axes[0]), box_extent(&cut->box, cut->axes[1])}};
-    return shrink(&source, most_width, most_height, raster, error);
+    TRY(shrink(&source, most_width, most_height, raster, error));
+    if (cut->dimensions == 2 && means_cancel(raster))
+        for (int i = 0; i < raster->width * raster->height; i++)
+            if (isfinite(raster->pixels[i].mean))
+                raster->pixels[i].mean = raster->pixels[i].first;
+    return STATUS_OK;
 }
 
 Status raster_of_series(const Reader *reader, int series, int most_width, Raster *raster,

@@ -15,7 +15,10 @@ typedef struct {
 } Cut;
 
 typedef struct {
-    double mean;      // not finite if any cell is not
+    // Not finite if any cell is not. In a plane that varies mostly from cell to cell, such as a
+    // checkerboard, means would cancel, so this is then the first cell.
+    double mean;
+    double first;
     double low, high; // of the finite cells; NaN if there is none
 } Pixel;
 

@@ -194,9 +194,13 @@ static Status read_grid(Reader *reader) {
         TRY(read_axis(reader, axis, name));
         reader->grid.dimensions++;
     }
-    double stride[AXES] = {1, 1, 1};
-    TRY(read_numbers(&file->scope, file->root, "stride", stride, AXES));
-    reader->strided = stride[0] * stride[1] * stride[2] > 1;
+    static const char key[] = "\noutput.stride=";
+    const char *settings = "";
+    TRY(read_text(file, file->root, "settings", &settings));
+    const char *line = strstr(settings, key);
+    char *next = line ? (char *)line + strlen(key) : NULL;
+    for (int axis = 0; next && axis < reader->grid.dimensions; axis++)
+        reader->strided |= strtod(next + strspn(next, ","), &next) > 1;
     return STATUS_OK;
 }
 

@@ -71,8 +71,11 @@ def test_range_and_log(plot):
     assert colours(plot("--log"), 1, 4) == [[NAN, LOW, MIDDLE, HIGH]]
 
 
-def test_fine_detail_is_averaged(plot):
-    assert colours(plot(u=np.tile([0, 1], (1, 300, 2048))), 1, 3) == [[MIDDLE] * 3]
+def test_fine_detail_is_averaged_unless_nothing_would_be_left(plot):
+    stripes = np.tile([1.0, 0.0], (1, 300, 2048))
+    assert colours(plot(u=stripes), 1, 3) == [[HIGH] * 3]
+    stripes[..., :1800], stripes[..., -1800:] = 0, 1
+    assert colours(plot(u=stripes), 1, 3) == [[LOW, MIDDLE, HIGH]]
 
 
 def test_slices_of_a_block(plot):

@@ -9,6 +9,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { ALL_LIBRARIES = -1 };
+
+// In nodes, loops and nodes.
+enum { LONGEST_OPTIMISED = 3000, MOST_OPTIMISED = 150, LARGEST_BULK = 30000 };
+
 Loop *code_loop(Code *code, const Program *program, const Stage *stage) {
     // A sweep may hold a copy of a stage, but not of its stores.
     for (int i = 0; stage->kind == STAGE_MAP && i < code->loop_count; i++) {
@@ -41,30 +46,52 @@ static void add_walls(Walls *walls, const Program *program, const Loop *loop) {
         }
 }
 
-void code_emit(const Code *code, Cpu *cpu, Text *source) {
+// An optimising compiler takes time that grows with the square of a function's size. So loops
+// that are very long, or very many, go into a library that is optimised less.
+static int library_of(const Code *code, int number) {
+    return code->loops[number]->size > LONGEST_OPTIMISED || number >= MOST_OPTIMISED
+               ? LIBRARY_BULK
+               : LIBRARY_LOOPS;
+}
+
+// Writes the loops of one library, or of all. Returns their size.
+static int64_t emit_loops(const Code *code, Cpu *cpu, int library, Text *source) {
     const Program *program = cpu->host.setup.program;
     Roots roots = {0};
+    Text functions = {0};
+    Traits *traits = traits_find(program);
+    int64_t size = 0;
     for (int i = 0; i < code->loop_count; i++) {
         const Loop *loop = code->loops[i];
-        for (int output = 0; output < loop->output_count; output++)
-            *APPEND(roots.nodes, roots.count) = loop->outputs[output];
         if (!loop->walks)
             add_walls(&cpu->walls, program, loop);
+        if (!loop->output_count || (library != ALL_LIBRARIES && library != library_of(code, i)))
+            continue;
+        size += loop->size;
+        for (int output = 0; output < loop->output_count; output++)
+            *APPEND(roots.nodes, roots.count) = loop->outputs[output];
+        if (loop->walks)
+            walk_emit(program, &functions, loop, i);
+        else
+            vector_emit(program, traits, &functions, loop, i);
     }
-    emit_start(source, program->precision, traits_index_is_narrow(&program->grid));
-    text_add(source, embedded_cpu_lanes_h);
-    cell_emit_support(source, program, cpu->host.setup.split, &roots);
-    free(roots.nodes);
-    walls_emit(&cpu->walls, program, source);
-    Traits *traits = traits_find(program);
-    for (int i = 0; i < code->loop_count; i++) {
-        const Loop *loop = code->loops[i];
-        if (loop->output_count && loop->walks)
-            walk_emit(program, source, loop, i);
-        else if (loop->output_count)
-            vector_emit(program, traits, source, loop, i);
+    if (library != LIBRARY_BULK)
+        walls_emit(&cpu->walls, program, &functions);
+    if (functions.length) {
+        emit_start(source, program->precision, traits_index_is_narrow(&program->grid));
+        text_add(source, embedded_cpu_lanes_h);
+        cell_emit_support(source, program, cpu->host.setup.split, &roots);
+        text_append(source, functions.bytes, functions.length);
     }
     free(traits);
+    text_free(&functions);
+    free(roots.nodes);
+    return size;
+}
+
+void code_emit(const Code *code, Cpu *cpu, Text *source) {
+    if (!emit_loops(code, cpu, ALL_LIBRARIES, source))
+        text_add(source, "// This model computes nothing.\n");
 }
 
 static Status find_numbered(const Library *library, const char *kind, int number,
@@ -94,7 +121,9 @@ static void find_team(const Library *library, Cpu *cpu) {
 
 Status code_compile(Code *code, Cpu *cpu, Error *error) {
     Library *libraries = code->libraries;
-    code_emit(code, cpu, &libraries[LIBRARY_LOOPS].source);
+    (void)emit_loops(code, cpu, LIBRARY_LOOPS, &libraries[LIBRARY_LOOPS].source);
+    int64_t bulk = emit_loops(code, cpu, LIBRARY_BULK, &libraries[LIBRARY_BULK].source);
+    libraries[LIBRARY_BULK].effort = bulk > LARGEST_BULK ? "-O0" : "-Og";
     if (code->folds) {
         emit_start(&libraries[LIBRARY_FOLD].source, TYPE_F64, true);
         text_add(&libraries[LIBRARY_FOLD].source, embedded_cpu_fold_c);
@@ -111,12 +140,13 @@ Status code_compile(Code *code, Cpu *cpu, Error *error) {
     }
     compiler_build(&code->compiler, libraries, LIBRARY_COUNT);
 
-    const Library *own = &libraries[LIBRARY_LOOPS];
     for (int i = 0; i < code->loop_count; i++)
         if (code->loops[i]->output_count)
-            TRY(find_numbered(own, "loop", i, &code->loops[i]->function, error));
+            TRY(find_numbered(&libraries[library_of(code, i)], "loop", i, &code->loops[i]->function,
+                              error));
     for (int i = 0; i < cpu->walls.count; i++)
-        TRY(find_numbered(own, "wall", i, &cpu->walls.walls[i].function, error));
+        TRY(find_numbered(&libraries[LIBRARY_LOOPS], "wall", i, &cpu->walls.walls[i].function,
+                          error));
     if (code->folds) {
         TRY(library_find(&libraries[LIBRARY_FOLD], "fold_float", &cpu->fold_float, error));
         TRY(library_find(&libraries[LIBRARY_FOLD], "fold_double", &cpu->fold_double, error));

@@ -5,8 +5,8 @@
 #include "kernels/cpu/compiler.h"
 #include "kernels/cpu/cpu.h"
 
-// Only the first depends on the model, so the others are compiled once for a machine.
-enum { LIBRARY_LOOPS, LIBRARY_FOLD, LIBRARY_PRODUCT, LIBRARY_TEAM, LIBRARY_COUNT };
+// Only the first two depend on the model, so the others are compiled once for a machine.
+enum { LIBRARY_LOOPS, LIBRARY_BULK, LIBRARY_FOLD, LIBRARY_PRODUCT, LIBRARY_TEAM, LIBRARY_COUNT };
 
 // A zeroed Code is empty.
 typedef struct {

@@ -248,7 +248,7 @@ static void emit_filter(const Writer *writer, NodeId id) {
                 "static void filter_%d_%d(const Context *at, int64_t x, int64_t row, int64_t slice,"
                 "\n        int from_x, int from_row, int from_slice, %s *result) {\n"
                 "    %s sums[BLOCK];\n"
-                "    UNROLLED for (int i = 0; i < BLOCK; i++)\n"
+                "    FOR_I_IN_BLOCK\n"
                 "        sums[i] = -0.0F;\n",
                 writer->number, id, type, type);
     text_printf(out,
@@ -261,14 +261,14 @@ static void emit_filter(const Writer *writer, NodeId id) {
                 node->slot, node->slot, flat ? "z" : "y", flat ? "y" : "z", type, type, node->slot);
     Items order = order_items(writer, node->operand, 1);
     emit_invariants(writer, &order, 12);
-    text_add(out, "            UNROLLED for (int i = 0; i < BLOCK; i++) {\n");
+    text_add(out, "            FOR_I_IN_BLOCK {\n");
     for (int i = 0; i < order.count; i++)
         if (writer->traits[order.items[i].id].varies)
             emit_item(writer, &order.items[i], 16);
     text_printf(out,
                 "                sums[i] = fma%s(weight, v%d_0, sums[i]);\n"
                 "            }\n        }\n    }\n"
-                "    UNROLLED for (int i = 0; i < BLOCK; i++)\n"
+                "    FOR_I_IN_BLOCK\n"
                 "        result[i] = sums[i];\n}\n\n",
                 node->type == TYPE_F32 ? "f" : "", node->operand[0]);
     free(order.items);

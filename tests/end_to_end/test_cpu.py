@@ -113,3 +113,13 @@ def test_a_reach_too_long_for_a_tile(cusim):
         mapped = np.pad(np.arange(size), 1024, "symmetric")[1024 + offset :][:size]
         u[0] = u[0].take(mapped, axis)
     assert_array_equal(u[1], u[0])
+
+
+def test_a_loop_too_long_to_optimise(cusim):
+    terms = " + ".join(f"u[{i % 5 - 2}] * (u - {i})" for i in range(40))
+    sums = "".join(f'd{k} = "{terms.replace("(u -", f"(u*{k + 2} -")}";' for k in range(36))
+    total = " + ".join(f"d{k}" for k in range(36))
+    config = f"""grid = {{ size = [50]; }}; boundary = "mirror"; definitions = {{ {sums} }};
+        fields = {{ u = {{ initial = "uniform()"; }}; }}; time = {{ steps = 2; }};
+        update = "u = 1e-5 * ({total})";"""
+    assert cusim.run(config, "--backend", "cpu", "--verify")["u"][-1].all()

@@ -32,7 +32,11 @@ enum { BLOCK = 8 * VECTOR };
 #define VECTORISED _Pragma("omp simd")
 #endif
 #define APART __attribute__((noinline))
-#define UNROLLED _Pragma("omp simd")
+
+// Written out a vector at a time, so that an array of BLOCK values stays in registers.
+#define FOR_I_IN_BLOCK                                                                             \
+    _Pragma("GCC unroll 8") for (int first = 0; first < BLOCK; first += VECTOR)                    \
+        _Pragma("omp simd") for (int i = first; i < first + VECTOR; i++)
 
 #define REAL_FMA _Generic((real)0, float : fmaf, double : fma)
 

@@ -29,11 +29,16 @@ static void verdicts(void **state) {
         double value, reference;
         bool exact, close64, close32;
     } cases[] = {
-        {1, 1, true, true, true},          {NAN, NAN, true, true, true},
-        {INFINITY, INFINITY, true, true, true}, {-0.0, 0.0, false, true, true},
-        {1 + 9e-9, 1, false, true, true},  {1 + 2e-8, 1, false, false, true},
-        {1.02, 1, false, false, false},    {NAN, 1, false, false, false},
-        {1, NAN, false, false, false},     {1, INFINITY, false, false, false},
+        {1, 1, true, true, true},
+        {NAN, NAN, true, true, true},
+        {INFINITY, INFINITY, true, true, true},
+        {-0.0, 0.0, false, true, true},
+        {1 + 9e-9, 1, false, true, true},
+        {1 + 2e-8, 1, false, false, true},
+        {1.02, 1, false, false, false},
+        {NAN, 1, false, false, false},
+        {1, NAN, false, false, false},
+        {1, INFINITY, false, false, false},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         CellSource values = {read_cells, &cases[i].value, whole};

@@ -43,8 +43,12 @@ static void any_shape_gets_chunks_in_a_row_with_little_padding(void **state) {
     const int64_t sizes[] = {1, 2, 3, 67, 1021, 524289, 5000000029};
     const int count = sizeof sizes / sizeof *sizes;
     for (int n = 1; n < count * count * count * count; n++) {
-        Column column = {"u", TYPE_F64, true, AXES,
-                         {sizes[n % count], sizes[n / count % count], sizes[n / count / count % count]}};
+        Column column = {
+            "u",
+            TYPE_F64,
+            true,
+            AXES,
+            {sizes[n % count], sizes[n / count % count], sizes[n / count / count % count]}};
         int64_t capacity = sizes[n / count / count / count];
         if (column_entry_bytes(&column) * (double)capacity < 0x1p60)
             check(&column, capacity);

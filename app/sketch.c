@@ -3,10 +3,8 @@
 #include "base/numbers.h"
 #include "io/colours.h"
 
-#include <limits.h>
+#include <float.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { MARGIN = 12, OTHER_LINES = 9, SMALLEST = 8, WIDEST_CURVE = 120, TALLEST_CURVE = 20 };
@@ -36,32 +34,14 @@ Sketch sketch_plan(const Terminal *terminal, const Cut *cut, const Grid *grid) {
     return sketch;
 }
 
-// Among xterm's 6 x 6 x 6 colours and 24 greys.
-static int nearest_of_256(Colour colour) {
-    int nearest = 0, least_distance = INT_MAX;
-    for (int index = 0; index < 240; index++) {
-        const int steps[CHANNELS] = {index / 36, index / 6 % 6, index % 6};
-        int distance = 0;
-        for (int channel = 0; channel < CHANNELS; channel++) {
-            int step = steps[channel];
-            int level = index >= 216 ? 8 + 10 * (index - 216) : step ? 55 + 40 * step : 0;
-            int difference = level - colour_channel(colour, channel);
-            distance += difference * difference;
-        }
-        if (distance < least_distance) {
-            least_distance = distance;
-            nearest = index;
-        }
-    }
-    return 16 + nearest;
-}
-
-static void set_colour(Text *text, const Terminal *terminal, int layer, Colour colour) {
+static void set_colour(Text *text, const Terminal *terminal, int layer, const Scale *scale,
+                       double value) {
+    Colour colour = colour_of_value(scale, value);
     if (terminal->colours == COLOURS_TRUE)
         text_printf(text, "\033[%d;2;%d;%d;%dm", layer, colour_channel(colour, 0),
                     colour_channel(colour, 1), colour_channel(colour, 2));
     else
-        text_printf(text, "\033[%d;5;%dm", layer, nearest_of_256(colour));
+        text_printf(text, "\033[%d;5;%dm", layer, colour_index_of_value(scale, value));
 }
 
 // One character for two values, of which the lower shows only where half blocks can be had.
@@ -73,22 +53,23 @@ static void add_patch(Text *text, const Terminal *terminal, const Scale *scale, 
                     isnan(fraction) ? "?" : &shades[lround(fmin(fmax(fraction, 0), 1) * last)], 1);
         return;
     }
-    Colour above = colour_of_value(scale, upper), below = colour_of_value(scale, lower);
-    set_colour(text, terminal, BACKGROUND, above);
-    if (below != above)
-        set_colour(text, terminal, FOREGROUND, below);
-    text_add(text, below != above ? "▄" : " ");
+    bool halves = colour_of_value(scale, upper) != colour_of_value(scale, lower);
+    set_colour(text, terminal, BACKGROUND, scale, upper);
+    if (halves)
+        set_colour(text, terminal, FOREGROUND, scale, lower);
+    text_add(text, halves ? "▄" : " ");
 }
 
 static void end_patches(Text *text, const Terminal *terminal) {
     text_add(text, terminal->colours ? "\033[0m" : "");
 }
 
-// Rounding errors at an end of a scale would show as 1e-17.
+// To a hundredth of the scale or better, which is as much as a sketch shows.
 static void add_end(Text *text, const Scale *scale, bool high, int width) {
     double value = high ? scale->high : scale->low;
-    bool is_zero = !scale->log && fabs(value) < 1e-9 * scale->high - 1e-9 * scale->low;
-    text_printf(text, "%*.4g", width, is_zero ? 0 : value);
+    double span = scale->log ? value : fmin(scale->high - scale->low, DBL_MAX);
+    double unit = fmax(pow(10, floor(log10(span)) - 2), DBL_TRUE_MIN);
+    text_printf(text, "%*.10g", width, round(value / unit) * unit + 0.0); // not -0
 }
 
 static void start_row(Text *text, const Sketch *sketch, const Scale *scale, int row) {

@@ -1,8 +1,10 @@
 #include "io/colours.h"
 
+#include "base/memory.h"
+
 #include <math.h>
 
-enum { STOPS = 33 };
+enum { STOPS = 33, INDEX_OF_NAN = 201 };
 
 // Both tables are evenly spaced samples of the maps as Matplotlib ships them.
 
@@ -20,13 +22,18 @@ static const Colour cool_warm[STOPS] = {
     0xECD3C5, 0xF1CCB9, 0xF4C4AD, 0xF7BBA0, 0xF7B194, 0xF7A687, 0xF49A7B, 0xF18D6F, 0xEC7F63,
     0xE57058, 0xDE604D, 0xD55042, 0xCB3E38, 0xC0282F, 0xB40426};
 
+// Even steps in lightness. The nearest colours would merge a fifth of viridis into one grey.
+static const int viridis_indices[] = {53, 54, 55, 25, 31, 36, 71, 77, 113, 149, 184, 226};
+static const int cool_warm_indices[] = {19,  26,  69,  75,  111, 153, 253,
+                                        223, 216, 209, 203, 160, 124};
+
 // Rounding errors below zero do not make data signed.
 static bool is_signed(const Scale *scale) {
     return fmin(-scale->low, scale->high) > 0.05 * fmax(-scale->low, scale->high);
 }
 
 static Colour interpolate(const Colour stops[STOPS], double fraction) {
-    double place = fmin(fmax(fraction, 0), 1) * (STOPS - 1);
+    double place = fraction * (STOPS - 1);
     int below = (int)fmin(place, STOPS - 2);
     Colour colour = 0;
     for (int channel = 0; channel < CHANNELS; channel++) {
@@ -37,12 +44,23 @@ static Colour interpolate(const Colour stops[STOPS], double fraction) {
     return colour;
 }
 
-Colour colour_of_value(const Scale *scale, double value) {
-    double fraction = scale_fraction(scale, value);
-    if (isnan(fraction))
-        return COLOUR_OF_NAN;
-    if (!is_signed(scale))
-        return interpolate(viridis, fraction);
+// From 0 to 1 along the scale's map, for a value that has a place on the scale.
+static double place_in_map(const Scale *scale, double value) {
     double clamped = fmin(fmax(value, scale->low), scale->high);
-    return interpolate(cool_warm, 0.5 + clamped / fmax(-scale->low, scale->high) / 2);
+    return is_signed(scale) ? 0.5 + clamped / fmax(-scale->low, scale->high) / 2
+                            : scale_fraction(scale, clamped);
+}
+
+Colour colour_of_value(const Scale *scale, double value) {
+    if (isnan(scale_fraction(scale, value)))
+        return COLOUR_OF_NAN;
+    return interpolate(is_signed(scale) ? cool_warm : viridis, place_in_map(scale, value));
+}
+
+int colour_index_of_value(const Scale *scale, double value) {
+    if (isnan(scale_fraction(scale, value)))
+        return INDEX_OF_NAN;
+    const int *indices = is_signed(scale) ? cool_warm_indices : viridis_indices;
+    double count = is_signed(scale) ? COUNT_OF(cool_warm_indices) : COUNT_OF(viridis_indices);
+    return indices[(int)fmin(place_in_map(scale, value) * count, count - 1)];
 }

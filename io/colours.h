@@ -17,4 +17,7 @@ static inline int colour_channel(Colour colour, int channel) {
 // neutral at zero. Values past an end of the scale take its colour.
 Colour colour_of_value(const Scale *scale, double value);
 
+// Its like among the 256 colours of xterm.
+int colour_index_of_value(const Scale *scale, double value);
+
 #endif

@@ -89,8 +89,8 @@ def test_an_uncommitted_frame_is_not_shown(cusim):
     "variables, top, bottom",
     [
         ({"COLORTERM": "truecolor"}, "48;2;253;231;37m", "48;2;68;1;84m"),
-        ({}, "48;5;220m", "48;5;53m"),
-        ({"LC_ALL": "C"}, "48;5;220m", "48;5;53m"),
+        ({}, "48;5;226m", "48;5;53m"),
+        ({"LC_ALL": "C"}, "48;5;226m", "48;5;53m"),
         ({"NO_COLOR": "1"}, "@@@@", "│    "),
     ],
 )

@@ -85,7 +85,8 @@ static Status refuse_name(const Override *override, const char *nearest) {
                    override->parts[0], nearest);
     else
         error_fill(override->error, STATUS_INPUT, override->place,
-                   "`%s` is not among the config's %s", name, override->parts[0]);
+                   "`%s` is not among the config's %s%s", name, override->parts[0],
+                   override->is_bare ? "; anything else needs its whole path" : "");
     text_free(&advice);
     return STATUS_INPUT;
 }

@@ -1,0 +1,215 @@
+#include "kernels/cuda/stream/cost.h"
+
+#include "base/numbers.h"
+#include "kernels/access.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { SCHEDULERS = 4, CHUNK_SHARED_CYCLES = WARP * CHUNK_BYTES / 128, MOST_WAVES = 12 };
+
+static const double launch_seconds = 2.5e-6;
+static const double load_cycles = 900;    // from request to data, under load
+static const double stage_cycles = 40;    // a shuffle and the operations that wait for it
+static const double turn_cycles = 90;     // a trip through shared memory, and a barrier
+static const double issue_share = 0.9;    // of a scheduler's cycles that it can fill
+static const double shared_share = 0.8;   // likewise for shared memory
+static const double memory_share = 0.88;  // of the nominal bandwidth
+static const double margin_misses = 0.35; // of loads in a margin, which neighbours load too
+static const double wall_slowdown = 0.3;  // of the rule for the ends of a walk
+
+static double instructions_for(const Node *node) {
+    double twice = node->type == TYPE_F64 ? 2 : 1;
+    switch (node->op) {
+    case OP_NEGATE:
+    case OP_ABS: return 0;
+    case OP_SELECT: return twice;
+    case OP_MIN:
+    case OP_MAX:
+    case OP_SIGN: return node->type == TYPE_INT ? 1 : 5;
+    case OP_DIVIDE:
+    case OP_SQRT: return 12;
+    case OP_MOD: return node->type == TYPE_INT ? 6 : 40;
+    case OP_UNIFORM: return 70;
+    case OP_NORMAL: return 130 * twice;
+    default: return node->op >= OP_EXP ? 25 * twice : 1;
+    }
+}
+
+static void count_node(Work *work, const Flow *flow, NodeId id, int chunk_cells) {
+    const Node *node = &flow->graph.nodes[id];
+    int width = flow_width(flow, id);
+    if (node->op == FLOW_SHUFFLE) {
+        work->instructions += width;
+        work->shared_cycles += width;
+    } else if (node->op == FLOW_PUBLISH || node->op == FLOW_SEAM) {
+        work->instructions += 1.0 / chunk_cells;
+        work->shared_cycles += width;
+    } else if (node->op == FLOW_RESULT) {
+        work->lag = fmax(work->lag, flow->facts[id].lag);
+    } else if (node->op < OP_COUNT) {
+        double count = instructions_for(node);
+        work->instructions += count;
+        if (type_is_real(node->type) && node->op != OP_SELECT)
+            *(node->type == TYPE_F64 ? &work->doubles : &work->floats) += count;
+    }
+}
+
+Work cost_work(const Flow *flow, const StreamJob *job) {
+    Work work = {.seams = flow->seam_count};
+    bool *held = memory_new((size_t)flow->graph.count, sizeof *held);
+    for (NodeId id = 1; id < flow->graph.count; id++) {
+        const FlowFacts *facts = &flow->facts[id];
+        if (!facts->live || !facts->varies || facts->is_slice)
+            continue;
+        count_node(&work, flow, id, job->chunk_cells);
+        work.registers += facts->wait * flow_width(flow, id);
+        // What is the same in every slice is computed once, and kept.
+        for (int i = 0; i < MAX_OPERANDS && flow->graph.nodes[id].operand[i]; i++) {
+            NodeId operand = flow->graph.nodes[id].operand[i];
+            const Node *source = &flow->graph.nodes[operand];
+            if (!flow->facts[operand].varies && !held[operand] && source->op != OP_CONSTANT &&
+                source->type != TYPE_BOOL)
+                work.registers += flow_width(flow, operand);
+            held[operand] = true;
+        }
+    }
+    free(held);
+    return work;
+}
+
+static int patch_chunks(const StreamJob *job, const StreamShape *shape) {
+    return shape->cells[0] / job->chunk_cells * shape->cells[1];
+}
+
+int cost_registers(const StreamJob *job, const Candidate *candidate) {
+    int chunks = patch_chunks(job, &candidate->shape);
+    double in_flight = chunks * 4 * (0.25 + 0.75 * job->input_count);
+    return (int)(candidate->work.registers + in_flight + chunks + 26);
+}
+
+// Limits that are close to each other both hurt.
+static double blend(double a, double b) {
+    return sqrt(sqrt(a * a * a * a + b * b * b * b));
+}
+
+static double issue_cycles(const GpuLimits *limits, const Work *work, double overhead) {
+    double lanes = SCHEDULERS * WARP;
+    return fmax(work->instructions + overhead, fmax(work->floats * lanes / limits->float_lanes,
+                                                    work->doubles * lanes / limits->double_lanes));
+}
+
+static double bandwidth(const GpuLimits *limits, double bytes) {
+    return limits->bytes_per_second * memory_share * (bytes < 0.4 * limits->cache_bytes ? 1.7 : 1);
+}
+
+// The cycles in which `blocks` blocks on one multiprocessor each make a turn.
+static double cycles_per_turn(const GpuLimits *limits, const StreamJob *job,
+                              const Candidate *candidate, int blocks) {
+    const StreamShape *shape = &candidate->shape;
+    int warps = blocks * shape->stations * stream_station_threads(shape) / WARP;
+    double chunks = patch_chunks(job, shape), stations = shape->stations;
+    bool hands_over = shape->stations > 1 || shape->cells[0] > job->chunk_cells;
+    double in_shared = chunks * (job->input_count + (hands_over ? candidate->results : 0));
+    double in_global = job->input_count + candidate->stored;
+    double overhead = 8 + in_shared + in_global * (8 + 3 * chunks) / sqrt(stations);
+    double issue = issue_cycles(limits, &candidate->work, overhead);
+    double shared = candidate->work.shared_cycles +
+                    CHUNK_SHARED_CYCLES * (in_shared + chunks * in_global / stations);
+    double busy = blend((double)divide_up(warps, SCHEDULERS) * issue / issue_share,
+                        warps * shared / shared_share);
+    double alone = issue + turn_cycles + stage_cycles * shape->levels * job->sweep->stage_count;
+    return blend(busy, fmax(alone, load_cycles / (shape->ring - 1)));
+}
+
+static double division_seconds(const GpuLimits *limits, const StreamJob *job,
+                               const Candidate *candidate, int64_t slices, Division division) {
+    const StreamShape *shape = &candidate->shape;
+    const Tiling *tilings = candidate->tilings;
+    const Grid *grid = &job->program->grid;
+    int axis = stream_axis(job);
+    double halo = axis < 0 ? 0 : stream_depth(shape) * job->reach[axis];
+    // Later stations sit out their first turns.
+    double turns = division.span + halo * (1 + 1.0 / shape->stations) / 2 + halo / 2 +
+                   (candidate->work.lag + 1) * shape->stations - 1;
+    int64_t blocks = tilings[0].count * tilings[1].count * division.blocks;
+    int64_t wave = (int64_t)limits->multiprocessors * shape->resident;
+    int rest = (int)divide_up(blocks % wave, limits->multiprocessors);
+    int64_t full_waves = blocks / wave;
+    double cycles = (double)full_waves * cycles_per_turn(limits, job, candidate, shape->resident) +
+                    (rest ? cycles_per_turn(limits, job, candidate, rest) : 0);
+    cycles = cycles * turns + 2 * load_cycles * (double)divide_up(blocks, wave) / shape->resident;
+
+    double slice_cells = (double)grid->size[0] * (axis == 2 ? (double)grid->size[1] : 1);
+    double overlap =
+        (double)tilings[0].width * tilings[1].width / tilings[0].stride / tilings[1].stride;
+    double loaded = ((double)slices + 2 * halo * division.blocks) * job->input_count *
+                    (1 + margin_misses * (overlap - 1));
+    double bytes = (loaded + (double)slices * candidate->stored) * slice_cells *
+                   (double)type_size(job->program->precision);
+    return launch_seconds + blend(cycles / limits->clock_hz, bytes / bandwidth(limits, bytes));
+}
+
+// Blocks that meet a wall get fewer slices, so that all end together.
+static Division divide_among(const StreamJob *job, const StreamShape *shape, int64_t begin,
+                             int64_t end, int64_t blocks) {
+    const Grid *grid = &job->program->grid;
+    int axis = stream_axis(job);
+    int64_t near = stream_depth(shape) * job->reach[axis] + 1;
+    int64_t span = divide_up(end - begin, blocks);
+    double penalty = wall_slowdown * fmin((double)(CUT_RATIO * near),
+                                          (double)(span + 2 * near) / (1 + wall_slowdown));
+    int64_t spared = grid->periodic[axis] ? 0 : greatest(0, least((int64_t)penalty, span - near));
+    int64_t lead = begin < near ? spared : 0, trail = end > grid->size[axis] - near ? spared : 0;
+    span = divide_up(end - begin + lead + trail, blocks);
+    return (Division){(int)divide_up(end - begin + lead, span), (int)span, (int)lead, 0};
+}
+
+Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Candidate *candidate,
+                     int64_t begin, int64_t end) {
+    Division best = {.blocks = 1, .span = 1, .seconds = INFINITY};
+    if (stream_axis(job) < 0) {
+        best.seconds = division_seconds(limits, job, candidate, 1, best);
+        return best;
+    }
+    // Worth trying: the most blocks that fill each multiprocessor to the same count.
+    int64_t tiles = candidate->tilings[0].count * candidate->tilings[1].count, tried = 0;
+    int resident = candidate->shape.resident;
+    for (int each = 1; each <= MOST_WAVES * resident; each += each < resident ? 1 : resident) {
+        int64_t blocks = (int64_t)each * limits->multiprocessors / tiles;
+        blocks = greatest(1, least(blocks, least(end - begin, 65535)));
+        if (getenv("TUNE_BLOCKS"))
+            blocks = atoi(getenv("TUNE_BLOCKS"));
+        if (blocks == tried)
+            continue;
+        tried = blocks;
+        Division division = divide_among(job, &candidate->shape, begin, end, blocks);
+        division.seconds = division_seconds(limits, job, candidate, end - begin, division);
+        if (division.seconds < best.seconds)
+            best = division;
+    }
+    return best;
+}
+
+double cost_unfused(const GpuLimits *limits, const StreamJob *job, const Work *work, double cells) {
+    const Program *program = job->program;
+    double seconds = 0, bytes = 0;
+    for (int i = 0; i < job->sweep->stage_count; i++) {
+        const Stage *stage = &job->sweep->stages[i];
+        Access *accesses = access_find(program, stage);
+        int moved = 0, computed = 0;
+        for (int field = 0; field < program->field_count; field++)
+            moved += accesses[field].read;
+        for (int s = 0; s < stage->map.count; s++)
+            computed += access_renamed(program, &stage->map.stores[s]) < 0;
+        free(accesses);
+        bytes += cells * (moved + computed) * (double)type_size(program->precision);
+        seconds += computed ? launch_seconds : 0;
+    }
+    // Such a kernel loads every neighbour from the cache, and misses it more on slower axes.
+    double cycles = issue_cycles(limits, work, work->floats + work->doubles + 6) / issue_share;
+    double compute =
+        cells / WARP * cycles / SCHEDULERS / limits->multiprocessors / limits->clock_hz;
+    bool has_reach = job->reach[0] || job->reach[1] || job->reach[2];
+    return seconds + blend(compute, (has_reach ? 1.25 : 0.95) * bytes / bandwidth(limits, bytes));
+}

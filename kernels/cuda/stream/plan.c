@@ -1,0 +1,230 @@
+#include "kernels/cuda/stream/plan.h"
+
+#include "base/numbers.h"
+#include "base/ranks.h"
+
+#include <math.h>
+
+enum {
+    MOST_REGISTERS = 255,
+    MOST_THREADS = 1024,
+    MOST_LEVELS = 16,
+    MOST_CHUNKS = 4, // across a patch
+    MOST_ROWS = 8,   // in a patch
+    MOST_RING = 8,
+    MOST_INSTRUCTIONS = 6000, // in a turn
+    BLOCK_RESERVED_BYTES = 1024,
+    LOADING_BYTES = 48 << 10, // in flight in a multiprocessor, which hides the latency of memory
+};
+
+// A patch's work grows by the same amount with each level, so two small flows tell it for all.
+typedef struct {
+    Work first, second;
+} Growth;
+
+typedef struct {
+    const GpuLimits *limits;
+    const StreamJob *job;
+    PlanGoal goal;
+    int64_t slices; // of a typical rank, so that all ranks choose alike
+    Candidate best;
+    double best_seconds; // for goal.iterations
+} Search;
+
+static Work trace_work(const StreamJob *job, StreamShape shape, int levels) {
+    StreamResults results;
+    Flow flow;
+    shape.levels = levels;
+    shape.stations = 1;
+    stream_results(job, &shape, &results);
+    flow_trace(&flow, job, &shape, &results, stream_side_walls(job));
+    flow_schedule(&flow);
+    Work work = cost_work(&flow, job);
+    flow_free(&flow);
+    return work;
+}
+
+static Work grow(const Growth *growth, int levels) {
+    const Work *a = &growth->first, *b = &growth->second;
+    double more = levels - 1;
+    return (Work){a->instructions + more * (b->instructions - a->instructions),
+                  a->floats + more * (b->floats - a->floats),
+                  a->doubles + more * (b->doubles - a->doubles),
+                  a->shared_cycles + more * (b->shared_cycles - a->shared_cycles),
+                  a->registers + more * (b->registers - a->registers),
+                  a->seams + more * (b->seams - a->seams),
+                  a->lag + more * (b->lag - a->lag)};
+}
+
+static int shared_bytes(const StreamJob *job, const Candidate *candidate) {
+    return CHUNK_BYTES *
+           stream_memory(job, &candidate->shape, candidate->results, (int)candidate->work.seams)
+               .total;
+}
+
+static bool has_room(const GpuLimits *limits, const StreamJob *job, const Candidate *candidate) {
+    int bytes = shared_bytes(job, candidate);
+    return bytes <= limits->block_shared_bytes &&
+           candidate->shape.resident * (bytes + BLOCK_RESERVED_BYTES) <= limits->shared_bytes;
+}
+
+static void count_results(const StreamJob *job, Candidate *candidate) {
+    StreamResults results;
+    stream_results(job, &candidate->shape, &results);
+    candidate->results = results.count;
+    candidate->stored = 0;
+    for (int i = 0; i < results.count; i++)
+        candidate->stored += results.stored[candidate->shape.stations - 1][i];
+}
+
+static bool lay_tiles(const StreamJob *job, Candidate *candidate) {
+    for (int side = 0; side < 2; side++)
+        candidate->tilings[side] = stream_tiling(job, &candidate->shape, side);
+    return candidate->stored > 0 && candidate->tilings[0].count > 0 &&
+           candidate->tilings[1].count > 0 && candidate->tilings[1].count <= 65535;
+}
+
+// Sets the most resident blocks that fit, and then a ring that keeps enough loads in flight.
+static bool fill_multiprocessor(const GpuLimits *limits, const StreamJob *job,
+                                Candidate *candidate) {
+    StreamShape *shape = &candidate->shape;
+    int threads = shape->stations * stream_station_threads(shape);
+    int registers = (int)round_up(cost_registers(job, candidate), 8);
+    if (cost_registers(job, candidate) > MOST_REGISTERS || threads > MOST_THREADS)
+        return false;
+    // Each of the four schedulers has its own quarter of the registers.
+    int warps = (int)least(limits->registers / 4 / (registers * WARP) * 4, limits->threads / WARP);
+    shape->resident = (int)least(least(warps, 32) * WARP / threads, limits->blocks);
+    shape->ring = 2;
+    while (shape->resident > 0 && !has_room(limits, job, candidate))
+        shape->resident--;
+    int slice_bytes = job->input_count * stream_station_threads(shape) * shape->cells[0] *
+                      shape->cells[1] * (int)type_size(job->program->precision);
+    while (stream_axis(job) >= 0 && shape->ring < MOST_RING &&
+           (shape->ring - 2) * slice_bytes * shape->resident < LOADING_BYTES) {
+        shape->ring++;
+        if (!has_room(limits, job, candidate)) {
+            shape->ring--;
+            break;
+        }
+    }
+    return shape->resident > 0;
+}
+
+static void consider(Search *search, Candidate candidate) {
+    const StreamJob *job = search->job;
+    if (!lay_tiles(job, &candidate) || !fill_multiprocessor(search->limits, job, &candidate))
+        return;
+    double pass = cost_divide(search->limits, job, &candidate, 0, search->slices).seconds;
+    int depth = stream_depth(&candidate.shape), levels = candidate.shape.levels;
+    int64_t whole = search->goal.iterations / depth, left = search->goal.iterations % depth;
+    // A shorter pass moves as many bytes. The last one may need a kernel of its own.
+    double short_passes = (left >= levels) + (left % levels > 0) * 1.2;
+    double seconds = pass * ((double)whole + 0.6 * short_passes + 0.4 * (double)left / depth);
+    if (seconds < search->best_seconds) {
+        search->best = candidate;
+        search->best_seconds = seconds;
+    }
+}
+
+static void search_blocks(Search *search, Candidate candidate) {
+    static const int station_counts[] = {1, 2, 4, 8}, warp_counts[] = {1, 4, 8, 12, 16, 24, 32};
+    StreamShape *shape = &candidate.shape;
+    int dimensions = search->job->program->grid.dimensions, depth = search->goal.depth;
+    for (size_t i = 0; i < (dimensions == 2 ? COUNT_OF(station_counts) : 1); i++) {
+        shape->stations = station_counts[i];
+        if (search->goal.for_remainder && dimensions == 2 && shape->levels == 1 && i == 0)
+            shape->stations = (int)least(depth, MAX_STATIONS);
+        else if (stream_depth(shape) > depth || (search->goal.for_remainder && dimensions == 2))
+            return;
+        count_results(search->job, &candidate);
+        if (dimensions < 3)
+            consider(search, candidate);
+    }
+    for (size_t i = 0; dimensions == 3 && i < COUNT_OF(warp_counts); i++)
+        for (shape->threads[0] = 8; shape->threads[0] <= WARP; shape->threads[0] *= 2) {
+            shape->threads[1] = warp_counts[i] * WARP / shape->threads[0];
+            consider(search, candidate);
+        }
+}
+
+// Returns false if not even one level of this patch fits.
+static bool search_levels(Search *search, int width, int height) {
+    const StreamJob *job = search->job;
+    Candidate candidate = {.shape = {.cells = {width, height}, .threads = {WARP, 1}}};
+    Growth growth = {.first = trace_work(job, candidate.shape, 1)};
+    int most = (int)least(search->goal.depth, MOST_LEVELS);
+    for (int levels = 1; levels <= most; levels++) {
+        if (levels == 2)
+            growth.second = trace_work(job, candidate.shape, 2);
+        candidate.shape.levels = levels;
+        candidate.work = grow(&growth, levels);
+        if (cost_registers(job, &candidate) > MOST_REGISTERS ||
+            candidate.work.instructions > MOST_INSTRUCTIONS)
+            return levels > 1;
+        search_blocks(search, candidate);
+    }
+    return true;
+}
+
+static double unfused_seconds(const Search *search) {
+    const StreamJob *job = search->job;
+    Box box = grid_box(&job->program->grid);
+    Work work = trace_work(job, (StreamShape){.cells = {job->chunk_cells, 1}}, 1);
+    work.instructions /= job->chunk_cells;
+    work.floats /= job->chunk_cells;
+    work.doubles /= job->chunk_cells;
+    double cells = (double)box_cells(&box) / (stream_axis(job) < 0 ? 1 : ranks_count());
+    return cost_unfused(search->limits, job, &work, cells) * (double)search->goal.iterations;
+}
+
+bool plan_choose(const GpuLimits *limits, const StreamJob *job, PlanGoal goal, Candidate *chosen,
+                 Text *why_not) {
+    const Grid *grid = &job->program->grid;
+    Search search = {.limits = limits, .job = job, .goal = goal, .best_seconds = INFINITY};
+    search.goal.iterations = greatest(goal.iterations, 1);
+    search.goal.depth = (int)least(goal.depth, search.goal.iterations);
+    search.slices = divide_up(grid->size[grid_slab_axis(grid)], ranks_count());
+    bool is_3d = grid->dimensions == 3;
+    for (int chunks = 1; chunks <= (is_3d ? 2 : MOST_CHUNKS); chunks++)
+        for (int rows = 1; rows <= (is_3d ? MOST_ROWS / chunks : 1); rows += rows < 4 ? 1 : 2)
+            if (!search_levels(&search, chunks * job->chunk_cells, rows))
+                break;
+    *chosen = search.best;
+    if (isinf(search.best_seconds)) {
+        text_add(why_not, "what a step keeps of its neighbours does not fit on a multiprocessor");
+        return false;
+    }
+    if (!goal.for_remainder && unfused_seconds(&search) < search.best_seconds) {
+        text_add(why_not, "a kernel for each stage is estimated to be quicker");
+        return false;
+    }
+    return true;
+}
+
+static bool within(int value, int low, int high) {
+    return value >= low && value <= high;
+}
+
+bool plan_adopt(const GpuLimits *limits, const StreamJob *job, const StreamShape *shape,
+                Candidate *chosen) {
+    int dimensions = job->program->grid.dimensions, lanes = shape->threads[0];
+    bool is_3d = dimensions == 3;
+    if (shape->cells[0] % job->chunk_cells != 0 ||
+        !within(shape->cells[0] / job->chunk_cells, 1, MOST_CHUNKS) ||
+        !within(shape->cells[1], 1, is_3d ? MOST_ROWS : 1) ||
+        !(lanes == WARP || (is_3d && (lanes == 8 || lanes == 16))) ||
+        !within(shape->threads[1], 1, is_3d ? MOST_THREADS / lanes : 1) ||
+        stream_station_threads(shape) % WARP != 0 || !within(shape->levels, 1, MOST_LEVELS) ||
+        !within(shape->stations, 1, dimensions == 2 ? MAX_STATIONS : 1) ||
+        !(shape->ring == 0 || within(shape->ring, 2, 2 * MOST_RING)) ||
+        !within(shape->resident, 0, limits->blocks) || !within(shape->unroll, 0, MOST_LEVELS))
+        return false;
+    *chosen = (Candidate){.shape = *shape, .work = trace_work(job, *shape, shape->levels)};
+    count_results(job, chosen);
+    if (!lay_tiles(job, chosen) || !(fill_multiprocessor(limits, job, chosen) || shape->resident))
+        return false;
+    chosen->shape.resident = shape->resident ? shape->resident : chosen->shape.resident;
+    chosen->shape.ring = shape->ring ? shape->ring : (int)greatest(chosen->shape.ring, 2);
+    return has_room(limits, job, chosen);
+}

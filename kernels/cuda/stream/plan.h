@@ -1,0 +1,23 @@
+// Chooses the shape of a streaming kernel from the sweep and the device.
+#ifndef CUSIM_KERNELS_CUDA_STREAM_PLAN_H
+#define CUSIM_KERNELS_CUDA_STREAM_PLAN_H
+
+#include "kernels/cuda/stream/cost.h"
+
+typedef struct {
+    int depth;          // the most iterations in a launch
+    int64_t iterations; // that come in a row
+    // Wants a kernel for what is left of a run of iterations: `depth` of them, and where stations
+    // can be left out, any smaller number too.
+    bool for_remainder;
+} PlanGoal;
+
+// False if no shape fits the device, or if general kernels would be quicker.
+bool plan_choose(const GpuLimits *limits, const StreamJob *job, PlanGoal goal, Candidate *chosen,
+                 Text *why_not);
+
+// Takes a shape as it is given, if it is valid and fits the device.
+bool plan_adopt(const GpuLimits *limits, const StreamJob *job, const StreamShape *shape,
+                Candidate *chosen);
+
+#endif

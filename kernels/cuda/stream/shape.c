@@ -1,0 +1,161 @@
+#include "kernels/cuda/stream/shape.h"
+
+#include "base/numbers.h"
+#include "kernels/access.h"
+
+#include <stdlib.h>
+
+// Beyond these, a thread's state cannot fit in its registers, or an index in an int.
+enum { MAX_OPERATIONS = 1500, MAX_REACH = 12, MAX_SIZE = 1 << 30 };
+
+static const char *find_obstacle(const StreamJob *job) {
+    const Program *program = job->program;
+    const Grid *grid = &program->grid;
+    int operations = 0;
+    bool has_filter = false;
+    for (int i = 0; i < job->sweep->stage_count; i++) {
+        int root_count, count;
+        NodeId *roots = access_roots(program, &job->sweep->stages[i], &root_count);
+        NodeId *needed = graph_needed(&program->graph, roots, root_count, false, &count);
+        for (int n = 0; n < count; n++)
+            has_filter |= program->graph.nodes[needed[n]].op == OP_FILTER;
+        operations += count;
+        free(needed);
+        free(roots);
+    }
+    if (has_filter)
+        return "a large filter runs as a loop";
+    if (operations > MAX_OPERATIONS)
+        return "a step has too many operations to hold in registers";
+    for (int axis = 0; axis < grid->dimensions; axis++) {
+        if (job->reach[axis] > MAX_REACH)
+            return "a step reads too far to hold in registers";
+        if (grid->size[axis] > MAX_SIZE)
+            return "an axis has more than 2^30 cells";
+    }
+    if (grid->dimensions == 3 && round_up(grid->size[0], 256) * grid->size[1] > MAX_SIZE)
+        return "a plane has more than 2^30 cells";
+    return NULL;
+}
+
+// Returns false if too many fields take part.
+static bool find_inputs(StreamJob *job) {
+    const Program *program = job->program;
+    bool *settled = memory_new((size_t)program->field_count, sizeof *settled);
+    int taking_part = 0;
+    for (int i = 0; i < job->sweep->stage_count; i++) {
+        const Stage *stage = &job->sweep->stages[i];
+        Access *accesses = access_find(program, stage);
+        for (int s = 0; s < stage->map.count; s++) {
+            int renamed = access_renamed(program, &stage->map.stores[s]);
+            if (renamed >= 0)
+                accesses[renamed].read = true;
+        }
+        for (int field = 0; field < program->field_count; field++)
+            if (accesses[field].read && !settled[field]) {
+                settled[field] = true;
+                if (taking_part++ < MAX_STREAM_FIELDS)
+                    job->inputs[job->input_count++] = field;
+            }
+        for (int s = 0; s < stage->map.count; s++) {
+            taking_part += !settled[stage->map.stores[s].field];
+            settled[stage->map.stores[s].field] = true;
+        }
+        free(accesses);
+    }
+    free(settled);
+    return taking_part <= MAX_STREAM_FIELDS;
+}
+
+bool stream_job_init(StreamJob *job, const Program *program, const Sweep *sweep, bool split,
+                     Text *why_not) {
+    *job = (StreamJob){.program = program,
+                       .sweep = sweep,
+                       .chunk_cells = CHUNK_BYTES / (int)type_size(program->precision),
+                       .split = split};
+    sweep_reach(program, sweep, job->reach);
+    const char *obstacle = find_obstacle(job);
+    if (!obstacle && !find_inputs(job))
+        obstacle = "a step uses too many fields to hold in registers";
+    if (!obstacle && job->input_count == 0)
+        obstacle = "a step reads no field";
+    if (obstacle)
+        text_add(why_not, obstacle);
+    return !obstacle;
+}
+
+unsigned stream_side_walls(const StreamJob *job) {
+    const Grid *grid = &job->program->grid;
+    return (unsigned)!grid->periodic[0] | (unsigned)(grid->dimensions == 3 && !grid->periodic[1])
+                                              << 1;
+}
+
+static int64_t count_tiles(const Tiling *tiling, int64_t size, bool periodic) {
+    if (periodic)
+        return divide_up(size, tiling->stride);
+    return 1 + divide_up(greatest(size - tiling->first - tiling->width, 0), tiling->stride);
+}
+
+Tiling stream_tiling(const StreamJob *job, const StreamShape *shape, int side) {
+    const Grid *grid = &job->program->grid;
+    if (side == 1 && grid->dimensions < 3)
+        return (Tiling){.width = 1, .stride = 1, .count = 1};
+    int cells = shape->cells[side], halo = stream_depth(shape) * job->reach[side];
+    bool periodic = grid->periodic[side];
+    Tiling tiling = {.width = cells * shape->threads[side],
+                     .margin = (int)round_up(halo, side == 0 ? job->chunk_cells : 1)};
+    tiling.stride = tiling.width - 2 * tiling.margin;
+    // A wall must lie at the same place in every patch that can meet it.
+    if (!periodic)
+        tiling.stride -= tiling.stride % cells;
+    if (tiling.stride <= 0)
+        return tiling;
+    tiling.count = count_tiles(&tiling, grid->size[side], periodic);
+    // Owned cells that start at 0 keep two tiles from writing to one memory sector.
+    Tiling shifted = tiling;
+    shifted.first = -tiling.margin;
+    bool is_free = side == 0 && tiling.margin % cells == 0 &&
+                   count_tiles(&shifted, grid->size[side], periodic) == tiling.count;
+    return periodic || is_free ? shifted : tiling;
+}
+
+static int result_place(StreamResults *results, int field) {
+    for (int place = 0; place < results->count; place++)
+        if (results->fields[place] == field)
+            return place;
+    results->fields[results->count] = field;
+    return results->count++;
+}
+
+void stream_results(const StreamJob *job, const StreamShape *shape, StreamResults *results) {
+    const Program *program = job->program;
+    *results = (StreamResults){0};
+    for (int i = 0; shape->stations > 1 && i < job->input_count; i++)
+        result_place(results, job->inputs[i]);
+    int *sources = memory_new((size_t)program->field_count, sizeof *sources);
+    for (int stations = 1; stations <= shape->stations; stations++) {
+        sweep_sources(program, job->sweep, stations * shape->levels, sources);
+        for (int field = 0; field < program->field_count; field++)
+            if (sources[field] == SOURCE_WRITTEN)
+                results->stored[stations - 1][result_place(results, field)] = true;
+    }
+    free(sources);
+}
+
+StreamMemory stream_memory(const StreamJob *job, const StreamShape *shape, int result_count,
+                           int seam_count) {
+    int chunks = shape->cells[0] / job->chunk_cells, threads = stream_station_threads(shape);
+    // A lone station with one chunk a row stores straight from its registers.
+    int handed_slots = shape->stations > 1 ? 2 * shape->stations : chunks > 1;
+    StreamMemory memory = {.line = threads * chunks};
+    if (chunks > 1 && 8 % chunks == 0)
+        memory.line += memory.line / 8;
+    memory.slot = (int)greatest(job->input_count, handed_slots ? result_count : 0) *
+                  shape->cells[1] * memory.line;
+    memory.handed = shape->ring * memory.slot;
+    memory.seams = memory.handed + handed_slots * memory.slot;
+    if (seam_count > 0)
+        memory.padding = (int)divide_up(job->reach[1], shape->cells[1]) * shape->threads[0];
+    memory.total = memory.seams + 2 * (seam_count * threads + 2 * memory.padding);
+    return memory;
+}

@@ -1,0 +1,87 @@
+// The shape of a streaming kernel, and the tiles that it cuts a grid into.
+//
+// A slice is a row of a 2D grid or a plane of a 3D one; a 1D grid is a single slice. A block walks
+// through the slices of one tile, and each thread owns a patch of every slice. It keeps `levels`
+// iterations in flight in its registers. In 2D, a block may chain several such warps, the
+// stations, each handing its slices to the next through shared memory.
+#ifndef CUSIM_KERNELS_CUDA_STREAM_SHAPE_H
+#define CUSIM_KERNELS_CUDA_STREAM_SHAPE_H
+
+#include "base/text.h"
+#include "kernels/sweep.h"
+
+enum { WARP = 32, CHUNK_BYTES = 16, MAX_STATIONS = 16, MAX_STREAM_FIELDS = 48 };
+
+// What is to be fused.
+typedef struct {
+    const Program *program;
+    const Sweep *sweep;
+    int reach[AXES]; // of one iteration
+    int chunk_cells; // in one 16-byte access
+    bool split;      // across ranks
+    // The fields whose values at the start of an iteration matter.
+    int inputs[MAX_STREAM_FIELDS], input_count;
+} StreamJob;
+
+typedef struct {
+    int cells[2];   // in a patch, along x and, in 3D, y
+    int threads[2]; // in a station, likewise
+    int levels, stations;
+    int ring;     // slices that loads have room for in shared memory
+    int resident; // blocks in a multiprocessor
+    int unroll;   // of the walk; 0 to choose
+} StreamShape;
+
+// The tiles along one axis. Tile t covers `width` cells from first + t * stride, and owns `stride`
+// of them, after a margin. It also owns a margin that lies against a wall.
+typedef struct {
+    int width, stride, margin, first;
+    int64_t count; // 0 if the margins leave nothing
+} Tiling;
+
+// What the fields' values leave a station as.
+typedef struct {
+    // Where there are several stations, the job's inputs come first, in order.
+    int fields[2 * MAX_STREAM_FIELDS], count;
+    bool stored[MAX_STATIONS][2 * MAX_STREAM_FIELDS]; // by stations in use, less one
+} StreamResults;
+
+// False, with the reason, if no shape can fuse the sweep.
+bool stream_job_init(StreamJob *job, const Program *program, const Sweep *sweep, bool split,
+                     Text *why_not);
+
+// The axis that blocks walk along, or -1 in 1D.
+static inline int stream_axis(const StreamJob *job) {
+    return job->program->grid.dimensions > 1 ? grid_slab_axis(&job->program->grid) : -1;
+}
+
+// The axes that a tile can meet walls on at its sides, as bits.
+unsigned stream_side_walls(const StreamJob *job);
+
+static inline int stream_depth(const StreamShape *shape) {
+    return shape->levels * shape->stations;
+}
+
+static inline int stream_station_threads(const StreamShape *shape) {
+    return shape->threads[0] * shape->threads[1];
+}
+
+// `side` is 0 for x, and 1 for y in 3D. Otherwise side 1 has one tile of one cell.
+Tiling stream_tiling(const StreamJob *job, const StreamShape *shape, int side);
+
+void stream_results(const StreamJob *job, const StreamShape *shape, StreamResults *results);
+
+// Where things lie in a block's shared memory, in chunks.
+typedef struct {
+    int line;    // one row of every patch of a station, padded against bank conflicts
+    int slot;    // a slice of all inputs or results
+    int handed;  // the first slot of results; the ring comes before
+    int seams;   // the first of two sets of seams, which are written in turn
+    int padding; // around each set, for the threads at the rim of a tile
+    int total;
+} StreamMemory;
+
+StreamMemory stream_memory(const StreamJob *job, const StreamShape *shape, int result_count,
+                           int seam_count);
+
+#endif

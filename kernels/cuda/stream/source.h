@@ -1,0 +1,13 @@
+// The whole source of a streaming kernel: constants, templates/stream.cuh, and its rules.
+#ifndef CUSIM_KERNELS_CUDA_STREAM_SOURCE_H
+#define CUSIM_KERNELS_CUDA_STREAM_SOURCE_H
+
+#include "kernels/cuda/stream/shape.h"
+
+#define STREAM_KERNEL_NAME "stream_kernel"
+
+// Returns the bytes of shared memory that a block needs.
+int stream_emit(Text *out, const StreamJob *job, const StreamShape *shape,
+                const StreamResults *results);
+
+#endif

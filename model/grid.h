@@ -32,6 +32,14 @@ static inline int64_t box_cells(const Box *box) {
     return box_extent(box, 0) * box_extent(box, 1) * box_extent(box, 2);
 }
 
+// The indices of a cell from its place in storage order.
+static inline void cell_locate(const int64_t size[AXES], int64_t number, int64_t cell[AXES]) {
+    for (int axis = 0; axis < AXES; axis++) {
+        cell[axis] = number % size[axis];
+        number /= size[axis];
+    }
+}
+
 // The slowest axis. Ranks cut the grid into slabs across it, and fused kernels stream along it.
 static inline int grid_slab_axis(const Grid *grid) {
     return grid->dimensions - 1;

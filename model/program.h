@@ -189,7 +189,7 @@ typedef struct {
 
     const Parameter *parameters;
     int parameter_count;
-    const Setting *settings;
+    const Setting *settings; // complete on rank 0 alone
     int setting_count;
 } Program;
 

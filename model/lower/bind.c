@@ -102,7 +102,7 @@ static Status bind_shift(const Site *site, ExprId *value) {
                                 site->lowering->error,
                                 "an offset must be a constant: it counts from the cell, so u[1] is "
                                 "one cell on in x");
-        TRY(site_whole(site, 1 + axis, "the reach of an offset", -LONGEST_REACH, LONGEST_REACH,
+        TRY(site_whole(site, 1 + axis, "an offset's reach", -LONGEST_REACH, LONGEST_REACH,
                        &offset));
         node.offset[axis] = (int32_t)offset;
         moves |= offset != 0;

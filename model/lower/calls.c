@@ -325,7 +325,7 @@ Status calls_bind(const Site *site, ExprId *value) {
         if (function->fewest == function->most)
             return site_error(site, "%s takes %d argument%s, not %d", function->name,
                               function->most, function->most == 1 ? "" : "s", count);
-        return site_error(site, "%s takes from %d to %d arguments, not %d", function->name,
+        return site_error(site, "%s takes %d to %d arguments, not %d", function->name,
                           function->fewest, function->most, count);
     }
     bool pointwise = function->bind == bind_plain || function->bind == bind_clamp ||

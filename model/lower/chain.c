@@ -104,7 +104,7 @@ static void merge_like_terms(Chain *chain) {
 typedef struct {
     int begin, end;
     int centre; // the derived term at offset 0, or -1
-    long double sum, largest;
+    long double sum, magnitude, largest; // of the weights, and the sum and largest of their sizes
 } Group;
 
 static Group group_at(const Chain *chain, int begin, int limit) {
@@ -115,6 +115,7 @@ static Group group_at(const Chain *chain, int begin, int limit) {
         if (link->expression != chain->links[begin].expression)
             break;
         group.sum += link->weight;
+group.magnitude += fabsl(link->weight);
         group.largest = fmaxl(group.largest, fabsl(link->weight));
         if (link->derived && compare_ints(link->offset, origin, AXES) == 0)
             group.centre = group.end;
@@ -127,7 +128,7 @@ static bool negligible(long double value, long double scale) {
 }
 
 // Takes a common factor out of differences and of plain averages. That costs no operation, and
-// keeps the derivative of a uniform field at exactly 0.
+// keeps a plain difference of a uniform field at exactly 0.
 static bool factor_out(Chain *chain) {
     long double unit = INFINITY;
     bool balanced = true, level = true;
@@ -167,7 +168,8 @@ static void split_centre(Chain *chain, Group *group) {
     Link whole = chain->links[group->centre];
     whole.weight = roundl(2 * whole.weight) / 2;
     long double rest = chain->links[group->centre].weight - whole.weight;
-    if (rest == 0 || !(fabsl(rest) < 1.0L / 64) || whole.weight == 0 || fabsl(whole.weight) > 2)
+    long double around = group->magnitude - fabsl(chain->links[group->centre].weight);
+    if (rest == 0 || whole.weight == 0 || fabsl(whole.weight) > 2 || fmaxl(fabsl(rest), around) >= 1.0L / 64)
         return;
     chain->links[group->centre].weight = rest;
     *group = group_at(chain, group->begin, group->end);

@@ -44,11 +44,9 @@ static int operand_cells(const Expressions *expressions, ExprId id, int operand,
         return cells + (!counts ? 0 : side ? stencil->high[axis] : -stencil->low[axis]);
     }
     case EXPR_REDUCE: {
-        int64_t index = node.integer;
-        for (int before = 0; before < axis; before++)
-            index /= grid->size[before];
-        index %= grid->size[axis];
-        int64_t margin = side ? grid->size[axis] - 1 - index : index;
+        int64_t cell[AXES];
+        cell_locate(grid->size, node.integer, cell);
+        int64_t margin = side ? grid->size[axis] - 1 - cell[axis] : cell[axis];
         return node.slot == REGION_CELL ? -(int)least(margin, LONGEST_REACH) : 0;
     }
     case OP_SELECT:

@@ -1,5 +1,6 @@
 #include "model/lower/inputs.h"
 
+#include "base/ranks.h"
 #include "model/lower/bind.h"
 #include "model/lower/settings.h"
 #include "model/pieces.h"
@@ -76,8 +77,7 @@ done:
 
 static Status check_shape(Lowering *lowering, const ModelData *data, const char *setting,
                           const Shape *shape) {
-    const Grid *grid = &lowering->program->grid;
-    Shape wanted = {grid->dimensions, {grid->size[0], grid->size[1], grid->size[2]}};
+    Shape wanted = inputs_grid_shape(&lowering->program->grid);
     if (memcmp(shape->size, wanted.size, sizeof wanted.size) == 0)
         return STATUS_OK;
     bool transposed = shape->dimensions == wanted.dimensions;
@@ -90,7 +90,7 @@ static Status check_shape(Lowering *lowering, const ModelData *data, const char 
                     transposed ? "; rows run along x, so it may need transposing" : "");
 }
 
-// Reads the file in pieces, as the grid may be larger than memory.
+// Reads the file in pieces, as the grid may be larger than memory. One rank does so for all.
 static Status record_file(Lowering *lowering, DataStream *stream, const char *setting,
                           const Shape *shape) {
     Box whole = grid_box(&lowering->program->grid);
@@ -125,7 +125,7 @@ Status inputs_field_stage(Lowering *lowering, int field, const char *setting, St
     TRY(describe_file(lowering, data, setting, &stage->data.file));
     TRY(reader->open(&stage->data.file, &stream, &shape, lowering->error));
     Status status = check_shape(lowering, data, setting, &shape);
-    if (status == STATUS_OK)
+    if (status == STATUS_OK && ranks_self() == 0)
         status = record_file(lowering, stream, setting, &shape);
     reader->close(stream);
     return status;

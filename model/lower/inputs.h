@@ -12,6 +12,10 @@ static inline double inputs_cells(const Shape *shape) {
     return (double)shape->size[0] * (double)shape->size[1] * (double)shape->size[2];
 }
 
+static inline Shape inputs_grid_shape(const Grid *grid) {
+    return (Shape){grid->dimensions, {grid->size[0], grid->size[1], grid->size[2]}};
+}
+
 // Such as "3 x 2 (NumPy shape (2, 3))".
 const char *inputs_shape_words(Lowering *lowering, const Shape *shape);
 

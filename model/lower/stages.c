@@ -27,11 +27,7 @@ static Stage reduce_stage(Program *program, const Pending *pending, int count) {
     for (int i = 0; i < count; i++)
         reductions[i] = pending[i].reduction;
     Stage stage = {.kind = STAGE_REDUCE, .reduce = {reductions, count, pending->region, {0}}};
-    int64_t rest = pending->cell;
-    for (int axis = 0; axis < AXES; axis++) {
-        stage.reduce.cell[axis] = rest % program->grid.size[axis];
-        rest /= program->grid.size[axis];
-    }
+    cell_locate(program->grid.size, pending->cell, stage.reduce.cell);
     return stage;
 }
 

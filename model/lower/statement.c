@@ -28,10 +28,6 @@ static Status bind_target(Lowering *lowering, Statement *statement, int at) {
     return STATUS_OK;
 }
 
-static Shape grid_shape(const Grid *grid) {
-    return (Shape){grid->dimensions, {grid->size[0], grid->size[1], grid->size[2]}};
-}
-
 static Status bind_factor(Lowering *lowering, const Source *source, const Item *item,
                           Factor *factor, Shape *shape) {
     Symbol *symbol = NULL;
@@ -41,7 +37,7 @@ static Status bind_factor(Lowering *lowering, const Source *source, const Item *
         return source_error(source, item->at, lowering->error,
                             "each side of matmul must be the name of a field or an array");
     *factor = (Factor){symbol->kind == SYMBOL_FIELD, symbol->index};
-    *shape = factor->is_field ? grid_shape(&lowering->program->grid)
+    *shape = factor->is_field ? inputs_grid_shape(&lowering->program->grid)
                               : *tables_shape(lowering, symbol->index);
     if (shape->size[2] > 1)
         return source_error(source, item->at, lowering->error,
@@ -53,7 +49,7 @@ static Status bind_factor(Lowering *lowering, const Source *source, const Item *
 static Status bind_matmul(Lowering *lowering, Statement *statement) {
     const Source *source = statement->source;
     const Item *call = &source->items[source->count - 1];
-    Shape grid = grid_shape(&lowering->program->grid), shapes[2];
+    Shape grid = inputs_grid_shape(&lowering->program->grid), shapes[2];
     if (grid.dimensions != 2)
         return source_error(source, call->at, lowering->error, "matmul needs a 2D grid");
     int items[2];

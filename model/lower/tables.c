@@ -21,13 +21,6 @@ static int64_t cell_count(const Table *table) {
     return (int64_t)inputs_cells(&table->shape);
 }
 
-static void locate(const Shape *shape, int64_t number, int64_t cell[AXES]) {
-    for (int axis = 0; axis < AXES; axis++) {
-        cell[axis] = number % shape->size[axis];
-        number /= shape->size[axis];
-    }
-}
-
 static Status check_values(Lowering *lowering, const ModelArray *array, Table *table) {
     int64_t count = cell_count(table);
     long double sum = 0, magnitude = 0;
@@ -142,7 +135,7 @@ static Stencil make_stencil(Lowering *lowering, const Table *table, bool flipped
     for (int i = 0; i < count; i++) {
         int number = flipped ? count - 1 - i : i;
         int64_t cell[AXES];
-        locate(&table->shape, number, cell);
+        cell_locate(table->shape.size, number, cell);
         for (int axis = 0; axis < AXES; axis++)
             taps[used].offset[axis] =
                 (int32_t)(cell[axis] - table->shape.size[axis] / 2) * (flipped ? -1 : 1);

@@ -9,8 +9,7 @@ typedef enum {
     FORM_RATE,       // du/dt = e where c
 } Form;
 
-// Parses a formula that is present. The source points into the formula's text, into `setting` and
-// into the arena.
+// The source points into the formula's text, into `setting` and into the arena.
 MUST_CHECK Status parser_read(const Formula *formula, const char *setting, Form form, Arena *arena,
                               Source *source, Error *error);
 

@@ -80,9 +80,10 @@ def rough_terms(case: Case) -> list[Any]:
     return [((a * i * i + b * i) % ROUGH).astype(case.precision) for i, a, b in factors]
 
 
-def initial_state(case: Case, to_array: Callable[[Any], Any]) -> dict[str, Any]:
-    rough = sum(map(to_array, rough_terms(case))) % ROUGH / ROUGH
-    return {name: a + b * rough for name, (a, b) in case.model.initial.items()}
+def initial_state(model: Model, terms: list[Any]) -> dict[str, Any]:
+    """From rough_terms, as arrays of any framework."""
+    rough = sum(terms) % ROUGH / ROUGH
+    return {name: a + b * rough for name, (a, b) in model.initial.items()}
 
 
 def star(centre: float, arms: list[float], dimensions: int) -> Any:

@@ -81,17 +81,20 @@ class Comparison:
                 self.figures["versions"][KINDS[name].package] = version
                 self.workers[case.name, name] = worker
 
-    def sample_cusim(self, cases: list[Case]) -> None:
+    def prepare_cusim(self, cases: list[Case]) -> None:
         for case in cases:
             with self.attempt(case, "cusim"):
-                self.samples[case.name] = cusim_sample(self.setup, case)
+                if any(KINDS[name].can_run(case.model) for name in self.peers) and not case.like:
+                    self.samples[case.name] = cusim_sample(self.setup, case)
+                if self.setup.backend == "cuda":  # a long run may need kernels of its own
+                    cusim_rate(self.setup, case)
 
     def prepare(self) -> None:
         cores = len(os.sched_getaffinity(0))
         plain = [case for case in self.cases if not case.like]
         with ThreadPoolExecutor(64) as pool:
-            share = max(1, cores // 4)
-            jobs = [pool.submit(self.sample_cusim, self.cases[i::share]) for i in range(share)]
+            share = max(1, cores // 3)
+            jobs = [pool.submit(self.prepare_cusim, self.cases[i::share]) for i in range(share)]
             for name in self.peers:
                 own = [case for case in plain if KINDS[name].can_run(case.model)]
                 share = min(KINDS[name].processes, len(own), max(1, cores // 2))

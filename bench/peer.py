@@ -44,7 +44,7 @@ def is_linear(model: Model) -> bool:
 
 
 KINDS = {
-    "jax": Kind("JAX", "jax", "peers_gpu.Jax", ("cuda",), is_stencil, 2),
+    "jax": Kind("JAX", "jax", "peers_gpu.Jax", ("cuda",), is_stencil),
     "torch": Kind("torch.compile", "torch", "peers_gpu.Torch", ("cuda",), is_stencil, 5),
     "cupy": Kind("CuPy", "cupy", "peers_gpu.Cupy", ("cuda",), is_stencil),
     "cublas": Kind("cuBLAS", "torch", "peers_gpu.Blas", ("cuda",), lambda m: not is_stencil(m)),

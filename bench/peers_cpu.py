@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 import numpy as np
-from cases import Case, Offset, initial_state
+from cases import Case, Offset, initial_state, rough_terms
 from peer import Peer, seconds_of
 
 os.environ.setdefault("DEVITO_LANGUAGE", "openmp")
@@ -39,7 +39,7 @@ class Devito(Peer):
         self.time = 0
 
     def load(self) -> None:
-        for name, values in initial_state(self.case, np.asarray).items():
+        for name, values in initial_state(self.model, rough_terms(self.case)).items():
             if name in self.constants:
                 self.constants[name].data[:] = values
             else:
@@ -108,7 +108,7 @@ class Pystencils(Peer):
         return aligned_zeros(shape, 64, dtype=dtype, byte_offset=reach * dtype.itemsize)
 
     def load(self) -> None:
-        for name, values in initial_state(self.case, np.asarray).items():
+        for name, values in initial_state(self.model, rough_terms(self.case)).items():
             self.state[name] = self.new_array()
             self.state[name][self.inside] = values
         self.spare = [self.new_array() for _ in self.made]
@@ -131,7 +131,7 @@ class Scipy(Peer):
     """scipy.ndimage, which has one thread, into a spare array; and for a product, BLAS."""
 
     def load(self) -> None:
-        self.state = initial_state(self.case, np.asarray)
+        self.state = initial_state(self.model, rough_terms(self.case))
         self.state["spare"] = np.zeros(self.case.shape, self.case.precision)
 
     def run(self, steps: int) -> None:

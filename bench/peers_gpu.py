@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import Any, Callable
 
 import numpy as np
-from cases import TURN, Case, Model, Offset, initial_state
+from cases import TURN, Case, Model, Offset, initial_state, rough_terms
 from peer import Peer, seconds_of
 
 # The peers share one card.
@@ -71,12 +72,11 @@ class Jax(Peer):
         shape = jax.ShapeDtypeStruct(case.shape, np.dtype(case.precision))
         shapes = dict.fromkeys(self.model.initial, shape)
         self.chunk = jax.jit(chunk, donate_argnums=0).lower(shapes).compile()
-        self.load()  # compiles its operations, and those of fetch
-        self.fetch((slice(None, None, case.stride),) * len(case.shape))
-        self.unload()
+        self.terms = [jnp.asarray(term) for term in rough_terms(case)]
+        self.start = jax.jit(partial(initial_state, self.model)).lower(self.terms).compile()
 
     def load(self) -> None:
-        self.state = self.jax.block_until_ready(initial_state(self.case, self.jax.numpy.asarray))
+        self.state = self.jax.block_until_ready(self.start(self.terms))
 
     def run(self, steps: int) -> None:
         for _ in range(steps // self.case.chunk):
@@ -97,7 +97,8 @@ class TorchPeer(Peer):
             self.torch.cuda.synchronize()
 
     def load(self) -> None:
-        self.state = initial_state(self.case, lambda a: self.torch.from_numpy(a).to(self.device))
+        terms = [self.torch.from_numpy(term).to(self.device) for term in rough_terms(self.case)]
+        self.state = initial_state(self.model, terms)
         self.wait()
 
     def fetch(self, cells: tuple[slice, ...]) -> Any:
@@ -109,8 +110,10 @@ class TorchPeer(Peer):
             self.torch.cuda.empty_cache()
 
     def warm_up(self) -> None:
-        self.load()
-        self.run(self.case.chunk)
+        """Takes as little memory as it can, since all peers do this at once."""
+        kind = {"dtype": getattr(self.torch, self.case.precision), "device": self.device}
+        self.state = {n: self.torch.zeros(self.case.shape, **kind) for n in self.model.initial}
+        self.run(1)
         self.unload()
 
     def copy_rate(self) -> float | None:
@@ -270,12 +273,15 @@ class Cupy(Peer):
         self.kernel = cupy.RawKernel(source, "step")
         self.kernel.compile()
         self.stream = cupy.cuda.Stream(non_blocking=True)
-        self.load()  # compiles its operations, and those of fetch
-        self.fetch((slice(None, None, case.stride),) * len(case.shape))
+        # CuPy compiles each of its own operations at first use; a corner of the grid will do.
+        self.terms = [cupy.asarray(term) for term in rough_terms(case)]
+        corner = (slice(8),) * len(case.shape)
+        self.state = initial_state(self.model, [term[corner].copy() for term in self.terms])
+        self.fetch((slice(None, None, 2),) * len(case.shape))
         self.unload()
 
     def load(self) -> None:
-        state = self.state = initial_state(self.case, self.cupy.asarray)
+        state = self.state = initial_state(self.model, self.terms)
         self.spare = [self.cupy.empty_like(state[name]) for name in self.made]
         self.cupy.cuda.Device().synchronize()
         nz, ny, nx = (1, *self.case.shape)[-3:]

@@ -22,7 +22,7 @@ PORTABLE double add_lanes(double lanes[SUM_LANES]) {
 // With the other bits of a negative number flipped, reals compare as signed integers do: -0 is
 // below +0, and a NaN lies beyond the infinity of its sign.
 #define FOLD(type, Key, KEY_MAX)                                                                   \
-    typedef Key __attribute__((may_alias)) type##_bits;                                            \
+    typedef __typeof__((Key)0) __attribute__((may_alias)) type##_bits;                             \
                                                                                                    \
     PORTABLE Key type##_flip(Key bits) {                                                           \
         return bits ^ (bits < 0 ? (KEY_MAX) : 0);                                                  \

@@ -37,6 +37,7 @@ void cpu_release(Cpu *cpu) {
 typedef struct {
     Task *task;
     void *context;
+    int64_t first; // the number of the team's first task
     int64_t count;
     double seconds;
 } TimedTasks;
@@ -44,7 +45,7 @@ typedef struct {
 static void run_timed(void *context, int64_t number, int thread) {
     TimedTasks *timed = context;
     double start = thread ? 0 : clock_seconds();
-    timed->task(timed->context, number, thread);
+    timed->task(timed->context, timed->first + number, thread);
     if (thread)
         return;
     timed->seconds += clock_seconds() - start;
@@ -53,9 +54,8 @@ static void run_timed(void *context, int64_t number, int thread) {
 
 // Where jobs outnumber cores, a short launch can wait far longer for a thread to get a core than
 // the thread saves. Once the team has lost more than it lately gained, it rests for a while.
-static void run_team(Cpu *cpu, int64_t count, Task *task, void *context) {
+static void run_team(Cpu *cpu, TimedTasks timed, int64_t count) {
     static const double most_saved = 0.02, rest_for_each_lost = 10, longest_rest = 0.5;
-    TimedTasks timed = {task, context, 0, 0};
     double start = clock_seconds();
     cpu->team(cpu->machine.threads, count, run_timed, &timed);
     double end = clock_seconds();
@@ -70,12 +70,13 @@ static void run_team(Cpu *cpu, int64_t count, Task *task, void *context) {
 }
 
 void cpu_run(Cpu *cpu, bool threaded, int64_t count, Task *task, void *context) {
-    if (threaded && cpu->machine.threads > 1 && clock_seconds() >= cpu->rests_until) {
-        run_team(cpu, count, task, context);
-        return;
-    }
-    for (int64_t number = 0; number < count; number++)
+    for (int64_t number = 0; number < count; number++) {
+        if (threaded && cpu->machine.threads > 1 && clock_seconds() >= cpu->rests_until) {
+            run_team(cpu, (TimedTasks){task, context, .first = number}, count - number);
+            return;
+        }
         task(context, number, 0);
+    }
 }
 
 Box cpu_launch_box(const Cpu *cpu, const Launch *launch) {

@@ -237,7 +237,7 @@ static void share_prefetching(Tile *tile) {
             number--;
         // With nothing left to ask for, a loop asks for cells that are in cache.
         at->ahead = (uintptr_t)tile->slices - (uintptr_t)at->begin[0] * host->cell_bytes;
-        if (step->kind != STEP_LOOP || number < 0)
+        if (step->kind != STEP_LOOP || number < 0 || job->size[2] == 1)
             continue;
         const Window *window = &pipeline->windows[number];
         int64_t lead = job->tiling->tick + window->margin[2] - step->margin[2] + turn;

@@ -14,8 +14,8 @@ static const double wall_cycles = 2.5;       // a cell beyond a wall on x
 static const double copy_cycles = 3;         // a line, in cache
 static const double fold_cycles = 8;         // a line
 static const double run_cycles = 100;        // ending a run of a reduction
-static const double memory_cycles = 14;      // a line, for one core
-static const double spill_cycles = 4;        // a line, to the shared cache and back
+static const double memory_cycles = 16;      // a line, for one core
+static const double spill_cycles = 1.2;      // a line, for each doubling of scratch past the cache
 static const double threads_cycles = 30000;  // waking the team and waiting for it
 static const double threads_per_channel = 8; // that fill the memory's bandwidth
 static const double foreign_pages = 1.3;     // times the cost of a thread's own
@@ -103,6 +103,16 @@ static double step_extent(const Search *search, const Tiling *tiling, const Step
     return (double)tile_extent(tiling, axis) + 2 * margin * (count - walled) / count;
 }
 
+static double line_cycles(const Step *step, double spill) {
+    if (step->kind != STEP_LOOP)
+        return step->kind == STEP_COPY ? copy_cycles : step->kind == STEP_FOLD ? fold_cycles : 0;
+    const Loop *loop = step->loop;
+    double slices_read = 0;
+    for (int i = 0; i < loop->input_count; i++)
+        slices_read += 1 + 2.0 * loop->inputs[i].reach[ALONG_SLICES] / loop->jam;
+    return 2 * loop->cycles + spill * slices_read;
+}
+
 static double tile_cycles(const Search *search, const Tiling *tiling) {
     const Pipeline *pipeline = search->pipeline;
     double threads = tiling->threaded ? search->machine->threads : 1;
@@ -118,10 +128,7 @@ static double tile_cycles(const Search *search, const Tiling *tiling) {
     for (const Step *step = pipeline->steps; step < pipeline->steps + pipeline->step_count;
          step++) {
         double width = step_extent(search, tiling, step, 0), per_row = row_cycles;
-        double per_line = step->kind == STEP_LOOP   ? 2 * step->loop->cycles
-                          : step->kind == STEP_COPY ? copy_cycles
-                          : step->kind == STEP_FOLD ? fold_cycles
-                                                    : 0;
+        double per_line = line_cycles(step, spill);
         if (step->kind == STEP_FOLD)
             per_row += run_cycles * ceil(width / SUM_RUN);
         for (int i = step->input_count; i < step->input_count + step->output_count; i++) {

@@ -129,6 +129,10 @@ static Status read_run(Reader *reader) {
         return error_set(scope->error, STATUS_INPUT, "%s %s", scope->path,
                          format > FORMAT_VERSION ? "has a newer format than this cusim can read"
                                                  : "is an HDF5 file, but not a cusim result");
+    if (H5Aexists(file->root, "checksum") > 0)
+        return error_set(scope->error, STATUS_INPUT,
+                         "%s is a checkpoint, for `run --resume`; the result lies beside it",
+                         scope->path);
     reader->title = reader->config = reader->overrides = reader->inputs = "";
     reader->status = reader->version = reader->backend = reader->device = "unknown";
     TRY(read_label(file, file->root, label_names[LABEL_TITLE], &reader->title));

@@ -31,7 +31,7 @@ static Point place(const Area *frame, double across, double up) {
 // The line visits the extremes of each pixel, the nearer first, so that no spike is lost.
 static void add_curve(Drawing *drawing, const Area *frame, const Figure *figure, const Curve *curve,
                       int ordinal) {
-    int count = curve->values->width;
+    int count = curve->values->width, drawn = 0;
     Point *points = arena_new(&drawing->arena, 2 * (size_t)count, sizeof *points);
     for (int i = 0; i < count; i++) {
         const Pixel *pixel = &curve->values->pixels[i];
@@ -43,10 +43,11 @@ static void add_curve(Drawing *drawing, const Area *frame, const Figure *figure,
             place(frame, across, scale_fraction(&figure->up.scale, pixel->low));
         points[2 * i + !falling] =
             place(frame, across, scale_fraction(&figure->up.scale, pixel->high));
+        drawn += !isnan(points[2 * i].y);
     }
     LineMark *line = add_stroke(drawing, ordinal, points, 2 * count);
     line->clip = frame;
-    line->width *= count == 1 ? 4 : 1;
+    line->width *= drawn == 1 ? 6 : 1; // a lone dot
 }
 
 static void add_key(Drawing *drawing, const Area *frame, const char *name, int ordinal) {

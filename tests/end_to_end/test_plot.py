@@ -33,11 +33,11 @@ def plot(cusim):
 
 
 def inside_frame(pixels):
-    """The frame is the largest dark shape whose holes are filled."""
-    labels, _ = ndimage.label(ndimage.binary_fill_holes(pixels.sum(axis=2) < 700))
+    """The frame is the largest black shape, and its sides are its longest lines."""
+    labels, _ = ndimage.label(pixels.sum(axis=2) < 60)
     frame = labels == np.bincount(labels[labels > 0]).argmax()
-    rows, columns = (frame.sum(axis) > frame.sum(axis).max() / 2 for axis in (1, 0))
-    return pixels[rows][:, columns][2:-2, 2:-2]
+    ys, xs = (np.flatnonzero(frame.sum(axis) > frame.sum(axis).max() / 2) for axis in (1, 0))
+    return pixels[ys[0] + 2 : ys[-1] - 1, xs[0] + 2 : xs[-1] - 1]
 
 
 def colours(pixels, rows, columns):
@@ -126,7 +126,8 @@ def test_series_on_a_logarithmic_scale(plot):
 def test_gaps_and_single_samples_show(plot):
     x, _ = trace(plot("--series", "a", u=[[0]], series={"a": [1, 2, np.nan, 2, 1]}), BLUE)
     assert x.min() < 0.1 and x.max() > 0.9 and abs(x - 0.5).min() > 0.2
-    assert trace(plot("--series", "a", u=[[0]], series={"a": [1]}), BLUE)[0].size > 10
+    assert trace(plot("--series", "a", u=[[0]], series={"a": [1]}), BLUE)[0].size > 50
+    assert trace(plot("--series", "a", u=[[0]], series={"a": [1, np.nan]}), BLUE)[0].size > 50
 
 
 @pytest.mark.parametrize("name, start", [("a.pdf", b"%PDF"), ("a.SVG", b"<?xml")])

@@ -76,6 +76,11 @@ def test_the_diagonal_minimum_is_that_of_the_run(cusim):
     assert cusim("show", "model.h5", "--frame", 0).stdout.endswith("stored cells: 6\n")
 
 
+def test_a_checkpoint_is_not_called_damaged(cusim):
+    cusim.run(MODEL + "checkpoint = { every = 2; };")
+    assert "is a checkpoint" in cusim("show", "model.checkpoint.h5", code=2).stderr
+
+
 def test_an_uncommitted_frame_is_not_shown(cusim):
     path = make_result(cusim.folder / "a.h5", {"u": BLOCK}, status="running")
     with h5py.File(path, "r+") as file:

@@ -73,7 +73,7 @@ static Value evaluate(const Evaluator *evaluator, const Node *node, int64_t step
                                         : (Value){.integer = node->integer};
     case OP_INDEX: return (Value){.integer = evaluator->cell[node->slot]};
     case OP_STEP: return (Value){.integer = step};
-    case OP_SCALAR: return (Value){.real = scalars[node->slot]};
+    case OP_SCALAR: assert(scalars); return (Value){.real = scalars[node->slot]};
     default: break;
     }
     assert(node->op > OP_FILTER);

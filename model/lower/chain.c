@@ -103,7 +103,7 @@ static void merge_like_terms(Chain *chain) {
 // The terms of one expression, at their various offsets.
 typedef struct {
     int begin, end;
-    int centre; // the derived term at offset 0, or -1
+    int centre;                          // the derived term at offset 0, or -1
     long double sum, magnitude, largest; // of the weights, and the sum and largest of their sizes
 } Group;
 
@@ -115,7 +115,7 @@ static Group group_at(const Chain *chain, int begin, int limit) {
         if (link->expression != chain->links[begin].expression)
             break;
         group.sum += link->weight;
-group.magnitude += fabsl(link->weight);
+        group.magnitude += fabsl(link->weight);
         group.largest = fmaxl(group.largest, fabsl(link->weight));
         if (link->derived && compare_ints(link->offset, origin, AXES) == 0)
             group.centre = group.end;
@@ -169,7 +169,8 @@ static void split_centre(Chain *chain, Group *group) {
     whole.weight = roundl(2 * whole.weight) / 2;
     long double rest = chain->links[group->centre].weight - whole.weight;
     long double around = group->magnitude - fabsl(chain->links[group->centre].weight);
-    if (rest == 0 || whole.weight == 0 || fabsl(whole.weight) > 2 || fmaxl(fabsl(rest), around) >= 1.0L / 64)
+    if (rest == 0 || whole.weight == 0 || fabsl(whole.weight) > 2 ||
+        fmaxl(fabsl(rest), around) >= 1.0L / 64)
         return;
     chain->links[group->centre].weight = rest;
     *group = group_at(chain, group->begin, group->end);

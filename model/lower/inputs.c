@@ -66,10 +66,10 @@ Status inputs_read_table(Lowering *lowering, const ModelData *data, const char *
     TRY(reader->open(&file, &stream, shape, lowering->error));
     double bytes = inputs_cells(shape) * sizeof **values;
     TRY_OR_CLEAN(lowering_check_memory(lowering, data->place, setting, 2 * bytes));
-    *values = arena_new(&lowering->scratch, (size_t)bytes, 1);
+    double *cells = *values = arena_new(&lowering->scratch, (size_t)bytes, 1);
     Box whole = {.end = {shape->size[0], shape->size[1], shape->size[2]}};
-    TRY_OR_CLEAN(reader->read(stream, &whole, *values, lowering->error));
-    record(lowering, setting, shape, XXH64(*values, (size_t)bytes, 0));
+    TRY_OR_CLEAN(reader->read(stream, &whole, cells, lowering->error));
+    record(lowering, setting, shape, XXH64(cells, (size_t)bytes, 0));
 done:
     reader->close(stream);
     return status;

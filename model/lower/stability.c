@@ -189,8 +189,9 @@ static double largest_stable_dt(const Analysis *analysis) {
         bool moved = false;
         for (int i = 0; i < 2 * dimensions; i++) {
             int64_t mode[AXES] = {worst[0], worst[1], worst[2]};
-            int64_t stride = (int64_t)ceil(fraction * (double)analysis->wavelength[i / 2]);
-            mode[i / 2] += i % 2 ? stride : -stride;
+            int axis = i / 2;
+            int64_t stride = (int64_t)ceil(fraction * (double)analysis->wavelength[axis]);
+            mode[axis] += i % 2 ? stride : -stride;
             moved |= try_mode(analysis, mode, worst, &limit);
         }
         fraction /= moved ? 1 : 2;

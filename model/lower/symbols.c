@@ -180,12 +180,6 @@ Status symbols_look_up(Lowering *lowering, const Source *source, const Item *ite
                         values_advise(lowering, word));
 }
 
-// A symbol that waits for those that it needs, and how far the search for them has come.
-typedef struct {
-    Symbol *symbol;
-    int next_item;
-} Waiting;
-
 // The symbol whose value item `at` stands for, or NULL. previous(name) does not need the value.
 static Symbol *needed_by_item(const Lowering *lowering, const Source *source, int at) {
     const Item *item = &source->items[at];
@@ -200,66 +194,56 @@ static bool is_pending(const Lowering *lowering, const Symbol *symbol) {
     return symbol && !symbol->resolved && values_available(lowering, symbol);
 }
 
-static Symbol *next_needed(const Lowering *lowering, Waiting *waiting) {
-    if (is_pending(lowering, waiting->symbol->needs))
-        return waiting->symbol->needs;
-    const Source *source = waiting->symbol->source;
-    for (; source && waiting->next_item < source->count; waiting->next_item++) {
-        Symbol *needed = needed_by_item(lowering, source, waiting->next_item);
+static Symbol *next_needed(const Lowering *lowering, Symbol *symbol) {
+    if (is_pending(lowering, symbol->needs))
+        return symbol->needs;
+    for (; symbol->source && symbol->next_item < symbol->source->count; symbol->next_item++) {
+        Symbol *needed = needed_by_item(lowering, symbol->source, symbol->next_item);
         if (is_pending(lowering, needed))
             return needed;
     }
     return NULL;
 }
 
-static Status report_cycle(Lowering *lowering, const Waiting *stack, int count,
-                           const Symbol *again) {
+static Status report_cycle(Lowering *lowering, const Symbol *last, Symbol *again) {
     enum { SHOWN = 8 };
-    int first = count - 1;
-    while (stack[first].symbol != again)
-        first--;
-    Text path = {0};
-    for (int i = first; i < count && i < first + SHOWN; i++)
-        text_printf(&path, "%.80s -> ", stack[i].symbol->name);
-    text_printf(&path, "%s%.80s", count > first + SHOWN ? "... -> " : "", again->name);
-    const Source *source = stack[count - 1].symbol->source;
-    int item = stack[count - 1].next_item;
-    Status status = source_error(
-        source, source->items[item].at, lowering->error,
-        "'%.80s' depends on itself, in the cycle %s%s", again->name, text_string(&path),
+    const char *path = lowering_string(lowering, "%.80s", again->name);
+    Symbol *link = next_needed(lowering, again);
+    for (int i = 0; link != again && i < SHOWN; i++, link = next_needed(lowering, link))
+        path = lowering_string(lowering, "%s -> %.80s", path, link->name);
+    return source_error(
+        last->source, last->source->items[last->next_item].at, lowering->error,
+        "'%.80s' depends on itself, in the cycle %s -> %s%.80s%s", again->name, path,
+        link == again ? "" : "... -> ", again->name,
         again->kind == SYMBOL_SERIES ? "; previous(name) gives a series' last sample" : "");
-    text_free(&path);
-    return status;
 }
 
-// A chain of names can be as long as the config, so the stack is explicit.
+static Status finish_resolving(Lowering *lowering, Symbol *symbol) {
+    TRY(values_assign(lowering, symbol));
+    symbol->resolved = true;
+    *APPEND(lowering->symbols->resolved, lowering->symbols->resolved_count) = symbol;
+    return STATUS_OK;
+}
+
+// A chain of names can be as long as the config, so there is no recursion: each symbol that is
+// being resolved links to the one that waits for it.
 Status symbols_resolve(Lowering *lowering, Symbol *symbol) {
-    Symbols *symbols = lowering->symbols;
     if (!is_pending(lowering, symbol))
         return STATUS_OK;
-    Status status = STATUS_OK;
-    Waiting *stack = NULL;
-    int count = 0, allocated = 0;
-    for (Symbol *needed = symbol; status == STATUS_OK;) {
-        if (needed && needed->resolving) {
-            status = report_cycle(lowering, stack, count, needed);
-        } else if (needed) {
-            if (count == allocated)
-                *APPEND(stack, allocated) = (Waiting){0};
-            stack[count++] = (Waiting){.symbol = needed};
-            needed->resolving = true;
+    while (symbol) {
+        symbol->resolving = true;
+        Symbol *needed = next_needed(lowering, symbol);
+        if (!needed) {
+            TRY(finish_resolving(lowering, symbol));
+            symbol = symbol->waiting;
+        } else if (needed->resolving) {
+            return report_cycle(lowering, symbol, needed);
         } else {
-            Symbol *ready = stack[--count].symbol;
-            status = values_assign(lowering, ready);
-            ready->resolved = true;
-            *APPEND(symbols->resolved, symbols->resolved_count) = ready;
+            needed->waiting = symbol;
+            symbol = needed;
         }
-        if (count == 0)
-            break;
-        needed = next_needed(lowering, &stack[count - 1]);
     }
-    free(stack);
-    return status;
+    return STATUS_OK;
 }
 
 static void mark_deciding(const Lowering *lowering, const Source *source) {

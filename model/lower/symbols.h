@@ -34,6 +34,8 @@ typedef struct Symbol {
     struct Symbol *needs; // beyond those that the formula names
     ExprId value;         // once it is resolved
     bool resolving, resolved;
+    struct Symbol *waiting; // while it is being resolved: the one that needs it
+    int next_item;          // and how far the search for its own needs has come
     bool used, is_output;
     bool decides; // a formula of ROLE_MODEL depends on it; complete after symbols_spread_roles
 } Symbol;

@@ -5,6 +5,7 @@
 #include "model/lower/settings.h"
 #include "model/pieces.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <string.h>
 #define XXH_STATIC_LINKING_ONLY
@@ -32,13 +33,20 @@ static void record(Lowering *lowering, const char *setting, const Shape *shape, 
                                  shape->size[0], shape->size[1], shape->size[2], checksum));
 }
 
+static void record_values(Lowering *lowering, const char *setting, const Shape *shape,
+                          const double *values) {
+    assert(values);
+    record(lowering, setting, shape,
+           XXH64(values, (size_t)inputs_cells(shape) * sizeof *values, 0));
+}
+
 static Status read_inline(Lowering *lowering, const ModelData *data, const char *setting,
                           Arena *arena, double **values) {
     size_t count = (size_t)inputs_cells(&data->shape);
     *values = arena_new(arena, count, sizeof **values);
     for (size_t i = 0; i < count; i++)
         TRY(bind_constant(lowering, &data->cells[i], setting, &(*values)[i]));
-    record(lowering, setting, &data->shape, XXH64(*values, count * sizeof **values, 0));
+    record_values(lowering, setting, &data->shape, *values);
     return STATUS_OK;
 }
 
@@ -66,10 +74,10 @@ Status inputs_read_table(Lowering *lowering, const ModelData *data, const char *
     TRY(reader->open(&file, &stream, shape, lowering->error));
     double bytes = inputs_cells(shape) * sizeof **values;
     TRY_OR_CLEAN(lowering_check_memory(lowering, data->place, setting, 2 * bytes));
-    double *cells = *values = arena_new(&lowering->scratch, (size_t)bytes, 1);
+    *values = arena_new(&lowering->scratch, (size_t)bytes, 1);
     Box whole = {.end = {shape->size[0], shape->size[1], shape->size[2]}};
-    TRY_OR_CLEAN(reader->read(stream, &whole, cells, lowering->error));
-    record(lowering, setting, shape, XXH64(cells, (size_t)bytes, 0));
+    TRY_OR_CLEAN(reader->read(stream, &whole, *values, lowering->error));
+    record_values(lowering, setting, shape, *values);
 done:
     reader->close(stream);
     return status;

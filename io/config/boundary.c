@@ -10,8 +10,8 @@ static Status read_named_wall(Tree *tree, Entry entry, Wall *wall) {
     int choice = 0;
     if (tree_choice(tree, entry, words, &choice) != STATUS_OK)
         return error_at(tree->error, wall->place,
-                        "%s\nA wall with a number is { value = g; }, { gradient = g; } or "
-                        "{ constant = g; }",
+                        "%s\nA wall with a number is { value = g; } (Dirichlet), { gradient = g; } "
+                        "(Neumann), { gradient = g; transfer = h; } (Robin) or { constant = g; }",
                         tree->error->message);
     wall->kind = kinds[choice];
     return STATUS_OK;

@@ -7,26 +7,26 @@
 enum { MOST_KEYS = 16 };
 
 static const struct {
-    const char *name;
+    const char *path;
     const char *keys[MOST_KEYS + 1];
 } SECTIONS[SECTION_COUNT] = {
-    [SECTION_TOP] = {"the top level",
+    [SECTION_TOP] = {"",
                      {"title", "grid", "precision", "seed", "parameters", "definitions", "arrays",
                       "fields", "boundary", "equations", "update", "time", "output", "diagnostics",
                       "checkpoint", "expect"}},
-    [SECTION_GRID] = {"`grid`", {"size", "spacing", "length", "origin", "centering"}},
-    [SECTION_TIME] = {"`time`", {"steps", "end", "dt", "start", "integrator", "until"}},
-    [SECTION_OUTPUT] = {"`output`", {"file", "every", "fields", "stride"}},
-    [SECTION_DIAGNOSTICS] = {"`diagnostics`", {"every", "values", "allow_nonfinite"}},
-    [SECTION_CHECKPOINT] = {"`checkpoint`", {"every", "minutes"}},
-    [SECTION_FIELD] = {"`fields.NAME`", {"initial", "boundary", "units", "description"}},
-    [SECTION_ARRAY] = {"`arrays.NAME`", {"size", "value", "normalize", "file", "dataset", "frame"}},
-    [SECTION_FILE] = {"`fields.NAME.initial`", {"file", "dataset", "frame"}},
-    [SECTION_SIDES] = {"`boundary`",
+    [SECTION_GRID] = {"grid", {"size", "spacing", "length", "origin", "centering"}},
+    [SECTION_TIME] = {"time", {"steps", "end", "dt", "start", "integrator", "until"}},
+    [SECTION_OUTPUT] = {"output", {"file", "every", "fields", "stride"}},
+    [SECTION_DIAGNOSTICS] = {"diagnostics", {"every", "values", "allow_nonfinite"}},
+    [SECTION_CHECKPOINT] = {"checkpoint", {"every", "minutes"}},
+    [SECTION_FIELD] = {"fields.NAME", {"initial", "boundary", "units", "description"}},
+    [SECTION_ARRAY] = {"arrays.NAME", {"size", "value", "normalize", "file", "dataset", "frame"}},
+    [SECTION_FILE] = {"fields.NAME.initial", {"file", "dataset", "frame"}},
+    [SECTION_SIDES] = {"boundary",
                        {"all", "x", "x_min", "x_max", "y", "y_min", "y_max", "z", "z_min",
                         "z_max"}},
-    [SECTION_WALL] = {"one side's boundary", {"constant", "value", "gradient", "transfer"}},
-    [SECTION_REPEAT] = {"an inner loop of `update`", {"repeat", "update"}},
+    [SECTION_WALL] = {"boundary.SIDE", {"constant", "value", "gradient", "transfer"}},
+    [SECTION_REPEAT] = {"update.LOOP", {"repeat", "update"}},
 };
 
 static size_t key_count(Section section) {
@@ -51,11 +51,12 @@ const char *keys_nearest(Section section, const char *word) {
     return spelling_nearest(word, SECTIONS[section].keys, key_count(section));
 }
 
-void keys_add_homes(Text *text, const char *key) {
+void keys_add_paths(Text *text, const char *key) {
     const char *separator = "";
     for (Section section = 0; section < SECTION_COUNT; section++)
         if (keys_contain(section, key)) {
-            text_printf(text, "%s%s", separator, SECTIONS[section].name);
+            text_printf(text, "%s%s%s%s", separator, SECTIONS[section].path,
+                        section == SECTION_TOP ? "" : ".", key);
             separator = " or ";
         }
 }
@@ -69,11 +70,12 @@ bool keys_take_text(const char *key, size_t length) {
 }
 
 static Status refuse_key(Tree *tree, Entry member, Section section) {
-    Text advice = {0}, homes = {0};
-    keys_add_homes(&homes, member.key);
+    Text advice = {0}, paths = {0};
+    keys_add_paths(&paths, member.key);
     const char *nearest = keys_nearest(section, member.key), *dot = strchr(member.key, '.');
-    if (homes.length)
-        text_printf(&advice, "; it belongs in %s", homes.bytes);
+    if (paths.length)
+        text_printf(&advice, "; it belongs at %s",
+                    keys_contain(SECTION_TOP, member.key) ? "the top level" : paths.bytes);
     else if (dot)
         text_printf(&advice, "; write it as a group, %.*s = { %.60s = ...; }",
                     (int)(dot - member.key), member.key, dot + 1);
@@ -83,10 +85,11 @@ static Status refuse_key(Tree *tree, Entry member, Section section) {
         for (size_t i = 0; i < key_count(section); i++)
             text_printf(&advice, "%s%s",
                         i ? ", " : "\nThe keys here are: ", SECTIONS[section].keys[i]);
-    Status status = error_at(tree->error, member.key_place, "`%.60s` is not a key of %s%s",
-                             member.key, SECTIONS[section].name, text_string(&advice));
+    Status status = error_at(
+        tree->error, member.key_place, "`%.60s` is not a key of %s%s", member.key,
+        section == SECTION_TOP ? "the top level" : SECTIONS[section].path, text_string(&advice));
     text_free(&advice);
-    text_free(&homes);
+    text_free(&paths);
     return status;
 }
 

@@ -28,8 +28,8 @@ bool keys_contain(Section section, const char *key);
 // Offers the section's keys as what a misspelt word was meant to be.
 const char *keys_nearest(Section section, const char *word);
 
-// Appends the groups that the key belongs in, as in "`output` or `diagnostics`", if there are any.
-void keys_add_homes(Text *text, const char *key);
+// Appends the whole paths that end in the key, as in "output.every or diagnostics.every".
+void keys_add_paths(Text *text, const char *key);
 
 // Whether a key of any section takes plain text, and no expression.
 bool keys_take_text(const char *key, size_t length);

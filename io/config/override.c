@@ -72,13 +72,12 @@ static Status refuse_name(const Override *override, const char *nearest) {
     const char *name = override->parts[1];
     Text advice = {0};
     if (override->is_bare)
-        keys_add_homes(&advice, name);
+        keys_add_paths(&advice, name);
     if (override->is_bare && !nearest)
         nearest = keys_nearest(SECTION_TOP, name);
     if (advice.length)
         error_fill(override->error, STATUS_INPUT, override->place,
-                   "`%s` is not a parameter but a key of %s: give its whole path, as in time.steps",
-                   name, advice.bytes);
+                   "`%s` is not a parameter; did you mean %s?", name, advice.bytes);
     else if (nearest)
         error_fill(override->error, STATUS_INPUT, override->place,
                    "`%s` is not among the config's %s; did you mean `%s`?", name,

@@ -1,4 +1,4 @@
-"""SIGKILL at random moments. CUSIM_TEST_KILLS sets how many; a quarter of them are under MPI."""
+"""Real processes and ranks, killed at random or stopped. CUSIM_TEST_KILLS sets how many kills."""
 
 import contextlib
 import os
@@ -9,12 +9,13 @@ import time
 from pathlib import Path
 
 import pytest
-from jobs import PLAIN, WAVE, assert_begins, assert_same, attributes, wait_until
+from jobs import PLAIN, WAVE, assert_begins, assert_same, attributes, faults, wait_until
 
 KILLS = int(os.environ.get("CUSIM_TEST_KILLS", "8"))
 # Busy with its files most of the time: it grows, commits and checkpoints again and again.
 BUSY = ("-s", "grid.size=[96,80]", "-s", "time.steps=1e9", "-s", "time.until=step >= 240")
 BUSY += ("-s", "output.every=3", "-s", "checkpoint.every=5", *PLAIN)
+NO_WAITING = faults()  # for the disk, so that kills land among the writes
 
 
 def rank_ids(launcher):
@@ -45,14 +46,14 @@ def kill(job, ranks, generator):
 @pytest.mark.parametrize(("ranks", "kills"), [(None, KILLS - KILLS // 4), (2, KILLS // 4)])
 def test_random_kills_lose_nothing(cusim, ranks, kills):
     generator = random.Random(kills)
-    whole = cusim.run(WAVE, *BUSY)
+    whole = cusim.run(WAVE, *BUSY, env=NO_WAITING)
     span = attributes(cusim, path="timing")["wall_s"] / 4
     command = ("run", "model.cfg", *BUSY, "--resume", "-o", "killed.h5")
     output, lock = cusim.folder / "killed.h5", cusim.folder / "killed.h5.lock"
     frames = 0
     while kills > 0:
         lock.unlink(missing_ok=True)  # so that it shows when the run has started
-        job = cusim.start(*command, ranks=ranks, stdout=subprocess.DEVNULL)
+        job = cusim.start(*command, ranks=ranks, env=NO_WAITING, stdout=subprocess.DEVNULL)
         wait_until(lambda job=job: lock.exists() or job.poll() is not None, job)
         time.sleep(generator.uniform(0, span))
         kill(job, ranks, generator)
@@ -65,7 +66,7 @@ def test_random_kills_lose_nothing(cusim, ranks, kills):
                 assert_same(cusim.read(output.name), whole)
                 output.unlink()
                 frames = 0
-    cusim(*command)
+    cusim(*command, env=NO_WAITING)
     assert_same(cusim.read(output.name), whole)
 
 
@@ -82,3 +83,13 @@ def test_a_signal_to_one_rank_stops_them_all_at_one_step(cusim):
     steps = attributes(cusim, "model.checkpoint.h5")["step"]
     alone = cusim.run(WAVE, *PLAIN, *endless, "-s", f"time.steps={steps}")
     assert_same(state, {name: alone[name][-1] for name in "uv"})
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_a_full_disk_on_one_rank_ends_them_all(cusim, rank):
+    whole = cusim.run(WAVE, *BUSY, env=NO_WAITING)
+    full = faults(at=400 if rank == 0 else 20, rank=rank)
+    done = cusim("run", "model.cfg", *BUSY, "--force", ranks=2, env=full, code=1)
+    assert done.stderr.count("cannot write model.") == 1
+    assert 1 < assert_begins(whole, cusim.read("model.h5"))[0] < len(whole["time"])
+    assert_same(cusim.run(WAVE, *BUSY, "--resume", env=NO_WAITING), whole)

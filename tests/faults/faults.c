@@ -1,5 +1,6 @@
 // Preloaded into cusim, this makes one chosen call that changes a file go wrong.
 //   FAULT_FILES   only files whose path holds this text count
+//   FAULT_RANK    only this rank's calls count; 0 by default
 //   FAULT_AT      the number of the call, from 1
 //   FAULT_SIGNAL  is raised before it; without one, it and all later writes find the disk full
 //   FAULT_LOG     gets a line for each call: name, path, offset, length, and whether HDF5 made it
@@ -45,7 +46,8 @@ static void log_call(const Call *call) {
 static bool disk_is_full(const Call *call) {
     static atomic_long calls;
     const char *files = getenv("FAULT_FILES");
-    if (!files || !strstr(call->path, files))
+    if (!files || !strstr(call->path, files) ||
+        number_in("FAULT_RANK") != number_in("OMPI_COMM_WORLD_RANK"))
         return false;
     log_call(call);
     long number = ++calls, at = number_in("FAULT_AT"), signal = number_in("FAULT_SIGNAL");
@@ -103,6 +105,8 @@ int posix_fallocate(int descriptor, off_t offset, off_t length) {
 int fdatasync(int descriptor) {
     return disk_is_full_for(descriptor, CALL(NULL, 0, 0)) ? -1 : 0;
 }
+
+int fsync(int) __attribute__((alias("fdatasync")));
 
 int rename(const char *from, const char *to) {
     return disk_is_full(&CALL(to, 0, 0)) ? -1 : REAL(rename)(from, to);

@@ -68,6 +68,7 @@ static bool adopt_given_shape(const Fused *fused, int limit, Candidate *candidat
 Fused *fused_plan(Gpu *gpu, const Sweep *sweep, int limit, int *depth, Text *why_not) {
     Fused *fused = memory_new(1, sizeof *fused);
     fused->gpu = gpu;
+
     Candidate candidate;
     PlanGoal goal = {.depth = limit, .iterations = sweep->iterations};
     if (stream_job_init(&fused->job, gpu->setup.program, sweep, gpu->setup.split, why_not) &&
@@ -106,13 +107,6 @@ void fused_describe(const Fused *fused, Text *line) {
                 shape->stations * stream_station_threads(shape));
     text_add_size(line, variant->shared_bytes);
     text_add(line, " shared");
-    if (getenv("TUNE_VERBOSE")) {
-        Box box = grid_box(&fused->job.program->grid);
-        text_printf(line, " MODEL %.0f regs %d/%d spill %d",
-                    1e-9 * (double)box_cells(&box) * stream_depth(shape) / division.seconds,
-                    cost_registers(&fused->job, &variant->candidate), variant->function.registers,
-                    variant->function.local_bytes);
-    }
 }
 
 void fused_emit(const Fused *fused, Text *source) {
@@ -217,7 +211,7 @@ Status fused_launch(Fused *fused, const Launch *launch, Error *error) {
         .blocks = {candidate->tilings[0].count, candidate->tilings[1].count, division.blocks},
         .threads = {stream_station_threads(&candidate->shape), stations, 1},
         .shared_bytes = variant->shared_bytes,
-        .starts_early = !getenv("TUNE_LATE")};
+        .starts_early = true};
     if (axis == 0) {
         arguments.launch.first_tile = (int)owning_tile(&candidate->tilings[0], launch->begin);
         geometry.blocks[0] =

@@ -8,15 +8,19 @@
 
 enum { SCHEDULERS = 4, CHUNK_SHARED_CYCLES = WARP * CHUNK_BYTES / 128, MOST_WAVES = 12 };
 
+// Fitted to timings of about 150 shapes on an H100 and an H200; most are predicted within 10%.
 static const double launch_seconds = 2.5e-6;
-static const double load_cycles = 900;    // from request to data, under load
-static const double stage_cycles = 40;    // a shuffle and the operations that wait for it
-static const double turn_cycles = 90;     // a trip through shared memory, and a barrier
-static const double issue_share = 0.9;    // of a scheduler's cycles that it can fill
-static const double shared_share = 0.8;   // likewise for shared memory
-static const double memory_share = 0.88;  // of the nominal bandwidth
-static const double margin_misses = 0.35; // of loads in a margin, which neighbours load too
-static const double wall_slowdown = 0.3;  // of the rule for the ends of a walk
+static const double load_cycles = 600;      // from request to data
+static const double turn_cycles = 145;      // of a turn, beyond its instructions, for a lone warp
+static const double barrier_cycles = 55;    // of a turn, for a lone block
+static const double issue_share = 0.91;     // of a scheduler's cycles that it can fill
+static const double general_share = 0.9;    // of the nominal bandwidth, when reading in order
+static const double stream_share = 0.79;    // and when walking in many places at once
+static const double last_wave_share = 0.09; // that blocks slower than the rest add to a wave
+static const double margin_misses = 0.22;   // of loads in a margin, which neighbours load too
+static const double drift_turns = 400;      // in which blocks drift too far apart to share them
+static const double row_end_bytes = 400;    // what the ends of a tile's row cost, as margin
+static const double wall_slowdown = 0.3;    // of the rule for the ends of a walk
 
 static double instructions_for(const Node *node) {
     double twice = node->type == TYPE_F64 ? 2 : 1;
@@ -30,8 +34,8 @@ static double instructions_for(const Node *node) {
     case OP_DIVIDE:
     case OP_SQRT: return 12;
     case OP_MOD: return node->type == TYPE_INT ? 6 : 40;
-    case OP_UNIFORM: return 70;
-    case OP_NORMAL: return 130 * twice;
+    case OP_UNIFORM: return 100;
+    case OP_NORMAL: return 100 + 60 * twice;
     default: return node->op >= OP_EXP ? 25 * twice : 1;
     }
 }
@@ -85,7 +89,10 @@ static int patch_chunks(const StreamJob *job, const StreamShape *shape) {
 int cost_registers(const StreamJob *job, const Candidate *candidate) {
     int chunks = patch_chunks(job, &candidate->shape);
     double in_flight = chunks * 4 * (0.25 + 0.75 * job->input_count);
-    return (int)(candidate->work.registers + in_flight + chunks + 26);
+    // In 3D, the side neighbours of all of a patch's rows arrive together.
+    if (stream_axis(job) == 2)
+        in_flight += 3.5 * candidate->shape.cells[1] * 4 / job->chunk_cells;
+    return (int)(1.12 * (candidate->work.registers + in_flight + chunks) + 33);
 }
 
 // Limits that are close to each other both hurt.
@@ -100,7 +107,7 @@ static double issue_cycles(const GpuLimits *limits, const Work *work, double ove
 }
 
 static double bandwidth(const GpuLimits *limits, double bytes) {
-    return limits->bytes_per_second * memory_share * (bytes < 0.4 * limits->cache_bytes ? 1.7 : 1);
+    return limits->bytes_per_second * (bytes < 0.4 * limits->cache_bytes ? 1.7 : 1);
 }
 
 // The cycles in which `blocks` blocks on one multiprocessor each make a turn.
@@ -112,13 +119,15 @@ static double cycles_per_turn(const GpuLimits *limits, const StreamJob *job,
     bool hands_over = shape->stations > 1 || shape->cells[0] > job->chunk_cells;
     double in_shared = chunks * (job->input_count + (hands_over ? candidate->results : 0));
     double in_global = job->input_count + candidate->stored;
-    double overhead = 8 + in_shared + in_global * (8 + 3 * chunks) / sqrt(stations);
+    double overhead = in_shared + in_global * (8 + chunks) / sqrt(stations);
     double issue = issue_cycles(limits, &candidate->work, overhead);
     double shared = candidate->work.shared_cycles +
                     CHUNK_SHARED_CYCLES * (in_shared + chunks * in_global / stations);
-    double busy = blend((double)divide_up(warps, SCHEDULERS) * issue / issue_share,
-                        warps * shared / shared_share);
-    double alone = issue + turn_cycles + stage_cycles * shape->levels * job->sweep->stage_count;
+    double busy = blend((double)divide_up(warps, SCHEDULERS) * issue / issue_share, warps * shared);
+    // Warps of one block wait for each other, and only other blocks can fill that time.
+    if (warps > blocks)
+        busy += barrier_cycles / blocks;
+    double alone = issue + turn_cycles;
     return blend(busy, fmax(alone, load_cycles / (shape->ring - 1)));
 }
 
@@ -136,18 +145,20 @@ static double division_seconds(const GpuLimits *limits, const StreamJob *job,
     int64_t wave = (int64_t)limits->multiprocessors * shape->resident;
     int rest = (int)divide_up(blocks % wave, limits->multiprocessors);
     int64_t full_waves = blocks / wave;
-    double cycles = (double)full_waves * cycles_per_turn(limits, job, candidate, shape->resident) +
-                    (rest ? cycles_per_turn(limits, job, candidate, rest) : 0);
+    double full = cycles_per_turn(limits, job, candidate, shape->resident);
+    double part = rest ? cycles_per_turn(limits, job, candidate, rest) : 0;
+    double cycles = (double)full_waves * full + part + last_wave_share * (full_waves ? full : part);
     cycles = cycles * turns + 2 * load_cycles * (double)divide_up(blocks, wave) / shape->resident;
 
     double slice_cells = (double)grid->size[0] * (axis == 2 ? (double)grid->size[1] : 1);
-    double overlap =
-        (double)tilings[0].width * tilings[1].width / tilings[0].stride / tilings[1].stride;
+    double overlap = (tilings[0].width + row_end_bytes / CHUNK_BYTES * job->chunk_cells) *
+                     tilings[1].width / tilings[0].stride / tilings[1].stride;
     double loaded = ((double)slices + 2 * halo * division.blocks) * job->input_count *
-                    (1 + margin_misses * (overlap - 1));
+                    (1 + margin_misses * turns / (turns + drift_turns) * (overlap - 1));
     double bytes = (loaded + (double)slices * candidate->stored) * slice_cells *
                    (double)type_size(job->program->precision);
-    return launch_seconds + blend(cycles / limits->clock_hz, bytes / bandwidth(limits, bytes));
+    return launch_seconds +
+           blend(cycles / limits->clock_hz, bytes / stream_share / bandwidth(limits, bytes));
 }
 
 // Blocks that meet a wall get fewer slices, so that all end together.
@@ -178,8 +189,6 @@ Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Candid
     for (int each = 1; each <= MOST_WAVES * resident; each += each < resident ? 1 : resident) {
         int64_t blocks = (int64_t)each * limits->multiprocessors / tiles;
         blocks = greatest(1, least(blocks, least(end - begin, 65535)));
-        if (getenv("TUNE_BLOCKS"))
-            blocks = atoi(getenv("TUNE_BLOCKS"));
         if (blocks == tried)
             continue;
         tried = blocks;
@@ -206,10 +215,12 @@ double cost_unfused(const GpuLimits *limits, const StreamJob *job, const Work *w
         bytes += cells * (moved + computed) * (double)type_size(program->precision);
         seconds += computed ? launch_seconds : 0;
     }
-    // Such a kernel loads every neighbour from the cache, and misses it more on slower axes.
-    double cycles = issue_cycles(limits, work, work->floats + work->doubles + 6) / issue_share;
+    // Such a kernel loads every neighbour from the cache, and finds fewer there the farther it
+    // reads.
+    double cycles =
+        issue_cycles(limits, work, (work->floats + work->doubles) / 2 + 6) / issue_share;
     double compute =
         cells / WARP * cycles / SCHEDULERS / limits->multiprocessors / limits->clock_hz;
-    bool has_reach = job->reach[0] || job->reach[1] || job->reach[2];
-    return seconds + blend(compute, (has_reach ? 1.25 : 0.95) * bytes / bandwidth(limits, bytes));
+    double share = general_share / (1 + 0.03 * job->reach[2]);
+    return seconds + fmax(compute, bytes / share / bandwidth(limits, bytes));
 }

@@ -10,16 +10,17 @@ enum {
     MOST_THREADS = 1024,
     MOST_LEVELS = 16,
     MOST_CHUNKS = 4, // across a patch
-    MOST_ROWS = 8,   // in a patch
+    MOST_ROWS = 6,   // in a patch
     MOST_RING = 8,
+    TRACED_LEVELS = 3,
     MOST_INSTRUCTIONS = 6000, // in a turn
     BLOCK_RESERVED_BYTES = 1024,
     LOADING_BYTES = 48 << 10, // in flight in a multiprocessor, which hides the latency of memory
 };
 
-// A patch's work grows by the same amount with each level, so two small flows tell it for all.
+// From the second level on, each adds the same to a patch's work, so small flows tell it for all.
 typedef struct {
-    Work first, second;
+    Work traced[TRACED_LEVELS];
 } Growth;
 
 typedef struct {
@@ -31,22 +32,24 @@ typedef struct {
     double best_seconds; // for goal.iterations
 } Search;
 
-static Work trace_work(const StreamJob *job, StreamShape shape, int levels) {
+static Work trace_work(const StreamJob *job, const StreamShape *shape) {
     StreamResults results;
     Flow flow;
-    shape.levels = levels;
-    shape.stations = 1;
-    stream_results(job, &shape, &results);
-    flow_trace(&flow, job, &shape, &results, stream_side_walls(job));
+
+    stream_results(job, shape, &results);
+    flow_trace(&flow, job, shape, &results, stream_side_walls(job));
     flow_schedule(&flow);
     Work work = cost_work(&flow, job);
     flow_free(&flow);
     return work;
 }
 
-static Work grow(const Growth *growth, int levels) {
-    const Work *a = &growth->first, *b = &growth->second;
-    double more = levels - 1;
+// Levels must come in rising order.
+static Work grow(Growth *growth, const StreamJob *job, const StreamShape *shape) {
+    if (shape->levels <= TRACED_LEVELS)
+        return growth->traced[shape->levels - 1] = trace_work(job, shape);
+    const Work *a = &growth->traced[TRACED_LEVELS - 2], *b = a + 1;
+    double more = shape->levels - (TRACED_LEVELS - 1);
     return (Work){a->instructions + more * (b->instructions - a->instructions),
                   a->floats + more * (b->floats - a->floats),
                   a->doubles + more * (b->doubles - a->doubles),
@@ -127,50 +130,61 @@ static void consider(Search *search, Candidate candidate) {
     }
 }
 
-static void search_blocks(Search *search, Candidate candidate) {
-    static const int station_counts[] = {1, 2, 4, 8}, warp_counts[] = {1, 4, 8, 12, 16, 24, 32};
+static void consider_stations(Search *search, Candidate candidate, int stations) {
+    candidate.shape.stations = stations;
+    if (stream_depth(&candidate.shape) > search->goal.depth)
+        return;
+    count_results(search->job, &candidate);
     StreamShape *shape = &candidate.shape;
-    int dimensions = search->job->program->grid.dimensions, depth = search->goal.depth;
-    for (size_t i = 0; i < (dimensions == 2 ? COUNT_OF(station_counts) : 1); i++) {
-        shape->stations = station_counts[i];
-        if (search->goal.for_remainder && dimensions == 2 && shape->levels == 1 && i == 0)
-            shape->stations = (int)least(depth, MAX_STATIONS);
-        else if (stream_depth(shape) > depth || (search->goal.for_remainder && dimensions == 2))
-            return;
-        count_results(search->job, &candidate);
-        if (dimensions < 3)
-            consider(search, candidate);
+    if (search->job->program->grid.dimensions < 3) {
+        consider(search, candidate);
+        return;
     }
-    for (size_t i = 0; dimensions == 3 && i < COUNT_OF(warp_counts); i++)
+    static const int warp_counts[] = {1, 4, 8, 12, 16, 24, 32};
+    for (size_t i = 0; i < COUNT_OF(warp_counts); i++)
         for (shape->threads[0] = 8; shape->threads[0] <= WARP; shape->threads[0] *= 2) {
             shape->threads[1] = warp_counts[i] * WARP / shape->threads[0];
             consider(search, candidate);
         }
 }
 
-// Returns false if not even one level of this patch fits.
-static bool search_levels(Search *search, int width, int height) {
+// Tries a patch at every depth, in one station or in a chain of them.
+static void search_levels(Search *search, int width, int height, bool chained) {
     const StreamJob *job = search->job;
-    Candidate candidate = {.shape = {.cells = {width, height}, .threads = {WARP, 1}}};
-    Growth growth = {.first = trace_work(job, candidate.shape, 1)};
-    int most = (int)least(search->goal.depth, MOST_LEVELS);
-    for (int levels = 1; levels <= most; levels++) {
-        if (levels == 2)
-            growth.second = trace_work(job, candidate.shape, 2);
-        candidate.shape.levels = levels;
-        candidate.work = grow(&growth, levels);
+    Candidate candidate = {
+        .shape = {.cells = {width, height}, .threads = {WARP, 1}, .stations = chained ? 2 : 1}};
+    // A chain of single levels makes any remainder, by leaving stations out.
+    bool any_depth = search->goal.for_remainder && chained;
+    int most =
+        (int)least(any_depth ? 1 : MOST_LEVELS, search->goal.depth / candidate.shape.stations);
+    Growth growth = {0};
+    for (candidate.shape.levels = 1; candidate.shape.levels <= most; candidate.shape.levels++) {
+        candidate.work = grow(&growth, job, &candidate.shape);
         if (cost_registers(job, &candidate) > MOST_REGISTERS ||
             candidate.work.instructions > MOST_INSTRUCTIONS)
-            return levels > 1;
-        search_blocks(search, candidate);
+            return;
+        if (any_depth)
+            consider_stations(search, candidate, (int)least(search->goal.depth, MAX_STATIONS));
+        else if (!chained)
+            consider_stations(search, candidate, 1);
+        else // counts that load the four schedulers evenly
+            for (int stations = 2; stations <= 8; stations *= 2)
+                consider_stations(search, candidate, stations);
     }
-    return true;
+}
+
+static void search_patches(Search *search, bool chained) {
+    bool is_3d = search->job->program->grid.dimensions == 3;
+    for (int chunks = 1; chunks <= (is_3d ? 1 : MOST_CHUNKS); chunks++)
+        for (int rows = 1; rows <= (is_3d ? MOST_ROWS : 1); rows += rows < 4 ? 1 : 2)
+            search_levels(search, chunks * search->job->chunk_cells, rows, chained);
 }
 
 static double unfused_seconds(const Search *search) {
     const StreamJob *job = search->job;
     Box box = grid_box(&job->program->grid);
-    Work work = trace_work(job, (StreamShape){.cells = {job->chunk_cells, 1}}, 1);
+    Work work =
+        trace_work(job, &(StreamShape){.cells = {job->chunk_cells, 1}, .levels = 1, .stations = 1});
     work.instructions /= job->chunk_cells;
     work.floats /= job->chunk_cells;
     work.doubles /= job->chunk_cells;
@@ -185,17 +199,17 @@ bool plan_choose(const GpuLimits *limits, const StreamJob *job, PlanGoal goal, C
     search.goal.iterations = greatest(goal.iterations, 1);
     search.goal.depth = (int)least(goal.depth, search.goal.iterations);
     search.slices = divide_up(grid->size[grid_slab_axis(grid)], ranks_count());
-    bool is_3d = grid->dimensions == 3;
-    for (int chunks = 1; chunks <= (is_3d ? 2 : MOST_CHUNKS); chunks++)
-        for (int rows = 1; rows <= (is_3d ? MOST_ROWS / chunks : 1); rows += rows < 4 ? 1 : 2)
-            if (!search_levels(&search, chunks * job->chunk_cells, rows))
-                break;
+    if (grid->dimensions == 2)
+        search_patches(&search, true);
+    if (!goal.for_remainder || isinf(search.best_seconds))
+        search_patches(&search, false);
     *chosen = search.best;
     if (isinf(search.best_seconds)) {
         text_add(why_not, "what a step keeps of its neighbours does not fit on a multiprocessor");
         return false;
     }
-    if (!goal.for_remainder && unfused_seconds(&search) < search.best_seconds) {
+    // The general kernels are the safer guess when it is close.
+    if (!goal.for_remainder && 0.92 * unfused_seconds(&search) < search.best_seconds) {
         text_add(why_not, "a kernel for each stage is estimated to be quicker");
         return false;
     }
@@ -220,7 +234,7 @@ bool plan_adopt(const GpuLimits *limits, const StreamJob *job, const StreamShape
         !(shape->ring == 0 || within(shape->ring, 2, 2 * MOST_RING)) ||
         !within(shape->resident, 0, limits->blocks) || !within(shape->unroll, 0, MOST_LEVELS))
         return false;
-    *chosen = (Candidate){.shape = *shape, .work = trace_work(job, *shape, shape->levels)};
+    *chosen = (Candidate){.shape = *shape, .work = trace_work(job, shape)};
     count_results(job, chosen);
     if (!lay_tiles(job, chosen) || !(fill_multiprocessor(limits, job, chosen) || shape->resident))
         return false;

@@ -217,6 +217,39 @@ static void write_reads(const Writer *writer) {
     free(travels);
 }
 
+// How many slices beyond a result's each input is needed at, either way.
+static void write_halos(const Writer *writer) {
+    const Flow *flow = writer->flow;
+    const StreamJob *job = writer->job;
+    struct {
+        int64_t low, high;
+        bool is_set;
+    } *needed = memory_new((size_t)flow->graph.count, sizeof *needed);
+    int64_t halos[MAX_STREAM_FIELDS] = {0};
+    for (NodeId id = flow->graph.count - 1; id > 0; id--) {
+        const Node *node = &flow->graph.nodes[id];
+        for (int i = 0; flow->facts[id].live && i < MAX_OPERANDS && node->operand[i]; i++) {
+            NodeId source = node->operand[i];
+            int64_t low = needed[id].low + node->offset[i],
+                    high = needed[id].high + node->offset[i];
+            needed[source].low = needed[source].is_set ? least(needed[source].low, low) : low;
+            needed[source].high =
+                needed[source].is_set ? greatest(needed[source].high, high) : high;
+            needed[source].is_set = true;
+        }
+        if (node->op == FLOW_INPUT)
+            halos[node->slot] =
+                greatest(halos[node->slot], greatest(-needed[id].low, needed[id].high));
+    }
+    // Through several stations, any input may come to reach as far as the farthest.
+    int farthest = stream_axis(job) < 0 ? 0 : writer->shape->levels * job->reach[stream_axis(job)];
+    text_add(writer->out, "    static INLINE constexpr int input_halo(int i) {\n        return ");
+    for (int i = 0; writer->shape->stations == 1 && i < job->input_count; i++)
+        text_printf(writer->out, "i == %d ? %d : ", i, (int)least(halos[i], farthest));
+    text_printf(writer->out, "%d;\n    }\n", farthest);
+    free(needed);
+}
+
 // Unrolling by one more than the longest wait lets registers take turns with no copies.
 static void write_timing(const Writer *writer) {
     const Flow *flow = writer->flow;
@@ -236,6 +269,7 @@ void rule_emit(Text *out, const Flow *flow, const StreamJob *job, const StreamSh
     Writer writer = {out, flow, job, shape, memory_new((size_t)flow->graph.count, sizeof(bool))};
     write_timing(&writer);
     write_reads(&writer);
+    write_halos(&writer);
     write_lags(&writer, FLOW_INPUT, "input_lag");
     write_lags(&writer, FLOW_RESULT, "result_lag");
     write_members(&writer);

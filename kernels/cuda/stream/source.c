@@ -6,8 +6,6 @@
 #include "kernels/embedded.h"
 #include "kernels/emit.h"
 
-#include <stdlib.h>
-
 enum { RULE_INNER, RULE_SIDE, RULE_END, RULE_COUNT };
 
 // A rule that meets fewer walls must save this share of the instructions to be worth compiling.
@@ -97,9 +95,7 @@ static int emit_rules(Text *out, const StreamJob *job, const StreamShape *shape,
         flow_trace(&flow, job, shape, results, walls[rule]);
         flow_schedule(&flow);
         double mine = cost_work(&flow, job).instructions;
-        double saving = getenv("TUNE_SAVING") && rule == RULE_INNER ? atof(getenv("TUNE_SAVING"))
-                                                                    : least_saving;
-        if (rule == RULE_END || mine < instructions * (1 - saving)) {
+        if (rule == RULE_END || mine < instructions * (1 - least_saving)) {
             serving[rule] = rule;
             instructions = mine;
             seam_count = (int)greatest(seam_count, flow.seam_count);

@@ -160,7 +160,7 @@ static INLINE void place_chunks(Tile &tile, const StreamLaunch &launch, int colu
         int x = tile.first_x + across, y = tile.context.origin[1] + j;
         tile.along_x[k] = WRAPS_CHUNKS && k ? wrap(x, SIZE_X) - first_x : across;
         tile.along_y[j] = (PERIODIC_Y && j ? wrap(y, SIZE_Y) - first_y : j) * PITCH;
-        bool held = (WRAPS_X || (x >= low && x < high)) &&
+        bool held = (RAGGED ? x < SIZE_X + MARGIN_X : WRAPS_X || (x >= low && x < high)) &&
                     (DIMENSIONS < 3 || PERIODIC_Y || (y >= 0 && y < SIZE_Y));
         bool owned = owns(x, column, left, WIDTH, STRIDE_X, MARGIN_X, SIZE_X, PERIODIC_X) &&
                      owns(y, blockIdx.y, top, HEIGHT, STRIDE_Y, MARGIN_Y, SIZE_Y, PERIODIC_Y) &&
@@ -169,7 +169,7 @@ static INLINE void place_chunks(Tile &tile, const StreamLaunch &launch, int colu
         tile.owned |= (unsigned)owned << (j * CHUNKS + k);
     }
     tile.offset = (int)kept(tile.offset);
-    tile.held = WRAPS_X && (DIMENSIONS < 3 || PERIODIC_Y) ? ~0U : kept(tile.held);
+    tile.held = WRAPS_CHUNKS && (DIMENSIONS < 3 || PERIODIC_Y) ? ~0U : kept(tile.held);
     tile.owned = kept(tile.owned);
 }
 
@@ -235,10 +235,10 @@ static INLINE void fetch_patch(const Tile &tile, const real *first, int slot, un
     }
 }
 
-// Starts to load what the first station needs when the walk is at `at`, within slices [low, high).
+// Starts to load what the first station needs when the walk is at `at`.
 template <class Rule>
-static INLINE void fetch(const Arguments &arguments, const Tile &tile, int slot, int at, int low,
-                         int high) {
+static INLINE void fetch(const Arguments &arguments, const Tile &tile, int slot, int at, int begin,
+                         int end) {
     UNROLLED for (int input = 0; input < INPUTS; input++) {
         int slice = at - Rule::input_lag(input);
         if (!(Rule::READS >> input & 1))
@@ -246,6 +246,12 @@ static INLINE void fetch(const Arguments &arguments, const Tile &tile, int slot,
         const real *first =
             first_chunk(arguments.inputs[input], tile, WRAPS_SLICES ? wrap_slice(slice) : slice);
         unsigned wanted = Rule::READS_MARGINS >> input & 1 ? tile.held : tile.owned;
+        int low = begin - tile.stations * Rule::input_halo(input);
+        int high = end + tile.stations * Rule::input_halo(input);
+        if (DIMENSIONS > 1 && !WRAPS_SLICES) {
+            low = max(low, arguments.launch.held_begin);
+            high = min(high, arguments.launch.held_end);
+        }
         wanted = (unsigned)(slice - low) < (unsigned)(high - low) ? wanted : 0;
         if (tile.ragged)
             fetch_patch<true>(tile, first, slot + chunk_slot(input, 0), wanted);
@@ -283,16 +289,12 @@ template <class Rule>
 static INLINE void walk(const Arguments &arguments, const Tile &tile, int begin, int end) {
     // How far each station is behind the one before it.
     constexpr int DELAY = Rule::result_lag(0) - Rule::input_lag(0) + 1;
-    int halo = tile.stations * LEVELS * REACH, first = begin - halo;
+    int first = begin - tile.stations * LEVELS * REACH;
     int turns = end - first + Rule::LAG + (tile.stations - 1) * DELAY;
-    int low = first, high = end + halo;
-    if (DIMENSIONS > 1 && !WRAPS_SLICES) {
-        low = max(low, arguments.launch.held_begin);
-        high = min(high, arguments.launch.held_end);
-    }
+
     if (tile.station == 0)
         for (int ahead = 0; ahead < RING - 1; ahead++)
-            fetch<Rule>(arguments, tile, ahead * SLOT, first + ahead, low, high);
+            fetch<Rule>(arguments, tile, ahead * SLOT, first + ahead, begin, end);
     // A later station sits out the turns that would bring it only nonsense.
     int turn = 0;
     for (; turn + Rule::UNROLL <= tile.station * (DELAY + LEVELS * REACH); turn += Rule::UNROLL)
@@ -311,7 +313,7 @@ static INLINE void walk(const Arguments &arguments, const Tile &tile, int begin,
             int source = handed - (1 + parity) * SLOT;
             if (tile.station == 0) {
                 copies_wait<RING - 2>();
-                fetch<Rule>(arguments, tile, newest, at + RING - 1, low, high);
+                fetch<Rule>(arguments, tile, newest, at + RING - 1, begin, end);
                 newest = newest == (RING - 1) * SLOT ? 0 : newest + SLOT;
                 source = newest;
             }
@@ -350,21 +352,24 @@ static INLINE void stream(const Arguments &arguments) {
         end = min(begin + launch.span, launch.end);
         begin = max(begin, launch.begin);
     }
+// This launch overlaps the end of the last. Starting it any earlier would crowd its blocks onto
+// the multiprocessors that have room first.
 #if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.launch_dependents;");
     asm volatile("griddepcontrol.wait;" ::: "memory");
+
 #endif
     // The slower rule takes only the slices near a wall, unless a second start would cost more.
+    constexpr bool HAS_ENDS = DIMENSIONS > 1 && !PERIODIC_SLICES && !SAME<Inner, End>;
     int near = tile.stations * LEVELS * REACH + 1;
-    bool cuts = end - begin > CUT_RATIO * near;
+    bool cuts = HAS_ENDS && end - begin > CUT_RATIO * near;
     for (int stop; begin < end; begin = stop) {
-        stop = !cuts || SAME<Side, End> ? end
-               : begin < near           ? near
-               : begin < SLICES - near  ? min(end, SLICES - near)
-                                        : end;
-        if (!SAME<Side, End> && (begin < near || stop > SLICES - near))
+        stop = end;
+        if (cuts && begin < SLICES - near)
+            stop = begin < near ? near : min(end, SLICES - near);
+        bool at_end = HAS_ENDS && (begin < near || stop > SLICES - near);
+        if (SAME<Inner, End> || at_end || (SAME<Side, End> && tile.at_side))
             walk<End>(arguments, tile, begin, stop);
-        else if (!SAME<Inner, Side> && tile.at_side)
+        else if (!SAME<Inner, Side> && !SAME<Side, End> && tile.at_side)
             walk<Side>(arguments, tile, begin, stop);
         else
             walk<Inner>(arguments, tile, begin, stop);

@@ -39,7 +39,7 @@ static Status lower_step(Lowering *lowering, Stages *stages) {
 static Status lower_routine(Lowering *lowering, Status (*lower)(Lowering *, Stages *),
                             Routine *routine) {
     Stages stages = {0};
-    lowering_restart_count(lowering);
+    lowering->operations = lowering->work = 0;
     Status status = lower(lowering, &stages);
     *routine = stages_finish(lowering, &stages);
     lowering->program->exact &= stages_are_exact(&lowering->program->graph, *routine);

@@ -121,10 +121,12 @@ static ExprId bind_operator(const Site *site) {
     ExprId a = site->operands[item->swapped], b = site->operands[!item->swapped];
     unsigned uses = expression_facts(expressions, a).uses | expression_facts(expressions, b).uses;
     if ((item->op == OP_EQUAL || item->op == OP_NOT_EQUAL) && uses & USES_RAW_COORDINATE &&
-        !(uses & USES_FIELD))
+        !(uses & USES_FIELD) && site->lowering->warned_of_equality != site->source) {
+        site->lowering->warned_of_equality = site->source;
         source_warn(site->source, item->at, site->lowering->notes,
                     "a coordinate is seldom exactly equal to anything; compare indices instead, as "
                     "in ix == 3");
+    }
     return expression_apply(expressions, item->op, a, b, site->operands[2]);
 }
 

@@ -48,6 +48,7 @@ typedef struct {
     int64_t draws;               // calls for noise that have been parsed
     int derivatives[AXES][2][4]; // by axis, degree and order: 1 + the stencil's slot, or 0
 
+    const Source *warned_of_equality; // a formula is warned once
     Root *roots;
     int root_count;
     bool assigned[MOST_FIELDS];
@@ -70,11 +71,6 @@ static inline bool formula_given(const Formula *formula) {
 
 static inline char axis_letter(int axis) {
     return (char)('x' + axis);
-}
-
-// Each routine has the limit on operations to itself.
-static inline void lowering_restart_count(Lowering *lowering) {
-    lowering->operations = lowering->work = 0;
 }
 
 // A string in the scratch arena.

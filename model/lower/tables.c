@@ -50,12 +50,14 @@ static Status evaluate(Lowering *lowering, Table *table) {
         .grid = {.dimensions = table->shape.dimensions, .size = {size[0], size[1], size[2]}}};
     Typed outer = lowering->typed;
     lowering->typed = (Typed){.graph = &own.graph};
-    lowering_restart_count(lowering);
+    int64_t operations = lowering->operations;
+    lowering->operations = 0;
     NodeId root = NO_NODE;
     Status status = expand_roots(lowering, &(Scene){.type = TYPE_F64, .grid = &own.grid},
                                  &table->formula, 1, TYPE_F64, &root, NULL);
     free(lowering->typed.ranges);
     lowering->typed = outer;
+    lowering->operations = operations;
     if (status == STATUS_OK) {
         double *value = table->values =
             arena_new(&lowering->scratch, (size_t)cell_count(table), sizeof *value);

@@ -201,7 +201,7 @@ static Status lower_side(Lowering *lowering, const Scene *scene, int owner, int 
         gradient_terms(expressions, coefficients, scene, reach, terms);
     const Source *source = g ? coefficients->g.source : coefficients->transfer.source;
     NodeId nodes[2];
-    lowering_restart_count(lowering);
+    lowering->operations = 0; // a cell reads few sides
     TRY(expand_roots(lowering, scene, (Root[]){{terms[0], source}, {terms[1], source}}, 2,
                      scene->type, nodes, NULL));
     *side = (Side){map, map == MAP_NONE ? NO_NODE : nodes[0], nodes[1]};

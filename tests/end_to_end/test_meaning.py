@@ -162,7 +162,7 @@ def test_a_wrong_model_is_refused(check, line, words, changes):
     ("words", "changes"),
     [
         ("'spare' is unused", {"parameters": "{ gain = 1; spare = 2; }"}),
-        ("compare indices", {"update": '"u = 1 where x - 1 == 0.3"'}),
+        ("compare indices", {"update": '"u = 1 where x - 1 == 0.3 || y != 0.3"'}),
         ("flux form", {"boundary": '"wrap"', "update": '"u = ddy(v * ddy(u))"'}),
         ("rounded up to 4 steps", {"time": "{ dt = 0.3; end = 1; }"}),
         ("past y_min,", {"boundary": '{ x = "mirror"; }', "update": '"u = ddx(u[0, -1])"'}),

@@ -43,3 +43,17 @@ if(CUDAToolkit_FOUND AND CUSIM_HOST_CXX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86
   add_custom_target(emulator DEPENDS emulator_driver emulator_compiler)
   set(emulator_environment "LD_LIBRARY_PATH=${emulator_folder}/cuda:${emulator_folder}/nvrtc")
 endif()
+
+# The conformance suite and the random models, on the emulator.
+function(add_emulated_test name)
+  if(emulator_environment)
+    add_test(NAME ${name} COMMAND conformance --backend cuda ${ARGN})
+  else()
+    add_test(NAME ${name} COMMAND sh -c "echo 'the emulator was not built'; exit 77")
+  endif()
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77
+                                          ENVIRONMENT "${test_environment};${emulator_environment}")
+endfunction()
+
+add_emulated_test(conformance_emulated --cases 0-9)
+add_emulated_test(random_models_emulated --seeds 0-5 --scale 2)

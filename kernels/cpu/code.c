@@ -11,8 +11,7 @@
 
 enum { ALL_LIBRARIES = -1 };
 
-// In nodes, loops and nodes.
-enum { LONGEST_OPTIMISED = 3000, MOST_OPTIMISED = 150, LARGEST_BULK = 30000 };
+enum { LONGEST_OPTIMISED = 3000, MOST_OPTIMISED = 150 }; // nodes, and loops
 
 Loop *code_loop(Code *code, const Program *program, const Stage *stage) {
     // A sweep may hold a copy of a stage, but not of its stores.
@@ -54,20 +53,18 @@ static int library_of(const Code *code, int number) {
                : LIBRARY_LOOPS;
 }
 
-// Writes the loops of one library, or of all. Returns their size.
-static int64_t emit_loops(const Code *code, Cpu *cpu, int library, Text *source) {
+// Writes the loops of one library, or of all.
+static void emit_loops(const Code *code, Cpu *cpu, int library, Text *source) {
     const Program *program = cpu->host.setup.program;
     Roots roots = {0};
     Text functions = {0};
     Traits *traits = traits_find(program);
-    int64_t size = 0;
     for (int i = 0; i < code->loop_count; i++) {
         const Loop *loop = code->loops[i];
         if (!loop->walks)
             add_walls(&cpu->walls, program, loop);
-        if (!loop->output_count || (library != ALL_LIBRARIES && library != library_of(code, i)))
+        if (!loop_is_compiled(loop) || (library != ALL_LIBRARIES && library != library_of(code, i)))
             continue;
-        size += loop->size;
         for (int output = 0; output < loop->output_count; output++)
             *APPEND(roots.nodes, roots.count) = loop->outputs[output];
         if (loop->walks)
@@ -86,12 +83,11 @@ static int64_t emit_loops(const Code *code, Cpu *cpu, int library, Text *source)
     free(traits);
     text_free(&functions);
     free(roots.nodes);
-    return size;
 }
 
 void code_emit(const Code *code, Cpu *cpu, Text *source) {
-    if (!emit_loops(code, cpu, ALL_LIBRARIES, source))
-        text_add(source, "// This model computes nothing.\n");
+    text_add(source, "// The loops and walls of this model.\n");
+    emit_loops(code, cpu, ALL_LIBRARIES, source);
 }
 
 static Status find_numbered(const Library *library, const char *kind, int number,
@@ -121,9 +117,9 @@ static void find_team(const Library *library, Cpu *cpu) {
 
 Status code_compile(Code *code, Cpu *cpu, Error *error) {
     Library *libraries = code->libraries;
-    (void)emit_loops(code, cpu, LIBRARY_LOOPS, &libraries[LIBRARY_LOOPS].source);
-    int64_t bulk = emit_loops(code, cpu, LIBRARY_BULK, &libraries[LIBRARY_BULK].source);
-    libraries[LIBRARY_BULK].effort = bulk > LARGEST_BULK ? "-O0" : "-Og";
+    emit_loops(code, cpu, LIBRARY_LOOPS, &libraries[LIBRARY_LOOPS].source);
+    emit_loops(code, cpu, LIBRARY_BULK, &libraries[LIBRARY_BULK].source);
+    libraries[LIBRARY_BULK].hasty = true;
     if (code->folds) {
         emit_start(&libraries[LIBRARY_FOLD].source, TYPE_F64, true);
         text_add(&libraries[LIBRARY_FOLD].source, embedded_cpu_fold_c);
@@ -141,7 +137,7 @@ Status code_compile(Code *code, Cpu *cpu, Error *error) {
     compiler_build(&code->compiler, libraries, LIBRARY_COUNT);
 
     for (int i = 0; i < code->loop_count; i++)
-        if (code->loops[i]->output_count)
+        if (loop_is_compiled(code->loops[i]))
             TRY(find_numbered(&libraries[library_of(code, i)], "loop", i, &code->loops[i]->function,
                               error));
     for (int i = 0; i < cpu->walls.count; i++)

@@ -21,7 +21,7 @@
 
 // No flag may change a result. Those on errno and traps let selects and square roots vectorise.
 static const char common_flags[] =
-    "-std=c11 -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd "
+    "-std=c11 -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd "
 #if defined(__x86_64__)
     "-march=native -mprefer-vector-width=512 "
 #else
@@ -231,7 +231,7 @@ void compiler_build(const Compiler *compiler, Library *libraries, int count) {
         if (!library->source.length)
             continue;
         text_printf(&job->flags, "%s %s %s%s", text_string(&compiler->options), common_flags,
-                    library->effort ? library->effort : "-O2", library->openmp ? " -fopenmp" : "");
+                    library->hasty ? "-Og" : "-O2", library->openmp ? " -fopenmp" : "");
         text_printf(&job->key, "%s%s\n", compiler->identity.bytes, job->flags.bytes);
         text_append(&job->key, library->source.bytes, library->source.length);
         if (cache_find(&job->key, &job->binary))

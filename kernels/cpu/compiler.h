@@ -19,9 +19,9 @@ void compiler_free(Compiler *compiler);
 
 // A zeroed Library may be freed.
 typedef struct {
-    Text source;        // if empty, nothing is built
-    const char *effort; // an option such as -O1, or NULL for full optimisation
-    bool openmp;        // such a library stays loaded, since its threads outlive it
+    Text source; // if empty, nothing is built
+    bool hasty;  // optimised only as far as is quick
+    bool openmp; // such a library stays loaded, since its threads outlive it
 
     void *handle; // NULL if it could not be built or loaded
     Error error;  // why

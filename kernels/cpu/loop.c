@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum { LONGEST_COMPILED = 30000 }; // nodes
+
 static const int64_t far_away = 1000000000000000;
 
 int loop_input(const Loop *loop, int view) {
@@ -146,10 +148,14 @@ Loop *loop_new(const Program *program, const Stage *stage) {
                    0.5 * loop->output_count;
     loop->jam = choose_jam(loop);
     loop->paired = loop->weights > 11;
+    if (loop->size > LONGEST_COMPILED)
+        loop->script = script_new(program, loop->outputs, loop->output_count);
     return loop;
 }
 
 void loop_free(Loop *loop) {
+    if (loop->script)
+        script_free(loop->script);
     free(loop->inputs);
     free(loop->outputs);
     free(loop->results);

@@ -3,7 +3,7 @@
 #define CUSIM_KERNELS_CPU_LOOP_H
 
 #include "kernels/cpu/templates/cpu_calls.h"
-#include "model/program.h"
+#include "kernels/reference/script.h"
 
 typedef struct {
     int view;
@@ -34,7 +34,8 @@ typedef struct {
     // A walk computes cell by cell, straight from the grid. It serves a diagonal, a single cell,
     // and a reach too long for a tile.
     bool walks;
-    CellFunction *function; // once compiled, if there are outputs
+    CellFunction *function; // once compiled
+    Script *script; // for a walk that would take minutes to compile, and is interpreted instead
 } Loop;
 
 // The axis of a tile that an axis of the grid becomes.
@@ -47,6 +48,10 @@ void loop_free(Loop *loop);
 
 // Whether a node is a test that has one outcome in every calm box, and if so, which.
 bool loop_is_settled(const Program *program, const Node *node, bool *outcome);
+
+static inline bool loop_is_compiled(const Loop *loop) {
+    return loop->output_count && !loop->script;
+}
 
 // The number of the input that reads a view.
 int loop_input(const Loop *loop, int view);

@@ -64,7 +64,7 @@ static double add_loop(const Cpu *cpu, Code *code, Pass *pass, const Stage *stag
     Pipeline *alone = pipeline_new(program, &loop, 1, 1, NULL);
     Tiling tiling = slab_tiling(cpu, alone);
     pipeline_free(alone);
-    loop->walks = !covers_grid(&program->grid, stage) || !is_possible(&tiling);
+    loop->walks = loop->script || !covers_grid(&program->grid, stage) || !is_possible(&tiling);
     return tiling.cycles;
 }
 
@@ -113,7 +113,7 @@ Pass *pass_plan_fused(Cpu *cpu, Code *code, const Sweep *sweep, int limit, int *
     *depth = pass->depth = walks ? 0 : choose_depth(cpu, pass, limit, unfused);
     if (pass->depth)
         return pass;
-    text_add(why_not, walks ? "its reach is too long for a tile"
+    text_add(why_not, walks ? "a statement is too long, or reads too far, for a tile"
                             : "the margins of a deeper pass would cost more than it saves");
     pass_free(pass);
     return NULL;
@@ -122,7 +122,8 @@ Pass *pass_plan_fused(Cpu *cpu, Code *code, const Sweep *sweep, int limit, int *
 void pass_describe(const Cpu *cpu, const Pass *pass, Text *line) {
     const Setup *setup = &cpu->host.setup;
     if (pass->loops[0]->walks) {
-        text_add(line, "cell by cell");
+        text_add(line, pass->loops[0]->script ? "interpreted, being too long to compile"
+                                              : "cell by cell");
         return;
     }
     Tiling tiling = slab_tiling(cpu, pass->pipelines[pass->depth]);

@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+enum { SCRIPT_CELLS = 16 }; // interpreted at once
+
 // A walk goes a run at a time, along rows or along the diagonal.
 typedef struct {
     const Cpu *cpu;
@@ -73,6 +75,28 @@ static void fold_results(const Walk *walk, const Context *at, char *room, Partia
     }
 }
 
+static void interpret(const Walk *walk, const Context *at, Value *scratch) {
+    const Loop *loop = walk->loop;
+    const Host *host = &walk->cpu->host;
+    const Program *program = host->setup.program;
+    int diagonal = region_of(loop) == REGION_DIAGONAL ? program->grid.dimensions : 0;
+    int64_t count = at->end[0] - at->begin[0];
+    for (int64_t done = 0; done < count; done += diagonal ? 1 : SCRIPT_CELLS) {
+        Cells cells = {.count = diagonal ? 1 : (int)least(count - done, SCRIPT_CELLS)};
+        for (int axis = 0; axis < AXES; axis++)
+            cells.first[axis] = at->begin[axis] + (axis == 0 || axis < diagonal ? done : 0);
+        script_run(loop->script, host, walk->launch, cells, scratch);
+        for (int output = 0; output < loop->output_count; output++) {
+            const Value *values = script_result(loop->script, output, cells, scratch);
+            for (int i = 0; i < cells.count; i++)
+                if (program->graph.nodes[loop->outputs[output]].type == TYPE_F32)
+                    ((float *)at->results[output])[done + i] = (float)values[i].real;
+                else
+                    ((double *)at->results[output])[done + i] = values[i].real;
+        }
+    }
+}
+
 static void walk_run(void *context, int64_t number, int thread) {
     const Walk *walk = context;
     const Loop *loop = walk->loop;
@@ -107,7 +131,9 @@ static void walk_run(void *context, int64_t number, int thread) {
                                  at.begin[0], at.begin[1], at.begin[2])
                      : (void *)runs[output];
     }
-    if (loop->output_count)
+    if (loop->script)
+        interpret(walk, &at, (Value *)(results + loop->output_count));
+    else if (loop->output_count)
         loop->function(&at);
     if (!maps)
         fold_results(walk, &at, (char *)runs[loop->output_count], scratch->partials);
@@ -136,6 +162,8 @@ Status walk_launch(Cpu *cpu, const Loop *loop, const Launch *launch, Error *erro
     bool threaded = count > 1 && tiling_pays_for_threads(&cpu->machine, (double)box_cells(&box) *
                                                                             (2 + loop->cycles));
     size_t bytes = ((size_t)loop->output_count + 1) * (SUM_RUN * sizeof(double) + sizeof(void *));
+    if (loop->script)
+        bytes += script_room(loop->script) * SCRIPT_CELLS * sizeof(Value);
     TRY(cpu_reserve(cpu, threaded, bytes, error));
     cpu_run(cpu, threaded, count, walk_run, &walk);
     return STATUS_OK;

@@ -115,11 +115,22 @@ def test_a_reach_too_long_for_a_tile(cusim):
     assert_array_equal(u[1], u[0])
 
 
-def test_a_loop_too_long_to_optimise(cusim):
-    terms = " + ".join(f"u[{i % 5 - 2}] * (u - {i})" for i in range(40))
-    sums = "".join(f'd{k} = "{terms.replace("(u -", f"(u*{k + 2} -")}";' for k in range(36))
-    total = " + ".join(f"d{k}" for k in range(36))
-    config = f"""grid = {{ size = [50]; }}; boundary = "mirror"; definitions = {{ {sums} }};
-        fields = {{ u = {{ initial = "uniform()"; }}; }}; time = {{ steps = 2; }};
-        update = "u = 1e-5 * ({total})";"""
-    assert cusim.run(config, "--backend", "cpu", "--verify")["u"][-1].all()
+@pytest.mark.parametrize("sums, plan", [(36, "vectorised"), (300, "interpreted")])
+def test_very_long_statements(cusim, sums, plan):
+    def terms(k):
+        return " + ".join(f"u[{i % 5 - 2}, {i % 2}] * abs(u*{k + 2} - {i})" for i in range(40))
+
+    definitions = "".join(f'd{k} = "{terms(k)}";' for k in range(sums))
+    total = " + ".join(f"d{k}" for k in range(sums))
+    config = f"""grid = {{ size = [21, 3]; }}; boundary = "mirror"; precision = "float32";
+        definitions = {{ {definitions} total = "1e-7 * ({total})"; }};
+        fields = {{ u = {{ initial = "uniform()"; }}; }}; time = {{ steps = 1; }};
+        update = "u = total";"""
+    if plan == "interpreted":
+        config += 'diagnostics = { values = { a = "sum(total)"; b = "diag_max(total)"; }; };'
+    lines = cusim("check", cusim.write("a.cfg", config), "--backend", "cpu").stdout
+    assert plan in lines.split("each step")[1].split("each sample")[0]
+    got, expected = (cusim.run(config, "--backend", name) for name in ("cpu", "reference"))
+    assert expected["u"][-1].all()
+    for path in expected:
+        assert_array_equal(got[path], expected[path])

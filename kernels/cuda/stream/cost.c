@@ -12,7 +12,7 @@ enum { SCHEDULERS = 4, CHUNK_SHARED_CYCLES = WARP * CHUNK_BYTES / 128, MOST_WAVE
 static const double launch_seconds = 2.5e-6;
 static const double load_cycles = 600;      // from request to data
 static const double turn_cycles = 145;      // of a turn, beyond its instructions, for a lone warp
-static const double barrier_cycles = 45; // of a turn, for each station of a lone block
+static const double barrier_share = 0.04; // of a turn, for each station of a lone block
 static const double issue_share = 0.91;     // of a scheduler's cycles that it can fill
 static const double general_share = 0.9;    // of the nominal bandwidth, when reading in order
 static const double stream_share = 0.79;    // and when walking in many places at once
@@ -126,7 +126,7 @@ static double cycles_per_turn(const GpuLimits *limits, const StreamJob *job,
     double busy = blend((double)divide_up(warps, SCHEDULERS) * issue / issue_share, warps * shared);
     // Warps of one block wait for each other, and only other blocks can fill that time.
     if (warps > blocks)
-        busy += barrier_cycles * shape->stations / blocks;
+        busy *= 1 + barrier_share * shape->stations / blocks;
     double alone = issue + turn_cycles;
     return blend(busy, fmax(alone, load_cycles / (shape->ring - 1)));
 }

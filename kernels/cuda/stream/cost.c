@@ -12,7 +12,7 @@ enum { SCHEDULERS = 4, CHUNK_SHARED_CYCLES = WARP * CHUNK_BYTES / 128, MOST_WAVE
 static const double launch_seconds = 2.5e-6;
 static const double load_cycles = 600;      // from request to data
 static const double turn_cycles = 145;      // of a turn, beyond its instructions, for a lone warp
-static const double barrier_share = 0.04; // of a turn, for each station of a lone block
+static const double barrier_share = 0.04;   // of a turn, for each station of a lone block
 static const double issue_share = 0.91;     // of a scheduler's cycles that it can fill
 static const double general_share = 0.9;    // of the nominal bandwidth, when reading in order
 static const double stream_share = 0.79;    // and when walking in many places at once
@@ -217,8 +217,7 @@ double cost_unfused(const GpuLimits *limits, const StreamJob *job, const Work *w
     }
     // Such a kernel loads every neighbour from the cache, and finds fewer there the farther it
     // reads.
-    double cycles =
-        issue_cycles(limits, work, (work->floats + work->doubles) / 2 + 6) / issue_share;
+    double cycles = issue_cycles(limits, work, 0.5 * job->loads + 4) / issue_share;
     double compute =
         cells / WARP * cycles / SCHEDULERS / limits->multiprocessors / limits->clock_hz;
     double share = general_share / (1 + 0.03 * job->reach[2]);

@@ -8,7 +8,8 @@
 // Beyond these, a thread's state cannot fit in its registers, or an index in an int.
 enum { MAX_OPERATIONS = 1500, MAX_REACH = 12, MAX_SIZE = 1 << 30 };
 
-static const char *find_obstacle(const StreamJob *job) {
+// Counts the loads, and says what keeps the sweep from being fused, if anything.
+static const char *survey(StreamJob *job) {
     const Program *program = job->program;
     const Grid *grid = &program->grid;
     int operations = 0;
@@ -17,8 +18,10 @@ static const char *find_obstacle(const StreamJob *job) {
         int root_count, count;
         NodeId *roots = access_roots(program, &job->sweep->stages[i], &root_count);
         NodeId *needed = graph_needed(&program->graph, roots, root_count, false, &count);
-        for (int n = 0; n < count; n++)
+        for (int n = 0; n < count; n++) {
             has_filter |= program->graph.nodes[needed[n]].op == OP_FILTER;
+            job->loads += program->graph.nodes[needed[n]].op == OP_LOAD;
+        }
         operations += count;
         free(needed);
         free(roots);
@@ -74,7 +77,7 @@ bool stream_job_init(StreamJob *job, const Program *program, const Sweep *sweep,
                        .chunk_cells = CHUNK_BYTES / (int)type_size(program->precision),
                        .split = split};
     sweep_reach(program, sweep, job->reach);
-    const char *obstacle = find_obstacle(job);
+    const char *obstacle = survey(job);
     if (!obstacle && !find_inputs(job))
         obstacle = "a step uses too many fields to hold in registers";
     if (!obstacle && job->input_count == 0)

@@ -17,6 +17,7 @@ typedef struct {
     const Program *program;
     const Sweep *sweep;
     int reach[AXES]; // of one iteration
+    int loads;       // in one iteration of one cell
     int chunk_cells; // in one 16-byte access
     bool split;      // across ranks
     // The fields whose values at the start of an iteration matter.

@@ -1,0 +1,87 @@
+"""The streaming GPU kernel in shapes that only large grids would choose, on the emulator."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+EMULATOR = Path(os.environ.get("CUSIM_BUILD", Path(__file__).parents[2] / "build")) / "emulator"
+WALLS = """boundary = { x_min = "mirror"; x_max = { gradient = "t / 9 - y / 50"; transfer = 0.5; };
+                        y_min = { value = "x / 99"; }; y_max = "nearest"; };"""
+BOX = """arrays = { w = { size = [3, 3]; value = "1 + ix + 3*iy"; normalize = true; }; };
+         fields = { u = { initial = "uniform()"; }; }; update = "u = correlate(u, w)";"""
+WAVE = """fields = { u = { initial = "uniform()"; }; old = { initial = "u"; };
+                     c = { initial = "0.1 * uniform()"; }; };
+          update = "u, old = 2*u - old + c*laplacian(u, 4) + 0.01*u[1, -1], u";"""
+NOISE = """fields = { u = { }; v = { initial = 1; }; w = { initial = "ix"; }; };
+           update = ( "u = 0.1*laplacian(u) + uniform() + t + iy where interior",
+                      "v, w = w, v" );"""
+# Reads along y alone, so that only `interior` tells the tiles at the sides from the others.
+UPWIND = """fields = { u = { initial = "uniform()"; }; };
+            update = "u = 0.5*u + 0.25*u[0, 1] + 0.25*u[0, -1] + ix where ix > 0";"""
+ZERO, PERIODIC = 'boundary = "zero";', 'boundary = "periodic";'
+LINE = 'fields = { u = { initial = "uniform()"; }; }; update = "u = u + 0.2*laplacian(u, 4)";'
+
+CASES = {
+    "wide patches": ("16,1,32,1,3,4", [1101, 403], 32, ZERO + BOX),
+    "wide patches, ragged wrap": ("12,1,32,1,4,2", [803, 57], 32, PERIODIC + BOX),
+    "one station, all walls": ("4,1,32,1,3,1", [381, 290], 64, WALLS + BOX),
+    "fields handed on": ("6,1,32,1,2,2,3,1", [555, 181], 64, WALLS + WAVE),
+    "noise, time and swaps": ("8,1,32,1,3,2", [770, 77], 32, ZERO + NOISE),
+    "fewer slices than the halo": ("4,1,32,1,2,8", [300, 3], 32, PERIODIC + BOX),
+    "no slice far from a wall": ("2,1,32,1,1,4", [300, 2], 64, WALLS + UPWIND),
+    "seams, all walls": ("4,4,8,8,3,1", [83, 85, 90], 32, WALLS + NOISE),
+    "seams, wrapped": ("2,3,16,8,2,1,2,1", [45, 37, 9], 64, PERIODIC + WAVE),
+    "seams beyond the next patch": ("8,1,8,16,2,1,3,1", [70, 30, 11], 32, WALLS + WAVE),
+    "a line": ("12,1,32,1,5,1", [2003], 32, 'boundary = "reflect";' + LINE),
+    "a ring": ("4,1,32,1,4,1", [2005], 64, PERIODIC + LINE),
+}
+
+
+@pytest.fixture
+def emulated():
+    if not (EMULATOR / "cuda/libcuda.so.1").exists():
+        pytest.skip("needs the GPU emulator")
+    return {"LD_LIBRARY_PATH": f"{EMULATOR}/cuda:{EMULATOR}/nvrtc"}
+
+
+def model(size, bits, text):
+    return f"""grid = {{ size = {size}; }}; precision = "float{bits}"; {text}
+               time = {{ steps = 23; dt = 0.125; }};"""
+
+
+def assert_same_bits(got, expected):
+    assert got.keys() == expected.keys()
+    assert [path for path in got if got[path].tobytes() != expected[path].tobytes()] == []
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_shape_gives_the_reference_bits(cusim, emulated, case):
+    shape, *parts = CASES[case]
+    env = {**emulated, "CUSIM_CUDA_SHAPE": shape}
+    expected = cusim.run(model(*parts), "--backend", "reference")
+    assert f"shape {shape}" in cusim("check", "model.cfg", "--backend", "cuda", env=env).stdout
+    assert_same_bits(cusim.run(model(*parts), "--backend", "cuda", "--force", env=env), expected)
+
+
+@pytest.mark.parametrize("case", ["fields handed on", "seams, wrapped", "a ring"])
+def test_a_shape_gives_them_on_two_ranks(cusim, emulated, case):
+    shape, size, *parts = CASES[case]
+    config = model([*size[:-1], 2 * size[-1] + 1], *parts)
+    env = {**emulated, "CUSIM_CUDA_SHAPE": shape}
+    expected = cusim.run(config, "--backend", "reference")
+    assert_same_bits(cusim.run(config, "--backend", "cuda", "--force", env=env, ranks=2), expected)
+
+
+@pytest.mark.parametrize("shape", ["5,1,32,1,2,2", "4,1,32,1,0,1", "4,2,32,1,2,2", "wide", "4,,"])
+def test_a_shape_that_cannot_work_is_ignored_aloud(cusim, shape):
+    config = cusim.write("model.cfg", model([4096, 4096], 32, ZERO + BOX))
+    done = cusim("check", config, "--backend", "cuda", env={"CUSIM_CUDA_SHAPE": shape})
+    assert "CUSIM_CUDA_SHAPE" in done.stderr
+    assert "streaming kernel" in done.stdout
+
+
+def test_the_plan_says_why_a_model_is_not_fused(cusim):
+    far = 'fields = { u = { }; }; update = "u = u[40, 0]";'
+    config = cusim.write("model.cfg", model([4096, 4096], 32, ZERO + far))
+    assert "reads too far" in cusim("check", config, "--backend", "cuda").stdout

@@ -1,0 +1,82 @@
+// How much a streaming thread computes and keeps, which decides how deep it can fuse.
+#include "io/config.h"
+#include "io/input.h"
+#include "kernels/cuda/stream/cost.h"
+#include "model/lower.h"
+#include "tests/support/scratch.h"
+
+enum { CELLS = 4, LEVELS = 3 };
+
+// The work of one cell and level, far from any wall.
+static Work work_of(const char *fields, const char *update) {
+    Text config = {0}, why_not = {0};
+    text_printf(&config,
+                "grid = { size = [512, 512]; }; precision = \"float32\"; boundary = \"zero\";"
+                "arrays = { w = { size = [5, 5]; value = \"2 + ix + 5*iy\"; }; };"
+                "fields = { %s }; update = \"%s\"; time = { steps = 9; };",
+                fields, update);
+    Model model = {0};
+    Program program = {0};
+    Error error;
+    assert_int_equal(
+        config_parse("a.cfg", config.bytes, config.length, NULL, 0, NULL, &model, &error), 0);
+    assert_int_equal(model_lower(&model, &input_reader, NULL, &program, &error), 0);
+    const bool kept[] = {true, true};
+    Sweep sweep = {program.step.stages, program.step.count, SWEEP_STEPS, kept, 9};
+    StreamJob job;
+    assert_true(stream_job_init(&job, &program, &sweep, false, &why_not));
+    StreamShape shape = {.cells = {CELLS, 1}, .levels = LEVELS, .stations = 1};
+    StreamResults results;
+    stream_results(&job, &shape, &results);
+    Flow flow;
+    flow_trace(&flow, &job, &shape, &results, 0);
+    flow_schedule(&flow);
+    Work work = cost_work(&flow, &job);
+    work.floats /= CELLS * LEVELS;
+    work.registers /= CELLS * LEVELS;
+    flow_free(&flow);
+    program_free(&program);
+    arena_free(&model.arena);
+    text_free(&config);
+    return work;
+}
+
+static void a_filter_keeps_one_partial_sum_for_each_row_but_one(void **state) {
+    (void)state;
+    Work work = work_of("u = { };", "u = correlate(u, w)");
+    assert_true(work.floats == 25);
+    assert_true(work.registers == 4);
+    assert_true(work.lag == 2 * LEVELS);
+}
+
+static void holding_the_rim_costs_nothing_far_from_it(void **state) {
+    (void)state;
+    Work held = work_of("u = { };", "u = u + 0.1*laplacian(u) where interior");
+    Work plain = work_of("u = { };", "u = u + 0.1*laplacian(u)");
+    assert_true(held.instructions == plain.instructions);
+    assert_true(held.registers == 2);
+}
+
+static void rows_are_kept_where_partial_results_would_take_more(void **state) {
+    (void)state;
+    Work work = work_of("u = { };", "u = (u*u[0, -1] - u[0, 1]) * (u/u[0, -1] - u[0, 1]) * "
+                                    "(min(u, u[0, -1]) - u[0, 1])");
+    assert_true(work.registers == 2);
+}
+
+static void a_shifted_expression_is_computed_once_a_slice(void **state) {
+    (void)state;
+    Work once = work_of("u = { };", "u = sqrt(u)");
+    Work shifted = work_of("u = { };", "u = sqrt(u[0, -1]) + sqrt(u) + sqrt(u[0, 1])");
+    assert_true(shifted.floats == once.floats + 2);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_filter_keeps_one_partial_sum_for_each_row_but_one),
+        cmocka_unit_test(holding_the_rim_costs_nothing_far_from_it),
+        cmocka_unit_test(rows_are_kept_where_partial_results_would_take_more),
+        cmocka_unit_test(a_shifted_expression_is_computed_once_a_slice),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -2,6 +2,7 @@
 #include "kernels/cuda/family.h"
 #include "kernels/cuda/fused.h"
 #include "kernels/cuda/runtime.h"
+#include "kernels/cuda/stream/source.h"
 #include "kernels/embedded.h"
 #include "kernels/emit.h"
 
@@ -138,8 +139,8 @@ static void emit_grid(const Cuda *cuda, Text *source) {
                 setup->split && grid->periodic[grid_slab_axis(grid)] ? "true" : "false");
 }
 
+// Follows the prelude.
 static void emit_module(const Cuda *cuda, Text *source) {
-    emit_prelude(source);
     emit_grid(cuda, source);
     const char *const templates[] = {embedded_arguments_h, embedded_common_cu, embedded_gather_cu,
                                      embedded_map_cu,      embedded_reduce_cu, embedded_matmul_cu};
@@ -149,12 +150,22 @@ static void emit_module(const Cuda *cuda, Text *source) {
         family_of(part->stage)->emit(&cuda->workshop.gpu, part, source);
 }
 
+// Modules are built apart. Here each gets its own names, so that the whole compiles as one too.
 static void emit(Device *device, Text *source) {
     const Cuda *cuda = device;
+    emit_prelude(source);
+    text_add(source, "\nnamespace one_step {\n");
     emit_module(cuda, source);
-    for (int i = 0; i < cuda->plan_count; i++)
-        if (cuda->plans[i]->fused)
-            fused_emit(cuda->plans[i]->fused, source);
+    text_add(source, "\n}\n");
+    for (int i = 0; i < cuda->plan_count; i++) {
+        if (!cuda->plans[i]->fused)
+            continue;
+        text_printf(source, "\nnamespace fused_%d {\n#define %s %s_%d\n", i, STREAM_KERNEL_NAME,
+                    STREAM_KERNEL_NAME, i);
+        fused_emit(cuda->plans[i]->fused, source);
+        text_add(source, "#undef " STREAM_KERNEL_NAME
+                         "\n#undef CUSIM_KERNELS_CUDA_TEMPLATES_STREAM_LAUNCH_H\n}\n");
+    }
 }
 
 static Status build_module(Cuda *cuda, Error *error) {
@@ -165,6 +176,7 @@ static Status build_module(Cuda *cuda, Error *error) {
         names[i] = cuda->parts[i].name;
     names[count] = "copy_scalars";
     Text source = {0};
+    emit_prelude(&source);
     emit_module(cuda, &source);
     Status status = gpu_build(&cuda->workshop.gpu, &source, names, count + 1, functions, error);
     for (int i = 0; i < count; i++)

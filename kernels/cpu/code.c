@@ -31,6 +31,12 @@ static void emit_start(Text *source, Type precision, bool narrow) {
     emit_prelude(source);
     text_add(source, embedded_cpu_calls_h);
     text_add(source, embedded_cpu_prelude_h);
+    text_add(source, embedded_cpu_lanes_h);
+}
+
+static void emit_fixed(Library *library, Type precision, const char *template) {
+    emit_start(&library->source, precision, true);
+    text_add(&library->source, template);
 }
 
 static void add_walls(Walls *walls, const Program *program, const Loop *loop) {
@@ -76,7 +82,6 @@ static void emit_loops(const Code *code, Cpu *cpu, int library, Text *source) {
         walls_emit(&cpu->walls, program, &functions);
     if (functions.length) {
         emit_start(source, program->precision, traits_index_is_narrow(&program->grid));
-        text_add(source, embedded_cpu_lanes_h);
         cell_emit_support(source, program, cpu->host.setup.split, &roots);
         text_append(source, functions.bytes, functions.length);
     }
@@ -120,14 +125,13 @@ Status code_compile(Code *code, Cpu *cpu, Error *error) {
     emit_loops(code, cpu, LIBRARY_LOOPS, &libraries[LIBRARY_LOOPS].source);
     emit_loops(code, cpu, LIBRARY_BULK, &libraries[LIBRARY_BULK].source);
     libraries[LIBRARY_BULK].hasty = true;
-    if (code->folds) {
-        emit_start(&libraries[LIBRARY_FOLD].source, TYPE_F64, true);
-        text_add(&libraries[LIBRARY_FOLD].source, embedded_cpu_fold_c);
-    }
-    if (code->multiplies) {
-        emit_start(&libraries[LIBRARY_PRODUCT].source, cpu->host.setup.program->precision, true);
-        text_add(&libraries[LIBRARY_PRODUCT].source, embedded_cpu_product_c);
-    }
+    Type precision = cpu->host.setup.program->precision;
+    if (code->folds && precision == TYPE_F32)
+        emit_fixed(&libraries[LIBRARY_FOLD_FLOAT], TYPE_F32, embedded_cpu_fold_c);
+    if (code->folds)
+        emit_fixed(&libraries[LIBRARY_FOLD_DOUBLE], TYPE_F64, embedded_cpu_fold_c);
+    if (code->multiplies)
+        emit_fixed(&libraries[LIBRARY_PRODUCT], precision, embedded_cpu_product_c);
     if (cpu->machine.threads > 1) {
         text_add(&libraries[LIBRARY_TEAM].source, embedded_cpu_calls_h);
         text_add(&libraries[LIBRARY_TEAM].source, embedded_cpu_team_c);
@@ -143,10 +147,10 @@ Status code_compile(Code *code, Cpu *cpu, Error *error) {
     for (int i = 0; i < cpu->walls.count; i++)
         TRY(find_numbered(&libraries[LIBRARY_LOOPS], "wall", i, &cpu->walls.walls[i].function,
                           error));
-    if (code->folds) {
-        TRY(library_find(&libraries[LIBRARY_FOLD], "fold_float", &cpu->fold_float, error));
-        TRY(library_find(&libraries[LIBRARY_FOLD], "fold_double", &cpu->fold_double, error));
-    }
+    if (code->folds && precision == TYPE_F32)
+        TRY(library_find(&libraries[LIBRARY_FOLD_FLOAT], "fold", &cpu->fold_float, error));
+    if (code->folds)
+        TRY(library_find(&libraries[LIBRARY_FOLD_DOUBLE], "fold", &cpu->fold_double, error));
     if (code->multiplies)
         TRY(library_find(&libraries[LIBRARY_PRODUCT], "product", &cpu->product, error));
     find_team(&libraries[LIBRARY_TEAM], cpu);

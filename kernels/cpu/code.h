@@ -6,7 +6,15 @@
 #include "kernels/cpu/cpu.h"
 
 // Only the first two depend on the model, so the others are compiled once for a machine.
-enum { LIBRARY_LOOPS, LIBRARY_BULK, LIBRARY_FOLD, LIBRARY_PRODUCT, LIBRARY_TEAM, LIBRARY_COUNT };
+enum {
+    LIBRARY_LOOPS,
+    LIBRARY_BULK,
+    LIBRARY_FOLD_FLOAT,
+    LIBRARY_FOLD_DOUBLE,
+    LIBRARY_PRODUCT,
+    LIBRARY_TEAM,
+    LIBRARY_COUNT
+};
 
 // A zeroed Code is empty.
 typedef struct {

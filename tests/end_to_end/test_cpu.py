@@ -2,7 +2,9 @@
 
 import os
 import platform
+import re
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -79,6 +81,14 @@ def test_other_compilers_and_vectors_give_the_same_bits(cusim, compiler):
         pytest.skip(f"needs {compiler}")
     options = "--backend", "cpu", "--threads", 1, "--verify"
     assert cusim.run(VARIED, *options, env={"CC": compiler})["p"][-1].all()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+def test_the_source_compiles_for_avx512(cusim):
+    source = cusim("check", cusim.write("a.cfg", VARIED), "--emit", "c").stdout
+    command = [CC, "-O1", "-march=skylake-avx512", "-S", "-xc", "-", "-o", "-"]
+    done = subprocess.run(command, input=source, capture_output=True, text=True, check=True)
+    assert re.search(r"vfmadd231ps %zmm\d+, %zmm\d+, %zmm", done.stdout)
 
 
 def threads_of(cusim, **how):

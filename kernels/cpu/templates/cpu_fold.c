@@ -1,6 +1,6 @@
 // Reduces one run of cells, adding in the order of kernels/partial.h.
 #ifndef REAL
-#include "kernels/cpu/templates/cpu_prelude.h"
+#include "kernels/cpu/templates/cpu_lanes.h"
 #endif
 
 enum { PREFETCH_BYTES = 4096 };
@@ -19,42 +19,47 @@ PORTABLE double add_lanes(double lanes[SUM_LANES]) {
     return from[0];
 }
 
+typedef Lane __attribute__((may_alias)) Bits;
+
+#define LARGEST_KEY ((Lane)(sizeof(Lane) == 4 ? INT32_MAX : INT64_MAX))
+
 // With the other bits of a negative number flipped, reals compare as signed integers do: -0 is
 // below +0, and a NaN lies beyond the infinity of its sign.
-#define FOLD(type, Key, KEY_MAX)                                                                   \
-    typedef __typeof__((Key)0) __attribute__((may_alias)) type##_bits;                             \
-                                                                                                   \
-    PORTABLE Key type##_flip(Key bits) {                                                           \
-        return bits ^ (bits < 0 ? (KEY_MAX) : 0);                                                  \
-    }                                                                                              \
-                                                                                                   \
-    PORTABLE double type##_of_key(Key key) {                                                       \
-        union {                                                                                    \
-            Key bits;                                                                              \
-            type value;                                                                            \
-        } both = {type##_flip(key)};                                                               \
-        return both.value;                                                                         \
-    }                                                                                              \
-                                                                                                   \
-    void fold_##type(const void *cells, int count, Folded *folded) {                               \
-        Key low = (KEY_MAX), high = -(KEY_MAX);                                                    \
-        _Pragma("omp simd reduction(min : low) reduction(max : high)") for (int i = 0; i < count;  \
-                                                                            i++) {                 \
-            Key key = type##_flip(((const type##_bits *)cells)[i]);                                \
-            low = key < low ? key : low;                                                           \
-            high = key > high ? key : high;                                                        \
-        }                                                                                          \
-        double lanes[SUM_LANES];                                                                   \
-        _Pragma("omp simd") for (int i = 0; i < SUM_LANES; i++) lanes[i] = 0;                      \
-        for (int first = 0; first < count; first += SUM_LANES) {                                   \
-            const type *next = (const type *)cells + first;                                        \
-            for (size_t byte = 0; byte < SUM_LANES * sizeof(type); byte += LINE_BYTES)             \
-                __builtin_prefetch((const char *)next + PREFETCH_BYTES + byte);                    \
-            int filled = count - first < SUM_LANES ? count - first : SUM_LANES;                    \
-            _Pragma("omp simd") for (int i = 0; i < filled; i++) lanes[i] += next[i];              \
-        }                                                                                          \
-        *folded = (Folded){add_lanes(lanes), type##_of_key(low), type##_of_key(high)};             \
-    }
+PORTABLE Lane flip(Lane bits) {
+    return bits ^ (bits < 0 ? LARGEST_KEY : 0);
+}
 
-FOLD(float, int32_t, INT32_MAX)
-FOLD(double, int64_t, INT64_MAX)
+PORTABLE double value_of(Lane key) {
+    Lane bits = flip(key);
+    real value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+// Cells that follow this run arrive from memory while it is added.
+PORTABLE double add_run(const real *cells, int count) {
+    double lanes[SUM_LANES];
+#pragma omp simd
+    for (int i = 0; i < SUM_LANES; i++)
+        lanes[i] = 0;
+    for (; count > 0; count -= SUM_LANES, cells += SUM_LANES) {
+        for (int i = 0; i < SUM_LANES; i += LINE)
+            __builtin_prefetch((const char *)(cells + i) + PREFETCH_BYTES);
+        int filled = count < SUM_LANES ? count : SUM_LANES;
+#pragma omp simd
+        for (int i = 0; i < filled; i++)
+            lanes[i] += cells[i];
+    }
+    return add_lanes(lanes);
+}
+
+void fold(const void *cells, int count, Folded *folded) {
+    Lane low = LARGEST_KEY, high = -LARGEST_KEY;
+#pragma omp simd reduction(min : low) reduction(max : high)
+    for (int i = 0; i < count; i++) {
+        Lane key = flip(((const Bits *)cells)[i]);
+        low = key < low ? key : low;
+        high = key > high ? key : high;
+    }
+    *folded = (Folded){add_run(cells, count), value_of(low), value_of(high)};
+}

@@ -3,6 +3,7 @@
 #include "app/progress.h"
 #include "app/report.h"
 #include "app/run/cells.h"
+#include "app/run/deadline.h"
 #include "app/run/pacer.h"
 #include "app/run/signals.h"
 #include "base/clock.h"
@@ -12,9 +13,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-
-// Assumed until the disk has been timed.
-static const double slow_disk_rate = 100e6;
 
 typedef struct {
     Run *run;
@@ -166,25 +164,19 @@ static Status submit_chunk(Loop *loop, Error *error) {
     return STATUS_OK;
 }
 
-// Whether one more chunk might leave too little time to stop. It may end in a frame, and the device
-// and the writer may each be a turn behind.
 static bool out_of_time(const Loop *loop, double now) {
     const Run *run = loop->run;
     const Program *program = run->program;
-    double limit = run->options->max_wall, rate = recorder_disk_rate(run->recorder);
-    if (limit <= 0)
-        return false;
-    double state_bytes =
-        grid_cells(program) * program->state_count * (double)cell_size(program->precision);
-    if (loop->checkpoint_seconds > 0)
-        rate = state_bytes / loop->checkpoint_seconds;
-    double frame_bytes = layout_entry_bytes(program, TABLE_FRAMES);
-    double writing = 1.5 * (state_bytes + 2 * frame_bytes) / (rate > 0 ? rate : slow_disk_rate);
-    if (rate <= 0)
-        writing = fmin(writing, limit / 2); // a guess must leave time for progress
-    double leaving = fmin(0.25 + limit / 100, 30);
-    return now - run->options->started + 2 * pacer_seconds(&loop->pacer) + writing + leaving >=
-           limit;
+    Deadline deadline = {
+        .limit = run->options->max_wall,
+        .chunk_seconds = pacer_seconds(&loop->pacer),
+        .state_bytes =
+            grid_cells(program) * program->state_count * (double)cell_size(program->precision),
+        .frame_bytes = layout_entry_bytes(program, TABLE_FRAMES),
+        .checkpoint_seconds = loop->checkpoint_seconds,
+        .disk_rate = recorder_disk_rate(run->recorder),
+    };
+    return deadline.limit > 0 && now - run->options->started >= deadline_last_start(&deadline);
 }
 
 // What the ranks settle between chunks, each as the greatest of their own values.

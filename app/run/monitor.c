@@ -111,7 +111,8 @@ Status monitor_verdict(const Monitor *monitor, bool finished, Error *error) {
     double least_value = monitor->series[SERIES_PER_FIELD * monitor->diverged_field + SERIES_MIN];
     return error_set(error, STATUS_NUMBERS,
                      "field '%s' holds %s at step %" PRId64
-                     " (t = %g); set diagnostics.allow_nonfinite to go on regardless",
+                     " (t = %g)\nIf the model is unstable, try a smaller time.dt. If such values "
+                     "are meant, set diagnostics.allow_nonfinite.",
                      program->fields[monitor->diverged_field].name,
                      isnan(least_value) ? "NaN" : "infinity", monitor->step,
                      program_time(program, monitor->step));

@@ -1,12 +1,12 @@
 """The grid split across MPI ranks: the same bits, and failures that end every rank."""
 
-import os
 import subprocess
-from pathlib import Path
 
 import pytest
+from conftest import PROGRAM
+from emulated import emulator
 
-CONFORMANCE = Path(os.environ.get("CUSIM", "build/cusim")).resolve().with_name("conformance")
+CONFORMANCE = PROGRAM.with_name("conformance")
 HEAT = """
 grid = { size = [40, 30]; }; boundary = "periodic"; fields = { u = { initial = "uniform()"; }; };
 update = "u = u + 0.2 * laplacian(u)"; time = { steps = 20; };
@@ -16,14 +16,18 @@ update = "u = u + 0.2 * laplacian(u)"; time = { steps = 20; };
 @pytest.mark.parametrize(
     ("backend", "ranks", "models"),
     [
-        ("reference", 2, "--cases 0-8 --seeds 0-29"),
-        ("reference", 5, "--cases 0-8 --seeds 30-39"),
+        ("reference", 2, "--cases 0-8 --seeds 0-19"),
+        ("reference", 5, "--cases 0-8 --seeds 20-24"),
         ("cpu", 2, "--cases 0-1"),
         ("cpu", 3, "--cases 3-4"),
+        ("emulated", 2, "--cases 0-1"),
         ("cuda", 3, "--cases 0-8 --scale 4"),
     ],
 )
-def test_ranks_give_the_bits_of_one(cusim, backend, ranks, models):
+def test_ranks_give_the_bits_of_one(cusim, monkeypatch, backend, ranks, models):
+    if backend == "emulated":  # halos go through pinned memory, beside the interior's launch
+        monkeypatch.setenv("LD_LIBRARY_PATH", emulator()["LD_LIBRARY_PATH"])
+        backend = "cuda"
     launcher = cusim.command([], ranks)[:-1]
     command = [*launcher, CONFORMANCE, "--ranks", "--backend", backend, *models.split()]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)

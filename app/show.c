@@ -5,6 +5,7 @@
 #include "app/wording.h"
 #include "base/numbers.h"
 #include "io/config.h"
+#include "model/syntax/token.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -88,7 +89,7 @@ static Status show_csv(const Reader *reader, Text *text, Error *error) {
         TRY_OR_CLEAN(read_samples(reader, first, count, columns, error));
         for (int64_t row = 0; row < count; row++) {
             for (int column = 0; column < width; column++) {
-                wording_exact(text, columns[column * count + row]);
+                token_add_number(text, columns[column * count + row]);
                 text_add(text, column + 1 < width ? "," : "\n");
             }
         }

@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 void wording_label(Text *text, const char *label) {
     text_printf(text, "%-12s", label);
@@ -61,14 +59,4 @@ void wording_rate(Text *text, double cells_per_second) {
     for (; rate >= 1000 && prefix + 1 < COUNT_OF(prefixes); prefix++)
         rate /= 1000;
     text_printf(text, "%.*f %scell/s", (rate < 10) + (rate < 100), rate, prefixes[prefix]);
-}
-
-void wording_exact(Text *text, double value) {
-    char digits[32];
-    for (int count = 15; count <= 17; count++) {
-        (void)snprintf(digits, sizeof digits, "%.*g", count, value);
-        if (strtod(digits, NULL) == value)
-            break;
-    }
-    text_add(text, digits);
 }

@@ -27,7 +27,4 @@ void wording_duration(Text *text, double seconds);
 // "1.52 Gcell/s".
 void wording_rate(Text *text, double cells_per_second);
 
-// With the fewest digits, from 15, that read back as the same value.
-void wording_exact(Text *text, double value);
-
 #endif

@@ -1,9 +1,9 @@
 #include "io/result/build.h"
 
 #include "base/numbers.h"
+#include "io/result/scales.h"
 #include "io/result/settings.h"
 
-#include <hdf5_hl.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +11,7 @@
 // Every block starts a page, and long attributes are kept out of the headers of datasets.
 enum { PAGE_BYTES = 4096, SHORT_TEXT = 1024 };
 
+enum { COLUMNS_PER_OPENING = 128, PARAMETERS_PER_OPENING = 4096 };
 enum { STATUS_WIDTH = 11, BACKEND_WIDTH = 16, DEVICE_WIDTH = 128 };
 
 static const unsigned creation_order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
@@ -19,8 +20,10 @@ static const char *const axis_names[AXES] = {"x", "y", "z"};
 typedef struct {
     Hdf5Scope scope;
     const Program *program;
-    hid_t file, group_creation;
-    hid_t coordinates[AXES];
+    const DraftName *name;
+    hid_t file, access, group_creation;
+    int file_mark; // the scope's count before the file
+    Scale coordinates[AXES], times[TABLES];
 } Builder;
 
 // netCDF cannot append without the creation order.
@@ -36,17 +39,35 @@ static Status new_properties(Hdf5Scope *scope, hid_t class, bool attributes_apar
     return STATUS_OK;
 }
 
-static Status create_file(Builder *builder, const DraftName *name, double bytes) {
+// Not at creation, so that the superblock stays at version 0. Later ones have an "open for writing"
+// flag, which a kill would leave set.
+static Status raise_version(Builder *builder) {
+    return hdf5_check(&builder->scope,
+                      H5Fset_libver_bounds(builder->file, H5F_LIBVER_V110, H5F_LIBVER_V110));
+}
+
+static Status create_file(Builder *builder, double bytes) {
     Hdf5Scope *scope = &builder->scope;
-    hid_t creation, access;
+    hid_t creation;
     TRY(new_properties(scope, H5P_FILE_CREATE, true, &creation));
     TRY(new_properties(scope, H5P_GROUP_CREATE, false, &builder->group_creation));
-    TRY(hdf5_access(scope, &access));
-    TRY(hdf5_check(scope, H5Pset_alignment(access, 1, PAGE_BYTES)));
-    TRY(draft_create(scope, name, bytes, creation, access, &builder->file));
-    // Raised only now, so that the superblock stays at version 0. Later ones have an "open for
-    // writing" flag, which a kill would leave set.
-    return hdf5_check(scope, H5Fset_libver_bounds(builder->file, H5F_LIBVER_V110, H5F_LIBVER_V110));
+    TRY(hdf5_access(scope, &builder->access));
+    TRY(hdf5_check(scope, H5Pset_alignment(builder->access, 1, PAGE_BYTES)));
+    builder->file_mark = scope->count;
+    TRY(draft_create(scope, builder->name, bytes, creation, builder->access, &builder->file));
+    return raise_version(builder);
+}
+
+// At each allocation, HDF5 searches all the gaps that alignment has left. Closing the file makes it
+// forget them. Of all that was open in the file, only the group at `path` is open afterwards.
+static Status reopen(Builder *builder, const char *path, hid_t *group) {
+    Hdf5Scope *scope = &builder->scope;
+    TRY(hdf5_check(scope, H5Fflush(builder->file, H5F_SCOPE_LOCAL)));
+    hdf5_release(scope, builder->file_mark);
+    TRY(hdf5_hold(scope, H5Fopen(builder->name->draft, H5F_ACC_RDWR, builder->access),
+                  &builder->file));
+    TRY(raise_version(builder));
+    return hdf5_hold(scope, H5Gopen2(builder->file, path, H5P_DEFAULT), group);
 }
 
 static Status create_group(Builder *builder, const char *path, hid_t *group) {
@@ -98,16 +119,20 @@ static Status write_parameters_and_timing(Builder *builder) {
     const Program *program = builder->program;
     hid_t group;
     TRY(create_group(builder, "/parameters", &group));
-    for (int i = 0; i < program->parameter_count; i++)
-        TRY(write_reals(builder, group, program->parameters[i].name, &program->parameters[i].value,
-                        1));
+    for (int i = 0; i < program->parameter_count; i++) {
+        if ((i + 1) % PARAMETERS_PER_OPENING == 0)
+            TRY(reopen(builder, "/parameters", &group));
+        const Parameter *parameter = &program->parameters[i];
+        TRY(write_reals(builder, group, parameter->name, &parameter->value, 1));
+    }
     TRY(create_group(builder, "/timing", &group));
     for (int kind = 0; kind < TIMINGS; kind++)
         TRY(write_reals(builder, group, timing_names[kind], &(double){0}, 1));
     return STATUS_OK;
 }
 
-static Status fill_coordinates(Builder *builder, int axis, hid_t space, Pieces *pieces) {
+static Status fill_coordinates(Builder *builder, int axis, hid_t dataset, hid_t space,
+                               Pieces *pieces) {
     Hdf5Scope *scope = &builder->scope;
     const Program *program = builder->program;
     double *values = pieces->cells;
@@ -120,8 +145,8 @@ static Status fill_coordinates(Builder *builder, int axis, hid_t space, Pieces *
         TRY(hdf5_hold(scope, H5Screate_simple(1, &count, NULL), &memory));
         TRY(hdf5_check(scope,
                        H5Sselect_hyperslab(space, H5S_SELECT_SET, &start, NULL, &count, NULL)));
-        TRY(hdf5_check(scope, H5Dwrite(builder->coordinates[axis], H5T_NATIVE_DOUBLE, memory, space,
-                                       H5P_DEFAULT, values)));
+        TRY(hdf5_check(scope,
+                       H5Dwrite(dataset, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, values)));
     }
     return STATUS_OK;
 }
@@ -129,16 +154,16 @@ static Status fill_coordinates(Builder *builder, int axis, hid_t space, Pieces *
 static Status write_coordinates(Builder *builder, int axis) {
     Hdf5Scope *scope = &builder->scope;
     Box line = {.end = {layout_kept_cells(builder->program, axis), 1, 1}};
-    hid_t creation, space;
+    hid_t creation, space, dataset;
     TRY(new_properties(scope, H5P_DATASET_CREATE, true, &creation));
     TRY(hdf5_hold(scope, H5Screate_simple(1, &(hsize_t){(hsize_t)line.end[0]}, NULL), &space));
     TRY(hdf5_hold(scope,
                   H5Dcreate2(builder->file, axis_names[axis], H5T_NATIVE_DOUBLE, space, H5P_DEFAULT,
                              creation, H5P_DEFAULT),
-                  &builder->coordinates[axis]));
-    TRY(hdf5_check(scope, H5DSset_scale(builder->coordinates[axis], axis_names[axis])));
+                  &dataset));
+    TRY(scale_make(scope, dataset, axis_names[axis], &builder->coordinates[axis]));
     Pieces pieces = pieces_start(&line, TYPE_F64);
-    Status status = fill_coordinates(builder, axis, space, &pieces);
+    Status status = fill_coordinates(builder, axis, dataset, space, &pieces);
     pieces_free(&pieces);
     return status;
 }
@@ -170,7 +195,7 @@ static size_t length_of(const char *text) {
     return text ? strlen(text) : 0;
 }
 
-static Status create_data_column(Builder *builder, Table table, int index, hid_t group, hid_t time,
+static Status create_data_column(Builder *builder, Table table, int index, hid_t group,
                                  int64_t capacity) {
     Hdf5Scope *scope = &builder->scope;
     const Program *program = builder->program;
@@ -184,10 +209,10 @@ static Status create_data_column(Builder *builder, Table table, int index, hid_t
         TRY(write_text(builder, dataset, "units", field.units));
     if (field.description)
         TRY(write_text(builder, dataset, "long_name", field.description));
-    TRY(hdf5_check(scope, H5DSattach_scale(dataset, time, 0)));
+    Scale *scales[COLUMN_AXES] = {&builder->times[table]};
     for (int axis = 0; axis < column.dimensions; axis++)
-        TRY(hdf5_check(scope, H5DSattach_scale(dataset, builder->coordinates[axis],
-                                               (unsigned)(column.dimensions - axis))));
+        scales[column.dimensions - axis] = &builder->coordinates[axis];
+    TRY(scales_attach(scope, dataset, scales, 1 + column.dimensions));
     hdf5_release(scope, mark);
     return STATUS_OK;
 }
@@ -196,13 +221,17 @@ static Status create_table(Builder *builder, Table table, hid_t group, int64_t c
     Column axis = layout_column(builder->program, table, COLUMN_TIME);
     hid_t time;
     TRY(create_column(builder, group, &axis, capacity, true, &time));
-    TRY(hdf5_check(&builder->scope, H5DSset_scale(time, axis.name)));
+    TRY(scale_make(&builder->scope, time, axis.name, &builder->times[table]));
     // The model's time has no stated unit, so ParaView needs `axis` to know it for time.
     TRY(write_text(builder, time, "units", "1"));
     TRY(write_text(builder, time, "axis", "T"));
-    for (int index = 0; index < layout_column_count(builder->program, table) + COLUMN_TIME; index++)
-        TRY(create_data_column(builder, table, index, group, time, capacity));
-    return STATUS_OK;
+    int count = layout_column_count(builder->program, table) + COLUMN_TIME;
+    for (int index = 0; index < count; index++) {
+        if ((index + 1) % COLUMNS_PER_OPENING == 0)
+            TRY(reopen(builder, layout_group(table), &group));
+        TRY(create_data_column(builder, table, index, group, capacity));
+    }
+    return scale_finish(&builder->scope, builder->file, &builder->times[table]);
 }
 
 static Status write_vtk_geometry(Builder *builder, hid_t group) {
@@ -248,14 +277,15 @@ static Status write_vtk_links(Builder *builder) {
     return link_to(builder, "time", group, "Values");
 }
 
-static Status build(Builder *builder, const DraftName *name, const Provenance *provenance,
-                    const Counts *capacity) {
+static Status build(Builder *builder, const Provenance *provenance, const Counts *capacity) {
     const Program *program = builder->program;
-    TRY(create_file(builder, name, layout_bytes(program, capacity)));
+    TRY(create_file(builder, layout_bytes(program, capacity)));
     TRY(write_root_attributes(builder, provenance));
     for (int axis = program->grid.dimensions; axis-- > 0;)
         TRY(write_coordinates(builder, axis));
     TRY(create_table(builder, TABLE_FRAMES, builder->file, capacity->of[TABLE_FRAMES]));
+    for (int axis = 0; axis < AXES; axis++)
+        TRY(scale_finish(&builder->scope, builder->file, &builder->coordinates[axis]));
     hid_t samples;
     TRY(create_group(builder, layout_group(TABLE_SAMPLES), &samples));
     TRY(create_table(builder, TABLE_SAMPLES, samples, capacity->of[TABLE_SAMPLES]));
@@ -267,8 +297,14 @@ static Status build(Builder *builder, const DraftName *name, const Provenance *p
 
 Status build_result(const DraftName *name, const Program *program, const Provenance *provenance,
                     const Counts *capacity, Error *error) {
-    Builder builder = {hdf5_begin("write", name->path, STATUS_MACHINE, error), program, 0, 0, {0}};
-    Status status = build(&builder, name, provenance, capacity);
+    Builder builder = {.scope = hdf5_begin("write", name->path, STATUS_MACHINE, error),
+                       .program = program,
+                       .name = name};
+    Status status = build(&builder, provenance, capacity);
     hdf5_end_writing(&builder.scope, status);
+    for (int axis = 0; axis < AXES; axis++)
+        scale_free(&builder.coordinates[axis]);
+    for (Table table = 0; table < TABLES; table++)
+        scale_free(&builder.times[table]);
     return status;
 }

@@ -111,9 +111,16 @@ def test_until_ends_with_a_frame_or_warns(cusim):
 def test_many_series_and_a_long_config(cusim):
     series = "".join(f's{n} = "u_max + {n}"; ' for n in range(600))
     config = WAVE.replace("values = {", "values = { " + series) + "# remark\n" * 20000
+    config = config.replace("c = 0.1;", "c = 0.1;" + "".join(f"p{n} = {n};" for n in range(5000)))
     found = cusim.run(config, *PLAIN)
     assert_array_equal(found["diagnostics/s599"], found["diagnostics/u_max"] + 599)
     assert attributes(cusim)["config"].count("remark") == 20000
+    assert attributes(cusim, path="parameters")["p4999"] == 4999
+    with h5py.File(cusim.folder / "model.h5") as file:
+        series, axis = file["diagnostics/s599"], file["diagnostics/t"]
+        assert h5py.h5ds.is_attached(series.id, axis.id, 0)
+        assert h5py.h5ds.is_attached(file["v"].id, file["x"].id, 2)
+        assert file.id.get_create_plist().get_version()[0] == 0  # of the superblock
     assert_compact(cusim, found)
 
 

@@ -17,12 +17,12 @@ void part_emit_head(const Part *part, const char *argument_type, int blocks, Tex
 // the compiler either issues their loads a few at a time, or spends registers on reads past walls.
 static int blocks_for(const Gpu *gpu, const Part *part) {
     const Gather *gather = &part->gather;
-    bool stencil = gather->chunk_count > gather->input_count * gather->rows, mends = false;
-    for (int i = 0; i < gather->chunk_count; i++)
-        mends |= gather->chunks[i].mended != 0;
+    bool stencil = gather->chunk_count > gather->input_count * gather->rows;
+    bool mends = gather_mends(gather);
     if (!stencil || gather->roots.count > 4)
         return 1;
-    int registers = gather_registers(gather, gpu->setup.program) + (mends ? 28 : 16);
+    int registers =
+        gather_registers(gather, gpu->setup.program) + 16 + (mends ? MEND_REGISTERS : 0);
     bool light = part->stage->kind == STAGE_MAP && gather->cost <= 40 && !mends;
     return (int)least(gpu->limits.registers / BLOCK_THREADS / registers, light ? 4 : 2);
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 // Several rows are a luxury; one row of chunks is worth nearly all of a thread's registers.
-enum { ROWS_REGISTERS = 64, ROW_REGISTERS = 168, ROWS_COST = 1200, ROW_COST = 4000 };
+enum { ROWS_REGISTERS = 80, ROW_REGISTERS = 168, ROWS_COST = 1200, ROW_COST = 4000 };
 
 static double cost_of(const Node *node) {
     switch (node->op) {
@@ -111,6 +111,13 @@ int gather_registers(const Gather *gather, const Program *program) {
     return cells * (int)(type_size(program->precision) / sizeof(float));
 }
 
+bool gather_mends(const Gather *gather) {
+    for (int i = 0; i < gather->chunk_count; i++)
+        if (gather->chunks[i].mended)
+            return true;
+    return false;
+}
+
 void gather_widen(Gather *gather, const Program *program, int rows) {
     int width = VECTOR_BYTES / (int)type_size(program->precision);
     for (; rows >= 1 && gather->load_count <= ROW_REGISTERS; rows /= 2) {
@@ -121,7 +128,8 @@ void gather_widen(Gather *gather, const Program *program, int rows) {
         list_chunks(gather, program);
         int results = rows * gather->roots.count * VECTOR_BYTES / (int)sizeof(float);
         int registers = gather_registers(gather, program);
-        if (rows > 1 ? greatest(registers, results) <= ROWS_REGISTERS : registers <= ROW_REGISTERS)
+        int busy = (int)greatest(registers, results) + (gather_mends(gather) ? MEND_REGISTERS : 0);
+        if (rows > 1 ? busy <= ROWS_REGISTERS : registers <= ROW_REGISTERS)
             return;
         gather->width = gather->rows = 1;
         gather->chunk_count = 0;

@@ -39,6 +39,10 @@ void gather_widen(Gather *gather, const Program *program, int rows);
 // What the chunks take.
 int gather_registers(const Gather *gather, const Program *program);
 
+// Whether any chunk needs code for cells outside the grid, which takes registers too.
+enum { MEND_REGISTERS = 12 };
+bool gather_mends(const Gather *gather);
+
 // Finds the chunks that stay in registers as the tile moves along the slab axis.
 void gather_carry(Gather *gather, const Program *program);
 

@@ -43,8 +43,7 @@ static bool plan(const Gpu *gpu, int index, Part *part) {
 
 static void describe(const Gpu *gpu, const Part *part, Text *line) {
     (void)gpu;
-    int count = part->gather.roots.count;
-    text_printf(line, "%d value%s in one pass, a %s", count, count > 1 ? "s" : "",
+    text_printf(line, "one pass, with a %s",
                 part->reduce.region == REGION_GRID ? "warp for each run" : "thread for each cell");
 }
 

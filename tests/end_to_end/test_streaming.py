@@ -1,11 +1,8 @@
 """The streaming GPU kernel in shapes that only large grids would choose, on the emulator."""
 
-import os
-from pathlib import Path
-
 import pytest
+from emulated import emulator
 
-EMULATOR = Path(os.environ.get("CUSIM_BUILD", Path(__file__).parents[2] / "build")) / "emulator"
 WALLS = """boundary = { x_min = "mirror"; x_max = { gradient = "t / 9 - y / 50"; transfer = 0.5; };
                         y_min = { value = "x / 99"; }; y_max = "nearest"; };"""
 BOX = """arrays = { w = { size = [3, 3]; value = "1 + ix + 3*iy"; normalize = true; }; };
@@ -38,13 +35,6 @@ CASES = {
 }
 
 
-@pytest.fixture
-def emulated():
-    if not (EMULATOR / "cuda/libcuda.so.1").exists():
-        pytest.skip("needs the GPU emulator")
-    return {"LD_LIBRARY_PATH": f"{EMULATOR}/cuda:{EMULATOR}/nvrtc"}
-
-
 def model(size, bits, text):
     return f"""grid = {{ size = {size}; }}; precision = "float{bits}"; {text}
                time = {{ steps = 23; dt = 0.125; }};"""
@@ -56,19 +46,19 @@ def assert_same_bits(got, expected):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_shape_gives_the_reference_bits(cusim, emulated, case):
+def test_a_shape_gives_the_reference_bits(cusim, case):
     shape, *parts = CASES[case]
-    env = {**emulated, "CUSIM_CUDA_SHAPE": shape}
+    env = {**emulator(), "CUSIM_CUDA_SHAPE": shape}
     expected = cusim.run(model(*parts), "--backend", "reference")
     assert f"shape {shape}" in cusim("check", "model.cfg", "--backend", "cuda", env=env).stdout
     assert_same_bits(cusim.run(model(*parts), "--backend", "cuda", "--force", env=env), expected)
 
 
 @pytest.mark.parametrize("case", ["fields handed on", "seams, wrapped", "a ring"])
-def test_a_shape_gives_them_on_two_ranks(cusim, emulated, case):
+def test_a_shape_gives_them_on_two_ranks(cusim, case):
     shape, size, *parts = CASES[case]
     config = model([*size[:-1], 2 * size[-1] + 1], *parts)
-    env = {**emulated, "CUSIM_CUDA_SHAPE": shape}
+    env = {**emulator(), "CUSIM_CUDA_SHAPE": shape}
     expected = cusim.run(config, "--backend", "reference")
     assert_same_bits(cusim.run(config, "--backend", "cuda", "--force", env=env, ranks=2), expected)
 

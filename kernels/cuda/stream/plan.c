@@ -9,7 +9,7 @@ enum {
     MOST_REGISTERS = 255,
     MOST_THREADS = 1024,
     MOST_LEVELS = 16,
-    MOST_CHUNKS = 4, // across a patch
+    MOST_CHUNKS = 8, // across a patch
     MOST_ROWS = 6,   // in a patch
     MOST_RING = 8,
     TRACED_LEVELS = 3,
@@ -175,7 +175,7 @@ static void search_levels(Search *search, int width, int height, bool chained) {
 
 static void search_patches(Search *search, bool chained) {
     bool is_3d = search->job->program->grid.dimensions == 3;
-    for (int chunks = 1; chunks <= (is_3d ? 1 : MOST_CHUNKS); chunks++)
+    for (int chunks = 1; chunks <= (is_3d ? 1 : 4); chunks++)
         for (int rows = 1; rows <= (is_3d ? MOST_ROWS : 1); rows += rows < 4 ? 1 : 2)
             search_levels(search, chunks * search->job->chunk_cells, rows, chained);
 }

@@ -148,7 +148,8 @@ static void write_node(const Writer *writer, NodeId id) {
 
 static void write_advance(const Writer *writer) {
     const Flow *flow = writer->flow;
-    text_add(writer->out, "    INLINE void advance(const Context &context, const Walk &walk,\n"
+    text_add(writer->out, "    // NOLINTNEXTLINE(readability-function-size)\n"
+                          "    INLINE void advance(const Context &context, const Walk &walk,\n"
                           "                        const Patch *inputs, Patch *results) {\n");
     // Last nodes first: a partial sum is then used up before its successor needs the register.
     for (int stage = 0; stage < flow->stage_end_count; stage++) {
@@ -187,7 +188,8 @@ static void write_lags(const Writer *writer, Op op, const char *name) {
     const Flow *flow = writer->flow;
     text_printf(writer->out, "    static INLINE constexpr int %s(int i) {\n        return ", name);
     for (NodeId id = 1; id < flow->graph.count; id++)
-        if (flow->graph.nodes[id].op == op && flow->graph.nodes[id].integer == 0)
+        if (flow->graph.nodes[id].op == op && flow->graph.nodes[id].integer == 0 &&
+            flow->facts[id].lag)
             text_printf(writer->out, "i == %d ? %d : ", flow->graph.nodes[id].slot,
                         flow->facts[id].lag);
     text_add(writer->out, "0;\n    }\n");
@@ -245,7 +247,8 @@ static void write_halos(const Writer *writer) {
     int farthest = stream_axis(job) < 0 ? 0 : writer->shape->levels * job->reach[stream_axis(job)];
     text_add(writer->out, "    static INLINE constexpr int input_halo(int i) {\n        return ");
     for (int i = 0; writer->shape->stations == 1 && i < job->input_count; i++)
-        text_printf(writer->out, "i == %d ? %d : ", i, (int)least(halos[i], farthest));
+        if (halos[i] < farthest)
+            text_printf(writer->out, "i == %d ? %d : ", i, (int)halos[i]);
     text_printf(writer->out, "%d;\n    }\n", farthest);
     free(needed);
 }

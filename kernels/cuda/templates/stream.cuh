@@ -153,7 +153,7 @@ static INLINE void place_chunks(Tile &tile, const StreamLaunch &launch, int colu
     int high = DIMENSIONS == 1 ? launch.held_end : SIZE_X;
     int first_x = WRAPS_CHUNKS ? wrap(tile.first_x, SIZE_X) : tile.first_x;
     int first_y = PERIODIC_Y ? wrap(tile.context.origin[1], SIZE_Y) : tile.context.origin[1];
-    tile.offset = first_x + (DIMENSIONS == 3 ? first_y * PITCH : 0);
+    tile.offset = first_x + first_y * PITCH;
     tile.held = tile.owned = 0;
     UNROLLED for (int j = 0; j < CELLS_Y; j++) UNROLLED for (int k = 0; k < CHUNKS; k++) {
         int across = k * THREADS_X * CHUNK_CELLS;

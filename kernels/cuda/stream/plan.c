@@ -7,9 +7,11 @@
 
 enum {
     MOST_REGISTERS = 255,
+    UNROLLING_REGISTERS =
+        30, // of the estimate, which the simplest walks save if not unrolled
     MOST_THREADS = 1024,
     MOST_LEVELS = 16,
-    MOST_CHUNKS = 8, // across a patch
+    MOST_CHUNKS = 7, // across a patch
     MOST_ROWS = 6,   // in a patch
     MOST_RING = 8,
     TRACED_LEVELS = 3,
@@ -87,14 +89,22 @@ static bool lay_tiles(const StreamJob *job, Candidate *candidate) {
            candidate->tilings[1].count > 0 && candidate->tilings[1].count <= 65535;
 }
 
+static bool fits_registers(const StreamJob *job, const Candidate *candidate) {
+    bool can_save = job->input_count == 1 && job->reach[1] == 1 && candidate->shape.stations > 1;
+    return cost_registers(job, candidate) <= MOST_REGISTERS + (can_save ? UNROLLING_REGISTERS : 0);
+}
+
 // Sets the most resident blocks that fit, and then a ring that keeps enough loads in flight.
 static bool fill_multiprocessor(const GpuLimits *limits, const StreamJob *job,
                                 Candidate *candidate) {
     StreamShape *shape = &candidate->shape;
     int threads = shape->stations * stream_station_threads(shape);
-    int registers = (int)round_up(cost_registers(job, candidate), 8);
-    if (cost_registers(job, candidate) > MOST_REGISTERS || threads > MOST_THREADS)
+    if (!fits_registers(job, candidate) || threads > MOST_THREADS)
         return false;
+    int registers = cost_registers(job, candidate);
+    if (registers > MOST_REGISTERS && !shape->unroll)
+        shape->unroll = 1;
+    registers = (int)round_up(least(registers, MOST_REGISTERS), 8);
     // Each of the four schedulers has its own quarter of the registers.
     int warps = (int)least(limits->registers / 4 / (registers * WARP) * 4, limits->threads / WARP);
     shape->resident = (int)least(least(warps, 32) * WARP / threads, limits->blocks);
@@ -160,8 +170,7 @@ static void search_levels(Search *search, int width, int height, bool chained) {
     Growth growth = {0};
     for (candidate.shape.levels = 1; candidate.shape.levels <= most; candidate.shape.levels++) {
         candidate.work = grow(&growth, job, &candidate.shape);
-        if (cost_registers(job, &candidate) > MOST_REGISTERS ||
-            candidate.work.instructions > MOST_INSTRUCTIONS)
+        if (!fits_registers(job, &candidate) || candidate.work.instructions > MOST_INSTRUCTIONS)
             return;
         if (any_depth)
             consider_stations(search, candidate, (int)least(search->goal.depth, MAX_STATIONS));
@@ -175,7 +184,7 @@ static void search_levels(Search *search, int width, int height, bool chained) {
 
 static void search_patches(Search *search, bool chained) {
     bool is_3d = search->job->program->grid.dimensions == 3;
-    for (int chunks = 1; chunks <= (is_3d ? 1 : 4); chunks++)
+    for (int chunks = 1; chunks <= (is_3d ? 1 : 5); chunks++)
         for (int rows = 1; rows <= (is_3d ? MOST_ROWS : 1); rows += rows < 4 ? 1 : 2)
             search_levels(search, chunks * search->job->chunk_cells, rows, chained);
 }

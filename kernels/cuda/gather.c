@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 // Several rows are a luxury; one row of chunks is worth nearly all of a thread's registers.
-enum { ROWS_REGISTERS = 80, ROW_REGISTERS = 168, ROWS_COST = 1200, ROW_COST = 4000 };
+enum { ROWS_REGISTERS = 96, ROW_REGISTERS = 168, ROWS_COST = 1200, ROW_COST = 4000 };
 
 static double cost_of(const Node *node) {
     switch (node->op) {

@@ -35,7 +35,7 @@ static int64_t plan_segment(const Gpu *gpu, const Gather *gather) {
     bool shallow = halo <= (slab_axis == 2 ? gather->rows / 2 : 2 * gather->rows);
     if (shallow && live_slices * slice_bytes <= gpu->limits.cache_bytes / 4)
         return 0;
-    return least(24 * (int64_t)halo, 128);
+    return halo <= 4 ? 16 : least(6 * (int64_t)halo, 128); // longer is slower on an H100
 }
 
 static bool plan(const Gpu *gpu, int index, Part *part) {

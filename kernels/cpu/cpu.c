@@ -37,7 +37,6 @@ void cpu_release(Cpu *cpu) {
 typedef struct {
     Task *task;
     void *context;
-    int64_t first; // the number of the team's first task
     int64_t count;
     double seconds;
 } TimedTasks;
@@ -45,7 +44,7 @@ typedef struct {
 static void run_timed(void *context, int64_t number, int thread) {
     TimedTasks *timed = context;
     double start = thread ? 0 : clock_seconds();
-    timed->task(timed->context, timed->first + number, thread);
+    timed->task(timed->context, number, thread);
     if (thread)
         return;
     timed->seconds += clock_seconds() - start;
@@ -54,8 +53,9 @@ static void run_timed(void *context, int64_t number, int thread) {
 
 // Where jobs outnumber cores, a short launch can wait far longer for a thread to get a core than
 // the thread saves. Once the team has lost more than it lately gained, it rests for a while.
-static void run_team(Cpu *cpu, TimedTasks timed, int64_t count) {
+static void run_team(Cpu *cpu, int64_t count, Task *task, void *context) {
     static const double most_saved = 0.02, rest_for_each_lost = 10, longest_rest = 0.5;
+    TimedTasks timed = {task, context, 0, 0};
     double start = clock_seconds();
     cpu->team(cpu->machine.threads, count, run_timed, &timed);
     double end = clock_seconds();
@@ -69,14 +69,16 @@ static void run_team(Cpu *cpu, TimedTasks timed, int64_t count) {
     }
 }
 
-void cpu_run(Cpu *cpu, bool threaded, int64_t count, Task *task, void *context) {
-    for (int64_t number = 0; number < count; number++) {
-        if (threaded && cpu->machine.threads > 1 && clock_seconds() >= cpu->rests_until) {
-            run_team(cpu, (TimedTasks){task, context, .first = number}, count - number);
-            return;
-        }
-        task(context, number, 0);
-    }
+void cpu_run(Cpu *cpu, double cycles, int64_t count, Task *task, void *context) {
+    static const double outlasts_any_wait = 3e7;
+    bool threaded = cycles > 0 && count > 1 && cpu->machine.threads > 1;
+    if (threaded && cycles > outlasts_any_wait)
+        cpu->team(cpu->machine.threads, count, task, context);
+    else if (threaded && clock_seconds() >= cpu->rests_until)
+        run_team(cpu, count, task, context);
+    else
+        for (int64_t number = 0; number < count; number++)
+            task(context, number, 0);
 }
 
 Box cpu_launch_box(const Cpu *cpu, const Launch *launch) {

@@ -29,7 +29,8 @@ MUST_CHECK Status cpu_reserve(Cpu *cpu, bool threaded, size_t bytes, Error *erro
 void cpu_release(Cpu *cpu);
 
 // Calls `task` once for each number below `count`. They should take about as long.
-void cpu_run(Cpu *cpu, bool threaded, int64_t count, Task *task, void *context);
+// `cycles` is roughly what they would take one thread, or 0 if one thread is to do them.
+void cpu_run(Cpu *cpu, double cycles, int64_t count, Task *task, void *context);
 
 // The cells of a launch.
 Box cpu_launch_box(const Cpu *cpu, const Launch *launch);

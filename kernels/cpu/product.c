@@ -67,12 +67,14 @@ Status product_launch(Cpu *cpu, const Product *product, const Launch *launch, Er
     whole.left = find_factor(host, product, launch, 0, &whole.left_pitch);
     whole.right = find_factor(host, product, launch, 1, &whole.right_pitch);
     double lines = (double)size[0] * (double)size[1] * (double)host->cell_bytes / LINE_BYTES;
-    bool threaded = tiling_pays_for_threads(&cpu->machine, lines * (double)whole.inner);
+    double cycles = lines * (double)whole.inner;
+    bool threaded = tiling_pays_for_threads(&cpu->machine, cycles);
     int threads = threaded ? cpu->machine.threads : 1;
     int64_t down = round_up(divide_up(size[1], PRODUCT_ROWS), threads);
     Blocks blocks = {cpu, whole, round_up(divide_up(size[1], down), PRODUCT_ROW_UNIT),
                      divide_up(size[0], PRODUCT_COLUMNS)};
     TRY(cpu_reserve(cpu, threaded, (size_t)PRODUCT_ROWS * PRODUCT_INNER * host->cell_bytes, error));
-    cpu_run(cpu, threaded, blocks.across * divide_up(size[1], blocks.rows), run_block, &blocks);
+    cpu_run(cpu, threaded ? cycles : 0, blocks.across * divide_up(size[1], blocks.rows), run_block,
+            &blocks);
     return STATUS_OK;
 }

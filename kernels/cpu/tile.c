@@ -386,6 +386,7 @@ Status tile_launch(Cpu *cpu, const Pipeline *pipeline, const Tiling *tiling, Swe
     assert(tiling->box.begin[0] % tiling->unit == 0);
     assert(tiling->box.end[0] % job.line == 0 || tiling->box.end[0] == job.size[0]);
     TRY(cpu_reserve(cpu, tiling->threaded, scratch_bytes(&job), error));
-    cpu_run(cpu, tiling->threaded, tiling_count(tiling), run_tile, &job);
+    cpu_run(cpu, tiling->threaded ? tiling->cycles * cpu->machine.threads : 0, tiling_count(tiling),
+            run_tile, &job);
     return STATUS_OK;
 }

@@ -159,12 +159,12 @@ Status walk_launch(Cpu *cpu, const Loop *loop, const Launch *launch, Error *erro
     Box box = region_box(&cpu->host.setup.program->grid, loop, cpu_launch_box(cpu, launch));
     Walk walk = {cpu, loop, launch, box, divide_up(box_extent(&box, 0), SUM_RUN)};
     int64_t count = walk.runs_in_row * box_extent(&box, 1) * box_extent(&box, 2);
-    bool threaded = count > 1 && tiling_pays_for_threads(&cpu->machine, (double)box_cells(&box) *
-                                                                            (2 + loop->cycles));
+    double cycles = (double)box_cells(&box) * (2 + loop->cycles);
+    bool threaded = tiling_pays_for_threads(&cpu->machine, cycles);
     size_t bytes = ((size_t)loop->output_count + 1) * (SUM_RUN * sizeof(double) + sizeof(void *));
     if (loop->script)
         bytes += script_room(loop->script) * SCRIPT_CELLS * sizeof(Value);
     TRY(cpu_reserve(cpu, threaded, bytes, error));
-    cpu_run(cpu, threaded, count, walk_run, &walk);
+    cpu_run(cpu, threaded ? cycles : 0, count, walk_run, &walk);
     return STATUS_OK;
 }

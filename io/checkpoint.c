@@ -137,8 +137,8 @@ static Status seal(Writer *writer, const DraftName *name) {
     Hdf5Scope *scope = &writer->scope;
     TRY(hdf5_change_number(scope, writer->file, "checksum", H5T_NATIVE_UINT64, &writer->checksum));
     TRY(hdf5_check(scope, H5Fflush(writer->file, H5F_SCOPE_LOCAL)));
-    TRY(raw_sync(&writer->own, scope->error));
-    hdf5_release(scope, 0);
+    TRY(hdf5_close(scope, 0));
+    TRY(draft_sync(name, scope->error));
     return draft_publish(name, scope->error);
 }
 

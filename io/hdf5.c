@@ -28,6 +28,12 @@ void hdf5_release(Hdf5Scope *scope, int keep) {
         (void)H5Idec_ref(scope->held[--scope->count]);
 }
 
+Status hdf5_close(Hdf5Scope *scope, int keep) {
+    while (scope->count > keep)
+        TRY(hdf5_check(scope, H5Idec_ref(scope->held[--scope->count])));
+    return STATUS_OK;
+}
+
 void hdf5_end(Hdf5Scope *scope) {
     hdf5_release(scope, 0);
     free(scope->held);

@@ -21,10 +21,12 @@ typedef struct {
 // Also sets the library up, so it comes before any other HDF5 call on each thread.
 Hdf5Scope hdf5_begin(const char *verb, const char *path, Status kind, Error *error);
 
-// Closes all but the first `keep` identifiers, newest first. A failure goes unreported, so flush
-// a written file first.
+// Closes all but the first `keep` identifiers, newest first. A failure goes unreported.
 void hdf5_release(Hdf5Scope *scope, int keep);
 void hdf5_end(Hdf5Scope *scope);
+
+// Like hdf5_release, for a new file: closing it still writes, even after a flush.
+MUST_CHECK Status hdf5_close(Hdf5Scope *scope, int keep);
 
 // Ends a scope that wrote. After a failure nothing is closed: closing flushes, which under a
 // file-size limit ruins the whole file.

@@ -63,7 +63,7 @@ static Status create_file(Builder *builder, double bytes) {
 static Status reopen(Builder *builder, const char *path, hid_t *group) {
     Hdf5Scope *scope = &builder->scope;
     TRY(hdf5_check(scope, H5Fflush(builder->file, H5F_SCOPE_LOCAL)));
-    hdf5_release(scope, builder->file_mark);
+    TRY(hdf5_close(scope, builder->file_mark));
     TRY(hdf5_hold(scope, H5Fopen(builder->name->draft, H5F_ACC_RDWR, builder->access),
                   &builder->file));
     TRY(raise_version(builder));
@@ -292,7 +292,8 @@ static Status build(Builder *builder, const Provenance *provenance, const Counts
     TRY(write_parameters_and_timing(builder));
     TRY(write_vtk_links(builder));
     RawFile raw;
-    return draft_reserve(&builder->scope, builder->file, &raw);
+    TRY(draft_reserve(&builder->scope, builder->file, &raw));
+    return hdf5_close(&builder->scope, 0);
 }
 
 Status build_result(const DraftName *name, const Program *program, const Provenance *provenance,

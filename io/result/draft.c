@@ -58,6 +58,15 @@ Status draft_reserve(Hdf5Scope *scope, hid_t file, RawFile *raw) {
                      strerror(cause));
 }
 
+Status draft_sync(const DraftName *name, Error *error) {
+    RawFile raw = {.path = name->path, .descriptor = open(name->draft, O_WRONLY | O_CLOEXEC)};
+    if (raw.descriptor < 0)
+        return error_set(error, STATUS_MACHINE, "cannot write %s: %s", name->path, strerror(errno));
+    Status status = raw_sync(&raw, error);
+    (void)close(raw.descriptor); // the sync has reported all that can fail
+    return status;
+}
+
 Status draft_publish(const DraftName *name, Error *error) {
     // Not every file system has permissions or syncs folders, and the file is whole without them.
     struct stat old;

@@ -15,6 +15,9 @@ MUST_CHECK Status draft_create(Hdf5Scope *scope, const DraftName *name, double b
 // Flushes, and claims the disk space of all that HDF5 has allocated, so that a full disk shows now.
 MUST_CHECK Status draft_reserve(Hdf5Scope *scope, hid_t file, RawFile *raw);
 
+// Returns once a closed draft is on disk.
+MUST_CHECK Status draft_sync(const DraftName *name, Error *error);
+
 // The draft must be on disk. It inherits the permissions of the file that it replaces.
 MUST_CHECK Status draft_publish(const DraftName *name, Error *error);
 

@@ -75,7 +75,8 @@ class Scene:
         """Numbers of calls. Nobody reads the draft of a result, so only some writes to it count."""
         for number, call in enumerate(self.calls, 1):
             hidden = call.path == "model.h5.tmp" and "write" in call.name
-            if THOROUGH or number % (29 if hidden else every) == 0:
+            closing = call.name == "ftruncate" or (call.by_hdf5 and call.offset == 0)
+            if THOROUGH or closing or number % (29 if hidden else every) == 0:
                 yield number
 
     def check_wreck(self):
@@ -152,7 +153,7 @@ def test_data_is_on_disk_before_it_is_shown(cusim):
             unsynced.discard(call.path)
         elif call.name == "rename":
             assert call.path + ".tmp" not in unsynced
-        elif "write" in call.name and not call.by_hdf5:
+        elif "write" in call.name and (call.path.endswith(".tmp") or not call.by_hdf5):
             unsynced.add(call.path)
         elif call.path == "model.h5":
             assert call.path not in unsynced

@@ -19,8 +19,7 @@ static const double spill_cycles = 1.2;      // a line, for each doubling of scr
 static const double threads_cycles = 30000;  // waking the team and waiting for it
 static const double threads_per_channel = 8; // that fill the memory's bandwidth
 static const double foreign_pages = 1.3;     // times the cost of a thread's own
-static const double straggling =
-    0.04; // of a tile: how long the slowest thread keeps others waiting
+static const double straggling = 0.15;       // of a tile: the wait for the slowest thread
 
 typedef struct {
     const Pipeline *pipeline;

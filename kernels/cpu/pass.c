@@ -81,7 +81,7 @@ Pass *pass_plan_stage(Cpu *cpu, Code *code, const Stage *stage) {
 static int choose_depth(const Cpu *cpu, Pass *pass, int limit, double unfused) {
     static const int depths[] = {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, DEEPEST};
     int chosen = 0;
-    double best = unfused;
+    double best = 0.85 * unfused; // the model ignores that a long loop hides its own memory traffic
     for (size_t i = 0; i < COUNT_OF(depths) && (!i || depths[i - 1] < limit); i++) {
         int depth = (int)least(depths[i], limit);
         if (depth > 1 && depth * pass->loop_count > MOST_STEPS)

@@ -7,16 +7,17 @@
 #include <stdlib.h>
 
 // Costs in cycles. They only rank tilings, so their ratios are what matters.
-static const double call_cycles = 200;       // one step, for one tick
-static const double row_cycles = 15;         // starting a row in cache
-static const double far_row_cycles = 200;    // starting part of a row in memory
-static const double wall_cycles = 2.5;       // a cell beyond a wall on x
-static const double copy_cycles = 3;         // a line, in cache
-static const double fold_cycles = 8;         // a line
-static const double run_cycles = 100;        // ending a run of a reduction
-static const double memory_cycles = 16;      // a line, for one core
-static const double spill_cycles = 1.2;      // a line, for each doubling of scratch past the cache
-static const double threads_cycles = 30000;  // waking the team and waiting for it
+static const double call_cycles = 200;      // one step, for one tick
+static const double row_cycles = 15;        // starting a row in cache
+static const double far_row_cycles = 200;   // starting part of a row in memory
+static const double wall_cycles = 2.5;      // a cell beyond a wall on x
+static const double copy_cycles = 3;        // a line, in cache
+static const double fold_cycles = 8;        // a line
+static const double run_cycles = 100;       // ending a run of a reduction
+static const double crowding_cycles = 8;    // a line of a slice that no longer fits the first cache
+static const double memory_cycles = 16;     // a line, for one core
+static const double spill_cycles = 1.2;     // a line, for each doubling of scratch past the cache
+static const double threads_cycles = 30000; // waking the team and waiting for it
 static const double threads_per_channel = 8; // that fill the memory's bandwidth
 static const double foreign_pages = 1.3;     // times the cost of a thread's own
 static const double straggling = 0.15;       // of a tile: the wait for the slowest thread
@@ -109,7 +110,7 @@ static double line_cycles(const Step *step, double spill) {
     double slices_read = 0;
     for (int i = 0; i < loop->input_count; i++)
         slices_read += 1 + 2.0 * loop->inputs[i].reach[ALONG_SLICES] / loop->jam;
-    return 2 * loop->cycles + spill * slices_read;
+    return 2 * loop->cycles + spill * slices_read + crowding_cycles * fmax(0, slices_read - 4);
 }
 
 static double tile_cycles(const Search *search, const Tiling *tiling) {

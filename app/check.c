@@ -2,7 +2,6 @@
 #include "app/load.h"
 #include "app/report.h"
 #include "app/wording.h"
-#include "base/numbers.h"
 #include "io/result.h"
 
 #include <inttypes.h>
@@ -45,7 +44,7 @@ static void add_output(Text *text, const Simulation *simulation) {
     const Program *program = &simulation->program;
     int64_t size[AXES];
     for (int axis = 0; axis < AXES; axis++)
-        size[axis] = divide_up(program->grid.size[axis], program->stride[axis]);
+        size[axis] = layout_kept_cells(program, axis);
     wording_label(text, "Output");
     text_printf(text, "%s, %s ", simulation->output,
                 program->until.holds == NO_NODE ? "about" : "up to");

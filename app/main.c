@@ -37,6 +37,7 @@ static void point_to_help(Command command, Error *error) {
 }
 
 int main(int argc, char **argv) {
+    report_open();
     memory_on_exhaustion(out_of_memory);
     Options options;
     Error error = {0};

@@ -4,6 +4,7 @@
 #include "base/ranks.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,6 +13,15 @@
 // dropped: there is nowhere left to say so.
 static bool quiet, status_shown;
 static int output_failure;
+
+void report_open(void) {
+    int descriptor;
+    do
+        descriptor = open("/dev/null", O_RDWR);
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO);
+    if (descriptor >= 0)
+        (void)close(descriptor);
+}
 
 void report_be_quiet(void) {
     quiet = true;
@@ -28,14 +38,10 @@ static void remove_status(void) {
 }
 
 void report_status(const char *line) {
-    if (quiet || ranks_self() != 0)
+    if (quiet || ranks_self() != 0 || !terminal_of(STDERR_FILENO).present)
         return;
-    if (*line) {
-        (void)fprintf(stderr, "\r%s\033[K", line);
-        status_shown = true;
-    } else {
-        remove_status();
-    }
+    (void)fprintf(stderr, "\r%s\033[K", line);
+    status_shown = true;
 }
 
 // Laid out as compilers do, so that editors can jump to the place.
@@ -87,7 +93,7 @@ void report_result(const Text *text) {
 
 Status report_close(Error *error) {
     remove_status();
-    if (output_failure)
+    if (output_failure && output_failure != EPIPE)
         return error_set(error, STATUS_MACHINE, "cannot write to standard output: %s",
                          strerror(output_failure));
     return STATUS_OK;

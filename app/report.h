@@ -7,6 +7,9 @@
 
 #include <stdbool.h>
 
+// Call first. A standard stream that was closed gets /dev/null, lest a result take its number.
+void report_open(void);
+
 // Drops all but warnings and errors from now on.
 void report_be_quiet(void);
 bool report_is_quiet(void);
@@ -22,10 +25,10 @@ void report_error(const Error *error);
 // Prints the error from any rank, and ends every rank with its kind as the exit code.
 _Noreturn void report_abort(const Error *error);
 
-// Shows a line on the terminal in place of the last one, until any other output. "" removes it.
+// Shows a line on the terminal in place of the last one, until any other output. A log gets none.
 void report_status(const char *line);
 
-// Writes to standard output. report_close tells whether all of it arrived.
+// Writes to standard output. report_close tells whether any was lost that a reader wanted.
 void report_result(const Text *text);
 MUST_CHECK Status report_close(Error *error);
 

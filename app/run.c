@@ -55,6 +55,7 @@ static Status begin_again(Run *run, const Resume *resume, Error *error) {
     bool relabel = false;
     for (Label label = 0; label < LABELS; label++)
         relabel |= !history->same_label[label];
+    TRY(destination_claim(&run->destination, true, &report_notes, error));
     memcpy(run->provenance.run_id, history->run_id, RUN_ID_SIZE);
     run->first_step = run->step = resume->step;
     run->earlier = history->timing;

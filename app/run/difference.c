@@ -1,22 +1,10 @@
 #include "app/run/difference.h"
 
 #include "base/ranks.h"
+#include "kernels/partial.h"
 
 #include <math.h>
 #include <string.h>
-
-// Doubles that are not negative order like their bits.
-static uint64_t bits_of(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static double value_of(uint64_t bits) {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
 
 static double cell_at(const void *cells, Type type, int64_t index) {
     return type == TYPE_F32 ? ((const float *)cells)[index] : ((const double *)cells)[index];
@@ -28,7 +16,7 @@ static void compare_piece(const Box *box, Type type, const void *values, const v
         double value = cell_at(values, type, i), reference = cell_at(references, type, i);
         if (isfinite(reference) && fabs(reference) > worst->largest)
             worst->largest = fabs(reference);
-        if (bits_of(value) == bits_of(reference))
+        if (partial_bits(value) == partial_bits(reference))
             continue;
         double size = isnan(value - reference) ? INFINITY : fabs(value - reference);
         if (worst->found && size <= worst->size)
@@ -55,25 +43,26 @@ done:
     return status;
 }
 
-// Gives every rank the worst of all, from the lowest rank that has it.
+// Gives every rank the worst of all, from the lowest rank that has it. Doubles that are not
+// negative order like their bits.
 static Status combine(Difference *worst, Error *error) {
-    uint64_t mine = worst->found ? bits_of(worst->size) + 1 : 0;
-    uint64_t most[] = {mine, bits_of(worst->largest)};
+    uint64_t mine = worst->found ? partial_bits(worst->size) + 1 : 0;
+    uint64_t most[] = {mine, partial_bits(worst->largest)};
     TRY(ranks_maximum(most, 2, error));
     uint64_t claim = (uint64_t)(ranks_count() - ranks_self()), winner = mine == most[0] ? claim : 0;
     TRY(ranks_maximum(&winner, 1, error));
-    uint64_t facts[] = {(uint64_t)worst->cell[0], (uint64_t)worst->cell[1],
-                        (uint64_t)worst->cell[2], bits_of(worst->size),
-                        bits_of(worst->value),    bits_of(worst->reference)};
+    uint64_t facts[] = {(uint64_t)worst->cell[0],   (uint64_t)worst->cell[1],
+                        (uint64_t)worst->cell[2],   partial_bits(worst->size),
+                        partial_bits(worst->value), partial_bits(worst->reference)};
     if (winner != claim)
         memset(facts, 0, sizeof facts);
     TRY(ranks_add(facts, (int)(sizeof facts / sizeof *facts), error));
     *worst = (Difference){.found = most[0] != 0,
                           .cell = {(int64_t)facts[0], (int64_t)facts[1], (int64_t)facts[2]},
-                          .size = value_of(facts[3]),
-                          .value = value_of(facts[4]),
-                          .reference = value_of(facts[5]),
-                          .largest = value_of(most[1])};
+                          .size = partial_real(facts[3]),
+                          .value = partial_real(facts[4]),
+                          .reference = partial_real(facts[5]),
+                          .largest = partial_real(most[1])};
     return STATUS_OK;
 }
 

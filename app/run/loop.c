@@ -22,6 +22,7 @@ typedef struct {
     double checkpointed_at;
     double checkpoint_seconds; // that the last one took; 0 before the first
     int64_t checkpoint_step;   // of the last one that this process wrote, or -1
+    bool abandoned; // the current step was not visited, as the reference has not reached it
 } Loop;
 
 static bool falls_on(int64_t step, int64_t every) {
@@ -145,25 +146,6 @@ static int64_t steps_to_next_visit(const Schedule *schedule, int64_t step) {
     return steps;
 }
 
-static Status submit_chunk(Loop *loop, Error *error) {
-    Run *run = loop->run;
-    bool wrote = false;
-    for (int64_t left = loop->pacer.chunk; left > 0 && !wrote && status_now(run) == RUN_RUNNING;) {
-        int64_t distance = steps_to_next_visit(&run->program->schedule, run->step);
-        if (distance > left && left < loop->pacer.chunk)
-            break; // ending here, at a visit, cuts no pass in two
-        int64_t steps = least(distance, left);
-        TRY(engine_advance(run->engine, steps, error));
-        if (run->verifier.reference)
-            TRY(engine_advance(run->verifier.reference, steps, error));
-        run->step += steps;
-        left -= steps;
-        if (steps == distance)
-            TRY(visit(loop, false, &wrote, error));
-    }
-    return STATUS_OK;
-}
-
 static bool out_of_time(const Loop *loop, double now) {
     const Run *run = loop->run;
     const Program *program = run->program;
@@ -177,6 +159,39 @@ static bool out_of_time(const Loop *loop, double now) {
         .disk_rate = recorder_disk_rate(run->recorder),
     };
     return deadline.limit > 0 && now - run->options->started >= deadline_last_start(&deadline);
+}
+
+// The reference may take minutes over one fused pass, so it is left behind if the run must stop.
+static Status follow_with_reference(Loop *loop, int64_t steps, Error *error) {
+    for (int64_t left = steps; left > 0 && !loop->abandoned; left--) {
+        uint64_t stop = signals_received() || out_of_time(loop, clock_seconds());
+        TRY(ranks_maximum(&stop, 1, error));
+        loop->abandoned = stop && left > 1;
+        if (!loop->abandoned)
+            TRY(engine_advance(loop->run->verifier.reference, 1, error));
+    }
+    return STATUS_OK;
+}
+
+static Status submit_chunk(Loop *loop, Error *error) {
+    Run *run = loop->run;
+    bool wrote = false;
+    for (int64_t left = loop->pacer.chunk; left > 0 && !wrote && status_now(run) == RUN_RUNNING;) {
+        int64_t distance = steps_to_next_visit(&run->program->schedule, run->step);
+        if (distance > left && left < loop->pacer.chunk)
+            break; // ending here, at a visit, cuts no pass in two
+        int64_t steps = least(distance, left);
+        TRY(engine_advance(run->engine, steps, error));
+        run->step += steps;
+        left -= steps;
+        if (run->verifier.reference)
+            TRY(follow_with_reference(loop, steps, error));
+        if (loop->abandoned)
+            break;
+        if (steps == distance)
+            TRY(visit(loop, false, &wrote, error));
+    }
+    return STATUS_OK;
 }
 
 // What the ranks settle between chunks, each as the greatest of their own values.
@@ -204,13 +219,15 @@ static Status run_chunk(Loop *loop, Error *error) {
     TRY(engine_pace(run->engine, error));
     TRY(monitor_collect(&run->monitor, false, error));
     run->status = status_now(run);
-    if (run->status != RUN_RUNNING)
+    if (run->status != RUN_RUNNING && !loop->abandoned)
         return STATUS_OK;
     uint64_t lap[LAP_ITEMS];
     TRY(look_around(loop, lap, error));
     pacer_adjust(&loop->pacer, run->step - from, 1e-6 * (double)lap[LAP_MICROSECONDS]);
+    if (run->verifier.reference) // it must check the passes that a run without it would make
+        loop->pacer.chunk = greatest(loop->pacer.chunk, loop->pacer.depth);
     progress_update(&loop->progress, run->step);
-    if (lap[LAP_SIGNAL] || lap[LAP_OUT_OF_TIME]) {
+    if (lap[LAP_SIGNAL] || lap[LAP_OUT_OF_TIME] || loop->abandoned) {
         report_info("stopping at step %" PRId64 " for %s; --resume continues", run->step,
                     lap[LAP_SIGNAL] ? signals_name((int)lap[LAP_SIGNAL]) : "--max-wall");
         run->status = RUN_INTERRUPTED;

@@ -138,6 +138,8 @@ Status resume_load(Resume *resume, const Destination *destination, const Program
         TRY(load_engine(resume, destination, program, engines[1], error));
     report_info("resuming %s at step %" PRId64 ", from its %s", path, resume->step,
                 resume->has_checkpoint ? "checkpoint" : "last frame");
+    if (resume->history.status == RUN_DIVERGED)
+        report_warning("%s had diverged or failed --verify, so its saved state may be wrong", path);
     if (!resume->history.same_label[LABEL_VERSION])
         report_warning("another version of cusim began %s, so its last bits may differ from those "
                        "of an uninterrupted run",

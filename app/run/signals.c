@@ -30,7 +30,8 @@ static void note(int number) {
 
 Status signals_catch(Error *error) {
     struct sigaction action = {.sa_handler = note, .sa_flags = SA_RESTART};
-    int failed = sigemptyset(&action.sa_mask) != 0 || signal(SIGXFSZ, SIG_IGN) == SIG_ERR;
+    int failed = sigemptyset(&action.sa_mask) != 0 || signal(SIGXFSZ, SIG_IGN) == SIG_ERR ||
+                 signal(SIGPIPE, SIG_IGN) == SIG_ERR;
     for (size_t i = 0; i < COUNT_OF(caught); i++)
         failed |= sigaction(caught[i].number, &action, NULL) != 0;
     return failed ? error_set(error, STATUS_MACHINE, "cannot catch signals: %s", strerror(errno))

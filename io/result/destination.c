@@ -91,15 +91,16 @@ static bool still_named(int descriptor, const char *path) {
 
 // The kernel drops the lock of a dead process, so a file left behind blocks nobody. A run that ends
 // removes the file while it holds the lock, so a lock counts only if its file is still there.
-static Status take_lock(Destination *destination, bool needs_folder, const Notes *notes,
-                        Error *error) {
+static Status take_lock(Destination *destination, bool to_write, const Notes *notes, Error *error) {
     const char *output = destination->result.path;
     for (;;) {
         int lock = open(destination->lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
         if (lock < 0 && errno == EACCES) // it may be another user's
             lock = open(destination->lock_path, O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
+        if (lock < 0 && !to_write && (errno == ENOENT || errno == EACCES || errno == EROFS))
+            return STATUS_OK;
         if (lock < 0)
-            return errno == ENOENT && !needs_folder ? STATUS_OK : fail("write", output, error);
+            return fail("write", output, error);
         int cause = flock(lock, LOCK_EX | LOCK_NB) == 0 ? 0 : errno;
         if (cause != EWOULDBLOCK && (cause || still_named(lock, destination->lock_path))) {
             if (cause)
@@ -116,19 +117,18 @@ static Status take_lock(Destination *destination, bool needs_folder, const Notes
     }
 }
 
-static Status claim_alone(Destination *destination, bool make_folder, const Notes *notes,
+static Status claim_alone(Destination *destination, bool to_write, const Notes *notes,
                           Error *error) {
     TRY(check_plain_file(destination->result.path, error));
-    if (make_folder)
+    if (to_write)
         TRY(file_make_parents(destination->result.path, error));
-    return take_lock(destination, make_folder, notes, error);
+    return take_lock(destination, to_write, notes, error);
 }
 
-Status destination_claim(Destination *destination, bool make_folder, const Notes *notes,
+Status destination_claim(Destination *destination, bool to_write, const Notes *notes,
                          Error *error) {
     bool mine = ranks_self() == 0 && destination->lock < 0;
-    return ranks_agree(mine ? claim_alone(destination, make_folder, notes, error) : STATUS_OK,
-                       error);
+    return ranks_agree(mine ? claim_alone(destination, to_write, notes, error) : STATUS_OK, error);
 }
 
 static bool exists(const char *path) {

@@ -16,9 +16,9 @@ typedef struct {
 // Not collective. A symbolic link stands for the file that it points to.
 Destination destination_name(const char *output);
 
-// Takes the lock, unless it is held already, and clears away the drafts of a killed run. If the
-// folder is missing, it is either made or nothing is claimed yet.
-MUST_CHECK Status destination_claim(Destination *destination, bool make_folder, const Notes *notes,
+// Takes the lock, unless it is held already, and clears away the drafts of a killed run. Only a
+// claim `to_write` makes the folder. Another claims nothing if that is missing or read-only.
+MUST_CHECK Status destination_claim(Destination *destination, bool to_write, const Notes *notes,
                                     Error *error);
 
 // Renames an earlier result, and its checkpoint, to the first free number.

@@ -105,7 +105,8 @@ def test_all_frames_share_a_scale_and_an_even_size(cusim):
     assert height % 2 == width % 2 == 0
 
     make_result(cusim.folder / "a.h5", {"u": [[[0, 1]]]})
-    assert "%s_0001.png is left" in cusim("plot", "a.h5", "--frame=all", "-o", "film/%s.png").stderr
+    log = cusim("plot", "a.h5", "--frame=all", "-o", "film/%s.png").stderr
+    assert "%s_0001.png is left" in log and "\033" not in log
 
 
 def test_a_line_is_a_curve(plot):

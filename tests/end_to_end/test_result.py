@@ -138,6 +138,12 @@ def test_an_earlier_result_is_kept_with_its_checkpoint(cusim):
     assert files(cusim) == kept
 
 
+def test_the_config_is_never_the_output(cusim):
+    config = cusim.write("model.cfg", WAVE)
+    assert "config itself" in cusim("run", config, "-o", "./model.cfg", "--force", code=2).stderr
+    assert files(cusim) == {config} and (cusim.folder / config).read_text() == WAVE
+
+
 def test_names_folders_and_links(cusim):
     config = cusim.write("model.cfg", WAVE + "checkpoint = { every = 100; };")
     for _ in range(2):
@@ -202,3 +208,4 @@ def test_verify_catches_a_compiler_that_changes_the_arithmetic(cusim):
     messages = cusim("run", config, *options, env=env, code=3).stderr
     assert "--verify failed" in messages and "iy = " in messages and "step 10" in messages
     assert list(cusim.read("model.h5")["step"]) == [0, 10]
+    assert "state may be wrong" in cusim("run", config, "--resume", "-q").stderr

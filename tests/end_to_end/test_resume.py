@@ -1,5 +1,6 @@
 """Signals, --max-wall and --resume, and what they leave on disk."""
 
+import os
 import resource
 import shutil
 import signal
@@ -59,6 +60,54 @@ def test_a_signal_leaves_a_checkpoint(cusim, number):
     assert_same(cusim.read("model.h5"), whole)
     assert attributes(cusim)["backend"] == "cpu"
     assert files(cusim) == {"model.cfg", "model.h5", "whole.h5"}
+
+
+def test_a_signal_that_also_ended_the_reader_of_a_pipe(cusim):
+    reading, writing = os.pipe()
+    os.close(reading)
+    stop = faults(at=1, signal=int(signal.SIGINT))
+    run(cusim, *PLAIN, env=stop, stdout=writing, stderr=writing, code=75)
+    os.close(writing)
+    assert attributes(cusim)["status"] == "interrupted" and CHECKPOINT in files(cusim)
+
+
+def test_messages_for_closed_streams_do_not_land_in_the_result(cusim):
+    whole = whole_run(cusim)
+    closed = {"preexec_fn": lambda: os.closerange(1, 3)}
+    run(cusim, *PLAIN, "--verify", "--max-wall", "0.001s", code=75, **closed)
+    assert b"bits are equal" not in (cusim.folder / "model.h5").read_bytes()
+    run(cusim, *PLAIN, "--resume", **closed)
+    assert_same(cusim.read("model.h5"), whole)
+
+
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_a_stop_does_not_wait_for_the_reference_or_skip_its_verdict(cusim, ranks):
+    """The one pass reaches the last step, whose frame is due only after resuming."""
+    model = ("-s", "time.steps=2", "-s", "grid.size=[24,400]", "-s", "boundary=periodic")
+    options = (*model, "--backend", "cpu", "--fuse", "2", "--verify")
+    whole = whole_run(cusim, *model)
+    stop = faults(at=1, signal=int(signal.SIGUSR1))
+    assert "verified 1 frame " in run(cusim, *options, env=stop, ranks=ranks, code=75).stderr
+    assert attributes(cusim, CHECKPOINT)["step"] == 2
+    run(cusim, *options, "--resume")
+    assert_same(cusim.read("model.h5"), whole)
+
+
+def test_a_finished_run_in_a_read_only_folder_is_left_alone(cusim):
+    # Without this capability, root heeds permissions too.
+    launcher = ["setpriv", "--bounding-set", "-dac_override"] if os.geteuid() == 0 else []
+    if subprocess.run([*launcher, "true"], check=False).returncode:
+        pytest.skip("root cannot give up its rights here")
+    run(cusim, *PLAIN)
+    before = (cusim.folder / "model.h5").read_bytes()
+    command = [*launcher, cusim.program, "run", "model.cfg", "--resume", *PLAIN, "-s"]
+    cusim.folder.chmod(0o555)
+    codes = [
+        subprocess.run([*command, f"time.steps={steps}"], cwd=cusim.folder, check=False).returncode
+        for steps in (30, 31)
+    ]
+    cusim.folder.chmod(0o755)
+    assert codes == [0, 1] and (cusim.folder / "model.h5").read_bytes() == before
 
 
 def test_stopping_at_every_step_changes_no_bit_and_copies_nothing(cusim):

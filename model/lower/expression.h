@@ -65,7 +65,6 @@ typedef struct {
     int reduction_depth;
     double loop_taps; // a cell, through the deepest nest of large stencils
     bool is_truth;
-    unsigned char guards; // bit 2 * axis + side: it is false on that outermost layer, and beyond
 
     // A linear expression is a sum, a constant multiple, a shift or a written-out stencil.
     bool linear;

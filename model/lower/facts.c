@@ -29,7 +29,7 @@ static void move(Facts *facts, const int low[AXES], const int high[AXES]) {
 
 static void deduce_stencil(Facts *facts, const Stencil *stencil) {
     move(facts, stencil->low, stencil->high);
-    if (stencil->derivative == 1)
+    if (stencil->derivative == 1 && facts->uses & USES_FIELD)
         facts->uses |=
             facts->uses & USES_DDX << stencil->axis ? USES_DECOUPLING : USES_DDX << stencil->axis;
     if (stencil->filter.tap_count > LARGEST_WRITTEN_STENCIL)
@@ -42,19 +42,6 @@ static void deduce_reduction(Facts *facts) {
                      .last_field = facts->last_field,
                      .last_series = facts->last_series,
                      .reduction_depth = facts->reduction_depth + 1};
-}
-
-// The guards of an ordering of an index and a constant.
-static unsigned char index_guards(const Expressions *expressions, const Node *test) {
-    Node left = expression_node(expressions, test->operand[0]);
-    Node right = expression_node(expressions, test->operand[1]);
-    bool strict = test->op == OP_LESS;
-    if (left.op == OP_CONSTANT && right.op == OP_INDEX)
-        return (strict ? left.real >= 0 : left.real > 0) << 2 * right.slot;
-    if (left.op != OP_INDEX || right.op != OP_CONSTANT)
-        return 0;
-    double last = (double)expressions->grid->size[left.slot] - 1;
-    return (strict ? right.real <= last : right.real < last) << (2 * left.slot + 1);
 }
 
 static void deduce_uses(const Expressions *expressions, const Node *node, Facts *facts) {
@@ -86,12 +73,8 @@ static void deduce_uses(const Expressions *expressions, const Node *node, Facts 
         facts->uses |= (unsigned)node->slot;
         facts->last_series = greatest(facts->last_series, node->integer);
         facts->is_truth = a->is_truth;
-        facts->guards = a->guards;
         break;
     case OP_SELECT: facts->is_truth = b->is_truth && c->is_truth; break;
-    case OP_AND: facts->guards = a->guards | b->guards; break;
-    case OP_LESS:
-    case OP_LESS_EQUAL: facts->guards = index_guards(expressions, node); break;
     default: break;
     }
     if (facts->is_truth || (node->op >= OP_FLOOR && node->op <= OP_SIGN))

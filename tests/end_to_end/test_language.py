@@ -264,6 +264,23 @@ def test_float32_diffusion_keeps_its_mean_and_its_rate(run, rate):
     assert wave[-1] == pytest.approx(gain * wave[0], abs=3e-6)
 
 
+def test_guarded_reads_still_see_their_walls(run):
+    u = np.array([1.0, 4, 9, 16, 25, 36])
+    wide, ix = np.concatenate([2 - u[2::-1], u, 2 - u[:-4:-1]]), np.arange(6)
+    guards = {
+        "ix == 1": ix == 1,
+        "ix != 0": ix != 0,
+        "!(ix >= 4.5)": ix < 4.5,
+        "ix < 1 || 4 <= ix": (ix < 1) | (ix >= 4),
+        "ix > 1 && ix <= 3": (ix > 1) & (ix <= 3),
+    }
+    for guard, holds in guards.items():
+        formula = f"{guard} ? u[-2] + u[3] : u[1]"
+        out = run(f"""{grid(u)} update = "u = {formula}"; time = {{ steps = 1; }};
+            boundary = {{ value = 1; }}; fields = {{ u = {{ initial = {text(u)}; }}; }};""")
+        assert_array_equal(out["u"][1], np.where(holds, wide[1:7] + wide[6:], wide[4:10]), guard)
+
+
 def test_statements_and_loops(run):
     out = run("""grid = { size = 3; }; fields = { a = { }; b = { initial = 1; }; n = { }; };
         update = ( { repeat = 2; update = ( { repeat = "2*nx"; update = "a, b = b, a + b"; },

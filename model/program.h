@@ -151,6 +151,7 @@ typedef struct {
 typedef struct {
     Arena arena; // owns all that the program points to, but for the graph
     Grid grid;
+    Place size_place; // where the size of the grid is set
     Type precision;
     Schedule schedule;
     bool exact; // every back end must give the same bits

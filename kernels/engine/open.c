@@ -45,7 +45,7 @@ static Status check_fit(const Engine *engine, double bytes, const char *how_much
         text_printf(&text, " is free on %s. Use a smaller grid%s or more MPI ranks",
                     engine->facts.device,
                     engine->program->precision == TYPE_F64 ? ", float32" : "");
-        status = error_set(error, STATUS_INPUT, "%s", text_string(&text));
+        status = error_at(error, engine->program->size_place, "%s", text_string(&text));
         text_free(&text);
     }
     return ranks_agree(status, error);

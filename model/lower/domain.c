@@ -55,6 +55,7 @@ Status domain_check(Lowering *lowering) {
                                      .size = {1, 1, 1},
                                      .spacing = {1, 1, 1},
                                      .node_centred = model->node_centred};
+    lowering->program->size_place = lowering_keep_place(lowering, model->size.place);
     lowering->program->schedule.dt = 1;
     return STATUS_OK;
 }

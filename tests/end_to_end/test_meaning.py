@@ -148,6 +148,7 @@ MODELS = [  # the line, words of the message, and the settings
     (6, "diagnostics.every", {"diagnostics": '{ values = { a = "previous(a)"; }; }'}),
     (6, "did you mean 'v'", {"output": '{ fields = "vv"; }'}),
     (6, "twice", {"output": '{ fields = ["u", "u"]; }'}),
+    (1, "does not fit in memory", {"grid": "{ size = [1e7, 1e7]; }"}),
     (6, "at least 1", {"output": "{ stride = 0; }"}),
 ]  # fmt: skip
 
@@ -167,6 +168,10 @@ def test_a_wrong_model_is_refused(check, line, words, changes):
         ("rounded up to 4 steps", {"time": "{ dt = 0.3; end = 1; }"}),
         ("past y_min,", {"boundary": '{ x = "mirror"; }', "update": '"u = ddx(u[0, -1])"'}),
         ("past x_max,", {"update": '"u = u[2] + u[-1] where interior"'}),
+        ("past x_max,", {"update": '"u = u[3] + u[-2] where ix >= 2 && ix < nx - 2"'}),
+        ("past x_min,", {"update": '"u = u[-2] where ix != 0"'}),
+        ("past x_min,", {"update": '"u = ix > 0 ? 0 : u[-1]"'}),
+        ("past y_max,", {"update": '"u = u[0, 1] where iy == 0 || ix == 0"'}),
         ("any dt", {"boundary": '"wrap"', "equations": '"du/dt = ddx(u)"'}),
     ],
 )
@@ -181,6 +186,11 @@ def test_a_doubtful_model_gets_one_warning(check, words, changes):
         {"update": '"u = correlate(u, w)"'},
         {"update": '"u = laplacian(u) where interior && v[1] > 0"'},
         {"update": '"u = ix > 0 ? u[-1] : at(ddx(u), 3, 0)"'},
+        {"update": '("u = u[1] where ix == 0", "u = u[0, -1] where iy == ny - 1")'},
+        {"update": '"u = d2dx2(u, 4) where 2 <= ix && !(ix >= nx - 2)"'},
+        {"update": '"u = ix == 0 || ix == nx - 1 ? 0 : ddx(u)"'},
+        {"update": '"u = ix < 0.5 || u[-1] > 0"'},
+        {"update": '"u = ddx(u * ddx(x^2))"', "boundary": '"zero"'},
         {"update": '"u = floor(x) == 2 || ix == 3"'},
         {"update": '"u = ddx(ddy(u))"', "boundary": '"zero"'},
         {"update": '"u = ddx(v) where interior"', "boundary": "{ value = 1; }"},

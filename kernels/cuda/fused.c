@@ -33,6 +33,10 @@ struct Fused {
     int variant_count;
 };
 
+static void drop_last_variant(Fused *fused) {
+    text_free(&fused->variants[--fused->variant_count].source);
+}
+
 // Returns false if the finished kernel needs more shared memory than the planner foresaw.
 static bool add_variant(Fused *fused, const Candidate *candidate) {
     Variant *variant = APPEND(fused->variants, fused->variant_count);
@@ -42,13 +46,39 @@ static bool add_variant(Fused *fused, const Candidate *candidate) {
         stream_emit(&variant->source, &fused->job, &candidate->shape, &variant->results);
     if (variant->shared_bytes <= fused->gpu->limits.block_shared_bytes)
         return true;
-    text_free(&variant->source);
-    fused->variant_count--;
+    drop_last_variant(fused);
     return false;
 }
 
+static Status build(Fused *fused, Variant *variant, Error *error) {
+    static const char *const name = STREAM_KERNEL_NAME;
+    if (!variant->built)
+        TRY(gpu_build(fused->gpu, &variant->source, &name, 1, &variant->function, error));
+    variant->built = true;
+    return STATUS_OK;
+}
+
+// Spills can halve the speed, so a shape at the limit is compiled before it is trusted.
+static bool add_planned_variant(Fused *fused, PlanGoal goal, Text *why_not) {
+    Candidate candidate;
+    if (!plan_choose(&fused->gpu->limits, &fused->job, goal, &candidate, why_not))
+        return false;
+    if (!add_variant(fused, &candidate)) {
+        text_add(why_not, "its walls need more shared memory than a block has");
+        return false;
+    }
+    Variant *variant = &fused->variants[fused->variant_count - 1];
+    Error later; // a failure comes up again when the kernel is wanted
+    if (!candidate.may_spill || fused->gpu->setup.plan_only ||
+        build(fused, variant, &later) != STATUS_OK || variant->function.local_bytes == 0)
+        return true;
+    drop_last_variant(fused);
+    goal.cautious = true;
+    return add_planned_variant(fused, goal, why_not);
+}
+
 // CUSIM_CUDA_SHAPE lists the members of a StreamShape. Those left out at the end are chosen.
-static bool adopt_given_shape(const Fused *fused, int limit, Candidate *candidate) {
+static bool add_given_variant(Fused *fused, int limit) {
     const char *text = getenv("CUSIM_CUDA_SHAPE");
     if (!text || !*text)
         return false;
@@ -57,8 +87,10 @@ static bool adopt_given_shape(const Fused *fused, int limit, Candidate *candidat
     for (int i = 0; i < SHAPE_NUMBERS && *end && (i == 0 || *end == ','); i++)
         n[i] = (int)greatest(-1, least(strtol(end + (i > 0), &end, 10), 1 << 12));
     StreamShape shape = {{n[0], n[1]}, {n[2], n[3]}, n[4], n[5], n[6], n[7], n[8]};
+    Candidate candidate;
     if (!*end && stream_depth(&shape) <= limit &&
-        plan_adopt(&fused->gpu->limits, &fused->job, &shape, candidate))
+        plan_adopt(&fused->gpu->limits, &fused->job, &shape, &candidate) &&
+        add_variant(fused, &candidate))
         return true;
     notes_send(fused->gpu->setup.notes, NOTE_WARNING, (Place){0},
                "CUSIM_CUDA_SHAPE=%s does not suit this model and device, and is ignored", text);
@@ -69,16 +101,11 @@ Fused *fused_plan(Gpu *gpu, const Sweep *sweep, int limit, int *depth, Text *why
     Fused *fused = memory_new(1, sizeof *fused);
     fused->gpu = gpu;
 
-    Candidate candidate;
     PlanGoal goal = {.depth = limit, .iterations = sweep->iterations};
     if (stream_job_init(&fused->job, gpu->setup.program, sweep, gpu->setup.split, why_not) &&
-        (adopt_given_shape(fused, limit, &candidate) ||
-         plan_choose(&gpu->limits, &fused->job, goal, &candidate, why_not))) {
-        if (add_variant(fused, &candidate)) {
-            *depth = stream_depth(&candidate.shape);
-            return fused;
-        }
-        text_add(why_not, "its walls need more shared memory than a block has");
+        (add_given_variant(fused, limit) || add_planned_variant(fused, goal, why_not))) {
+        *depth = stream_depth(&fused->variants[0].candidate.shape);
+        return fused;
     }
     fused_free(fused);
     return NULL;
@@ -113,14 +140,6 @@ void fused_emit(const Fused *fused, Text *source) {
     text_add(source, text_string(&fused->variants[0].source));
 }
 
-static Status build(Fused *fused, Variant *variant, Error *error) {
-    static const char *const name = STREAM_KERNEL_NAME;
-    if (!variant->built)
-        TRY(gpu_build(fused->gpu, &variant->source, &name, 1, &variant->function, error));
-    variant->built = true;
-    return STATUS_OK;
-}
-
 Status fused_compile(Fused *fused, Error *error) {
     return build(fused, &fused->variants[0], error);
 }
@@ -143,16 +162,12 @@ Status fused_fit(Fused *fused, int64_t remaining, int *depth, Error *error) {
     // A remainder's shape may fail where a shallower one does not.
     for (int64_t want = remaining; usable_depth(deepest_variant(fused, remaining), remaining) == 0;
          want--) {
-        Candidate candidate;
+        if (want == 0)
+            return error_set(error, STATUS_MACHINE, "no kernel for a single step fits this GPU");
         Text why_not = {0};
         PlanGoal goal = {.depth = (int)want, .iterations = want, .for_remainder = true};
-        bool planned =
-            want > 0 && plan_choose(&fused->gpu->limits, &fused->job, goal, &candidate, &why_not);
+        (void)add_planned_variant(fused, goal, &why_not);
         text_free(&why_not);
-        if (planned)
-            (void)add_variant(fused, &candidate);
-        else if (want <= 1)
-            return error_set(error, STATUS_MACHINE, "no kernel for a single step fits this GPU");
     }
     Variant *variant = deepest_variant(fused, remaining);
     *depth = usable_depth(variant, remaining);
@@ -221,9 +236,10 @@ Status fused_launch(Fused *fused, const Launch *launch, Error *error) {
 }
 
 void fused_free(Fused *fused) {
-    for (int i = 0; fused && i < fused->variant_count; i++)
-        text_free(&fused->variants[i].source);
-    if (fused)
-        free(fused->variants);
+    if (!fused)
+        return;
+    while (fused->variant_count > 0)
+        drop_last_variant(fused);
+    free(fused->variants);
     free(fused);
 }

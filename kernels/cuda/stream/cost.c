@@ -8,18 +8,19 @@
 
 enum { SCHEDULERS = 4, CHUNK_SHARED_CYCLES = WARP * CHUNK_BYTES / 128, MOST_WAVES = 12 };
 
-// Fitted to timings of about 150 shapes on an H100 and an H200; most are predicted within 10%.
+// Set from timings of about 200 shapes on an H100 and an H200.
 static const double launch_seconds = 2.5e-6;
 static const double load_cycles = 600;      // from request to data
 static const double turn_cycles = 145;      // of a turn, beyond its instructions, for a lone warp
-static const double barrier_share = 0.04;   // of a turn, for each station of a lone block
+static const double barrier_share = 0.03;   // of a turn, for each station of a lone block
 static const double issue_share = 0.91;     // of a scheduler's cycles that it can fill
 static const double general_share = 0.9;    // of the nominal bandwidth, when reading in order
-static const double stream_share = 0.79;    // and when walking in many places at once
+static const double rows_share = 0.88;      // and when walking through rows in many places at once
+static const double planes_share = 0.78;    // or through planes
 static const double last_wave_share = 0.09; // that blocks slower than the rest add to a wave
 static const double margin_misses = 0.22;   // of loads in a margin, which neighbours load too
 static const double drift_turns = 400;      // in which blocks drift too far apart to share them
-static const double row_end_bytes = 400;    // what the ends of a tile's row cost, as margin
+static const double row_end_bytes = 700;    // what the ends of a tile's row cost, as margin
 static const double wall_slowdown = 0.3;    // of the rule for the ends of a walk
 
 static double instructions_for(const Node *node) {
@@ -157,8 +158,8 @@ static double division_seconds(const GpuLimits *limits, const StreamJob *job,
                     (1 + margin_misses * turns / (turns + drift_turns) * (overlap - 1));
     double bytes = (loaded + (double)slices * candidate->stored) * slice_cells *
                    (double)type_size(job->program->precision);
-    return launch_seconds +
-           blend(cycles / limits->clock_hz, bytes / stream_share / bandwidth(limits, bytes));
+    double rate = bandwidth(limits, bytes) * (axis == 2 ? planes_share : rows_share);
+    return launch_seconds + blend(cycles / limits->clock_hz, bytes / rate);
 }
 
 // Blocks that meet a wall get fewer slices, so that all end together.

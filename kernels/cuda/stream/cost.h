@@ -20,6 +20,7 @@ typedef struct {
     Tiling tilings[2];
     Work work;
     int results, stored;
+    bool may_spill; // it fits its registers only if the compiler is thrifty
 } Candidate;
 
 // How a launch divides its slices among blocks; see StreamLaunch.

@@ -7,8 +7,7 @@
 
 enum {
     MOST_REGISTERS = 255,
-    UNROLLING_REGISTERS =
-        30, // of the estimate, which the simplest walks save if not unrolled
+    UNROLLING_REGISTERS = 30, // of the estimate, which the simplest walks save if not unrolled
     MOST_THREADS = 1024,
     MOST_LEVELS = 16,
     MOST_CHUNKS = 7, // across a patch
@@ -89,9 +88,12 @@ static bool lay_tiles(const StreamJob *job, Candidate *candidate) {
            candidate->tilings[1].count > 0 && candidate->tilings[1].count <= 65535;
 }
 
-static bool fits_registers(const StreamJob *job, const Candidate *candidate) {
-    bool can_save = job->input_count == 1 && job->reach[1] == 1 && candidate->shape.stations > 1;
-    return cost_registers(job, candidate) <= MOST_REGISTERS + (can_save ? UNROLLING_REGISTERS : 0);
+// Long chains of sums keep the compiler from running ahead to later levels, which takes registers.
+static int register_limit(const StreamJob *job, const Candidate *candidate, bool cautious) {
+    const Work *work = &candidate->work;
+    bool has_long_chains = work->floats + 2 * work->doubles >= 4 * work->registers;
+    bool is_simple = job->input_count == 1 && job->reach[1] == 1 && candidate->shape.stations > 1;
+    return MOST_REGISTERS + (has_long_chains && is_simple && !cautious ? UNROLLING_REGISTERS : 0);
 }
 
 // Sets the most resident blocks that fit, and then a ring that keeps enough loads in flight.
@@ -99,10 +101,11 @@ static bool fill_multiprocessor(const GpuLimits *limits, const StreamJob *job,
                                 Candidate *candidate) {
     StreamShape *shape = &candidate->shape;
     int threads = shape->stations * stream_station_threads(shape);
-    if (!fits_registers(job, candidate) || threads > MOST_THREADS)
-        return false;
     int registers = cost_registers(job, candidate);
-    if (registers > MOST_REGISTERS && !shape->unroll)
+    if (registers > register_limit(job, candidate, false) || threads > MOST_THREADS)
+        return false;
+    candidate->may_spill = registers > MOST_REGISTERS;
+    if (candidate->may_spill && !shape->unroll)
         shape->unroll = 1;
     registers = (int)round_up(least(registers, MOST_REGISTERS), 8);
     // Each of the four schedulers has its own quarter of the registers.
@@ -170,7 +173,9 @@ static void search_levels(Search *search, int width, int height, bool chained) {
     Growth growth = {0};
     for (candidate.shape.levels = 1; candidate.shape.levels <= most; candidate.shape.levels++) {
         candidate.work = grow(&growth, job, &candidate.shape);
-        if (!fits_registers(job, &candidate) || candidate.work.instructions > MOST_INSTRUCTIONS)
+        if (cost_registers(job, &candidate) >
+                register_limit(job, &candidate, search->goal.cautious) ||
+            candidate.work.instructions > MOST_INSTRUCTIONS)
             return;
         if (any_depth)
             consider_stations(search, candidate, (int)least(search->goal.depth, MAX_STATIONS));
@@ -184,7 +189,8 @@ static void search_levels(Search *search, int width, int height, bool chained) {
 
 static void search_patches(Search *search, bool chained) {
     bool is_3d = search->job->program->grid.dimensions == 3;
-    for (int chunks = 1; chunks <= (is_3d ? 1 : 5); chunks++)
+    // Six chunks would share banks.
+    for (int chunks = 1; chunks <= (is_3d ? 1 : MOST_CHUNKS); chunks += chunks == 5 ? 2 : 1)
         for (int rows = 1; rows <= (is_3d ? MOST_ROWS : 1); rows += rows < 4 ? 1 : 2)
             search_levels(search, chunks * search->job->chunk_cells, rows, chained);
 }

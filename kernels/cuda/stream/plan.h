@@ -10,6 +10,7 @@ typedef struct {
     // Wants a kernel for what is left of a run of iterations: `depth` of them, and where stations
     // can be left out, any smaller number too.
     bool for_remainder;
+    bool cautious; // leaves out the shapes that may spill
 } PlanGoal;
 
 // False if no shape fits the device, or if general kernels would be quicker.

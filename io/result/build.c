@@ -118,7 +118,11 @@ static Status write_root_attributes(Builder *builder, const Provenance *provenan
 static Status write_parameters_and_timing(Builder *builder) {
     const Program *program = builder->program;
     hid_t group;
-    TRY(create_group(builder, "/parameters", &group));
+    // HDF5 counts the order of attributes in 16 bits.
+    hid_t creation = program->parameter_count < UINT16_MAX ? builder->group_creation : H5P_DEFAULT;
+    TRY(hdf5_hold(&builder->scope,
+                  H5Gcreate2(builder->file, "/parameters", H5P_DEFAULT, creation, H5P_DEFAULT),
+                  &group));
     for (int i = 0; i < program->parameter_count; i++) {
         if ((i + 1) % PARAMETERS_PER_OPENING == 0)
             TRY(reopen(builder, "/parameters", &group));

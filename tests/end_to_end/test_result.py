@@ -108,6 +108,13 @@ def test_until_ends_with_a_frame_or_warns(cusim):
     assert "before" in cusim("run", "model.cfg", *PLAIN, "-s", "time.until=step < 0").stderr
 
 
+def test_more_parameters_than_hdf5_can_keep_in_order(cusim):
+    parameters = "".join(f"p{n} = {n};" for n in range(2**16))
+    cusim.run(WAVE.replace("c = 0.1;", "c = 0.1;" + parameters), *PLAIN)
+    with h5py.File(cusim.folder / "model.h5") as file:
+        assert file["parameters"].attrs["p65535"] == 65535
+
+
 def test_many_series_and_a_long_config(cusim):
     series = "".join(f's{n} = "u_max + {n}"; ' for n in range(600))
     config = WAVE.replace("values = {", "values = { " + series) + "# remark\n" * 20000

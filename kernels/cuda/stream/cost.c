@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 enum { SCHEDULERS = 4, CHUNK_SHARED_CYCLES = WARP * CHUNK_BYTES / 128, MOST_WAVES = 12 };
+enum { CACHED_INSTRUCTIONS = 1900 };
 
 // Set from timings of about 200 shapes on an H100 and an H200.
 static const double launch_seconds = 2.5e-6;
@@ -21,6 +22,7 @@ static const double last_wave_share = 0.09; // that blocks slower than the rest 
 static const double margin_misses = 0.22;   // of loads in a margin, which neighbours load too
 static const double drift_turns = 400;      // in which blocks drift too far apart to share them
 static const double row_end_bytes = 700;    // what the ends of a tile's row cost, as margin
+static const double fetch_slowdown = 0.2;   // of a turn too long for the instruction cache
 static const double wall_slowdown = 0.3;    // of the rule for the ends of a walk
 
 static double instructions_for(const Node *node) {
@@ -122,6 +124,8 @@ static double cycles_per_turn(const GpuLimits *limits, const StreamJob *job,
     double in_global = job->input_count + candidate->stored;
     double overhead = in_shared + in_global * (8 + chunks) / sqrt(stations);
     double issue = issue_cycles(limits, &candidate->work, overhead);
+    if (candidate->work.instructions > CACHED_INSTRUCTIONS)
+        issue *= 1 + fetch_slowdown;
     double shared = candidate->work.shared_cycles +
                     CHUNK_SHARED_CYCLES * (in_shared + chunks * in_global / stations);
     double busy = blend((double)divide_up(warps, SCHEDULERS) * issue / issue_share, warps * shared);

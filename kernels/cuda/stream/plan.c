@@ -19,6 +19,9 @@ enum {
     LOADING_BYTES = 48 << 10, // in flight in a multiprocessor, which hides the latency of memory
 };
 
+// What a pass on a split grid adds for its halos and the launches at its edges.
+static const double exchange_seconds = 2e-4;
+
 // From the second level on, each adds the same to a patch's work, so small flows tell it for all.
 typedef struct {
     Work traced[TRACED_LEVELS];
@@ -132,6 +135,7 @@ static void consider(Search *search, Candidate candidate) {
     if (!lay_tiles(job, &candidate) || !fill_multiprocessor(search->limits, job, &candidate))
         return;
     double pass = cost_divide(search->limits, job, &candidate, 0, search->slices).seconds;
+    pass += job->split ? exchange_seconds : 0;
     int depth = stream_depth(&candidate.shape), levels = candidate.shape.levels;
     int64_t whole = search->goal.iterations / depth, left = search->goal.iterations % depth;
     // A shorter pass moves as many bytes. The last one may need a kernel of its own.
@@ -204,7 +208,9 @@ static double unfused_seconds(const Search *search) {
     work.floats /= job->chunk_cells;
     work.doubles /= job->chunk_cells;
     double cells = (double)box_cells(&box) / (stream_axis(job) < 0 ? 1 : ranks_count());
-    return cost_unfused(search->limits, job, &work, cells) * (double)search->goal.iterations;
+    double step =
+        cost_unfused(search->limits, job, &work, cells) + (job->split ? exchange_seconds : 0);
+    return step * (double)search->goal.iterations;
 }
 
 bool plan_choose(const GpuLimits *limits, const StreamJob *job, PlanGoal goal, Candidate *chosen,

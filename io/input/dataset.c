@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/spelling.h"
 
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -103,7 +104,7 @@ static Status choose_frame(Dataset *dataset, int64_t frames, Error *error) {
     return STATUS_OK;
 }
 
-// netCDF files often pack real numbers into small integers.
+// netCDF files often pack real numbers into small integers, and mark gaps by a special value.
 static Status read_packing(Dataset *dataset, const char *name, double *value) {
     htri_t exists = H5Aexists(dataset->id, name);
     TRY(hdf5_check(&dataset->scope, exists));
@@ -152,6 +153,7 @@ static Status open_checked(Dataset *dataset, Shape *shape, Error *error) {
     TRY(choose_frame(dataset, frames, error));
     TRY(read_packing(dataset, "scale_factor", &dataset->scale));
     TRY(read_packing(dataset, "add_offset", &dataset->offset));
+    TRY(read_packing(dataset, "_FillValue", &dataset->missing));
     TRY(size_cache(dataset, extents, H5Tget_size(type), access));
     hdf5_release(scope, mark); // a cache is sized only when its dataset is first opened
     return hdf5_hold(scope, H5Dopen2(root, file->dataset, access), &dataset->id);
@@ -164,7 +166,9 @@ static Status at_place(const Dataset *dataset, Status status, Error *error) {
 }
 
 Status dataset_open(const DataFile *file, Dataset *dataset, Shape *shape, Error *error) {
-    *dataset = (Dataset){file, hdf5_begin("read", file->path, STATUS_INPUT, error), .scale = 1};
+    // These leave every value as it is, even -0.
+    *dataset = (Dataset){file, hdf5_begin("read", file->path, STATUS_INPUT, error), .scale = 1,
+                         .offset = -0.0, .missing = NAN};
     return at_place(dataset, open_checked(dataset, shape, error), error);
 }
 
@@ -180,7 +184,8 @@ Status dataset_read(Dataset *dataset, const Box *box, double *values, Error *err
                                     H5T_NATIVE_DOUBLE, values);
     TRY(at_place(dataset, status, error));
     for (int64_t i = 0; dataset->is_packed && i < box_cells(box); i++)
-        values[i] = values[i] * dataset->scale + dataset->offset;
+        values[i] =
+            values[i] == dataset->missing ? NAN : values[i] * dataset->scale + dataset->offset;
     return STATUS_OK;
 }
 

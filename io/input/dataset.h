@@ -12,7 +12,7 @@ typedef struct {
     int rank;
     bool has_time, is_packed;
     hsize_t frame;
-    double scale, offset;
+    double scale, offset, missing;
 } Dataset;
 
 // The caller closes the dataset, also after a failure.

@@ -138,6 +138,8 @@ def archive(cusim):
         file["words"] = np.full((2, 3), b"a")
         file["packed"] = np.arange(6, dtype="i2").reshape(2, 3)
         file["packed"].attrs.update(scale_factor=0.5, add_offset=10)
+        file["gaps"] = np.array([[1, -999, 3], [-0.0, 5, 6]], "f4")
+        file["gaps"].attrs["_FillValue"] = np.array([-999], "f4")
         frames = np.multiply.outer([1, 2, 3], SHEET)
         file.create_dataset("run/movie", data=frames, chunks=(2, 1, 2), compression="gzip")
     return "in.h5"
@@ -156,6 +158,17 @@ def archive(cusim):
 )
 def test_hdf5_datasets_and_frames(cusim, archive, settings, expected):
     assert_array_equal(load(cusim, [3, 2], archive, settings), expected)
+
+
+def test_a_fill_value_is_not_taken_for_a_number(cusim, archive):
+    out = cusim.run(
+        f"""grid = {{ size = [3, 2]; }}; time = {{ steps = 0; }};
+        fields = {{ u = {{ initial = {{ file = "{archive}"; dataset = "gaps"; }}; }}; }};
+        diagnostics = {{ allow_nonfinite = true; }};""",
+        "--backend=reference",
+    )
+    assert_array_equal(out["u"][0], [[1, np.nan, 3], [0, 5, 6]])
+    assert np.signbit(out["u"][0, 1, 0])
 
 
 @pytest.mark.parametrize(

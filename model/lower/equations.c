@@ -62,21 +62,24 @@ static Status euler(System *system) {
     return finish_stage(system, 0);
 }
 
-// The stage s = u + dt * k1 holds all that is needed of k1: the result is u + (s - u + dt * k2)
-// / 2.
+// The stage s = u + dt * k1 holds all that is needed of k1, as the result is
+// u + (s - u + dt * k2) / 2.
 static Status heun(System *system) {
     Lowering *lowering = system->lowering;
     Expressions *expressions = &lowering->expressions;
     TRY(euler(system));
     for (const Statement *rate = system->rates; rate < system->rates + system->count; rate++) {
         ExprId u = start_value(expressions, rate->fields[0]);
-        ExprId first = expression_binary(expressions, OP_SUBTRACT,
-                                         expression_field(expressions, rate->fields[0]), u);
+        ExprId s = expression_field(expressions, rate->fields[0]);
+        ExprId first = expression_binary(expressions, OP_SUBTRACT, s, u);
         ExprId both =
             add_scaled(expressions, first, lowering->program->schedule.dt, rate->values[0]);
         ExprId moved = add_scaled(expressions, u, 0.5, both);
-        store(system, rate->fields[0],
-              statement_choose(lowering, rate, moved, add_scaled(expressions, u, 0.5, first)));
+        // Where both rates are 0, s - u would turn an infinity into NaN.
+        ExprId held =
+            expression_apply(expressions, OP_SELECT, expression_binary(expressions, OP_EQUAL, s, u),
+                             u, add_scaled(expressions, u, 0.5, first));
+        store(system, rate->fields[0], statement_choose(lowering, rate, moved, held));
     }
     return finish_stage(system, 1);
 }

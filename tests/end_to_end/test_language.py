@@ -264,6 +264,14 @@ def test_float32_diffusion_keeps_its_mean_and_its_rate(run, rate):
     assert wave[-1] == pytest.approx(gain * wave[0], abs=3e-6)
 
 
+@pytest.mark.parametrize("integrator", ["euler", "rk2", "rk4"])
+def test_a_cell_with_no_rate_keeps_even_an_infinity(run, integrator):
+    out = run(f"""grid = {{ size = 3; }}; fields = {{ u = {{ initial = "1 / ix"; }}; }};
+        equations = "du/dt = 6 where ix > 1"; diagnostics = {{ allow_nonfinite = true; }};
+        time = {{ dt = 1; steps = 1; integrator = "{integrator}"; }};""")
+    assert_allclose(out["u"][1], [np.inf, 1, 6.5])
+
+
 def test_guarded_reads_still_see_their_walls(run):
     u = np.array([1.0, 4, 9, 16, 25, 36])
     wide, ix = np.concatenate([2 - u[2::-1], u, 2 - u[:-4:-1]]), np.arange(6)

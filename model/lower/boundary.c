@@ -10,7 +10,7 @@ const Wall *boundary_wall(const Model *model, int field, int axis, int side) {
     return own->kind != WALL_UNSET ? own : &model->boundary.walls[axis][side];
 }
 
-const char *boundary_key(int axis, int side) {
+static const char *boundary_key(int axis, int side) {
     static const char *const keys[AXES][2] = {
         {"x_min", "x_max"}, {"y_min", "y_max"}, {"z_min", "z_max"}};
     return keys[axis][side];

@@ -7,9 +7,6 @@
 // The field's own wall, or else the top-level one.
 const Wall *boundary_wall(const Model *model, int field, int axis, int side);
 
-// The key of a side, such as "x_min".
-const char *boundary_key(int axis, int side);
-
 // Checks the kinds against the grid's axes and centring, and finds the periodic axes.
 MUST_CHECK Status boundary_settle(Lowering *lowering);
 

@@ -21,7 +21,7 @@ ExprId expression_number(Expressions *expressions, double value) {
     return expression_add(expressions, (Node){.op = OP_CONSTANT, .real = value});
 }
 
-ExprId expression_truth(Expressions *expressions, ExprId id) {
+static ExprId expression_truth(Expressions *expressions, ExprId id) {
     if (expression_facts(expressions, id).is_truth)
         return id;
     return expression_binary(expressions, OP_NOT_EQUAL, id, expression_number(expressions, 0));

@@ -83,8 +83,9 @@ def test_messages_for_closed_streams_do_not_land_in_the_result(cusim):
 @pytest.mark.parametrize("ranks", [None, 2])
 def test_a_stop_does_not_wait_for_the_reference_or_skip_its_verdict(cusim, ranks):
     """The one pass reaches the last step, whose frame is due only after resuming."""
-    model = ("-s", "time.steps=2", "-s", "grid.size=[24,400]", "-s", "boundary=periodic")
-    options = (*model, "--backend", "cpu", "--fuse", "2", "--verify")
+    # Each rank's part is too large for a core's cache, so that fusing pays.
+    model = ("-s", "time.steps=2", "-s", "grid.size=[512,2048]", "-s", "boundary=periodic")
+    options = (*model, "--backend", "cpu", "--threads", "1", "--fuse", "2", "--verify")
     whole = whole_run(cusim, *model)
     stop = faults(at=1, signal=int(signal.SIGUSR1))
     assert "verified 1 frame " in run(cusim, *options, env=stop, ranks=ranks, code=75).stderr

@@ -75,3 +75,13 @@ def test_the_plan_says_why_a_model_is_not_fused(cusim):
     far = 'fields = { u = { }; }; update = "u = u[40, 0]";'
     config = cusim.write("model.cfg", model([4096, 4096], 32, ZERO + far))
     assert "reads too far" in cusim("check", config, "--backend", "cuda").stdout
+
+
+def test_a_step_bound_by_true_division_is_not_fused(cusim):
+    def plan(divisor):
+        mean = f'fields = {{ u = {{ }}; }}; update = "u = (u[1] + u[-1] + u[0, 1]) / {divisor}";'
+        config = cusim.write("model.cfg", model([8192, 8192], 32, ZERO + mean))
+        return cusim("check", config, "--backend", "cuda").stdout
+
+    assert "streaming kernel" in plan(4)
+    assert "streaming kernel" not in plan(3)

@@ -23,6 +23,7 @@ static const double margin_misses = 0.22;   // of loads in a margin, which neigh
 static const double drift_turns = 400;      // in which blocks drift too far apart to share them
 static const double row_end_bytes = 700;    // what the ends of a tile's row cost, as margin
 static const double fetch_slowdown = 0.2;   // of a turn too long for the instruction cache
+static const double branch_cycles = 60;     // of a division, which a few warps cannot hide
 static const double wall_slowdown = 0.3;    // of the rule for the ends of a walk
 
 static double instructions_for(const Node *node) {
@@ -43,6 +44,11 @@ static double instructions_for(const Node *node) {
     }
 }
 
+static bool has_slow_path(const Node *node) {
+    return type_is_real(node->type) &&
+           (node->op == OP_DIVIDE || node->op == OP_SQRT || node->op == OP_MOD);
+}
+
 static void count_node(Work *work, const Flow *flow, NodeId id, int chunk_cells) {
     const Node *node = &flow->graph.nodes[id];
     int width = flow_width(flow, id);
@@ -57,6 +63,7 @@ static void count_node(Work *work, const Flow *flow, NodeId id, int chunk_cells)
     } else if (node->op < OP_COUNT) {
         double count = instructions_for(node);
         work->instructions += count;
+        work->branches += has_slow_path(node);
         if (type_is_real(node->type) && node->op != OP_SELECT)
             *(node->type == TYPE_F64 ? &work->doubles : &work->floats) += count;
     }
@@ -124,6 +131,7 @@ static double cycles_per_turn(const GpuLimits *limits, const StreamJob *job,
     double in_global = job->input_count + candidate->stored;
     double overhead = in_shared + in_global * (8 + chunks) / sqrt(stations);
     double issue = issue_cycles(limits, &candidate->work, overhead);
+    issue += branch_cycles * candidate->work.branches;
     if (candidate->work.instructions > CACHED_INSTRUCTIONS)
         issue *= 1 + fetch_slowdown;
     double shared = candidate->work.shared_cycles +

@@ -9,6 +9,7 @@
 typedef struct {
     double instructions;
     double floats, doubles; // those for each arithmetic unit
+    double branches;        // operations with a slow path for rare operands
     double shared_cycles;   // shuffles and seams
     double registers;       // kept from slice to slice
     double seams, lag;

@@ -57,6 +57,7 @@ static Work grow(Growth *growth, const StreamJob *job, const StreamShape *shape)
     return (Work){a->instructions + more * (b->instructions - a->instructions),
                   a->floats + more * (b->floats - a->floats),
                   a->doubles + more * (b->doubles - a->doubles),
+                  a->branches + more * (b->branches - a->branches),
                   a->shared_cycles + more * (b->shared_cycles - a->shared_cycles),
                   a->registers + more * (b->registers - a->registers),
                   a->seams + more * (b->seams - a->seams),

@@ -356,7 +356,6 @@ static INLINE void stream(const Arguments &arguments) {
 // the multiprocessors that have room first.
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
-
 #endif
     // The slower rule takes only the slices near a wall, unless a second start would cost more.
     constexpr bool HAS_ENDS = DIMENSIONS > 1 && !PERIODIC_SLICES && !SAME<Inner, End>;

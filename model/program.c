@@ -1,5 +1,7 @@
 #include "model/program.h"
 
+#include "model/arithmetic.h"
+
 #include <assert.h>
 #include <stdlib.h>
 
@@ -7,6 +9,15 @@ void program_free(Program *program) {
     graph_free(&program->graph);
     arena_free(&program->arena);
     *program = (Program){0};
+}
+
+int64_t index_map_apply(IndexMap map, int64_t index, int64_t size) {
+    switch (map) {
+    case MAP_WRAP: return cusim_wrap(index, size);
+    case MAP_NEAREST: return cusim_nearest(index, size);
+    case MAP_REFLECT: return cusim_reflect(index, size);
+    default: return cusim_mirror(index, size);
+    }
 }
 
 double program_time(const Program *program, int64_t step) {

@@ -10,6 +10,9 @@
 // Which cell inside the grid a read outside it starts from.
 typedef enum { MAP_NONE, MAP_WRAP, MAP_NEAREST, MAP_REFLECT, MAP_MIRROR } IndexMap;
 
+// That cell's index on an axis of `size` cells. Not for MAP_NONE.
+int64_t index_map_apply(IndexMap map, int64_t index, int64_t size);
+
 // The value outside one wall, in the program's precision:
 //   MAP_NONE              beta
 //   no alpha and no beta  inside, with no arithmetic

@@ -101,15 +101,6 @@ static Cells moved(Cells cells, const int32_t offset[AXES]) {
     return cells;
 }
 
-static int64_t map_index(IndexMap map, int64_t index, int64_t size) {
-    switch (map) {
-    case MAP_WRAP: return cusim_wrap(index, size);
-    case MAP_NEAREST: return cusim_nearest(index, size);
-    case MAP_REFLECT: return cusim_reflect(index, size);
-    default: return cusim_mirror(index, size);
-    }
-}
-
 // The last axis on which a cell needs a boundary, or -1. Halos count as inside.
 static int outside_axis(const Host *host, const int64_t cell[AXES]) {
     const Box *held = &host->layout.held;
@@ -135,7 +126,7 @@ static double read_cell(const Frame *frame, const Line *load, Cells cell) {
     double inside = 0;
     if (side->map != MAP_NONE) {
         Cells image = cell;
-        image.first[axis] = map_index(side->map, cell.first[axis], program->grid.size[axis]);
+        image.first[axis] = index_map_apply(side->map, cell.first[axis], program->grid.size[axis]);
         inside = read_cell(frame, load, image);
     }
     const Script *wall = load->outside[axis][high];

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from conftest import PROGRAM
+from jobs import assert_same
 
 FOLDER = Path(os.environ.get("CUSIM_BUILD", PROGRAM.parent)) / "emulator"
 
@@ -23,7 +24,5 @@ def assert_same_as_reference(cusim, config, ranks=None, **settings):
     environment = emulator(**settings)
     got = cusim.run(config, "--backend", "cuda", "--fuse", 1, env=environment, ranks=ranks)
     expected = cusim.run(config, "--backend", "reference")
-    assert got.keys() == expected.keys()
-    for name, values in expected.items():
-        assert got[name].tobytes() == values.tobytes(), name
+    assert_same(got, expected)
     return got

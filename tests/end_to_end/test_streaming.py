@@ -2,6 +2,7 @@
 
 import pytest
 from emulated import emulator
+from jobs import assert_same
 
 WALLS = """boundary = { x_min = "mirror"; x_max = { gradient = "t / 9 - y / 50"; transfer = 0.5; };
                         y_min = { value = "x / 99"; }; y_max = "nearest"; };"""
@@ -40,18 +41,13 @@ def model(size, bits, text):
                time = {{ steps = 23; dt = 0.125; }};"""
 
 
-def assert_same_bits(got, expected):
-    assert got.keys() == expected.keys()
-    assert [path for path in got if got[path].tobytes() != expected[path].tobytes()] == []
-
-
 @pytest.mark.parametrize("case", CASES)
 def test_a_shape_gives_the_reference_bits(cusim, case):
     shape, *parts = CASES[case]
     env = {**emulator(), "CUSIM_CUDA_SHAPE": shape}
     expected = cusim.run(model(*parts), "--backend", "reference")
     assert f"shape {shape}" in cusim("check", "model.cfg", "--backend", "cuda", env=env).stdout
-    assert_same_bits(cusim.run(model(*parts), "--backend", "cuda", "--force", env=env), expected)
+    assert_same(cusim.run(model(*parts), "--backend", "cuda", "--force", env=env), expected)
 
 
 @pytest.mark.parametrize("case", ["fields handed on", "seams, wrapped", "a ring"])
@@ -60,7 +56,7 @@ def test_a_shape_gives_them_on_two_ranks(cusim, case):
     config = model([*size[:-1], 2 * size[-1] + 1], *parts)
     env = {**emulator(), "CUSIM_CUDA_SHAPE": shape}
     expected = cusim.run(config, "--backend", "reference")
-    assert_same_bits(cusim.run(config, "--backend", "cuda", "--force", env=env, ranks=2), expected)
+    assert_same(cusim.run(config, "--backend", "cuda", "--force", env=env, ranks=2), expected)
 
 
 @pytest.mark.parametrize("shape", ["5,1,32,1,2,2", "4,1,32,1,0,1", "4,2,32,1,2,2", "wide", "4,,"])

@@ -172,10 +172,7 @@ static FlowValue ghost(Tracer *tracer, const Read *read, Position position, int 
         return side_value(tracer, side->beta, position);
     int64_t size = tracer->program->grid.size[axis], index = origin + position.at[axis];
     Position image = position;
-    image.at[axis] = (int)((side->map == MAP_NEAREST   ? cusim_nearest(index, size)
-                            : side->map == MAP_REFLECT ? cusim_reflect(index, size)
-                                                       : cusim_mirror(index, size)) -
-                           origin);
+    image.at[axis] = (int)(index_map_apply(side->map, index, size) - origin);
     FlowValue inside = resolve(tracer, read, image, axis - 1);
     if (!side->alpha)
         return inside;

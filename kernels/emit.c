@@ -55,7 +55,7 @@ static const char *const real_forms[OP_COUNT] = {
 // Where ints differ.
 static const char *const integer_forms[OP_COUNT] = {
     [OP_ABS] = "$0 < 0 ? -$0 : $0",
-    [OP_MOD] = "$0 % $1 + ($0 % $1 < 0 ? $1 : 0)",
+    [OP_MOD] = "$1 & ($1 - 1) ? $0 % $1 + ($0 % $1 < 0 ? $1 : 0) : $0 & ($1 - 1)",
     [OP_MIN] = "$0 < $1 ? $0 : $1",
     [OP_MAX] = "$0 > $1 ? $0 : $1",
 };

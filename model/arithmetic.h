@@ -79,15 +79,49 @@ PORTABLE float cusim_fractionf(uint64_t bits) {
     return (float)(int32_t)(bits >> 40) * 0x1p-24F;
 }
 
-// min and max give NaN if either operand is one, and order -0 below +0. mod and sign are NumPy's.
-// normal is Box and Muller's transform.
-#define CUSIM_REAL_FUNCTIONS(real, f)                                                              \
+// min and max give NaN if either operand is one, and order -0 below +0.
+#define CUSIM_EXTREMES(real, f)                                                                    \
     PORTABLE real cusim_min##f(real a, real b) {                                                   \
         return (a < b) | (a != a) | ((a == b) & (copysign##f((real)1, a) < 0)) ? a : b;            \
     }                                                                                              \
     PORTABLE real cusim_max##f(real a, real b) {                                                   \
         return (a > b) | (a != a) | ((a == b) & (copysign##f((real)1, a) > 0)) ? a : b;            \
-    }                                                                                              \
+    }
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+PORTABLE float cusim_minf(float a, float b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+PORTABLE float cusim_maxf(float a, float b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+
+// A minimum is negative if `a` is, and a maximum only if `a` is. That settles the zeros.
+PORTABLE double cusim_min(double a, double b) {
+    return __longlong_as_double(__double_as_longlong((a < b) | (a != a) ? a : b) |
+                                (__double_as_longlong(a) & 1ULL << 63));
+}
+
+PORTABLE double cusim_max(double a, double b) {
+    return __longlong_as_double(__double_as_longlong((a > b) | (a != a) ? a : b) &
+                                (__double_as_longlong(a) | ~0ULL >> 1));
+}
+#else
+CUSIM_EXTREMES(float, f)
+CUSIM_EXTREMES(double, )
+#endif
+
+#ifdef __CUDACC_RTC__
+template <class T> PORTABLE T multiply_add(T a, T b, T c) {
+    return sizeof(T) == sizeof(float) ? (T)fmaf(a, b, c) : (T)fma((double)a, (double)b, (double)c);
+}
+#endif
+
+// mod and sign are NumPy's. normal is Box and Muller's transform.
+#define CUSIM_REAL_FUNCTIONS(real, f)                                                              \
     PORTABLE real cusim_mod##f(real a, real b) {                                                   \
         real rest = fmod##f(a, b);                                                                 \
         return rest == 0 ? copysign##f((real)0, b) : (rest < 0) != (b < 0) ? rest + b : rest;      \

@@ -1,24 +1,12 @@
 #include "kernels/cuda/gather.h"
 
+#include "kernels/cuda/price.h"
 #include "kernels/cuda/templates/arguments.h"
 
 #include <stdlib.h>
 
 // Several rows are a luxury; one row of chunks is worth nearly all of a thread's registers.
 enum { ROWS_REGISTERS = 96, ROW_REGISTERS = 168, ROWS_COST = 1200, ROW_COST = 4000 };
-
-static double cost_of(const Node *node) {
-    switch (node->op) {
-    case OP_CONSTANT: return 0;
-    case OP_FILTER: return INFINITY;
-    case OP_UNIFORM: return 60;
-    case OP_NORMAL: return 200;
-    case OP_MOD: return 50;
-    case OP_DIVIDE:
-    case OP_SQRT: return 12;
-    default: return node->op >= OP_EXP ? 80 : 1;
-    }
-}
 
 static void find_inputs(Gather *gather, const Program *program) {
     bool *seen = memory_new((size_t)program->field_count, sizeof *seen);
@@ -27,7 +15,8 @@ static void find_inputs(Gather *gather, const Program *program) {
         graph_needed(&program->graph, gather->roots.nodes, gather->roots.count, true, &count);
     for (int i = 0; i < count; i++) {
         const Node *node = &program->graph.nodes[needed[i]];
-        gather->cost += cost_of(node);
+        Price price = price_of(&program->graph, node);
+        gather->cost += node->op == OP_FILTER ? INFINITY : price.instructions + price.slow_path;
         if (node->op != OP_LOAD)
             continue;
         *APPEND(gather->loads, gather->load_count) = needed[i];

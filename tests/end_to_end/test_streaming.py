@@ -17,6 +17,16 @@ NOISE = """fields = { u = { }; v = { initial = 1; }; w = { initial = "ix"; }; };
 # Reads along y alone, so that only `interior` tells the tiles at the sides from the others.
 UPWIND = """fields = { u = { initial = "uniform()"; }; };
             update = "u = 0.5*u + 0.25*u[0, 1] + 0.25*u[0, -1] + ix where ix > 0";"""
+# Quotients and roots in a row, on values from normal down to zero.
+QUOTIENTS = """definitions = { f = "(u[1] - u) / 0.9 / (1 + v)"; g = "(u[0, 1] - u) / 6"; };
+               fields = { u = { initial = "uniform() * 2^(-4 * ix)"; }; v = { initial = "ix"; }; };
+               update = "u, v = u + (f - f[-1] + g - g[0, -1]) / 7, sqrt(v + v[0, 1]) / 3";"""
+# Functions of position: at neighbours too, as a mask, and beyond the stage's reach.
+POSITION = """definitions = { k = "1 / (5 + mod(ix*iy, 7))"; f = "(k + k[0, 1]) * (u[0, 1] - u)"; };
+              fields = { u = { initial = "uniform()"; }; };
+              update = ( "u = u + k[1, -1] - k[0, 9]",
+                         "u = u + f - f[0, -1] + k[-1]*u[1] where mod(ix + 2*iy, 3) > 0" );"""
+ACROSS = POSITION.replace("iy", "iz").replace("[0, ", "[0, 0, ").replace("[1, ", "[1, 0, ")
 ZERO, PERIODIC = 'boundary = "zero";', 'boundary = "periodic";'
 LINE = 'fields = { u = { initial = "uniform()"; }; }; update = "u = u + 0.2*laplacian(u, 4)";'
 
@@ -31,6 +41,11 @@ CASES = {
     "seams, all walls": ("4,4,8,8,3,1", [83, 85, 90], 32, WALLS + NOISE),
     "seams, wrapped": ("2,3,16,8,2,1,2,1", [45, 37, 9], 64, PERIODIC + WAVE),
     "seams beyond the next patch": ("8,1,8,16,2,1,3,1", [70, 30, 11], 32, WALLS + WAVE),
+    "quotients, ragged wall": ("8,1,32,1,2,2", [601, 40], 32, WALLS + QUOTIENTS),
+    "quotients, seams": ("2,2,16,8,2,1", [301, 19, 7], 64, ZERO + QUOTIENTS),
+    "tables": ("4,1,32,1,2,2", [300, 70], 32, PERIODIC + POSITION),
+    "position in registers": ("4,2,8,16,3,1", [50, 40, 9], 32, ZERO + ACROSS),
+    "position in registers, wrapped": ("2,2,16,8,2,1", [37, 21, 5], 64, PERIODIC + ACROSS),
     "a line": ("12,1,32,1,5,1", [2003], 32, 'boundary = "reflect";' + LINE),
     "a ring": ("4,1,32,1,4,1", [2005], 64, PERIODIC + LINE),
 }
@@ -50,7 +65,7 @@ def test_a_shape_gives_the_reference_bits(cusim, case):
     assert_same(cusim.run(model(*parts), "--backend", "cuda", "--force", env=env), expected)
 
 
-@pytest.mark.parametrize("case", ["fields handed on", "seams, wrapped", "a ring"])
+@pytest.mark.parametrize("case", ["fields handed on", "seams, wrapped", "tables", "position in registers, wrapped", "a ring"])
 def test_a_shape_gives_them_on_two_ranks(cusim, case):
     shape, size, *parts = CASES[case]
     config = model([*size[:-1], 2 * size[-1] + 1], *parts)
@@ -73,11 +88,18 @@ def test_the_plan_says_why_a_model_is_not_fused(cusim):
     assert "reads too far" in cusim("check", config, "--backend", "cuda").stdout
 
 
-def test_a_step_bound_by_true_division_is_not_fused(cusim):
-    def plan(divisor):
-        mean = f'fields = {{ u = {{ }}; }}; update = "u = (u[1] + u[-1] + u[0, 1]) / {divisor}";'
-        config = cusim.write("model.cfg", model([8192, 8192], 32, ZERO + mean))
-        return cusim("check", config, "--backend", "cuda").stdout
-
-    assert "streaming kernel" in plan(4)
-    assert "streaming kernel" not in plan(3)
+@pytest.mark.parametrize("bits", [32, 64])
+@pytest.mark.parametrize(
+    "update",
+    [
+        "u = (u[1] + u[-1] + u[0, 1]) / 3",
+        "u = u[1] / (1 + u[0, 1])",
+        "u = sqrt(u[1]^2 + u[0, 1]^2)",
+        "u = correlate(u, w)",
+    ],
+)
+def test_heavy_steps_are_streamed(cusim, update, bits):
+    text = f"""arrays = {{ w = {{ size = [9, 9]; value = "1 + ix*iy"; }}; }};
+               fields = {{ u = {{ }}; }}; update = "{update}";"""
+    config = cusim.write("model.cfg", model([8192, 8192], bits, ZERO + text))
+    assert "streaming kernel" in cusim("check", config, "--backend", "cuda").stdout

@@ -2,6 +2,9 @@
 
 #include "base/numbers.h"
 #include "kernels/access.h"
+#include "kernels/cuda/gather.h"
+#include "kernels/cuda/price.h"
+#include "kernels/cuda/stream/batch.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,30 +26,18 @@ static const double margin_misses = 0.22;   // of loads in a margin, which neigh
 static const double drift_turns = 400;      // in which blocks drift too far apart to share them
 static const double row_end_bytes = 700;    // what the ends of a tile's row cost, as margin
 static const double fetch_slowdown = 0.2;   // of a turn too long for the instruction cache
-static const double branch_cycles = 60;     // of a division, which a few warps cannot hide
+static const double branch_cycles = 12;     // that a few warps cannot hide
+static const double lone_load_cycles = 12;  // in a general kernel
 static const double wall_slowdown = 0.3;    // of the rule for the ends of a walk
 
-static double instructions_for(const Node *node) {
-    double twice = node->type == TYPE_F64 ? 2 : 1;
-    switch (node->op) {
-    case OP_NEGATE:
-    case OP_ABS: return 0;
-    case OP_SELECT: return twice;
-    case OP_MIN:
-    case OP_MAX:
-    case OP_SIGN: return node->type == TYPE_INT ? 1 : 5;
-    case OP_DIVIDE:
-    case OP_SQRT: return 12;
-    case OP_MOD: return node->type == TYPE_INT ? 6 : 40;
-    case OP_UNIFORM: return 100;
-    case OP_NORMAL: return 100 + 60 * twice;
-    default: return node->op >= OP_EXP ? 25 * twice : 1;
-    }
-}
-
-static bool has_slow_path(const Node *node) {
-    return type_is_real(node->type) &&
-           (node->op == OP_DIVIDE || node->op == OP_SQRT || node->op == OP_MOD);
+// The forms of templates/guess.cuh share their branches, which batch.h counts.
+static Price price_in_flow(const Flow *flow, const Node *node) {
+    bool is_double = node->type == TYPE_F64;
+    if (node->op == FLOW_SCALE)
+        return (Price){is_double ? 4.5 : 3.5, 2, .slow_path = is_double ? 12 : 8};
+    if (node->op == OP_DIVIDE || node->op == OP_SQRT)
+        return is_double ? (Price){17, 10, .slow_path = 7} : (Price){11, 6, .slow_path = 3};
+    return price_of(&flow->graph, node);
 }
 
 static void count_node(Work *work, const Flow *flow, NodeId id, int chunk_cells) {
@@ -60,17 +51,20 @@ static void count_node(Work *work, const Flow *flow, NodeId id, int chunk_cells)
         work->shared_cycles += width;
     } else if (node->op == FLOW_RESULT) {
         work->lag = fmax(work->lag, flow->facts[id].lag);
-    } else if (node->op < OP_COUNT) {
-        double count = instructions_for(node);
-        work->instructions += count;
-        work->branches += has_slow_path(node);
-        if (type_is_real(node->type) && node->op != OP_SELECT)
-            *(node->type == TYPE_F64 ? &work->doubles : &work->floats) += count;
+    } else if (node->op < OP_COUNT || node->op == FLOW_SCALE) {
+        Price price = price_in_flow(flow, node);
+        work->instructions += price.instructions;
+        work->code += price.slow_path;
+        work->branches += price.branches;
+        *(node->type == TYPE_F64 ? &work->doubles : &work->floats) += price.arithmetic;
     }
 }
 
 Work cost_work(const Flow *flow, const StreamJob *job) {
-    Work work = {.seams = flow->seam_count};
+    Batches batches = batches_find(flow);
+    Work work = {
+        .branches = batches.count, .registers = batches.registers, .seams = flow->seam_count};
+    batches_free(&batches);
     bool *held = memory_new((size_t)flow->graph.count, sizeof *held);
     for (NodeId id = 1; id < flow->graph.count; id++) {
         const FlowFacts *facts = &flow->facts[id];
@@ -89,6 +83,7 @@ Work cost_work(const Flow *flow, const StreamJob *job) {
         }
     }
     free(held);
+    work.code += work.instructions;
     return work;
 }
 
@@ -132,7 +127,7 @@ static double cycles_per_turn(const GpuLimits *limits, const StreamJob *job,
     double overhead = in_shared + in_global * (8 + chunks) / sqrt(stations);
     double issue = issue_cycles(limits, &candidate->work, overhead);
     issue += branch_cycles * candidate->work.branches;
-    if (candidate->work.instructions > CACHED_INSTRUCTIONS)
+    if (candidate->work.code > CACHED_INSTRUCTIONS)
         issue *= 1 + fetch_slowdown;
     double shared = candidate->work.shared_cycles +
                     CHUNK_SHARED_CYCLES * (in_shared + chunks * in_global / stations);
@@ -213,9 +208,21 @@ Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Candid
     return best;
 }
 
+// For a cell. A stage that reads too much for its chunks to fit in registers loads cell by cell.
+static double loading_cycles(const Program *program, const Stage *stage) {
+    Gather gather;
+    Roots roots;
+    roots.nodes = access_roots(program, stage, &roots.count);
+    gather_open(&gather, program, roots);
+    gather_widen(&gather, program, 1);
+    double cycles = gather.load_count * (gather.width > 1 ? 1 : lone_load_cycles);
+    gather_close(&gather);
+    return cycles;
+}
+
 double cost_unfused(const GpuLimits *limits, const StreamJob *job, const Work *work, double cells) {
     const Program *program = job->program;
-    double seconds = 0, bytes = 0;
+    double seconds = 0, bytes = 0, loading = 4;
     for (int i = 0; i < job->sweep->stage_count; i++) {
         const Stage *stage = &job->sweep->stages[i];
         Access *accesses = access_find(program, stage);
@@ -225,12 +232,13 @@ double cost_unfused(const GpuLimits *limits, const StreamJob *job, const Work *w
         for (int s = 0; s < stage->map.count; s++)
             computed += access_renamed(program, &stage->map.stores[s]) < 0;
         free(accesses);
+        loading += loading_cycles(program, stage);
         bytes += cells * (moved + computed) * (double)type_size(program->precision);
         seconds += computed ? launch_seconds : 0;
     }
     // Such a kernel loads every neighbour from the cache, and finds fewer there the farther it
     // reads.
-    double cycles = issue_cycles(limits, work, 0.5 * job->loads + 4) / issue_share;
+    double cycles = issue_cycles(limits, work, loading) / issue_share;
     double compute =
         cells / WARP * cycles / SCHEDULERS / limits->multiprocessors / limits->clock_hz;
     double share = general_share / (1 + 0.03 * job->reach[2]);

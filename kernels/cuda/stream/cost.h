@@ -8,10 +8,11 @@
 // What one warp does with one slice.
 typedef struct {
     double instructions;
+    double code;            // those, and the slow paths among them
     double floats, doubles; // those for each arithmetic unit
-    double branches;        // operations with a slow path for rare operands
+    double branches;        // to slow paths for rare operands
     double shared_cycles;   // shuffles and seams
-    double registers;       // kept from slice to slice
+    double registers;       // kept from slice to slice, or up to a branch
     double seams, lag;
 } Work;
 

@@ -55,6 +55,7 @@ static Work grow(Growth *growth, const StreamJob *job, const StreamShape *shape)
     const Work *a = &growth->traced[TRACED_LEVELS - 2], *b = a + 1;
     double more = shape->levels - (TRACED_LEVELS - 1);
     return (Work){a->instructions + more * (b->instructions - a->instructions),
+                  a->code + more * (b->code - a->code),
                   a->floats + more * (b->floats - a->floats),
                   a->doubles + more * (b->doubles - a->doubles),
                   a->branches + more * (b->branches - a->branches),

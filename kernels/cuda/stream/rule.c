@@ -1,19 +1,24 @@
 #include "kernels/cuda/stream/rule.h"
 
 #include "base/numbers.h"
+#include "kernels/cuda/stream/batch.h"
+#include "kernels/cuda/stream/cost.h"
 #include "kernels/emit.h"
 
+#include <math.h>
 #include <stdlib.h>
 
-// A larger loop would not stay in the instruction cache.
-enum { UNROLLED_OPERATIONS = 1800 };
+// A larger loop would not stay in the instruction cache. A third copy gains less than the second.
+enum { TWICE_INSTRUCTIONS = 1900, UNROLLED_INSTRUCTIONS = 1000 };
 
-// Node 7 is v7 in the turn that computes it, and the member v7_2 two turns later.
+// Node 7 is v7 in the turn that computes it, and the member v7_2 two turns later. A bool waits as
+// a Mask.
 typedef struct {
     Text *out;
     const Flow *flow;
     const StreamJob *job;
     const StreamShape *shape;
+    Batches batches;
     bool *written; // by node
 } Writer;
 
@@ -82,6 +87,9 @@ static void write_expression(const Writer *writer, NodeId id) {
         text_printf(out, "context.origin[%d] + %d", node->slot, number);
     } else if (node->op == OP_STEP || node->op == OP_PASS) {
         text_printf(out, "context.%s + %d", node->op == OP_STEP ? "step" : "pass", number);
+    } else if (node->op == OP_SELECT && type_is_real(node->type) &&
+               flow_wait(writer->flow, id, 0) > 0) {
+        text_printf(out, "%s.choose(%s, %s)", names[0], names[1], names[2]);
     } else {
         emit_operation(out, node, names);
     }
@@ -120,6 +128,58 @@ static void write_seam(const Writer *writer, NodeId leader) {
     text_add(writer->out, "}};\n");
 }
 
+static void write_guess(const Writer *writer, NodeId id) {
+    const Node *node = &writer->flow->graph.nodes[id];
+    const char *form = node->op == FLOW_SCALE ? "scale" : node->op == OP_SQRT ? "root" : "divide";
+    text_printf(writer->out, "        %s v%d = guess.%s(", type_name(writer->flow, id), id, form);
+    for (int i = 0; i < MAX_OPERANDS && node->operand[i]; i++) {
+        text_add(writer->out, i ? ", " : "");
+        write_operand(writer, writer->out, id, i);
+    }
+    text_add(writer->out, ");\n");
+}
+
+static void write_redo(const Writer *writer, NodeId id) {
+    const Node *node = &writer->flow->graph.nodes[id];
+    text_printf(writer->out, "%s<%s>{v%d, ",
+                node->op == FLOW_SCALE ? "Scaled"
+                : node->op == OP_SQRT  ? "Root"
+                                       : "Quotient",
+                type_name(writer->flow, id), id);
+    write_operand(writer, writer->out, id, 0);
+    text_add(writer->out, node->op == OP_SQRT ? "" : ", ");
+    if (node->op == FLOW_SCALE)
+        emit_real(writer->out, node->type, node->real);
+    else if (node->op == OP_DIVIDE)
+        write_operand(writer, writer->out, id, 1);
+    text_add(writer->out, "}");
+}
+
+static void write_node(const Writer *writer, NodeId id);
+
+static void write_needs(const Writer *writer, NodeId id) {
+    const Node *node = &writer->flow->graph.nodes[id];
+    for (int i = 0; i < MAX_OPERANDS && node->op != FLOW_SEAM; i++)
+        if (flow_wait(writer->flow, id, i) == 0)
+            write_node(writer, node->operand[i]);
+}
+
+static void write_batch(const Writer *writer, NodeId first) {
+    const NodeId *next = writer->batches.next;
+    for (NodeId id = first; id; id = next[id])
+        write_needs(writer, id);
+    text_add(writer->out, "        guess = {};\n");
+    for (NodeId id = first; id; id = next[id]) {
+        writer->written[id] = true;
+        write_guess(writer, id);
+    }
+    text_add(writer->out, "        if (guess.failed())\n            redo(");
+    for (NodeId id = first; id; id = next[id]) {
+        write_redo(writer, id);
+        text_add(writer->out, next[id] ? ",\n                 " : ");\n");
+    }
+}
+
 // Writes a node after what it needs from this turn.
 static void write_node(const Writer *writer, NodeId id) {
     const Flow *flow = writer->flow;
@@ -127,9 +187,11 @@ static void write_node(const Writer *writer, NodeId id) {
     if (!flow->facts[id].live || writer->written[id] || flow->facts[id].is_slice ||
         node->op == OP_CONSTANT || is_preloaded(node->op))
         return;
-    for (int i = 0; i < MAX_OPERANDS && node->op != FLOW_SEAM; i++)
-        if (flow_wait(flow, id, i) == 0)
-            write_node(writer, node->operand[i]);
+    if (writer->batches.first[id]) {
+        write_batch(writer, writer->batches.first[id]);
+        return;
+    }
+    write_needs(writer, id);
     writer->written[id] = true;
     if (node->op == FLOW_SEAM)
         write_seam_read(writer, id);
@@ -151,6 +213,8 @@ static void write_advance(const Writer *writer) {
     text_add(writer->out, "    // NOLINTNEXTLINE(readability-function-size)\n"
                           "    INLINE void advance(const Context &context, const Walk &walk,\n"
                           "                        const Patch *inputs, Patch *results) {\n");
+    if (writer->batches.count > 0)
+        text_add(writer->out, "        Guess guess;\n");
     // Last nodes first: a partial sum is then used up before its successor needs the register.
     for (int stage = 0; stage < flow->stage_end_count; stage++) {
         NodeId begin = stage ? flow->stage_ends[stage - 1] : 1;
@@ -172,7 +236,8 @@ static void write_members(const Writer *writer) {
     for (NodeId id = 1; id < flow->graph.count; id++) {
         const Node *node = &flow->graph.nodes[id];
         for (int wait = 1; wait <= flow->facts[id].wait; wait++)
-            text_printf(writer->out, "    %s v%d_%d = 0;\n", type_name(flow, id), id, wait);
+            text_printf(writer->out, "    %s v%d_%d = 1;\n",
+                        node->type == TYPE_BOOL ? "Mask" : type_name(flow, id), id, wait);
         if (!flow->facts[id].live || !is_preloaded(node->op))
             continue;
         text_printf(writer->out, "    double v%d;\n", id);
@@ -256,20 +321,27 @@ static void write_halos(const Writer *writer) {
 // Unrolling by one more than the longest wait lets registers take turns with no copies.
 static void write_timing(const Writer *writer) {
     const Flow *flow = writer->flow;
-    int64_t lag = 0, wait = 0, operations = 1;
+    int64_t lag = 0, wait = 0;
     for (NodeId id = 1; id < flow->graph.count; id++) {
         if (flow->graph.nodes[id].op == FLOW_RESULT)
             lag = greatest(lag, flow->facts[id].lag);
         wait = greatest(wait, flow->facts[id].wait);
-        operations += flow->facts[id].live;
     }
-    int64_t unroll = greatest(1, least(wait + 1, UNROLLED_OPERATIONS / operations));
+    Work work = cost_work(flow, writer->job);
+    double size = fmax(1, (work.instructions + work.code) / 2);
+    int64_t unroll = least(wait + 1, greatest(2 * size <= TWICE_INSTRUCTIONS ? 2 : 1,
+                                              (int64_t)(UNROLLED_INSTRUCTIONS / size)));
     text_printf(writer->out, "    static constexpr int LAG = %d, UNROLL = %d;\n", (int)lag,
                 writer->shape->unroll ? writer->shape->unroll : (int)unroll);
 }
 
 void rule_emit(Text *out, const Flow *flow, const StreamJob *job, const StreamShape *shape) {
-    Writer writer = {out, flow, job, shape, memory_new((size_t)flow->graph.count, sizeof(bool))};
+    Writer writer = {out,
+                     flow,
+                     job,
+                     shape,
+                     batches_find(flow),
+                     memory_new((size_t)flow->graph.count, sizeof(bool))};
     write_timing(&writer);
     write_reads(&writer);
     write_halos(&writer);
@@ -277,5 +349,6 @@ void rule_emit(Text *out, const Flow *flow, const StreamJob *job, const StreamSh
     write_lags(&writer, FLOW_RESULT, "result_lag");
     write_members(&writer);
     write_advance(&writer);
+    batches_free(&writer.batches);
     free(writer.written);
 }

@@ -8,7 +8,12 @@
 // Beyond these, a thread's state cannot fit in its registers, or an index in an int.
 enum { MAX_OPERATIONS = 1500, MAX_REACH = 12, MAX_SIZE = 1 << 30 };
 
-// Counts the loads, and says what keeps the sweep from being fused, if anything.
+static bool has_slow_path(const Node *node) {
+    return type_is_real(node->type) && (node->op == OP_DIVIDE || node->op == OP_SQRT ||
+                                        node->op == OP_MOD || node->op >= OP_EXP);
+}
+
+// Notes slow paths, and says what keeps the sweep from being fused, if anything.
 static const char *survey(StreamJob *job) {
     const Program *program = job->program;
     const Grid *grid = &program->grid;
@@ -19,8 +24,9 @@ static const char *survey(StreamJob *job) {
         NodeId *roots = access_roots(program, &job->sweep->stages[i], &root_count);
         NodeId *needed = graph_needed(&program->graph, roots, root_count, false, &count);
         for (int n = 0; n < count; n++) {
-            has_filter |= program->graph.nodes[needed[n]].op == OP_FILTER;
-            job->loads += program->graph.nodes[needed[n]].op == OP_LOAD;
+            const Node *node = &program->graph.nodes[needed[n]];
+            has_filter |= node->op == OP_FILTER;
+            job->has_slow_paths |= has_slow_path(node);
         }
         operations += count;
         free(needed);

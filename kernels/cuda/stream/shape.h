@@ -17,9 +17,10 @@ typedef struct {
     const Program *program;
     const Sweep *sweep;
     int reach[AXES]; // of one iteration
-    int loads;       // in one iteration of one cell
-    int chunk_cells; // in one 16-byte access
-    bool split;      // across ranks
+
+    int chunk_cells;     // in one 16-byte access
+    bool split;          // across ranks
+    bool has_slow_paths; // some operation takes longer on rare operands
     // The fields whose values at the start of an iteration matter.
     int inputs[MAX_STREAM_FIELDS], input_count;
 } StreamJob;

@@ -47,6 +47,8 @@ static void emit_constants(Text *out, const StreamJob *job, const StreamShape *s
                   gpu_row_bytes(program->grid.size[0], program->precision) /
                       (int64_t)type_size(program->precision));
     emit_constant(out, "SPLIT", job->split);
+    emit_constant(out, "SLOW_PATHS", job->has_slow_paths);
+    emit_constant(out, "SHARED_CHUNKS", memory.total);
     emit_constant(out, "SLICES", axis < 0 ? 1 : program->grid.size[axis]);
     emit_constant(out, "PERIODIC_SLICES", axis >= 0 && program->grid.periodic[axis]);
     emit_constant(out, "REACH", axis < 0 ? 0 : job->reach[axis]);
@@ -116,6 +118,7 @@ int stream_emit(Text *out, const StreamJob *job, const StreamShape *shape,
     emit_prelude(out);
     emit_constants(out, job, shape, results->count, seam_count);
     text_add(out, embedded_stream_launch_h);
+    text_add(out, embedded_guess_cuh);
     text_add(out, embedded_stream_cuh);
     text_add(out, text_string(&rules));
     text_printf(out,

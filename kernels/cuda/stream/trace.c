@@ -5,6 +5,8 @@
 #include "kernels/cuda/stream/flow.h"
 
 #include "kernels/access.h"
+#include "kernels/cuda/stream/divisor.h"
+#include "kernels/cuda/stream/stationary.h"
 #include "model/arithmetic.h"
 
 #include <math.h>
@@ -28,10 +30,11 @@ typedef struct {
     unsigned walls;
     int span[AXES]; // of a patch
     int patch_cells;
-    FlowValue *cells;                      // by field, then by cell
-    FlowValue *stage_values, *side_values; // by node of the program
+    FlowValue *cells;                                          // by field, then by cell
+    FlowValue *stage_values, *side_values, *stationary_values; // by node of the program
     Seam *seams;
     int level;
+    bool shares_slice;
     const Access *accesses; // of the stage at hand
 } Tracer;
 
@@ -52,10 +55,12 @@ static FlowValue integer(Tracer *tracer, int64_t value) {
 }
 
 // Each stage has its own slice index, so that no test of it waits from one level to the next.
+// What is to wait takes the one that all share.
 static FlowValue index_leaf(Tracer *tracer, Op op, int axis, int place, FlowFacts facts) {
     facts.varies = facts.is_slice = axis == stream_axis(tracer->job);
-    Node node = {.op = op, .type = TYPE_INT, .slot = axis};
-    node.integer = facts.is_slice ? tracer->flow->stage_end_count : place;
+    Node node = {.op = op, .type = TYPE_INT, .slot = axis, .integer = place};
+    if (facts.is_slice)
+        node.integer = tracer->shares_slice ? -1 : tracer->flow->stage_end_count;
     return flow_leaf(tracer->flow, node, facts);
 }
 
@@ -89,9 +94,28 @@ static FlowValue cell_index(Tracer *tracer, int axis, int place) {
     return index_leaf(tracer, OP_INDEX, axis, place, facts);
 }
 
+static FlowValue real_constant(Tracer *tracer, Type type, double value) {
+    return flow_leaf(tracer->flow, (Node){.op = OP_CONSTANT, .type = type, .real = value},
+                     (FlowFacts){0});
+}
+
+static FlowValue quotient(Tracer *tracer, Type type, FlowValue dividend, FlowValue divisor) {
+    Node constant = tracer->flow->graph.nodes[divisor.id];
+    Inverse inverse;
+    if (constant.op != OP_CONSTANT || !tracer->flow->facts[dividend.id].varies ||
+        !divisor_invert(type, constant.real, &inverse))
+        return apply(tracer, OP_DIVIDE, type, dividend, divisor, (FlowValue){0});
+    FlowValue high = real_constant(tracer, type, inverse.high);
+    FlowValue low = real_constant(tracer, type, inverse.low);
+    return flow_apply(tracer->flow, (Node){.op = FLOW_SCALE, .type = type, .real = constant.real},
+                      (FlowValue[]){dividend, high, low});
+}
+
 // A node that is neither a load nor an index, given the values of its operands.
 static FlowValue translate(Tracer *tracer, Node node, const FlowValue *values) {
     bool counts_steps = tracer->job->sweep->counter == SWEEP_STEPS;
+    if (node.op == OP_DIVIDE)
+        return quotient(tracer, node.type, values[node.operand[0]], values[node.operand[1]]);
     if (node.operand[0])
         return flow_apply(tracer->flow, node,
                           (FlowValue[]){values[node.operand[0]], values[node.operand[1]],
@@ -231,6 +255,24 @@ static FlowValue trace_node(Tracer *tracer, const Node *node, Position cell) {
     return resolve(tracer, &read, cell, tracer->program->grid.dimensions - 1);
 }
 
+// A neighbour's index is that neighbour's own node, so a function of it is computed once. The walk
+// starts early enough only for neighbours within the stage's reach.
+static FlowValue trace_stationary(Tracer *tracer, const Node *node, Position cell,
+                                  const int reach[AXES]) {
+    const Grid *grid = &tracer->program->grid;
+    int axis;
+    int64_t offset;
+    if (!stationary_is_index(tracer->program, node, &axis, &offset) || llabs(offset) > reach[axis])
+        return translate(tracer, *node, tracer->stationary_values);
+    tracer->shares_slice = true;
+    FlowValue index = raw_index(tracer, axis, cell.at[axis] + (int)offset);
+    tracer->shares_slice = false;
+    if (!grid->periodic[axis])
+        return index;
+    return apply(tracer, OP_MOD, TYPE_INT, index, integer(tracer, grid->size[axis]),
+                 (FlowValue){0});
+}
+
 static void trace_stage(Tracer *tracer, const Stage *stage) {
     const Program *program = tracer->program;
     int root_count, count, patch_cells = tracer->patch_cells;
@@ -238,23 +280,32 @@ static void trace_stage(Tracer *tracer, const Stage *stage) {
     NodeId *needed = graph_needed(&program->graph, roots, root_count, false, &count);
     Access *accesses = access_find(program, stage);
     FlowValue *stored = memory_new((size_t)root_count * (size_t)patch_cells, sizeof *stored);
+    Stationary *stationary = stationary_find(tracer->job, needed, count);
+    int reach[AXES];
+    sweep_reach(program, &(Sweep){.stages = stage, .stage_count = 1}, reach);
     tracer->accesses = accesses;
     for (int cell = 0; cell < patch_cells; cell++) {
         Position position = {{cell % tracer->span[0], cell / tracer->span[0], 0}};
-        for (int i = 0; i < count; i++)
-            tracer->stage_values[needed[i]] =
-                trace_node(tracer, &program->graph.nodes[needed[i]], position);
-        for (int i = 0; i < root_count; i++) {
-            int renamed = access_renamed(program, &stage->map.stores[i]);
-            stored[i * patch_cells + cell] = renamed < 0
-                                                 ? tracer->stage_values[roots[i]]
-                                                 : tracer->cells[renamed * patch_cells + cell];
+        for (const NodeId *id = needed; id < needed + count; id++) {
+            const Node *node = &program->graph.nodes[*id];
+            if (stationary[*id])
+                tracer->stationary_values[*id] = trace_stationary(tracer, node, position, reach);
+            tracer->stage_values[*id] = stationary[*id] == STATIONARY_KEPT
+                                            ? tracer->stationary_values[*id]
+                                            : trace_node(tracer, node, position);
         }
+        // A change of name reads like any load, so that both share one masked slice.
+        for (int i = 0; i < root_count; i++)
+            stored[i * patch_cells + cell] =
+                roots[i] ? tracer->stage_values[roots[i]]
+                         : trace_node(tracer, &program->graph.nodes[stage->map.stores[i].value],
+                                      position);
     }
     for (int i = 0; i < root_count; i++)
         memcpy(&tracer->cells[stage->map.stores[i].field * patch_cells], &stored[i * patch_cells],
                (size_t)patch_cells * sizeof *stored);
     *APPEND(tracer->flow->stage_ends, tracer->flow->stage_end_count) = tracer->flow->graph.count;
+    free(stationary);
     free(stored);
     free(accesses);
     free(needed);
@@ -290,6 +341,7 @@ void flow_trace(Flow *flow, const StreamJob *job, const StreamShape *shape,
         memory_new((size_t)program->field_count * (size_t)tracer.patch_cells, sizeof(FlowValue));
     tracer.stage_values = memory_new(node_count, sizeof(FlowValue));
     tracer.side_values = memory_new(node_count, sizeof(FlowValue));
+    tracer.stationary_values = memory_new(node_count, sizeof(FlowValue));
     *flow = (Flow){0};
     pin_patches(&tracer, FLOW_INPUT, job->inputs, job->input_count, shape->stations > 1);
     for (; tracer.level < shape->levels; tracer.level++)
@@ -298,6 +350,7 @@ void flow_trace(Flow *flow, const StreamJob *job, const StreamShape *shape,
     pin_patches(&tracer, FLOW_RESULT, results->fields, results->count, shape->stations > 1);
     *APPEND(flow->stage_ends, flow->stage_end_count) = flow->graph.count;
     free(tracer.seams);
+    free(tracer.stationary_values);
     free(tracer.side_values);
     free(tracer.stage_values);
     free(tracer.cells);

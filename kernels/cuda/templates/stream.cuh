@@ -12,7 +12,8 @@ constexpr int64_t SLICE_CELLS = DIMENSIONS == 1 ? 0 : (int64_t)PITCH * SIZE_Y;
 constexpr bool HANDS_OVER = STATIONS > 1 || CHUNKS > 1;
 // Where x wraps at a size that is no whole number of chunks, a wrapped chunk is not aligned.
 constexpr bool WRAPS_X = PERIODIC_X && !(DIMENSIONS == 1 && SPLIT);
-constexpr bool RAGGED = WRAPS_X && SIZE_X % CHUNK_CELLS != 0;
+// At a wall, such a chunk brings the row's padding, which could keep a warp on a slow path.
+constexpr bool RAGGED = (WRAPS_X || SLOW_PATHS) && SIZE_X % CHUNK_CELLS != 0;
 constexpr bool WRAPS_SLICES = PERIODIC_SLICES && !SPLIT;
 
 struct __align__(16) Chunk {
@@ -23,6 +24,32 @@ extern __shared__ __align__(16) char shared[];
 
 struct Patch {
     Chunk chunk[CELLS_Y][CHUNKS];
+};
+
+// A bool in a register of its own, with all bits equal. The few predicates cannot hold a patch's
+// bools from turn to turn, and packing them into bits costs more than the step.
+struct Mask {
+    uint32_t bits;
+
+    INLINE Mask(bool value) : bits(value ? ~0U : 0) {
+#ifdef __CUDA_ARCH__
+        asm("" : "+r"(bits));
+#endif
+    }
+
+    INLINE operator bool() const {
+        return bits != 0;
+    }
+
+    template <class T> INLINE T choose(T then, T otherwise) const {
+        uint32_t words[2][sizeof(T) / 4];
+        memcpy(words[0], &then, sizeof then);
+        memcpy(words[1], &otherwise, sizeof then);
+        UNROLLED for (unsigned i = 0; i < sizeof(T) / 4; i++) words[0][i] =
+            (words[0][i] & bits) | (words[1][i] & ~bits);
+        memcpy(&then, words[0], sizeof then);
+        return then;
+    }
 };
 
 // Buffers point at where cell (0, 0, 0) would be. A result that is not to be stored has none.
@@ -160,7 +187,7 @@ static INLINE void place_chunks(Tile &tile, const StreamLaunch &launch, int colu
         int x = tile.first_x + across, y = tile.context.origin[1] + j;
         tile.along_x[k] = WRAPS_CHUNKS && k ? wrap(x, SIZE_X) - first_x : across;
         tile.along_y[j] = (PERIODIC_Y && j ? wrap(y, SIZE_Y) - first_y : j) * PITCH;
-        bool held = (RAGGED ? x < SIZE_X + MARGIN_X : WRAPS_X || (x >= low && x < high)) &&
+        bool held = (WRAPS_X ? !RAGGED || x < SIZE_X + MARGIN_X : x >= low && x < high) &&
                     (DIMENSIONS < 3 || PERIODIC_Y || (y >= 0 && y < SIZE_Y));
         bool owned = owns(x, column, left, WIDTH, STRIDE_X, MARGIN_X, SIZE_X, PERIODIC_X) &&
                      owns(y, blockIdx.y, top, HEIGHT, STRIDE_Y, MARGIN_Y, SIZE_Y, PERIODIC_Y) &&
@@ -226,7 +253,8 @@ static INLINE void fetch_patch(const Tile &tile, const real *first, int slot, un
         if (UNALIGNED && (x < 0 || x + CHUNK_CELLS > SIZE_X)) {
             int inside = wrap(x, SIZE_X);
             UNROLLED for (int i = 0; i < CHUNK_CELLS; i++) {
-                copy_start(&to->cell[i], from + (inside - x));
+                if (WRAPS_X || x + i < SIZE_X)
+                    copy_start(&to->cell[i], from + (inside - x));
                 inside = inside + 1 == SIZE_X ? 0 : inside + 1;
             }
         } else {
@@ -338,6 +366,16 @@ static INLINE void walk(const Arguments &arguments, const Tile &tile, int begin,
     copies_wait<0>();
 }
 
+// Cells that are never loaded matter to no result, but they must not be rare operands.
+static INLINE void fill_shared_with_ones() {
+    Chunk ones;
+    UNROLLED for (int i = 0; i < CHUNK_CELLS; i++) ones.cell[i] = 1;
+    for (unsigned at = threadIdx.x + THREADS * threadIdx.y; at < SHARED_CHUNKS;
+         at += THREADS * blockDim.y)
+        ((Chunk *)shared)[at] = ones;
+    __syncthreads();
+}
+
 template <class A, class B> constexpr bool SAME = false;
 template <class A> constexpr bool SAME<A, A> = true;
 
@@ -352,6 +390,8 @@ static INLINE void stream(const Arguments &arguments) {
         end = min(begin + launch.span, launch.end);
         begin = max(begin, launch.begin);
     }
+    if (SLOW_PATHS)
+        fill_shared_with_ones();
 // This launch overlaps the end of the last. Starting it any earlier would crowd its blocks onto
 // the multiprocessors that have room first.
 #if __CUDA_ARCH__ >= 900

@@ -1,4 +1,4 @@
-// What a launch of a streaming kernel is told, ahead of its buffers. The host includes this too.
+// What the host and a streaming kernel agree on. Both include this.
 #ifndef CUSIM_KERNELS_CUDA_TEMPLATES_STREAM_LAUNCH_H
 #define CUSIM_KERNELS_CUDA_TEMPLATES_STREAM_LAUNCH_H
 
@@ -6,6 +6,12 @@
 #include <stdint.h>
 #endif
 
+// Smaller operands, zero apart, take the careful forms of templates/guess.cuh.
+enum { LEAST_FLOAT_EXPONENT = -80, LEAST_DOUBLE_EXPONENT = -880 };
+// These lift the remainders of such operands into the normal range.
+enum { FLOAT_LIFT_EXPONENT = 90, DOUBLE_LIFT_EXPONENT = 400 };
+
+// What a launch is told, ahead of its buffers.
 typedef struct {
     const double *clock; // the row of the first iteration
     const double *scalars;

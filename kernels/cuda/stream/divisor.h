@@ -1,0 +1,16 @@
+// Division by a constant as fma(a, high, a * low), after Brisebarre, Muller and Raina (2004).
+#ifndef CUSIM_KERNELS_CUDA_STREAM_DIVISOR_H
+#define CUSIM_KERNELS_CUDA_STREAM_DIVISOR_H
+
+#include "model/graph.h"
+
+// The parts have one sign, so that zeros and infinities come out right.
+typedef struct {
+    double high, low;
+} Inverse;
+
+// Returns false unless the two forms of templates/guess.cuh, this and the one for tiny values of
+// `a`, round every quotient correctly. Most divisors pass.
+bool divisor_invert(Type type, double divisor, Inverse *inverse);
+
+#endif

@@ -1,0 +1,67 @@
+#include "kernels/cuda/stream/stationary.h"
+
+#include "kernels/cuda/price.h"
+
+#include <stdlib.h>
+
+static const double least_kept_cost = 4; // instructions in each cell and slice
+
+typedef struct {
+    bool changes;  // with the fields or the time
+    unsigned axes; // that it varies along, as bits
+    double cost;   // of what it needs, a cell
+} Dependence;
+
+static Dependence depend(const StreamJob *job, const Node *node, const Dependence *known) {
+    if (!node->operand[0])
+        return (Dependence){.changes = node->op != OP_CONSTANT && node->op != OP_INDEX,
+                            .axes = node->op == OP_INDEX ? 1U << node->slot : 0};
+    Dependence own = {0};
+    for (int i = 0; i < MAX_OPERANDS; i++) {
+        const Dependence *operand = &known[node->operand[i]];
+        own.changes |= operand->changes;
+        own.axes |= operand->axes;
+        own.cost += i && node->operand[i] == node->operand[i - 1] ? 0 : operand->cost;
+    }
+    // The compiler moves the rest out of the walk, and a patch's cells share what x leaves alone.
+    if (stream_axis(job) >= 0 && own.axes >> stream_axis(job) & 1)
+        own.cost += price_of(&job->program->graph, node).instructions /
+                    (own.axes & 1 ? 1 : job->chunk_cells);
+    return own;
+}
+
+Stationary *stationary_find(const StreamJob *job, const NodeId *needed, int count) {
+    const Graph *graph = &job->program->graph;
+    Dependence *known = memory_new((size_t)graph->count, sizeof *known);
+    Stationary *kinds = memory_new((size_t)graph->count, sizeof *kinds);
+    for (int i = 0; i < count; i++)
+        known[needed[i]] = depend(job, &graph->nodes[needed[i]], known);
+    for (int i = count - 1; i >= 0; i--) {
+        NodeId id = needed[i];
+        if (!known[id].changes && known[id].cost >= least_kept_cost)
+            kinds[id] = STATIONARY_KEPT;
+        for (int k = 0; kinds[id] && k < MAX_OPERANDS; k++)
+            kinds[graph->nodes[id].operand[k]] = STATIONARY_PART;
+    }
+    free(known);
+    return kinds;
+}
+
+bool stationary_is_index(const Program *program, const Node *node, int *axis, int64_t *offset) {
+    const Node *nodes = program->graph.nodes, *index = node;
+    int64_t period = 0;
+    *offset = 0;
+    if (index->op == OP_MOD && index->type == TYPE_INT) {
+        period = nodes[index->operand[1]].integer;
+        index = &nodes[index->operand[0]];
+    }
+    if (index->op == OP_ADD && nodes[index->operand[1]].op == OP_CONSTANT) {
+        *offset = nodes[index->operand[1]].integer;
+        index = &nodes[index->operand[0]];
+    }
+    if (index->op != OP_INDEX)
+        return false;
+    *axis = index->slot;
+    return index == node ||
+           period == (program->grid.periodic[*axis] ? program->grid.size[*axis] : 0);
+}

@@ -68,6 +68,9 @@ typedef struct {
 
     // Planning. Stages and sweeps outlive the device.
 
+    // What computing an operation costs at each step, where loading a field costs 1. It is a
+    // function of position alone, and varies along `axes`, as bits. NULL for no tables.
+    double (*weigh)(const Program *program, const Node *node, unsigned axes, bool fused);
     // A kernel for one map, reduce or matmul stage. A map kernel skips stores that only change a
     // name: those of a bare OP_LOAD at offset 0.
     Kernel *(*plan_stage)(Device *device, const Stage *stage);

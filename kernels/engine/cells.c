@@ -79,7 +79,8 @@ Status engine_snapshot(Engine *engine, SnapshotKind kind, Error *error) {
         if (!engine->snapshot[field])
             engine->snapshot[field] = pool_hold(engine->fields[field]);
     }
-    for (int field = program->state_count; field < program->field_count; field++)
+    for (int field = program->state_count; field < program->field_count - engine->tables.count;
+         field++)
         pool_drop(&engine->pool, &engine->fields[field]);
     ON_DEVICE(engine, place_fence, FENCE_SNAPSHOT);
     return engine_settle(engine, error);

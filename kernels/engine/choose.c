@@ -24,11 +24,24 @@ void engine_list_devices(Text *text) {
     }
 }
 
-// Fusion takes a second buffer for every field that changes, which single stages may do without.
+static bool lacks_memory(const Attempt *attempt, Status status) {
+    return status == STATUS_INPUT && attempt->reached == MILESTONE_BUDGET;
+}
+
+// Tables take a buffer each. Fusion takes a second one for every field that changes, which single
+// stages may do without.
 static Status open_on(Attempt *attempt, Engine **engine, Error *error) {
+    attempt->no_tables = false;
     Status status = engine_attempt(attempt, engine, error);
-    if (status != STATUS_INPUT || attempt->reached != MILESTONE_BUDGET ||
-        !attempt->backend->plan_fused)
+    if (lacks_memory(attempt, status) && attempt->table_count > 0) {
+        attempt->no_tables = true;
+        status = engine_attempt(attempt, engine, error);
+        if (status == STATUS_OK)
+            notes_send(attempt->notes, NOTE_WARNING, (Place){0},
+                       "too little memory is free to store the functions of position, so this run "
+                       "will be slower");
+    }
+    if (!lacks_memory(attempt, status) || !attempt->backend->plan_fused)
         return status;
     Attempt frugal = *attempt;
     frugal.frugal = true;

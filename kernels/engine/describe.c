@@ -57,8 +57,8 @@ static void add_block(const PlanRequest *request, const Block *block, int indent
 }
 
 void plan_describe(const Plan *plan, const PlanRequest *request, Text *text) {
-    static const char *const headings[ROUTINE_COUNT] = {"at the start", "each step", "each sample",
-                                                        "each frame"};
+    static const char *const headings[ROUTINE_COUNT] = {
+        "functions of position, once", "at the start", "each step", "each sample", "each frame"};
     for (int routine = 0; routine < ROUTINE_COUNT; routine++) {
         if (plan->routines[routine].count == 0)
             continue;

@@ -8,6 +8,9 @@
 // Frames get buffers of their own only while this share of the free memory is enough.
 static const double comfortable_share = 0.9;
 
+// A table does not pay for fewer steps.
+enum { TABLE_STEPS = 4 };
+
 Status engine_settle(Engine *engine, Error *error) {
     if (engine->status != STATUS_OK)
         *error = engine->failure;
@@ -117,6 +120,7 @@ static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
     attempt->reached = MILESTONE_PLAN;
     TRY(check_state_fits(engine, error));
     engine->request = (PlanRequest){.program = engine->program,
+                                    .tables = &engine->tables,
                                     .backend = engine->backend,
                                     .device = engine->device,
                                     .fuse = options->fuse,
@@ -137,9 +141,21 @@ static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
     return allocate_memory(engine, &held, error);
 }
 
+static void tabulate(Engine *engine, const Attempt *attempt) {
+    const Schedule *schedule = &attempt->program->schedule;
+    if (attempt->no_tables || !attempt->backend->weigh || schedule->steps < TABLE_STEPS)
+        return;
+    bool fused = attempt->options->fuse != 1 && plan_steps_in_a_row(schedule) >= TABLE_STEPS;
+    tables_make(attempt->program, attempt->backend, fused, &engine->tables);
+    if (engine->tables.count > 0)
+        engine->program = &engine->tables.program;
+}
+
 Status engine_attempt(Attempt *attempt, Engine **engine, Error *error) {
     *engine = memory_new(1, sizeof **engine);
     (*engine)->program = attempt->program;
+    tabulate(*engine, attempt);
+    attempt->table_count = (*engine)->tables.count;
     (*engine)->slab = slab_cut(attempt->program, ranks_self(), ranks_count());
     Status status = set_up(*engine, attempt, error);
     attempt->buffer_count = (*engine)->buffer_count;
@@ -157,6 +173,7 @@ void engine_close(Engine *engine) {
         engine->backend->close(engine->device);
     evaluator_free(engine->clock.evaluator);
     evaluator_free(engine->samples.evaluator);
+    program_free(&engine->tables.program);
     arena_free(&engine->plan.arena);
     arena_free(&engine->arena);
     free(engine);

@@ -286,7 +286,7 @@ static Block plan_block(Planner *planner, const Routine *routine, Loop loop, con
     return block;
 }
 
-static int64_t steps_in_a_row(const Schedule *schedule) {
+int64_t plan_steps_in_a_row(const Schedule *schedule) {
     int64_t steps = greatest(1, least(schedule->steps, schedule->sample_every));
     if (schedule->frame_every > 0)
         steps = least(steps, schedule->frame_every);
@@ -303,12 +303,15 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     access_visit(program, note_renames, planner.renamed);
 
     bool *state = memset(by_field(&planner, sizeof(bool)), true, (size_t)program->state_count);
+    memset(state + program->field_count - request->tables->count, true,
+           (size_t)request->tables->count);
     bool *shown = copy_set(&planner, state);
     for (int i = 0; i < program->output_count; i++)
         shown[program->outputs[i]] = true;
     Loop once = {.iterations = 1};
     Loop steps = {request->backend->plan_fused && !request->frugal, SWEEP_STEPS,
-                  steps_in_a_row(&program->schedule)};
+                  plan_steps_in_a_row(&program->schedule)};
+    plan->routines[ROUTINE_TABLES] = plan_block(&planner, &request->tables->fill, once, state);
     plan->routines[ROUTINE_START] = plan_block(&planner, &program->start, once, state);
     plan->routines[ROUTINE_STEP] = plan_block(&planner, &program->step, steps, state);
     plan->routines[ROUTINE_SAMPLE] = plan_block(&planner, &program->sample, once, state);

@@ -2,7 +2,7 @@
 #ifndef CUSIM_KERNELS_ENGINE_PLAN_H
 #define CUSIM_KERNELS_ENGINE_PLAN_H
 
-#include "kernels/backend.h"
+#include "kernels/engine/tables.h"
 
 typedef struct Task Task;
 
@@ -27,7 +27,7 @@ struct Task {
     const int *sources;   // as from sweep_sources, for each depth in turn
 };
 
-enum { ROUTINE_START, ROUTINE_STEP, ROUTINE_SAMPLE, ROUTINE_FRAME, ROUTINE_COUNT };
+enum { ROUTINE_TABLES, ROUTINE_START, ROUTINE_STEP, ROUTINE_SAMPLE, ROUTINE_FRAME, ROUTINE_COUNT };
 
 typedef struct {
     Arena arena;
@@ -38,12 +38,16 @@ typedef struct {
 
 typedef struct {
     const Program *program;
+    const Tables *tables;
     const Backend *backend;
     Device *device;
     int fuse;           // EngineOptions.fuse
     bool frugal;        // memory is short, so each stage gets its own kernel
     int64_t halo_limit; // the deepest halo that the slabs allow
 } PlanRequest;
+
+// How many steps usually come between two samples, frames or checkpoints.
+int64_t plan_steps_in_a_row(const Schedule *schedule);
 
 // Collective: every rank gets the same tasks and depths. The caller frees plan->arena.
 MUST_CHECK Status plan_make(const PlanRequest *request, Plan *plan, Error *error);

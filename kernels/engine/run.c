@@ -193,6 +193,8 @@ Status engine_start(Engine *engine, Error *error) {
 void engine_resume(Engine *engine, int64_t step, const double *last_series) {
     engine->step = step;
     samples_reset(engine, last_series);
+    if (engine->tables.count > 0)
+        run_routine(engine, ROUTINE_TABLES);
 }
 
 Status engine_advance(Engine *engine, int64_t steps, Error *error) {

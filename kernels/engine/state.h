@@ -53,7 +53,8 @@ typedef struct {
 } Halos;
 
 struct Engine {
-    const Program *program;
+    const Program *program; // that of the tables, if there are any
+    Tables tables;
     const Backend *backend;
     Device *device;
     DeviceFacts device_facts;
@@ -122,10 +123,11 @@ typedef struct {
     const Notes *notes;
     const Backend *backend;
     bool frugal; // as in PlanRequest
+    bool no_tables;
 
     // Set by the attempt.
     Milestone reached; // where it failed, if it did
-    int buffer_count;
+    int buffer_count, table_count;
 } Attempt;
 
 // open.c: engine_open for one back end.

@@ -1,0 +1,153 @@
+#include "kernels/engine/tables.h"
+
+#include <stdlib.h>
+
+// Each takes a buffer. This many serve the six faces of a cell.
+enum { MOST_TABLES = 6 };
+
+typedef struct {
+    bool changes;  // with the fields or the time
+    unsigned axes; // that it varies along, as bits
+    double weight; // with all that it needs, as by Backend.weigh
+    bool wanted;   // by a store, or by a node that steps still compute
+    NodeId replacement;
+} Finding;
+
+static void list_roots(Routine routine, NodeId **roots, int *count) {
+    for (const Stage *stage = routine.stages; stage < routine.stages + routine.count; stage++) {
+        if (stage->kind == STAGE_REPEAT)
+            list_roots(stage->repeat.body, roots, count);
+        for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++)
+            *APPEND(*roots, *count) = stage->map.stores[i].value;
+    }
+}
+
+static Finding study(const Program *program, const Backend *backend, bool fused, const Node *node,
+                     const Finding *findings) {
+    if (!node->operand[0] || node->op == OP_FILTER)
+        return (Finding){.changes = node->op != OP_CONSTANT && node->op != OP_INDEX,
+                         .axes = node->op == OP_INDEX ? 1U << node->slot : 0};
+    Finding finding = {.changes = node->op == OP_UNIFORM || node->op == OP_NORMAL};
+    for (int i = 0; i < MAX_OPERANDS; i++) {
+        const Finding *operand = &findings[node->operand[i]];
+        finding.changes |= operand->changes;
+        finding.axes |= operand->axes;
+        finding.weight += i && node->operand[i] == node->operand[i - 1] ? 0 : operand->weight;
+    }
+    finding.weight += backend->weigh(program, node, finding.axes, fused);
+    return finding;
+}
+
+// Takes the largest expressions that a field can hold exactly. `needed` ascends.
+static int choose(const Program *program, const NodeId *needed, int count, Finding *findings,
+                  NodeId chosen[MOST_TABLES]) {
+    int chosen_count = 0;
+    for (int i = count - 1; i >= 0 && chosen_count < MOST_TABLES; i--) {
+        const Node *node = &program->graph.nodes[needed[i]];
+        const Finding *finding = &findings[needed[i]];
+        if (!finding->wanted || node->op == OP_FILTER)
+            continue;
+        if (!finding->changes && finding->weight >= 1 &&
+            (node->type == program->precision || node->type == TYPE_BOOL))
+            chosen[chosen_count++] = needed[i];
+        else
+            for (int k = 0; k < MAX_OPERANDS; k++)
+                findings[node->operand[k]].wanted = true;
+    }
+    return chosen_count;
+}
+
+static void *extended(Arena *arena, const void *items, int count, int more, size_t size) {
+    void *copy = arena_new(arena, (size_t)count + (size_t)more, size);
+    return count ? memcpy(copy, items, (size_t)count * size) : copy;
+}
+
+static void add_tables(Tables *tables, const NodeId *chosen, Finding *findings) {
+    static const char *const names[MOST_TABLES] = {"table 1", "table 2", "table 3",
+                                                   "table 4", "table 5", "table 6"};
+    Program *program = &tables->program;
+    Arena *arena = &program->arena;
+    Graph *graph = &program->graph;
+    Type real = program->precision;
+    int count = tables->count;
+    Field *fields = extended(arena, program->fields, program->field_count, count, sizeof *fields);
+    View *views = extended(arena, program->views, program->view_count, count, sizeof *views);
+    Stage *stages = arena_new(arena, (size_t)count, sizeof *stages);
+    Store *stores = arena_new(arena, (size_t)count, sizeof *stores);
+    NodeId zero = graph_add(graph, (Node){.op = OP_CONSTANT, .type = real});
+    for (int i = 0; i < count; i++) {
+        int field = program->field_count++, view = program->view_count++;
+        fields[field].name = names[i];
+        views[view].field = field;
+        for (int side = 0; side < 2 * AXES; side++)
+            views[view].sides[side / 2][side % 2] =
+                program->grid.periodic[side / 2] ? (Side){.map = MAP_WRAP} : (Side){.beta = zero};
+        NodeId value = chosen[i];
+        NodeId load = graph_add(graph, (Node){.op = OP_LOAD, .type = real, .slot = view});
+        if (graph->nodes[value].type == TYPE_BOOL) {
+            value = graph_add(graph, (Node){.op = OP_CAST, .type = real, .operand = {value}});
+            load = graph_add(
+                graph, (Node){.op = OP_NOT_EQUAL, .type = TYPE_BOOL, .operand = {load, zero}});
+        }
+        findings[chosen[i]].replacement = load;
+        stores[i] = (Store){field, value};
+        stages[i] = (Stage){.kind = STAGE_MAP, .map = {&stores[i], 1}};
+    }
+    program->fields = fields;
+    program->views = views;
+    tables->fill = (Routine){stages, count};
+}
+
+// In a filter's operand the indices move, so it stays as it is.
+static void replace_users(Graph *graph, const NodeId *needed, int count, Finding *findings) {
+    for (int i = 0; i < count; i++) {
+        Node node = graph->nodes[needed[i]];
+        for (int k = 0; k < MAX_OPERANDS && node.op != OP_FILTER; k++)
+            node.operand[k] = findings[node.operand[k]].replacement;
+        if (!findings[needed[i]].replacement)
+            findings[needed[i]].replacement = graph_add(graph, node);
+    }
+}
+
+static Routine replace_stores(Arena *arena, Routine routine, const Finding *findings) {
+    Stage *stages = extended(arena, routine.stages, routine.count, 0, sizeof *stages);
+    for (Stage *stage = stages; stage < stages + routine.count; stage++) {
+        if (stage->kind == STAGE_REPEAT)
+            stage->repeat.body = replace_stores(arena, stage->repeat.body, findings);
+        if (stage->kind != STAGE_MAP)
+            continue;
+        Store *stores = extended(arena, stage->map.stores, stage->map.count, 0, sizeof *stores);
+        for (int i = 0; i < stage->map.count; i++)
+            stores[i].value = findings[stores[i].value].replacement;
+        stage->map.stores = stores;
+    }
+    return (Routine){stages, routine.count};
+}
+
+void tables_make(const Program *source, const Backend *backend, bool fused, Tables *tables) {
+    NodeId *roots = NULL, chosen[MOST_TABLES];
+    int root_count = 0, count;
+    list_roots(source->step, &roots, &root_count);
+    NodeId *needed = graph_needed(&source->graph, roots, root_count, false, &count);
+    Finding *findings = memory_new((size_t)source->graph.count + 1, sizeof *findings);
+    for (int i = 0; i < count; i++)
+        findings[needed[i]] =
+            study(source, backend, fused, &source->graph.nodes[needed[i]], findings);
+    for (int i = 0; i < root_count; i++)
+        findings[roots[i]].wanted = true;
+    *tables = (Tables){.count = choose(source, needed, count, findings, chosen)};
+    if (tables->count > 0) {
+        Program *program = &tables->program;
+        *program = *source;
+        program->arena = (Arena){0};
+        program->graph = (Graph){0};
+        for (NodeId id = 1; id < source->graph.count; id++)
+            graph_add(&program->graph, source->graph.nodes[id]);
+        add_tables(tables, chosen, findings);
+        replace_users(&program->graph, needed, count, findings);
+        program->step = replace_stores(&program->arena, source->step, findings);
+    }
+    free(findings);
+    free(needed);
+    free(roots);
+}

@@ -16,6 +16,7 @@ typedef struct {
     const Program *program;
     CellLoad *load;
     void *context;
+    bool has_filters; // their values are given
 } Writer;
 
 static void widen(int low[AXES], int high[AXES], const int32_t offset[AXES],
@@ -55,14 +56,17 @@ static void emit_moved_cell(Text *out, const Node *load, const char *const cell[
     text_add(out, ")");
 }
 
-void cell_load_anywhere(Text *out, const Program *program, const Node *load,
-                        const char *const cell[AXES], void *context) {
-    if (!load->offset[0] && !load->offset[1] && !load->offset[2] && cell == axis_names) {
-        cell_load_inside(out, program, load, cell, context);
-        return;
-    }
+void cell_load_moved(Text *out, const Program *program, const Node *load,
+                     const char *const cell[AXES], void *context) {
+    (void)program, (void)context;
     text_printf(out, "view_%d(at", load->slot);
     emit_moved_cell(out, load, cell);
+}
+
+void cell_load_anywhere(Text *out, const Program *program, const Node *load,
+                        const char *const cell[AXES], void *context) {
+    bool is_own = !load->offset[0] && !load->offset[1] && !load->offset[2] && cell == axis_names;
+    (is_own ? cell_load_inside : cell_load_moved)(out, program, load, cell, context);
 }
 
 void cell_load_inside(Text *out, const Program *program, const Node *load,
@@ -75,12 +79,15 @@ void cell_load_inside(Text *out, const Program *program, const Node *load,
 static void emit_nodes(const Writer *writer, const Roots *roots, const char *const cell[AXES],
                        int depth);
 
-// Taps that follow one another along x form a run.
-static bool starts_run(const Filter *filter, int tap) {
-    if (tap == 0)
-        return true;
-    const int32_t *now = filter->taps[tap].offset, *before = filter->taps[tap - 1].offset;
-    return now[0] != before[0] + 1 || now[1] != before[1] || now[2] != before[2];
+int cell_run_length(const Filter *filter, int first) {
+    const int32_t *start = filter->taps[first].offset;
+    int length = 1;
+    for (; first + length < filter->tap_count; length++) {
+        const int32_t *next = filter->taps[first + length].offset;
+        if (next[0] != start[0] + length || next[1] != start[1] || next[2] != start[2])
+            break;
+    }
+    return length;
 }
 
 // The sum starts at -0, which makes the first fma a plain product.
@@ -89,8 +96,8 @@ static void emit_filter(const Writer *writer, NodeId id, const char *const cell[
     const Filter *filter = &writer->program->filters[node->slot];
     const char *type = emit_type(node->type);
     int runs = 0, indent = 4 * depth;
-    for (int tap = 0; tap < filter->tap_count; tap++)
-        runs += starts_run(filter, tap);
+    for (int tap = 0; tap < filter->tap_count; tap += cell_run_length(filter, tap))
+        runs++;
     char names[AXES][NAME_BYTES];
     for (int axis = 0; axis < AXES; axis++)
         (void)snprintf(names[axis], NAME_BYTES, "%s%d", axis_names[axis], id);
@@ -136,7 +143,8 @@ static void emit_nodes(const Writer *writer, const Roots *roots, const char *con
     for (int i = 0; i < count; i++) {
         const Node *node = &graph->nodes[needed[i]];
         if (node->op == OP_FILTER) {
-            emit_filter(writer, needed[i], cell, depth);
+            if (!writer->has_filters)
+                emit_filter(writer, needed[i], cell, depth);
             continue;
         }
         text_printf(writer->out, "%*sconst %s v%d = ", 4 * depth, "", emit_type(node->type),
@@ -149,7 +157,11 @@ static void emit_nodes(const Writer *writer, const Roots *roots, const char *con
 
 void cell_emit_values(Text *out, const Program *program, const Roots *roots, CellLoad *load,
                       void *context) {
-    emit_nodes(&(Writer){out, program, load, context}, roots, axis_names, 1);
+    emit_nodes(&(Writer){out, program, load, context, false}, roots, axis_names, 1);
+}
+
+void cell_emit_after_filters(Text *out, const Program *program, const Roots *roots) {
+    emit_nodes(&(Writer){out, program, cell_load_anywhere, NULL, true}, roots, axis_names, 1);
 }
 
 static void emit_outside_test(Text *out, const Grid *grid, int axis, int side) {
@@ -218,8 +230,7 @@ static void emit_view_axis(const Writer *writer, int slot, int axis, bool split)
 static void emit_runs(Text *out, const Filter *filter, int slot) {
     text_printf(out, "CELL_TABLE TapRun runs_%d[] = {\n", slot);
     for (int first = 0, end; first < filter->tap_count; first = end) {
-        for (end = first + 1; end < filter->tap_count && !starts_run(filter, end);)
-            end++;
+        end = first + cell_run_length(filter, first);
         const int32_t *offset = filter->taps[first].offset;
         text_printf(out, "    {%d, %d, %d, %d, %d},\n", offset[0], offset[1], offset[2], first,
                     end - first);
@@ -239,7 +250,7 @@ static void emit_weights(Text *out, const Filter *filter, int slot, Type type) {
 }
 
 void cell_emit_support(Text *out, const Program *program, bool split, const Roots *roots) {
-    const Writer writer = {out, program, cell_load_anywhere, NULL};
+    const Writer writer = {out, program, cell_load_anywhere, NULL, false};
     bool *viewed = memory_new((size_t)program->view_count, sizeof *viewed);
     unsigned *filter_types = memory_new((size_t)program->filter_count, sizeof *filter_types);
     if (program->filter_count)

@@ -29,11 +29,19 @@ typedef void CellLoad(Text *out, const Program *program, const Node *load,
                       const char *const cell[AXES], void *context);
 
 CellLoad cell_load_anywhere; // through the view
+CellLoad cell_load_moved;    // likewise, for a cell that may itself be outside
 CellLoad cell_load_inside;   // with no test, for a cell whose every read is of a held cell
 
 // Writes statements that give each root N, and all it needs, a constant `vN`. They use `at`, and
 // the cell's indices `x`, `y` and `z`.
 void cell_emit_values(Text *out, const Program *program, const Roots *roots, CellLoad *load,
                       void *context);
+
+// The same with cell_load_anywhere, where each filter already has its `vN`.
+void cell_emit_after_filters(Text *out, const Program *program, const Roots *roots);
+
+// Taps that follow one another along x form a run. This is the length of the one that starts at
+// tap `first`; the table `runs_N` of filter N lists them.
+int cell_run_length(const Filter *filter, int first);
 
 #endif

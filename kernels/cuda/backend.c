@@ -1,6 +1,7 @@
 // The cuda back end: hands each kernel to its family, and builds the one-step kernels' module.
 #include "kernels/cuda/family.h"
 #include "kernels/cuda/fused.h"
+#include "kernels/cuda/price.h"
 #include "kernels/cuda/runtime.h"
 #include "kernels/cuda/stream/source.h"
 #include "kernels/embedded.h"
@@ -25,10 +26,10 @@ typedef struct {
     GpuFunction copy_scalars;
 } Cuda;
 
-static const Family *family_of(const Stage *stage) {
-    return stage->kind == STAGE_MAP      ? &map_family
-           : stage->kind == STAGE_REDUCE ? &reduce_family
-                                         : &matmul_family;
+static const Family *family_of(const Gpu *gpu, const Stage *stage) {
+    if (stage->kind == STAGE_MAP)
+        return filter_family_suits(gpu, stage) ? &filter_family : &map_family;
+    return stage->kind == STAGE_REDUCE ? &reduce_family : &matmul_family;
 }
 
 static void close_device(Device *device) {
@@ -80,6 +81,15 @@ static Status open_device(const Setup *setup, Device **device, DeviceFacts *fact
     return STATUS_OK;
 }
 
+// A fused kernel computes such an operation once for several steps, and only if it varies from
+// slice to slice. In 2D a field costs it little more than registers; elsewhere, bandwidth.
+static double weigh(const Program *program, const Node *node, unsigned axes, bool fused) {
+    bool is_deep = fused && program->grid.dimensions == 2;
+    if (!(axes & 1) || (is_deep && axes == 1))
+        return 0;
+    return price_of(&program->graph, node).instructions / (is_deep ? 10 : 64);
+}
+
 static Plan *add_plan(Cuda *cuda, Plan plan) {
     Plan *added = *APPEND(cuda->plans, cuda->plan_count) = memory_new(1, sizeof plan);
     *added = plan;
@@ -90,9 +100,9 @@ static Kernel *plan_stage(Device *device, const Stage *stage) {
     Cuda *cuda = device;
     Plan *plan = add_plan(cuda, (Plan){.first = cuda->part_count});
     for (;; plan->count++) {
-        Part part = {.stage = stage};
+        Part part = {.stage = stage, .family = family_of(&cuda->workshop.gpu, stage)};
         (void)snprintf(part.name, sizeof part.name, "kernel_%d", cuda->part_count);
-        if (!family_of(stage)->plan(&cuda->workshop.gpu, plan->count, &part))
+        if (!part.family->plan(&cuda->workshop.gpu, plan->count, &part))
             return plan;
         *APPEND(cuda->parts, cuda->part_count) = part;
     }
@@ -114,7 +124,7 @@ static void describe(Device *device, const Kernel *kernel, Text *line) {
     for (int i = 0; i < plan->count; i++) {
         const Part *part = &cuda->parts[plan->first + i];
         text_add(line, i ? "; " : "");
-        family_of(part->stage)->describe(device, part, line);
+        part->family->describe(device, part, line);
     }
 }
 
@@ -143,11 +153,12 @@ static void emit_grid(const Cuda *cuda, Text *source) {
 static void emit_module(const Cuda *cuda, Text *source) {
     emit_grid(cuda, source);
     const char *const templates[] = {embedded_arguments_h, embedded_common_cu, embedded_gather_cu,
-                                     embedded_map_cu,      embedded_reduce_cu, embedded_matmul_cu};
+                                     embedded_map_cu,      embedded_filter_cu, embedded_reduce_cu,
+                                     embedded_matmul_cu};
     for (size_t i = 0; i < COUNT_OF(templates); i++)
         text_printf(source, "%s\n", templates[i]);
     for (const Part *part = cuda->parts; part < cuda->parts + cuda->part_count; part++)
-        family_of(part->stage)->emit(&cuda->workshop.gpu, part, source);
+        part->family->emit(&cuda->workshop.gpu, part, source);
 }
 
 // Modules are built apart. Here each gets its own names, so that the whole compiles as one too.
@@ -192,8 +203,8 @@ static Status compile(Device *device, Error *error) {
     Cuda *cuda = device;
     TRY(build_module(cuda, error));
     for (const Part *part = cuda->parts; part < cuda->parts + cuda->part_count; part++)
-        if (family_of(part->stage)->prepare)
-            TRY(family_of(part->stage)->prepare(&cuda->workshop, part, error));
+        if (part->family->prepare)
+            TRY(part->family->prepare(&cuda->workshop, part, error));
     for (int i = 0; i < cuda->plan_count; i++)
         if (cuda->plans[i]->fused)
             TRY(fused_compile(cuda->plans[i]->fused, error));
@@ -222,8 +233,7 @@ static Status launch_kernel(Device *device, Kernel *kernel, const Launch *launch
     if (plan->fused)
         return fused_launch(plan->fused, launch, error);
     for (int i = plan->first; i < plan->first + plan->count; i++)
-        TRY(family_of(cuda->parts[i].stage)
-                ->launch(&cuda->workshop, &cuda->parts[i], launch, error));
+        TRY(cuda->parts[i].family->launch(&cuda->workshop, &cuda->parts[i], launch, error));
     return STATUS_OK;
 }
 
@@ -232,6 +242,7 @@ const Backend cuda_backend = {
     .list = gpu_list,
     .open = open_device,
     .close = close_device,
+    .weigh = weigh,
     .plan_stage = plan_stage,
     .plan_fused = plan_fused,
     .describe = describe,

@@ -5,6 +5,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+bool part_open_map(const Gpu *gpu, Part *part) {
+    const Stage *stage = part->stage;
+    Roots roots = {0};
+    for (int i = 0; i < stage->map.count; i++)
+        if (access_renamed(gpu->setup.program, &stage->map.stores[i]) < 0)
+            *APPEND(roots.nodes, roots.count) = stage->map.stores[i].value;
+    if (roots.count > 0)
+        gather_open(&part->gather, gpu->setup.program, roots);
+    return roots.count > 0;
+}
+
 void part_emit_head(const Part *part, const char *argument_type, int blocks, Text *source) {
     text_add(source, "extern \"C\" __global__ void __launch_bounds__(BLOCK_THREADS");
     if (blocks > 1)
@@ -28,14 +39,16 @@ static int blocks_for(const Gpu *gpu, const Part *part) {
 }
 
 void part_emit_cells(const Gpu *gpu, const Part *part, const char *value_type, int outputs,
-                     Text *source) {
+                     const char *more, Text *source) {
     char space[sizeof part->name + 8], type[32];
     (void)snprintf(space, sizeof space, "for_%s", part->name);
     (void)snprintf(type, sizeof type, "Argument<%d>",
                    (int)greatest(1, part->gather.input_count + outputs));
     gather_emit(&part->gather, &gpu->setup, space, value_type, source);
+    if (*more)
+        text_printf(source, "namespace %s {\n%s}\n\n", space, more);
     part_emit_head(part, type, blocks_for(gpu, part), source);
-    text_printf(source, "    using %s::Cells;\n", space);
+    text_printf(source, "    using namespace %s;\n", space);
 }
 
 int64_t part_resident_blocks(const Gpu *gpu, const Part *part) {

@@ -14,8 +14,11 @@ typedef struct {
     void **matrices;  // on the device, by Program.matrices
 } Workshop;
 
+typedef struct Family Family;
+
 typedef struct {
     const Stage *stage;
+    const Family *family;
     char name[24];
     GpuFunction function;
     Gather gather; // not of a matmul
@@ -35,7 +38,7 @@ typedef struct {
     };
 } Part;
 
-typedef struct {
+struct Family {
     // Plans part number `index` of part->stage, or returns false if the stage has no more.
     bool (*plan)(const Gpu *gpu, int index, Part *part);
     void (*describe)(const Gpu *gpu, const Part *part, Text *line);
@@ -43,17 +46,23 @@ typedef struct {
     // Reserves what launches will need. May be NULL.
     Status (*prepare)(Workshop *workshop, const Part *part, Error *error);
     Status (*launch)(Workshop *workshop, const Part *part, const Launch *launch, Error *error);
-} Family;
+};
 
-extern const Family map_family, reduce_family, matmul_family;
+extern const Family map_family, filter_family, reduce_family, matmul_family;
+
+// Whether a map stage goes to filter_family.
+bool filter_family_suits(const Gpu *gpu, const Stage *stage);
+
+// Opens the Gather for what a map stage computes. Returns false if it only changes names.
+bool part_open_map(const Gpu *gpu, Part *part);
 
 // Writes the head of the part's kernel, whose parameter is `argument`, up to its opening brace.
 // It leaves registers for `blocks` on each multiprocessor.
 void part_emit_head(const Part *part, const char *argument_type, int blocks, Text *source);
 
-// The same for a part with a Gather, after its Cells.
+// The same for a part with a Gather, after its Cells and `more` definitions beside them.
 void part_emit_cells(const Gpu *gpu, const Part *part, const char *value_type, int outputs,
-                     Text *source);
+                     const char *more, Text *source);
 
 // How many of its blocks the GPU holds at once.
 int64_t part_resident_blocks(const Gpu *gpu, const Part *part);

@@ -1,8 +1,6 @@
 // The one-step kernel for any map stage. See templates/map.cu.
 #include "kernels/cuda/family.h"
 
-#include "kernels/access.h"
-
 // Threads march only while there are this many waves of blocks, so that the last costs little.
 enum { MOST_ROWS = 4, WAVES = 6 };
 
@@ -32,24 +30,28 @@ static int64_t plan_segment(const Gpu *gpu, const Gather *gather) {
     double slice_bytes = (double)gpu_row_bytes(grid->size[0], program->precision) *
                          (double)(slab_axis == 2 ? grid->size[1] : 1);
     double live_slices = gather->rows * (gather->input_count + gather->roots.count) + halo;
-    bool shallow = halo <= (slab_axis == 2 ? gather->rows / 2 : 2 * gather->rows);
+    bool shallow = halo <= (slab_axis == 2 ? gather->rows / 2 : least(2, 2 * gather->rows));
     if (shallow && live_slices * slice_bytes <= gpu->limits.cache_bytes / 4)
         return 0;
-    return halo <= 4 ? 16 : least(6 * (int64_t)halo, 128); // longer is slower on an H100
+    // Blocks that march for longer drift apart, and share less.
+    if (halo <= 4)
+        return gather->input_count == 1 ? 8 : 16;
+    return least((slab_axis == 2 ? 6 : 2) * (int64_t)halo, 128);
+}
+
+// How many tiles ahead a marching thread has the cache fetch. Its own loads wait in registers, too
+// few at a time to keep the memory busy, but what is fetched too early is lost again.
+static int tiles_ahead(const Gather *gather) {
+    return gather->input_count == 1 ? MOST_ROWS / gather->rows : 1;
 }
 
 static bool plan(const Gpu *gpu, int index, Part *part) {
     const Program *program = gpu->setup.program;
     const Grid *grid = &program->grid;
     const Stage *stage = part->stage;
-    Roots roots = {0};
-    for (int i = 0; index == 0 && i < stage->map.count; i++)
-        if (access_renamed(program, &stage->map.stores[i]) < 0)
-            *APPEND(roots.nodes, roots.count) = stage->map.stores[i].value;
-    if (roots.count == 0)
-        return false;
     Gather *gather = &part->gather;
-    gather_open(gather, program, roots);
+    if (index > 0 || !part_open_map(gpu, part))
+        return false;
 
     // A small grid needs a thread for each cell to fill the GPU.
     int64_t cells_each = box_cells(&gpu->setup.owned) / gpu->limits.multiprocessors / 1024;
@@ -85,9 +87,9 @@ static void describe(const Gpu *gpu, const Part *part, Text *line) {
 }
 
 static void emit(const Gpu *gpu, const Part *part, Text *source) {
-    part_emit_cells(gpu, part, "real", part->gather.roots.count, source);
-    text_printf(source, "    map<Cells, %d, %d, %s>(argument);\n}\n", part->map.threads_x,
-                part->map.threads_y, part->map.segment ? "true" : "false");
+    part_emit_cells(gpu, part, "real", part->gather.roots.count, "", source);
+    text_printf(source, "    map<Cells, %d, %d, %d>(argument);\n}\n", part->map.threads_x,
+                part->map.threads_y, part->map.segment ? tiles_ahead(&part->gather) : 0);
 }
 
 static Status submit(Workshop *workshop, const Part *part, const Launch *launch, Error *error) {

@@ -58,7 +58,7 @@ static void emit(const Gpu *gpu, const Part *part, Text *source) {
         narrow |= (unsigned)(value->op == OP_CAST && nodes[value->operand[0]].type == TYPE_F32)
                   << i;
     }
-    part_emit_cells(gpu, part, "double", 0, source);
+    part_emit_cells(gpu, part, "double", 0, "", source);
     text_printf(source, "    typedef Tally<Cells::VALUES, %#x, %#x, %#x> Kinds;\n", sums, minima,
                 narrow);
     if (part->reduce.region == REGION_GRID)

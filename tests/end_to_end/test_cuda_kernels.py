@@ -20,7 +20,8 @@ def stencil(size, precision, boundary, update):
 @pytest.mark.parametrize(
     ("size", "precision", "boundary", "update", "ranks", "plan"),
     [
-        ([203, 171], "float32", WALLS, "u = correlate(u, w)", None, "1 cell each"),
+        ([29, 171], "float32", WALLS, "u = correlate(u, w)", None, "1 cell each"),
+        ([403, 171], "float32", WALLS, "u = correlate(u, w)", 2, "128 x 32 cells"),
         ([203, 171], "float32", WALLS, "u, v = u[1, -1] + u[-1, 1], v*u", None, "16 cells each"),
         ([203, 171], "float32", '"zero"', "u = u[5, 1] + u[-1, -1]", None, "16 cells each"),
         ([3, 9001], "float32", '"reflect"', "u = u[0, 7] - u[0, -6]", None, "marching along y"),
@@ -34,6 +35,25 @@ def test_maps(cusim, size, precision, boundary, update, ranks, plan):
     config = stencil(size, precision, boundary, update)
     name = cusim.write("plan.cfg", config)
     assert plan in cusim("check", name, "--backend", "cuda", "--fuse", 1, env=emulator()).stdout
+    assert_same_as_reference(cusim, config, ranks=ranks, devices=2)
+
+
+@pytest.mark.parametrize(
+    ("size", "precision", "boundary", "table", "update", "ranks"),
+    [
+        ([201, 99], "float64", '"periodic"', [12, 11], "u = convolve(u*v[1] + ix, k) + v[0, 2]", 2),
+        ([300, 70], "float32", '"zero"', [45, 3], "u, v = correlate(v, k), convolve(u, k)/v", None),
+        ([70, 300], "float64", '"reflect"', [2, 150], "u = correlate(u, k)", None),
+        ([70, 40], "float64", '"nearest"', [1, 129], "u = correlate(convolve(u, k), k)", None),
+        ([150, 75, 17], "float64", WALLS, [7, 5, 4], "u = correlate(u, k)", 2),
+    ],
+)
+def test_tiled_filters(cusim, size, precision, boundary, table, update, ranks):
+    config = stencil(size, precision, boundary, update).replace("steps = 3", "steps = 1")
+    weights = f'k = {{ size = {table}; value = "1 + ix + 3*iy"; normalize = true; }};'
+    config = config.replace("arrays = {", "arrays = { " + weights)
+    name = cusim.write("plan.cfg", config)
+    assert "in shared memory" in cusim("check", name, "--backend", "cuda", env=emulator()).stdout
     assert_same_as_reference(cusim, config, ranks=ranks, devices=2)
 
 

@@ -7,6 +7,7 @@
 #endif
 
 enum { WARP_THREADS = 32, BLOCK_THREADS = 256, VECTOR_BYTES = 16, MOST_REDUCTIONS = 12 };
+enum { FILTER_BYTES = 64 }; // of the sums that a thread of templates/filter.cu makes
 
 // Where the blocks of a reduction meet. It is all zero between launches.
 typedef struct {

@@ -20,6 +20,12 @@ PORTABLE int64_t place(Index x, Index y, Index z) {
     return x + y * PITCH + z * PLANE;
 }
 
+PORTABLE void fetch_into_cache([[maybe_unused]] const real *cell) {
+#ifdef __CUDA_ARCH__
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(cell));
+#endif
+}
+
 // The maps of model/arithmetic.h with no division, for an index less than a grid's length outside.
 namespace nearby {
 PORTABLE Index cusim_wrap(Index index, Index size) {
@@ -82,6 +88,17 @@ struct Read {
         }
     }
 
+    // Has the cache fetch what this will read `ahead` rows on. Other threads see to the halos.
+    METHOD void prefetch(const Context *at, Tile tile, int ahead) {
+        if constexpr (SOURCE < 0 && DX == 0 && (DIMENSIONS == 2 || DY == 0)) {
+            const real *start = at->buffers[SLOT] + place(tile.x, tile.y, tile.z);
+            const int dy = DY + (DIMENSIONS == 2) * ahead, dz = DZ + (DIMENSIONS == 3) * ahead;
+            if ((ROW + ahead < tile.rows) & stays_inside<1>(tile.y, dy) &
+                stays_inside<2>(tile.z, dz))
+                fetch_into_cache(start + place(0, dy, dz));
+        }
+    }
+
     // The threads at the ends of rows are many, so they get code for that case alone.
     template <bool CARRIED, bool ROW_INSIDE>
     METHOD void mend(const Context *at, Tile tile, Chunk *chunks) {
@@ -130,6 +147,10 @@ template <class X, class Y, class Z, class... Reads> struct Gather {
             (Reads::template mend<CARRIED, false>(at, tile, chunks), ...);
         else if (!X::is_inside(tile.x))
             (Reads::template mend<CARRIED, true>(at, tile, chunks), ...);
+    }
+
+    METHOD void prefetch(const Context *at, Tile tile, int ahead) {
+        (Reads::prefetch(at, tile, ahead), ...);
     }
 
     METHOD void carry(Chunk *chunks) {

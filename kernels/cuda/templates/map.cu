@@ -1,5 +1,5 @@
-// One step of a map stage. A thread computes tiles of WIDTH cells by ROWS rows, and if it MARCHES,
-// goes on along the slab axis for a segment.
+// One step of a map stage. A thread computes tiles of WIDTH cells by ROWS rows, and if it marches,
+// goes on along the slab axis for a segment, with the cache fetching AHEAD tiles further on.
 
 // Cells past the end of a row fall in its padding, but a 1D range must be kept to.
 template <class Cells>
@@ -23,11 +23,12 @@ PORTABLE void store_row(const Context *at, const Work &work, Index x, int64_t fi
 }
 
 // A block has THREADS_X by THREADS_Y threads across the slab axis, and the rest along it.
-template <class Cells, int THREADS_X, int THREADS_Y, bool MARCHES, int BUFFERS>
+template <class Cells, int THREADS_X, int THREADS_Y, int AHEAD, int BUFFERS>
 PORTABLE void map(const Argument<BUFFERS> &argument) {
     constexpr int WIDTH = Cells::WIDTH, ROWS = Cells::ROWS, ACROSS = THREADS_X * THREADS_Y;
     constexpr unsigned BLOCKS_X = DIMENSIONS > 1 ? (NX - 1) / (WIDTH * THREADS_X) + 1 : 1;
     constexpr unsigned BLOCKS_Y = DIMENSIONS > 2 ? (NY - 1) / THREADS_Y + 1 : 1;
+    constexpr bool MARCHES = AHEAD > 0;
     const Work &work = argument.work;
     const Context at = context_of(argument);
     const unsigned block = blockIdx.x, thread = threadIdx.x;
@@ -48,11 +49,16 @@ PORTABLE void map(const Argument<BUFFERS> &argument) {
     if (x >= NX || y >= NY || tile.rows <= 0)
         return;
     Chunk chunks[Cells::CHUNKS];
+#pragma unroll
+    for (int ahead = 0; ahead < AHEAD; ahead++)
+        Cells::prefetch(&at, tile, ahead * ROWS);
     if (MARCHES)
         Cells::template load<true>(&at, tile, chunks);
 #pragma unroll 1
     for (;;) {
         real values[ROWS][WIDTH][Cells::VALUES];
+        if (MARCHES)
+            Cells::prefetch(&at, tile, AHEAD * ROWS);
         Cells::template load<false>(&at, tile, chunks);
         Cells::evaluate(&at, tile.x, tile.y, tile.z, chunks, values);
         int64_t first = place(tile.x, tile.y, tile.z);

@@ -12,6 +12,7 @@ enum { REMEMBERED_DIVISIONS = 4, SHAPE_NUMBERS = 9 };
 
 // One shape of the sweep.
 typedef struct {
+    StreamJob job; // for its shape
     Candidate candidate;
     StreamResults results;
     Text source;
@@ -41,9 +42,10 @@ static void drop_last_variant(Fused *fused) {
 static bool add_variant(Fused *fused, const Candidate *candidate) {
     Variant *variant = APPEND(fused->variants, fused->variant_count);
     variant->candidate = *candidate;
-    stream_results(&fused->job, &candidate->shape, &variant->results);
+    variant->job = stream_job_for(&fused->job, &candidate->shape);
+    stream_results(&variant->job, &candidate->shape, &variant->results);
     variant->shared_bytes =
-        stream_emit(&variant->source, &fused->job, &candidate->shape, &variant->results);
+        stream_emit(&variant->source, &variant->job, &candidate->shape, &variant->results);
     if (variant->shared_bytes <= fused->gpu->limits.block_shared_bytes)
         return true;
     drop_last_variant(fused);
@@ -112,7 +114,7 @@ Fused *fused_plan(Gpu *gpu, const Sweep *sweep, int limit, int *depth, Text *why
 }
 
 static Division divide(const Fused *fused, const Variant *variant, int64_t begin, int64_t end) {
-    return cost_divide(&fused->gpu->limits, &fused->job, &variant->candidate, begin, end);
+    return cost_divide(&fused->gpu->limits, &variant->job, &variant->candidate, begin, end);
 }
 
 void fused_describe(const Fused *fused, Text *line) {
@@ -127,11 +129,11 @@ void fused_describe(const Fused *fused, Text *line) {
                 shape->cells[1], shape->threads[0], shape->threads[1], shape->levels,
                 shape->stations, shape->ring, shape->resident);
     text_printf(line, "tiles of %d", tilings[0].width);
-    if (axis == 2)
+    if (variant->job.sides == 2)
         text_printf(line, " x %d", tilings[1].width);
     text_printf(line, " cells, %lld x %lld x %d blocks of %d threads, ",
                 (long long)tilings[0].count, (long long)tilings[1].count, division.blocks,
-                shape->stations * stream_station_threads(shape));
+                stream_block_threads(&variant->job, shape));
     text_add_size(line, variant->shared_bytes);
     text_add(line, " shared");
 }
@@ -212,7 +214,9 @@ Status fused_launch(Fused *fused, const Launch *launch, Error *error) {
                     .held_begin = (int)layout->held.begin[axis],
                     .held_end = (int)layout->held.end[axis],
                     .span = division.span,
-                    .lead = division.lead},
+                    .lead = division.lead,
+                    .uncut = division.uncut,
+                    .stations = stations},
                    {0}};
     uintptr_t before =
         (uintptr_t)(layout->held.begin[axis] * stride * (int64_t)type_size(program->precision));
@@ -224,7 +228,8 @@ Status fused_launch(Fused *fused, const Launch *launch, Error *error) {
             *buffer = (uintptr_t)launch->out[variant->results.fields[i]] - before;
     GpuGeometry geometry = {
         .blocks = {candidate->tilings[0].count, candidate->tilings[1].count, division.blocks},
-        .threads = {stream_station_threads(&candidate->shape), stations, 1},
+        .threads = {stream_station_threads(&candidate->shape), variant->job.is_flat ? 1 : stations,
+                    1},
         .shared_bytes = variant->shared_bytes,
         .starts_early = true};
     if (axis == 0) {

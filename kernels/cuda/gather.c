@@ -7,6 +7,7 @@
 
 // Several rows are a luxury; one row of chunks is worth nearly all of a thread's registers.
 enum { ROWS_REGISTERS = 96, ROW_REGISTERS = 168, ROWS_COST = 1200, ROW_COST = 4000 };
+enum { WALL_COST = 24 }; // of all the sides of a view
 
 static void find_inputs(Gather *gather, const Program *program) {
     bool *seen = memory_new((size_t)program->field_count, sizeof *seen);
@@ -186,6 +187,21 @@ static void emit_calls(const Gather *gather, const Program *program, Text *out) 
     }
 }
 
+static bool has_long_walls(const Program *program, const View *view) {
+    NodeId roots[4 * AXES];
+    for (int side = 0; side < 2 * AXES; side++) {
+        roots[side] = view->sides[side / 2][side % 2].alpha;
+        roots[side + 2 * AXES] = view->sides[side / 2][side % 2].beta;
+    }
+    int count;
+    NodeId *needed = graph_needed(&program->graph, roots, COUNT_OF(roots), false, &count);
+    double cost = 0;
+    for (int i = 0; i < count; i++)
+        cost += price_of(&program->graph, &program->graph.nodes[needed[i]]).instructions;
+    free(needed);
+    return cost > WALL_COST;
+}
+
 static void emit_struct(const Gather *gather, const Program *program, bool walls, Text *out) {
     text_add(out, "struct Cells : Gather<");
     for (int axis = 0; axis < AXES; axis++) {
@@ -197,9 +213,11 @@ static void emit_struct(const Gather *gather, const Program *program, bool walls
     }
     for (int i = 0; i < gather->chunk_count; i++) {
         const GatherChunk *chunk = &gather->chunks[i];
-        text_printf(out, ",\n        Read<%d, view_%d, slot_%d, %d, %d, %d, %d, %u, %d>", i,
-                    chunk->view, program->views[chunk->view].field, chunk->offset[0],
-                    chunk->offset[1], chunk->offset[2], chunk->row, chunk->mended, chunk->source);
+        bool apart = has_long_walls(program, &program->views[chunk->view]);
+        text_printf(out, ",\n        Read<%d, %sview_%d%s, slot_%d, %d, %d, %d, %d, %u, %d>", i,
+                    apart ? "apart<" : "", chunk->view, apart ? ">" : "",
+                    program->views[chunk->view].field, chunk->offset[0], chunk->offset[1],
+                    chunk->offset[2], chunk->row, chunk->mended, chunk->source);
     }
     text_printf(out,
                 "> {\n    static constexpr int WIDTH = %d, ROWS = %d, INPUTS = %d, VALUES = %d;\n"

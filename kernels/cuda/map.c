@@ -30,13 +30,17 @@ static int64_t plan_segment(const Gpu *gpu, const Gather *gather) {
     double slice_bytes = (double)gpu_row_bytes(grid->size[0], program->precision) *
                          (double)(slab_axis == 2 ? grid->size[1] : 1);
     double live_slices = gather->rows * (gather->input_count + gather->roots.count) + halo;
-    bool shallow = halo <= (slab_axis == 2 ? gather->rows / 2 : least(2, 2 * gather->rows));
+    bool is_lone = gather->input_count == 1;
+    bool shallow =
+        slab_axis == 2 ? halo <= gather->rows / 2 : halo <= 2 * (is_lone ? 1 : gather->rows);
     if (shallow && live_slices * slice_bytes <= gpu->limits.cache_bytes / 4)
         return 0;
     // Blocks that march for longer drift apart, and share less.
-    if (halo <= 4)
-        return gather->input_count == 1 ? 8 : 16;
-    return least((slab_axis == 2 ? 6 : 2) * (int64_t)halo, 128);
+    if (slab_axis == 1)
+        return least(greatest(8, 3 * halo / 2), 128);
+    if (halo > 4)
+        return least(6 * (int64_t)halo, 128);
+    return !is_lone ? 8 : gather->rows > 1 ? 12 : 16;
 }
 
 // How many tiles ahead a marching thread has the cache fetch. Its own loads wait in registers, too

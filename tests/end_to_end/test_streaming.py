@@ -46,6 +46,10 @@ CASES = {
     "tables": ("4,1,32,1,2,2", [300, 70], 32, PERIODIC + POSITION),
     "position in registers": ("4,2,8,16,3,1", [50, 40, 9], 32, ZERO + ACROSS),
     "position in registers, wrapped": ("2,2,16,8,2,1", [37, 21, 5], 64, PERIODIC + ACROSS),
+    "flat, all walls": ("4,5,16,8,2,3", [171, 93], 32, WALLS + NOISE),
+    "flat, wide and wrapped": ("4,3,8,16,1,4", [83, 101], 64, PERIODIC + WAVE),
+    "flat, one warp": ("8,2,8,4,1,2", [70, 33], 32, WALLS + BOX),
+    "flat, quotients": ("4,2,32,8,2,2", [301, 40], 32, WALLS + QUOTIENTS),
     "a line": ("12,1,32,1,5,1", [2003], 32, 'boundary = "reflect";' + LINE),
     "a ring": ("4,1,32,1,4,1", [2005], 64, PERIODIC + LINE),
 }
@@ -65,7 +69,10 @@ def test_a_shape_gives_the_reference_bits(cusim, case):
     assert_same(cusim.run(model(*parts), "--backend", "cuda", "--force", env=env), expected)
 
 
-@pytest.mark.parametrize("case", ["fields handed on", "seams, wrapped", "tables", "position in registers, wrapped", "a ring"])
+@pytest.mark.parametrize(
+    "case",
+    ["fields handed on", "seams, wrapped", "tables", "position in registers, wrapped", "a ring"],
+)
 def test_a_shape_gives_them_on_two_ranks(cusim, case):
     shape, size, *parts = CASES[case]
     config = model([*size[:-1], 2 * size[-1] + 1], *parts)
@@ -74,7 +81,7 @@ def test_a_shape_gives_them_on_two_ranks(cusim, case):
     assert_same(cusim.run(config, "--backend", "cuda", "--force", env=env, ranks=2), expected)
 
 
-@pytest.mark.parametrize("shape", ["5,1,32,1,2,2", "4,1,32,1,0,1", "4,2,32,1,2,2", "wide", "4,,"])
+@pytest.mark.parametrize("shape", ["5,1,32,1,2,2", "4,1,32,1,0,1", "4,2,32,1,2,1", "wide", "4,,"])
 def test_a_shape_that_cannot_work_is_ignored_aloud(cusim, shape):
     config = cusim.write("model.cfg", model([4096, 4096], 32, ZERO + BOX))
     done = cusim("check", config, "--backend", "cuda", env={"CUSIM_CUDA_SHAPE": shape})

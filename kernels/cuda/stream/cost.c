@@ -3,89 +3,45 @@
 #include "base/numbers.h"
 #include "kernels/access.h"
 #include "kernels/cuda/gather.h"
-#include "kernels/cuda/price.h"
-#include "kernels/cuda/stream/batch.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { SCHEDULERS = 4, CHUNK_SHARED_CYCLES = WARP * CHUNK_BYTES / 128, MOST_WAVES = 12 };
-enum { CACHED_INSTRUCTIONS = 1900 };
 
-// Set from timings of about 200 shapes on an H100 and an H200.
+// Fitted to timings of about 2,000 shapes of 50 models on an H100.
 static const double launch_seconds = 2.5e-6;
-static const double load_cycles = 600;      // from request to data
-static const double turn_cycles = 145;      // of a turn, beyond its instructions, for a lone warp
-static const double barrier_share = 0.03;   // of a turn, for each station of a lone block
-static const double issue_share = 0.91;     // of a scheduler's cycles that it can fill
-static const double general_share = 0.9;    // of the nominal bandwidth, when reading in order
-static const double rows_share = 0.88;      // and when walking through rows in many places at once
-static const double planes_share = 0.78;    // or through planes
-static const double last_wave_share = 0.09; // that blocks slower than the rest add to a wave
-static const double margin_misses = 0.22;   // of loads in a margin, which neighbours load too
-static const double drift_turns = 400;      // in which blocks drift too far apart to share them
-static const double row_end_bytes = 700;    // what the ends of a tile's row cost, as margin
-static const double fetch_slowdown = 0.2;   // of a turn too long for the instruction cache
-static const double branch_cycles = 12;     // that a few warps cannot hide
-static const double lone_load_cycles = 12;  // in a general kernel
-static const double wall_slowdown = 0.3;    // of the rule for the ends of a walk
+static const double load_cycles = 400; // from request to data
+static const double turn_cycles = 195; // of a turn, beyond its instructions, for a lone warp
+static const double access_instructions = 3.5; // for a field's address in a turn
+static const double branch_cycles = 10;        // that a few warps cannot hide
+static const double barrier_share = 0.022;     // of a turn, for each station of a lone block
+static const double issue_share = 0.91;        // of a scheduler's cycles that it can fill
+static const double mixing_share = 0.8;        // of other instructions, that hold up doubles
+static const double last_wave_share = 0.03;    // that blocks slower than the rest add to a wave
 
-// The forms of templates/guess.cuh share their branches, which batch.h counts.
-static Price price_in_flow(const Flow *flow, const Node *node) {
-    bool is_double = node->type == TYPE_F64;
-    if (node->op == FLOW_SCALE)
-        return (Price){is_double ? 4.5 : 3.5, 2, .slow_path = is_double ? 12 : 8};
-    if (node->op == OP_DIVIDE || node->op == OP_SQRT)
-        return is_double ? (Price){17, 10, .slow_path = 7} : (Price){11, 6, .slow_path = 3};
-    return price_of(&flow->graph, node);
-}
+static const double general_share = 0.9;   // of the nominal bandwidth, when reading in order
+static const double rows_share = 0.9;      // and when walking through rows in many places at once
+static const double planes_share = 0.8;    // or through planes
+static const double margin_misses = 0.1;   // of loads in a margin, which neighbours load too
+static const double drift_turns = 250;     // in which blocks drift too far apart to share them
+static const double row_end_bytes = 900;   // what the ends of a tile's row cost, as margin
+static const double lone_load_cycles = 12; // in a general kernel
 
-static void count_node(Work *work, const Flow *flow, NodeId id, int chunk_cells) {
-    const Node *node = &flow->graph.nodes[id];
-    int width = flow_width(flow, id);
-    if (node->op == FLOW_SHUFFLE) {
-        work->instructions += width;
-        work->shared_cycles += width;
-    } else if (node->op == FLOW_PUBLISH || node->op == FLOW_SEAM) {
-        work->instructions += 1.0 / chunk_cells;
-        work->shared_cycles += width;
-    } else if (node->op == FLOW_RESULT) {
-        work->lag = fmax(work->lag, flow->facts[id].lag);
-    } else if (node->op < OP_COUNT || node->op == FLOW_SCALE) {
-        Price price = price_in_flow(flow, node);
-        work->instructions += price.instructions;
-        work->code += price.slow_path;
-        work->branches += price.branches;
-        *(node->type == TYPE_F64 ? &work->doubles : &work->floats) += price.arithmetic;
-    }
-}
+static const double cached_instructions = 1200; // of a loop, beyond which fetching slows it
+static const double fetch_slowdown = 0.25;      // for each factor of e more
+static const double spill_onset = 1.05;         // of register_pressure
+static const double spill_slowdown = 1.9;       // for each unit more
+static const double delayed_pressure = 0.3;     // what copying adds to a delayed register
+static const double end_share = 0.55;           // of its further instructions, that slow an end
+static const double wall_slowdown = 0.1;        // of an end, without those
 
-Work cost_work(const Flow *flow, const StreamJob *job) {
-    Batches batches = batches_find(flow);
-    Work work = {
-        .branches = batches.count, .registers = batches.registers, .seams = flow->seam_count};
-    batches_free(&batches);
-    bool *held = memory_new((size_t)flow->graph.count, sizeof *held);
-    for (NodeId id = 1; id < flow->graph.count; id++) {
-        const FlowFacts *facts = &flow->facts[id];
-        if (!facts->live || !facts->varies || facts->is_slice)
-            continue;
-        count_node(&work, flow, id, job->chunk_cells);
-        work.registers += facts->wait * flow_width(flow, id);
-        // What is the same in every slice is computed once, and kept.
-        for (int i = 0; i < MAX_OPERANDS && flow->graph.nodes[id].operand[i]; i++) {
-            NodeId operand = flow->graph.nodes[id].operand[i];
-            const Node *source = &flow->graph.nodes[operand];
-            if (!flow->facts[operand].varies && !held[operand] && source->op != OP_CONSTANT &&
-                source->type != TYPE_BOOL)
-                work.registers += flow_width(flow, operand);
-            held[operand] = true;
-        }
-    }
-    free(held);
-    work.code += work.instructions;
-    return work;
-}
+static const double flat_submit_seconds = 3.9e-6; // which the host takes for a launch
+static const double flat_block_cycles = 1550;     // to start and end
+static const double flat_chunk_cycles = 10;       // for a warp's load
+static const double flat_wide_cycles = 15;        // and if shared memory sorts it
+static const double flat_stage_cycles = 55;       // around a barrier
+static const double flat_copies = 7.5; // instructions, for each chunk that a turn hands on
 
 static int patch_chunks(const StreamJob *job, const StreamShape *shape) {
     return shape->cells[0] / job->chunk_cells * shape->cells[1];
@@ -93,11 +49,17 @@ static int patch_chunks(const StreamJob *job, const StreamShape *shape) {
 
 int cost_registers(const StreamJob *job, const Candidate *candidate) {
     int chunks = patch_chunks(job, &candidate->shape);
+    const TurnWork *work = &candidate->work;
+    // A flat thread keeps its patch of every field, and takes in a level's seams together.
+    if (job->is_flat)
+        return (int)(4 * chunks * (job->field_count + 0.3) + work->registers +
+                     4.5 * work->seams / candidate->shape.levels + (work->branches > 0 ? 20 : 0) +
+                     34);
     double in_flight = chunks * 4 * (0.25 + 0.75 * job->input_count);
     // In 3D, the side neighbours of all of a patch's rows arrive together.
-    if (stream_axis(job) == 2)
+    if (job->axis == 2)
         in_flight += 3.5 * candidate->shape.cells[1] * 4 / job->chunk_cells;
-    return (int)(1.12 * (candidate->work.registers + in_flight + chunks) + 33);
+    return (int)(1.12 * (work->registers + in_flight + chunks) + 33);
 }
 
 // Limits that are close to each other both hurt.
@@ -105,7 +67,7 @@ static double blend(double a, double b) {
     return sqrt(sqrt(a * a * a * a + b * b * b * b));
 }
 
-static double issue_cycles(const GpuLimits *limits, const Work *work, double overhead) {
+static double issue_cycles(const GpuLimits *limits, const TurnWork *work, double overhead) {
     double lanes = SCHEDULERS * WARP;
     return fmax(work->instructions + overhead, fmax(work->floats * lanes / limits->float_lanes,
                                                     work->doubles * lanes / limits->double_lanes));
@@ -113,6 +75,40 @@ static double issue_cycles(const GpuLimits *limits, const Work *work, double ove
 
 static double bandwidth(const GpuLimits *limits, double bytes) {
     return limits->bytes_per_second * (bytes < 0.4 * limits->cache_bytes ? 1.7 : 1);
+}
+
+// The estimate of a thread's registers, over what it may have.
+static double register_pressure(const GpuLimits *limits, const StreamJob *job,
+                                const Candidate *candidate, double kept_share) {
+    const StreamShape *shape = &candidate->shape;
+    int threads = shape->resident * stream_block_threads(job, shape);
+    double registers = cost_registers(job, candidate) +
+                       (kept_share - 1) * candidate->work.registers +
+                       delayed_pressure * candidate->work.delayed;
+    return registers / fmin(256, limits->registers / (double)round_up(threads, SCHEDULERS * WARP));
+}
+
+// How much longer a turn takes at the ends of a walk.
+static double end_slowdown(const GpuLimits *limits, const StreamJob *job,
+                           const Candidate *candidate) {
+    double pressure = register_pressure(limits, job, candidate, candidate->end_registers);
+    return wall_slowdown + end_share * fmax(0, candidate->end_instructions - 1) +
+           spill_slowdown * fmax(0, pressure - spill_onset);
+}
+
+// The cycles for which one warp's turn takes its scheduler.
+static double turn_issue(const GpuLimits *limits, const StreamJob *job, const Candidate *candidate,
+                         double overhead) {
+    const TurnWork *work = &candidate->work;
+    int unroll = candidate->shape.unroll ? candidate->shape.unroll : work_unroll(work);
+    overhead += unroll <= work->longest_wait ? work->delayed / unroll : 0;
+    double issue =
+        issue_cycles(limits, work, overhead) + branch_cycles * work->branches +
+        mixing_share * fmin(work->instructions - work->doubles + overhead, work->doubles);
+    double excess =
+        candidate->may_spill ? 0 : register_pressure(limits, job, candidate, 1) - spill_onset;
+    return issue * (1 + fetch_slowdown * fmax(0, log(unroll * work->code / cached_instructions))) *
+           (1 + spill_slowdown * fmax(0, excess));
 }
 
 // The cycles in which `blocks` blocks on one multiprocessor each make a turn.
@@ -124,11 +120,8 @@ static double cycles_per_turn(const GpuLimits *limits, const StreamJob *job,
     bool hands_over = shape->stations > 1 || shape->cells[0] > job->chunk_cells;
     double in_shared = chunks * (job->input_count + (hands_over ? candidate->results : 0));
     double in_global = job->input_count + candidate->stored;
-    double overhead = in_shared + in_global * (8 + chunks) / sqrt(stations);
-    double issue = issue_cycles(limits, &candidate->work, overhead);
-    issue += branch_cycles * candidate->work.branches;
-    if (candidate->work.code > CACHED_INSTRUCTIONS)
-        issue *= 1 + fetch_slowdown;
+    double overhead = in_shared + in_global * (access_instructions + chunks) / sqrt(stations);
+    double issue = turn_issue(limits, job, candidate, overhead);
     double shared = candidate->work.shared_cycles +
                     CHUNK_SHARED_CYCLES * (in_shared + chunks * in_global / stations);
     double busy = blend((double)divide_up(warps, SCHEDULERS) * issue / issue_share, warps * shared);
@@ -139,16 +132,55 @@ static double cycles_per_turn(const GpuLimits *limits, const StreamJob *job,
     return blend(busy, fmax(alone, load_cycles / (shape->ring - 1)));
 }
 
+// Those that a walk takes beyond its slices. Later stations sit out their first ones.
+static double starting_turns(const StreamJob *job, const Candidate *candidate) {
+    const StreamShape *shape = &candidate->shape;
+    double halo = job->axis < 0 ? 0 : stream_depth(shape) * job->reach[job->axis];
+    return halo * (1 + 0.5 / shape->stations) + (candidate->work.lag + 1) * shape->stations - 1;
+}
+
+// The cycles that `blocks` flat blocks on one multiprocessor take from their loads to their stores.
+static double flat_cycles(const GpuLimits *limits, const StreamJob *job, const Candidate *candidate,
+                          int blocks) {
+    const StreamShape *shape = &candidate->shape;
+    int warps = blocks * stream_station_threads(shape) / WARP, chunks = patch_chunks(job, shape);
+    double copies = flat_copies * chunks * candidate->stored / shape->levels;
+    double issue = turn_issue(limits, job, candidate, copies);
+    double busy = blend((double)divide_up(warps, SCHEDULERS) * issue / issue_share,
+                        warps * candidate->work.shared_cycles);
+    double alone = issue + flat_stage_cycles * shape->levels * job->sweep->stage_count;
+    double moves = warps * chunks * (job->input_count + 2 * candidate->stored);
+    return blend(busy, alone) * shape->stations + flat_block_cycles +
+           moves * (shape->cells[0] > job->chunk_cells ? flat_wide_cycles : flat_chunk_cycles);
+}
+
+static double flat_seconds(const GpuLimits *limits, const StreamJob *job,
+                           const Candidate *candidate) {
+    int resident = candidate->shape.resident;
+    int64_t tiles = candidate->tilings[0].count * candidate->tilings[1].count;
+    int64_t each = divide_up(tiles, limits->multiprocessors), waves = each / resident;
+    int rest = (int)(each % resident);
+    double cycles = (double)waves * flat_cycles(limits, job, candidate, resident) +
+                    (rest ? flat_cycles(limits, job, candidate, rest) : 0);
+    return blend(flat_submit_seconds, cycles / limits->clock_hz);
+}
+
 static double division_seconds(const GpuLimits *limits, const StreamJob *job,
                                const Candidate *candidate, int64_t slices, Division division) {
     const StreamShape *shape = &candidate->shape;
     const Tiling *tilings = candidate->tilings;
     const Grid *grid = &job->program->grid;
-    int axis = stream_axis(job);
+    int axis = job->axis;
     double halo = axis < 0 ? 0 : stream_depth(shape) * job->reach[axis];
-    // Later stations sit out their first turns.
-    double turns = division.span + halo * (1 + 1.0 / shape->stations) / 2 + halo / 2 +
-                   (candidate->work.lag + 1) * shape->stations - 1;
+    double start = starting_turns(job, candidate), turns = division.span + start;
+    double late = 0; // the turns by which the blocks at the ends finish after the rest
+    if (axis >= 0 && !grid->periodic[axis]) {
+        double own = division.span - division.lead;
+        double slowdown = end_slowdown(limits, job, candidate);
+        late =
+            own > division.uncut ? start + (halo + 1 + start) * slowdown : (own + start) * slowdown;
+        late = fmax(0, late - division.lead);
+    }
     int64_t blocks = tilings[0].count * tilings[1].count * division.blocks;
     int64_t wave = (int64_t)limits->multiprocessors * shape->resident;
     int rest = (int)divide_up(blocks % wave, limits->multiprocessors);
@@ -156,7 +188,8 @@ static double division_seconds(const GpuLimits *limits, const StreamJob *job,
     double full = cycles_per_turn(limits, job, candidate, shape->resident);
     double part = rest ? cycles_per_turn(limits, job, candidate, rest) : 0;
     double cycles = (double)full_waves * full + part + last_wave_share * (full_waves ? full : part);
-    cycles = cycles * turns + 2 * load_cycles * (double)divide_up(blocks, wave) / shape->resident;
+    cycles = cycles * turns + late * (full_waves ? full : part) +
+             2 * load_cycles * (double)divide_up(blocks, wave) / shape->resident;
 
     double slice_cells = (double)grid->size[0] * (axis == 2 ? (double)grid->size[1] : 1);
     double overlap = (tilings[0].width + row_end_bytes / CHUNK_BYTES * job->chunk_cells) *
@@ -169,26 +202,32 @@ static double division_seconds(const GpuLimits *limits, const StreamJob *job,
     return launch_seconds + blend(cycles / limits->clock_hz, bytes / rate);
 }
 
-// Blocks that meet a wall get fewer slices, so that all end together.
-static Division divide_among(const StreamJob *job, const StreamShape *shape, int64_t begin,
-                             int64_t end, int64_t blocks) {
+// Blocks that meet a wall get fewer slices, so that all end together. A long walk takes the slices
+// at the wall apart, which costs a second start.
+static Division divide_among(const GpuLimits *limits, const StreamJob *job,
+                             const Candidate *candidate, int64_t begin, int64_t end,
+                             int64_t blocks) {
     const Grid *grid = &job->program->grid;
-    int axis = stream_axis(job);
-    int64_t near = stream_depth(shape) * job->reach[axis] + 1;
+    int axis = job->axis;
+    int64_t near = stream_depth(&candidate->shape) * job->reach[axis] + 1;
     int64_t span = divide_up(end - begin, blocks);
-    double penalty = wall_slowdown * fmin((double)(CUT_RATIO * near),
-                                          (double)(span + 2 * near) / (1 + wall_slowdown));
+    double slowdown = end_slowdown(limits, job, candidate), start = starting_turns(job, candidate);
+    double uncut = (double)near + start / slowdown;
+    double penalty =
+        slowdown * (start + fmin(uncut, ((double)span - start * slowdown) / (1 + slowdown)));
     int64_t spared = grid->periodic[axis] ? 0 : greatest(0, least((int64_t)penalty, span - near));
     int64_t lead = begin < near ? spared : 0, trail = end > grid->size[axis] - near ? spared : 0;
     span = divide_up(end - begin + lead + trail, blocks);
-    return (Division){(int)divide_up(end - begin + lead, span), (int)span, (int)lead, 0};
+    return (Division){(int)divide_up(end - begin + lead, span), (int)span, (int)lead, (int)uncut,
+                      0};
 }
 
 Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Candidate *candidate,
                      int64_t begin, int64_t end) {
     Division best = {.blocks = 1, .span = 1, .seconds = INFINITY};
-    if (stream_axis(job) < 0) {
-        best.seconds = division_seconds(limits, job, candidate, 1, best);
+    if (job->axis < 0) {
+        best.seconds = job->is_flat ? flat_seconds(limits, job, candidate)
+                                    : division_seconds(limits, job, candidate, 1, best);
         return best;
     }
     // Worth trying: the most blocks that fill each multiprocessor to the same count.
@@ -200,7 +239,7 @@ Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Candid
         if (blocks == tried)
             continue;
         tried = blocks;
-        Division division = divide_among(job, &candidate->shape, begin, end, blocks);
+        Division division = divide_among(limits, job, candidate, begin, end, blocks);
         division.seconds = division_seconds(limits, job, candidate, end - begin, division);
         if (division.seconds < best.seconds)
             best = division;
@@ -220,7 +259,8 @@ static double loading_cycles(const Program *program, const Stage *stage) {
     return cycles;
 }
 
-double cost_unfused(const GpuLimits *limits, const StreamJob *job, const Work *work, double cells) {
+double cost_unfused(const GpuLimits *limits, const StreamJob *job, const TurnWork *work,
+                    double cells) {
     const Program *program = job->program;
     double seconds = 0, bytes = 0, loading = 4;
     for (int i = 0; i < job->sweep->stage_count; i++) {

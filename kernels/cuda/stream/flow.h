@@ -31,7 +31,7 @@ typedef struct {
     double low, high; // bounds of an int or a bool, in cells that matter
     bool varies;      // from slice to slice
     bool is_slice;    // the slice's own index, which is known at any lag
-    NodeId leader;    // nodes with one leader share one lag; a seam's reader comes 1 later
+    NodeId leader;    // nodes with one leader share one lag; a seam's reader comes seam_lag later
     bool live;
     int lag;
     int wait; // the most slices that the value is kept for
@@ -44,6 +44,7 @@ typedef struct {
     NodeId *stage_ends; // where the nodes of each stage of each level end
     int stage_end_count;
     int seam_count;
+    int seam_lag; // 1, or 0 in a flat shape, where a barrier in each stage stands for the slice
 } Flow;
 
 void flow_free(Flow *flow);

@@ -2,14 +2,10 @@
 
 #include "base/numbers.h"
 #include "kernels/cuda/stream/batch.h"
-#include "kernels/cuda/stream/cost.h"
+#include "kernels/cuda/stream/work.h"
 #include "kernels/emit.h"
 
-#include <math.h>
 #include <stdlib.h>
-
-// A larger loop would not stay in the instruction cache. A third copy gains less than the second.
-enum { TWICE_INSTRUCTIONS = 1900, UNROLLED_INSTRUCTIONS = 1000 };
 
 // Node 7 is v7 in the turn that computes it, and the member v7_2 two turns later. A bool waits as
 // a Mask.
@@ -208,6 +204,17 @@ static void write_node(const Writer *writer, NodeId id) {
         write_seam(writer, flow->facts[id].leader);
 }
 
+// The seams of a flat shape are read in the stage that publishes them, after one barrier for all.
+static void write_exchange(const Writer *writer, NodeId begin, NodeId end) {
+    bool any = false;
+    for (NodeId id = begin; id < end; id++)
+        if (writer->flow->graph.nodes[id].op == FLOW_PUBLISH && writer->flow->facts[id].live) {
+            write_node(writer, id);
+            any = true;
+        }
+    text_add(writer->out, any ? "        block_barrier();\n" : "");
+}
+
 static void write_advance(const Writer *writer) {
     const Flow *flow = writer->flow;
     text_add(writer->out, "    // NOLINTNEXTLINE(readability-function-size)\n"
@@ -218,6 +225,8 @@ static void write_advance(const Writer *writer) {
     // Last nodes first: a partial sum is then used up before its successor needs the register.
     for (int stage = 0; stage < flow->stage_end_count; stage++) {
         NodeId begin = stage ? flow->stage_ends[stage - 1] : 1;
+        if (writer->job->is_flat)
+            write_exchange(writer, begin, flow->stage_ends[stage]);
         for (NodeId id = flow->stage_ends[stage] - 1; id >= begin; id--)
             write_node(writer, id);
     }
@@ -309,7 +318,7 @@ static void write_halos(const Writer *writer) {
                 greatest(halos[node->slot], greatest(-needed[id].low, needed[id].high));
     }
     // Through several stations, any input may come to reach as far as the farthest.
-    int farthest = stream_axis(job) < 0 ? 0 : writer->shape->levels * job->reach[stream_axis(job)];
+    int farthest = job->axis < 0 ? 0 : writer->shape->levels * job->reach[job->axis];
     text_add(writer->out, "    static INLINE constexpr int input_halo(int i) {\n        return ");
     for (int i = 0; writer->shape->stations == 1 && i < job->input_count; i++)
         if (halos[i] < farthest)
@@ -318,21 +327,10 @@ static void write_halos(const Writer *writer) {
     free(needed);
 }
 
-// Unrolling by one more than the longest wait lets registers take turns with no copies.
 static void write_timing(const Writer *writer) {
-    const Flow *flow = writer->flow;
-    int64_t lag = 0, wait = 0;
-    for (NodeId id = 1; id < flow->graph.count; id++) {
-        if (flow->graph.nodes[id].op == FLOW_RESULT)
-            lag = greatest(lag, flow->facts[id].lag);
-        wait = greatest(wait, flow->facts[id].wait);
-    }
-    Work work = cost_work(flow, writer->job);
-    double size = fmax(1, (work.instructions + work.code) / 2);
-    int64_t unroll = least(wait + 1, greatest(2 * size <= TWICE_INSTRUCTIONS ? 2 : 1,
-                                              (int64_t)(UNROLLED_INSTRUCTIONS / size)));
-    text_printf(writer->out, "    static constexpr int LAG = %d, UNROLL = %d;\n", (int)lag,
-                writer->shape->unroll ? writer->shape->unroll : (int)unroll);
+    TurnWork work = work_count(writer->flow, writer->job);
+    text_printf(writer->out, "    static constexpr int LAG = %d, UNROLL = %d;\n", (int)work.lag,
+                writer->shape->unroll ? writer->shape->unroll : work_unroll(&work));
 }
 
 void rule_emit(Text *out, const Flow *flow, const StreamJob *job, const StreamShape *shape) {

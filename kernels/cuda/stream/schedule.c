@@ -49,7 +49,7 @@ static void mark_live(Flow *flow) {
 static void settle(Flow *flow, const int *lags) {
     for (NodeId id = 1; id < flow->graph.count; id++) {
         flow->facts[id].lag =
-            lags[flow->facts[id].leader] + (flow->graph.nodes[id].op == FLOW_SEAM);
+            lags[flow->facts[id].leader] + flow->seam_lag * (flow->graph.nodes[id].op == FLOW_SEAM);
         flow->facts[id].wait = 0;
         for (int i = 0; i < MAX_OPERANDS; i++) {
             FlowFacts *source = &flow->facts[flow->graph.nodes[id].operand[i]];
@@ -67,7 +67,7 @@ static void start_early(const Flow *flow, int *lags) {
                 continue;
             const Node *node = &flow->graph.nodes[id];
             int ready = lags[flow->facts[node->operand[i]].leader] + node->offset[i] +
-                        (flow->graph.nodes[node->operand[i]].op == FLOW_SEAM);
+                        flow->seam_lag * (flow->graph.nodes[node->operand[i]].op == FLOW_SEAM);
             if (ready > lags[flow->facts[id].leader])
                 lags[flow->facts[id].leader] = ready;
         }

@@ -73,7 +73,17 @@ static bool find_inputs(StreamJob *job) {
         free(accesses);
     }
     free(settled);
+    job->field_count = taking_part;
     return taking_part <= MAX_STREAM_FIELDS;
+}
+
+StreamJob stream_job_for(const StreamJob *job, const StreamShape *shape) {
+    int dimensions = job->program->grid.dimensions;
+    StreamJob shaped = *job;
+    shaped.is_flat = dimensions == 2 && shape->cells[1] * shape->threads[1] > 1;
+    shaped.axis = dimensions > 1 && !shaped.is_flat ? dimensions - 1 : -1;
+    shaped.sides = dimensions == 3 || shaped.is_flat ? 2 : 1;
+    return shaped;
 }
 
 bool stream_job_init(StreamJob *job, const Program *program, const Sweep *sweep, bool split,
@@ -82,6 +92,7 @@ bool stream_job_init(StreamJob *job, const Program *program, const Sweep *sweep,
                        .sweep = sweep,
                        .chunk_cells = CHUNK_BYTES / (int)type_size(program->precision),
                        .split = split};
+    *job = stream_job_for(job, &(StreamShape){0});
     sweep_reach(program, sweep, job->reach);
     const char *obstacle = survey(job);
     if (!obstacle && !find_inputs(job))
@@ -95,8 +106,13 @@ bool stream_job_init(StreamJob *job, const Program *program, const Sweep *sweep,
 
 unsigned stream_side_walls(const StreamJob *job) {
     const Grid *grid = &job->program->grid;
-    return (unsigned)!grid->periodic[0] | (unsigned)(grid->dimensions == 3 && !grid->periodic[1])
-                                              << 1;
+    return (unsigned)!grid->periodic[0] | (unsigned)(job->sides == 2 && !grid->periodic[1]) << 1;
+}
+
+unsigned stream_all_walls(const StreamJob *job) {
+    int axis = job->axis;
+    return stream_side_walls(job) |
+           (axis >= 0 && !job->program->grid.periodic[axis] ? 1U << axis : 0);
 }
 
 static int64_t count_tiles(const Tiling *tiling, int64_t size, bool periodic) {
@@ -107,7 +123,7 @@ static int64_t count_tiles(const Tiling *tiling, int64_t size, bool periodic) {
 
 Tiling stream_tiling(const StreamJob *job, const StreamShape *shape, int side) {
     const Grid *grid = &job->program->grid;
-    if (side == 1 && grid->dimensions < 3)
+    if (side >= job->sides)
         return (Tiling){.width = 1, .stride = 1, .count = 1};
     int cells = shape->cells[side], halo = stream_depth(shape) * job->reach[side];
     bool periodic = grid->periodic[side];
@@ -155,14 +171,14 @@ StreamMemory stream_memory(const StreamJob *job, const StreamShape *shape, int r
                            int seam_count) {
     int chunks = shape->cells[0] / job->chunk_cells, threads = stream_station_threads(shape);
     // A lone station with one chunk a row stores straight from its registers.
-    int handed_slots = shape->stations > 1 ? 2 * shape->stations : chunks > 1;
+    int handed_slots = shape->stations > 1 && !job->is_flat ? 2 * shape->stations : chunks > 1;
     StreamMemory memory = {.line = threads * chunks};
     if (chunks > 1 && 8 % chunks == 0)
         memory.line += memory.line / 8;
     memory.slot = (int)greatest(job->input_count, handed_slots ? result_count : 0) *
                   shape->cells[1] * memory.line;
-    memory.handed = shape->ring * memory.slot;
-    memory.seams = memory.handed + handed_slots * memory.slot;
+    memory.handed = job->is_flat ? 0 : shape->ring * memory.slot; // a flat tile loads only once
+    memory.seams = memory.handed + (job->is_flat ? 1 : handed_slots) * memory.slot;
     if (seam_count > 0)
         memory.padding = (int)divide_up(job->reach[1], shape->cells[1]) * shape->threads[0];
     memory.total = memory.seams + 2 * (seam_count * threads + 2 * memory.padding);

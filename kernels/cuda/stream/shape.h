@@ -4,6 +4,9 @@
 // through the slices of one tile, and each thread owns a patch of every slice. It keeps `levels`
 // iterations in flight in its registers. In 2D, a block may chain several such warps, the
 // stations, each handing its slices to the next through shared memory.
+//
+// Starting a walk costs too much on a small 2D grid. There a flat shape takes the grid as a single
+// plane: a block holds its whole tile in registers, and plays its stations one after another.
 #ifndef CUSIM_KERNELS_CUDA_STREAM_SHAPE_H
 #define CUSIM_KERNELS_CUDA_STREAM_SHAPE_H
 
@@ -21,12 +24,17 @@ typedef struct {
     int chunk_cells;     // in one 16-byte access
     bool split;          // across ranks
     bool has_slow_paths; // some operation takes longer on rare operands
+    int field_count;     // that take part
+    // These follow the shape; see stream_job_for.
+    bool is_flat;
+    int axis;  // that blocks walk along, or -1
+    int sides; // the axes that tiles cut: x, or x and y
     // The fields whose values at the start of an iteration matter.
     int inputs[MAX_STREAM_FIELDS], input_count;
 } StreamJob;
 
 typedef struct {
-    int cells[2];   // in a patch, along x and, in 3D, y
+    int cells[2];   // in a patch, along x and, if it is a side, y
     int threads[2]; // in a station, likewise
     int levels, stations;
     int ring;     // slices that loads have room for in shared memory
@@ -52,13 +60,14 @@ typedef struct {
 bool stream_job_init(StreamJob *job, const Program *program, const Sweep *sweep, bool split,
                      Text *why_not);
 
-// The axis that blocks walk along, or -1 in 1D.
-static inline int stream_axis(const StreamJob *job) {
-    return job->program->grid.dimensions > 1 ? grid_slab_axis(&job->program->grid) : -1;
-}
+// In 2D, a shape is flat if it has more than one row.
+StreamJob stream_job_for(const StreamJob *job, const StreamShape *shape);
 
 // The axes that a tile can meet walls on at its sides, as bits.
 unsigned stream_side_walls(const StreamJob *job);
+
+// Those, and the walls that the walk runs into.
+unsigned stream_all_walls(const StreamJob *job);
 
 static inline int stream_depth(const StreamShape *shape) {
     return shape->levels * shape->stations;
@@ -68,7 +77,11 @@ static inline int stream_station_threads(const StreamShape *shape) {
     return shape->threads[0] * shape->threads[1];
 }
 
-// `side` is 0 for x, and 1 for y in 3D. Otherwise side 1 has one tile of one cell.
+static inline int stream_block_threads(const StreamJob *job, const StreamShape *shape) {
+    return stream_station_threads(shape) * (job->is_flat ? 1 : shape->stations);
+}
+
+// `side` is 0 for x, and 1 for y. If y is no side, it has one tile of one cell.
 Tiling stream_tiling(const StreamJob *job, const StreamShape *shape, int side);
 
 void stream_results(const StreamJob *job, const StreamShape *shape, StreamResults *results);

@@ -1,8 +1,9 @@
 #include "kernels/cuda/stream/source.h"
 
 #include "base/numbers.h"
-#include "kernels/cuda/stream/cost.h"
+#include "kernels/cuda/gpu.h"
 #include "kernels/cuda/stream/rule.h"
+#include "kernels/cuda/stream/work.h"
 #include "kernels/embedded.h"
 #include "kernels/emit.h"
 
@@ -17,7 +18,7 @@ static void emit_constant(Text *out, const char *name, int64_t value) {
 
 static void emit_side(Text *out, const StreamJob *job, const StreamShape *shape, int side) {
     const Grid *grid = &job->program->grid;
-    bool exists = side == 0 || grid->dimensions == 3;
+    bool exists = side < job->sides;
     Tiling tiling = stream_tiling(job, shape, side);
     const struct {
         const char *name;
@@ -37,12 +38,13 @@ static void emit_side(Text *out, const StreamJob *job, const StreamShape *shape,
 static void emit_constants(Text *out, const StreamJob *job, const StreamShape *shape,
                            int result_count, int seam_count) {
     const Program *program = job->program;
-    int axis = stream_axis(job);
+    int axis = job->axis;
     StreamMemory memory = stream_memory(job, shape, result_count, seam_count);
     text_printf(out, "typedef %s real;\n", emit_type(program->precision));
     emit_side(out, job, shape, 0);
     emit_side(out, job, shape, 1);
     emit_constant(out, "DIMENSIONS", program->grid.dimensions);
+    emit_constant(out, "FLAT", job->is_flat);
     emit_constant(out, "PITCH",
                   gpu_row_bytes(program->grid.size[0], program->precision) /
                       (int64_t)type_size(program->precision));
@@ -59,7 +61,6 @@ static void emit_constants(Text *out, const StreamJob *job, const StreamShape *s
     emit_constant(out, "LEVELS", shape->levels);
     emit_constant(out, "STATIONS", shape->stations);
     emit_constant(out, "RING", shape->ring);
-    emit_constant(out, "CUT_RATIO", CUT_RATIO);
     emit_constant(out, "LINE", memory.line);
     emit_constant(out, "SLOT", memory.slot);
     emit_constant(out, "HANDED", memory.handed);
@@ -71,7 +72,7 @@ static void emit_constants(Text *out, const StreamJob *job, const StreamShape *s
 // Whether the grid is large enough for some block to get by with this rule.
 static bool is_ever_enough(const StreamJob *job, const StreamShape *shape, int rule) {
     const Grid *grid = &job->program->grid;
-    int axis = stream_axis(job);
+    int axis = job->axis;
     if (rule == RULE_SIDE)
         return axis < 0 || grid->size[axis] > 4 * (stream_depth(shape) * job->reach[axis] + 1);
     for (int side = 0; side < 2; side++)
@@ -80,32 +81,45 @@ static bool is_ever_enough(const StreamJob *job, const StreamShape *shape, int r
     return true;
 }
 
-// Writes the rules that pay, each as Rule<n>, and says which serves for each. Returns their seams.
-static int emit_rules(Text *out, const StreamJob *job, const StreamShape *shape,
-                      const StreamResults *results, int serving[RULE_COUNT]) {
-    int axis = stream_axis(job), seam_count = 0;
-    unsigned walls[RULE_COUNT] = {0, stream_side_walls(job), stream_side_walls(job)};
-    if (axis >= 0 && !job->program->grid.periodic[axis])
-        walls[RULE_END] |= 1U << axis;
+// Says which rule serves for each, and traces those that may.
+static void choose_rules(const StreamJob *job, const StreamShape *shape,
+                         const StreamResults *results, Flow flows[RULE_COUNT],
+                         int serving[RULE_COUNT]) {
+    const unsigned walls[RULE_COUNT] = {0, stream_side_walls(job), stream_all_walls(job)};
     double instructions = 0;
     for (int rule = RULE_END; rule >= 0; rule--) {
         serving[rule] = rule == RULE_END ? rule : serving[rule + 1];
         if (rule < RULE_END &&
             (walls[rule] == walls[rule + 1] || !is_ever_enough(job, shape, rule)))
             continue;
-        Flow flow;
-        flow_trace(&flow, job, shape, results, walls[rule]);
-        flow_schedule(&flow);
-        double mine = cost_work(&flow, job).instructions;
+        flow_trace(&flows[rule], job, shape, results, walls[rule]);
+        flow_schedule(&flows[rule]);
+        double mine = work_count(&flows[rule], job).instructions;
         if (rule == RULE_END || mine < instructions * (1 - least_saving)) {
             serving[rule] = rule;
             instructions = mine;
-            seam_count = (int)greatest(seam_count, flow.seam_count);
+        }
+    }
+}
+
+// Writes the rules that pay, each as Rule<n>. Returns their seams.
+static int emit_rules(Text *out, const StreamJob *job, const StreamShape *shape,
+                      const StreamResults *results, int serving[RULE_COUNT]) {
+    Flow flows[RULE_COUNT] = {0};
+    choose_rules(job, shape, results, flows, serving);
+    int seam_count = 0;
+    for (int rule = RULE_END; rule >= 0; rule--) {
+        // Unrolled, a rule for the ends alone would spill, and crowd the instruction cache.
+        StreamShape own = *shape;
+        if (rule == RULE_END && serving[RULE_SIDE] != RULE_END)
+            own.unroll = 1;
+        if (serving[rule] == rule) {
+            seam_count = (int)greatest(seam_count, flows[rule].seam_count);
             text_printf(out, "\nstruct Rule%d {\n", rule);
-            rule_emit(out, &flow, job, shape);
+            rule_emit(out, &flows[rule], job, &own);
             text_add(out, "};\n");
         }
-        flow_free(&flow);
+        flow_free(&flows[rule]);
     }
     return seam_count;
 }
@@ -119,13 +133,15 @@ int stream_emit(Text *out, const StreamJob *job, const StreamShape *shape,
     emit_constants(out, job, shape, results->count, seam_count);
     text_add(out, embedded_stream_launch_h);
     text_add(out, embedded_guess_cuh);
+    text_add(out, embedded_stream_tile_cuh);
     text_add(out, embedded_stream_cuh);
     text_add(out, text_string(&rules));
     text_printf(out,
-                "\nextern \"C\" __global__ void __launch_bounds__(THREADS * STATIONS, %d)\n"
+                "\nextern \"C\" __global__ void __launch_bounds__(%d, %d)\n"
                 "    " STREAM_KERNEL_NAME "(const __grid_constant__ Arguments arguments) {\n"
                 "    stream<Rule%d, Rule%d, Rule%d>(arguments);\n}\n",
-                shape->resident, serving[RULE_INNER], serving[RULE_SIDE], serving[RULE_END]);
+                stream_block_threads(job, shape), shape->resident, serving[RULE_INNER],
+                serving[RULE_SIDE], serving[RULE_END]);
     text_free(&rules);
     return CHUNK_BYTES * stream_memory(job, shape, results->count, seam_count).total;
 }

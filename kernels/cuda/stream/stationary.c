@@ -24,7 +24,7 @@ static Dependence depend(const StreamJob *job, const Node *node, const Dependenc
         own.cost += i && node->operand[i] == node->operand[i - 1] ? 0 : operand->cost;
     }
     // The compiler moves the rest out of the walk, and a patch's cells share what x leaves alone.
-    if (stream_axis(job) >= 0 && own.axes >> stream_axis(job) & 1)
+    if (job->axis >= 0 && own.axes >> job->axis & 1)
         own.cost += price_of(&job->program->graph, node).instructions /
                     (own.axes & 1 ? 1 : job->chunk_cells);
     return own;

@@ -57,7 +57,7 @@ static FlowValue integer(Tracer *tracer, int64_t value) {
 // Each stage has its own slice index, so that no test of it waits from one level to the next.
 // What is to wait takes the one that all share.
 static FlowValue index_leaf(Tracer *tracer, Op op, int axis, int place, FlowFacts facts) {
-    facts.varies = facts.is_slice = axis == stream_axis(tracer->job);
+    facts.varies = facts.is_slice = axis == tracer->job->axis;
     Node node = {.op = op, .type = TYPE_INT, .slot = axis, .integer = place};
     if (facts.is_slice)
         node.integer = tracer->shares_slice ? -1 : tracer->flow->stage_end_count;
@@ -69,7 +69,7 @@ static FlowValue raw_index(Tracer *tracer, int axis, int at) {
     double size = (double)tracer->program->grid.size[axis], slack = 1 << 16;
     FlowValue origin =
         index_leaf(tracer, FLOW_ORIGIN, axis, 0, (FlowFacts){.low = -slack, .high = size + slack});
-    if (axis == stream_axis(tracer->job) || at == 0)
+    if (axis == tracer->job->axis || at == 0)
         return flow_shifted(tracer->flow, origin, at);
     return apply(tracer, OP_ADD, TYPE_INT, origin, integer(tracer, at), (FlowValue){0});
 }
@@ -158,8 +158,8 @@ static const Seam *find_seam(Tracer *tracer, const FlowValue *cells) {
 
 // A field's value at a position inside the grid, from whichever thread has it.
 static FlowValue fetch(Tracer *tracer, int field, Position position) {
-    int width = tracer->span[0], height = tracer->span[1], streamed = stream_axis(tracer->job);
-    int x = position.at[0], y = streamed == 2 ? position.at[1] : 0;
+    int width = tracer->span[0], height = tracer->span[1], streamed = tracer->job->axis;
+    int x = position.at[0], y = tracer->job->sides == 2 ? position.at[1] : 0;
     int column = (int)cusim_wrap(x, width), row = (int)cusim_wrap(y, height);
     const FlowValue *cells = &tracer->cells[field * tracer->patch_cells + row * width];
     FlowValue value = cells[column];
@@ -227,7 +227,7 @@ static FlowValue resolve(Tracer *tracer, const Read *read, Position position, in
     if (!(tracer->walls >> axis & 1) || !tracer->accesses[read->view->field].reach[axis])
         return value;
     const Side *sides = read->view->sides[axis];
-    if (axis == stream_axis(tracer->job) && sides[0].map == MAP_NONE && sides[1].map == MAP_NONE)
+    if (axis == tracer->job->axis && sides[0].map == MAP_NONE && sides[1].map == MAP_NONE)
         return mask_slice(tracer, sides, position, axis, value);
     int at = position.at[axis], high = at > read->reader.at[axis];
     int64_t size = tracer->program->grid.size[axis];
@@ -342,7 +342,7 @@ void flow_trace(Flow *flow, const StreamJob *job, const StreamShape *shape,
     tracer.stage_values = memory_new(node_count, sizeof(FlowValue));
     tracer.side_values = memory_new(node_count, sizeof(FlowValue));
     tracer.stationary_values = memory_new(node_count, sizeof(FlowValue));
-    *flow = (Flow){0};
+    *flow = (Flow){.seam_lag = !job->is_flat};
     pin_patches(&tracer, FLOW_INPUT, job->inputs, job->input_count, shape->stations > 1);
     for (; tracer.level < shape->levels; tracer.level++)
         for (int i = 0; i < job->sweep->stage_count; i++)

@@ -66,6 +66,17 @@ template <int AXIS> PORTABLE void assume_inside(Index index) {
         __builtin_unreachable();
 }
 
+// A view with long formulas for its walls is called. Written out for every cell that may need it,
+// it would take the registers of all the other cells.
+template <auto VIEW>
+static __device__ __noinline__ real call(Context at, Index x, Index y, Index z) {
+    return VIEW(&at, x, y, z);
+}
+
+template <auto VIEW> PORTABLE real apart(const Context *at, Index x, Index y, Index z) {
+    return call<VIEW>(*at, x, y, z);
+}
+
 // Chunk NUMBER lies at (DX, DY, DZ) from the tile, and ROW is the first row that reads it. MENDED
 // has a bit for each cell that may be outside. As a tile moves on, it takes over chunk SOURCE.
 template <int NUMBER, real (*VIEW)(const Context *, Index, Index, Index), int SLOT, int DX, int DY,

@@ -20,6 +20,8 @@ typedef struct {
     int begin, end, held_begin, held_end;
     // Block b walks `span` slices from begin + b * span - lead, within [begin, end).
     int span, lead;
+    int uncut;      // a longer walk takes the slices near a wall apart
+    int stations;   // in use
     int first_tile; // in 1D
 } StreamLaunch;
 

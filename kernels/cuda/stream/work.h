@@ -1,0 +1,26 @@
+// Counts what a flow compiles to. Only speed depends on it.
+#ifndef CUSIM_KERNELS_CUDA_STREAM_WORK_H
+#define CUSIM_KERNELS_CUDA_STREAM_WORK_H
+
+#include "kernels/cuda/stream/flow.h"
+
+// What one warp does with one slice.
+typedef struct {
+    double instructions;
+    double code;            // those, and the slow paths among them
+    double floats, doubles; // those for each arithmetic unit
+    double branches;        // to slow paths for rare operands
+    double shared_cycles;   // shuffles and seams
+    double registers;       // kept from slice to slice, or up to a branch
+    double delayed;         // those of them that wait for more than a turn
+    double longest_wait;
+    double seams, lag;
+} TurnWork;
+
+// Of a scheduled flow.
+TurnWork work_count(const Flow *flow, const StreamJob *job);
+
+// How often to unroll the walk, unless the shape says.
+int work_unroll(const TurnWork *work);
+
+#endif

@@ -1,0 +1,308 @@
+// Where a streaming block's tile lies, and how its slices move between global memory, shared memory
+// and patches. The terms are those of kernels/cuda/stream/shape.h. Generated text supplies `real`
+// and the constants before this.
+
+#define UNROLLED _Pragma("unroll")
+#define INLINE __device__ __forceinline__
+
+constexpr int CHUNK_CELLS = 16 / sizeof(real), CHUNKS = CELLS_X / CHUNK_CELLS;
+constexpr bool TILES_Y = DIMENSIONS == 3 || FLAT, WALKS = DIMENSIONS > 1 && !FLAT;
+constexpr int THREADS = THREADS_X * THREADS_Y;
+constexpr int WIDTH = CELLS_X * THREADS_X, HEIGHT = CELLS_Y * THREADS_Y;
+constexpr int64_t SLICE_CELLS = WALKS ? (int64_t)PITCH * SIZE_Y : 0;
+constexpr bool HANDS_OVER = STATIONS > 1 || CHUNKS > 1;
+constexpr bool WRAPS_X = PERIODIC_X && !(DIMENSIONS == 1 && SPLIT);
+// Where a row is no whole number of chunks, loose cells are loaded one by one: those that wrap,
+// which are not aligned, and those that share a chunk with padding that might take a slow path.
+constexpr int WHOLE_X = SIZE_X - SIZE_X % CHUNK_CELLS;
+constexpr bool RAGGED = WHOLE_X < SIZE_X && (WRAPS_X || (SLOW_PATHS && DIMENSIONS > 1));
+constexpr int LOOSE_MARGIN = WRAPS_X ? MARGIN_X : 0;
+constexpr bool WRAPS_SLICES = PERIODIC_SLICES && !SPLIT;
+
+struct __align__(16) Chunk {
+    real cell[CHUNK_CELLS];
+};
+
+extern __shared__ __align__(16) char shared[];
+
+struct Patch {
+    Chunk chunk[CELLS_Y][CHUNKS];
+};
+
+// Buffers point at where cell (0, 0, 0) would be. A result that is not to be stored has none.
+struct Arguments {
+    StreamLaunch launch;
+    real *inputs[INPUTS], *results[RESULTS];
+};
+
+// What a rule knows of its patch and its first level.
+struct Context {
+    int origin[2];
+    int64_t step, pass;
+    const double *clock, *scalars;
+};
+
+// What a rule knows of one slice. Seams are the thread's own, those of its neighbours near them.
+struct Walk {
+    int slice;
+    Chunk *publish;
+    const Chunk *published;
+};
+
+// In global memory, the threads of a row take its chunks in turn, so that accesses coalesce.
+// Shared memory sorts them into patches.
+struct Tile {
+    Context context;
+    int station, stations;
+    // Where the chunks that this thread moves lie in a slice: the first, and the others from it.
+    // Those are constants unless an axis wraps.
+    int offset, along_x[CHUNKS], along_y[CELLS_Y];
+    unsigned held, owned; // a bit for each chunk: it is in memory; this tile stores it
+    int first_x;          // of the first chunk
+    // Addresses in shared memory, were a line or a seam at its start: of the first chunk that this
+    // thread moves, of its patch, and of its place in the seam.
+    unsigned moved, patch, seam;
+    bool at_side, ragged;
+};
+
+static INLINE int wrap(int index, int size) {
+    int rest = index % size;
+    return rest < 0 ? rest + size : rest;
+}
+
+static INLINE int wrap_slice(int slice) {
+    if (SLICES < STATIONS * LEVELS * REACH)
+        return wrap(slice, SLICES);
+    return slice < 0 ? slice + SLICES : slice >= SLICES ? slice - SLICES : slice;
+}
+
+// One chunk in nine is padding where a patch's stride would share banks.
+static INLINE int padded(int chunk) {
+    return LINE > THREADS * CHUNKS ? chunk + chunk / 8 : chunk;
+}
+
+// Hides where a value came from. Short of registers, the compiler would else work it out anew in
+// every turn, from slow special registers.
+static INLINE unsigned kept(unsigned value) {
+    return __shfl_sync(~0U, value, (int)(threadIdx.x % 32));
+}
+
+static INLINE unsigned shared_address(int chunk) {
+#ifdef __CUDA_ARCH__
+    return kept((unsigned)__cvta_generic_to_shared(shared) + chunk * sizeof(Chunk));
+#else
+    return chunk * sizeof(Chunk);
+#endif
+}
+
+static INLINE Chunk *shared_chunks(unsigned address, int chunks_on) {
+    address += chunks_on * (int)sizeof(Chunk);
+#ifdef __CUDA_ARCH__
+    return (Chunk *)__cvta_shared_to_generic(address);
+#else
+    return (Chunk *)(shared + address);
+#endif
+}
+
+// Starts a copy to shared memory. Before sm_80 it also finishes it.
+template <class Item> static INLINE void copy_start(Item *to, const Item *from) {
+#if __CUDA_ARCH__ >= 800
+    unsigned address = (unsigned)__cvta_generic_to_shared(to);
+    if (sizeof(Item) == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from)
+                     : "memory");
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from),
+                     "n"(sizeof(Item))
+                     : "memory");
+#else
+    *to = *from;
+#endif
+}
+
+static INLINE void copies_close_group() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+template <int PENDING> static INLINE void copies_wait() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
+    if (CHUNKS > 1 || RAGGED)
+        __syncwarp();
+}
+
+static INLINE void block_barrier() {
+    if ((STATIONS > 1 && !FLAT) || (SEAMS > 0 && THREADS > 32))
+        __syncthreads();
+    else if (SEAMS > 0)
+        __syncwarp();
+}
+
+// Whether tile `number`, which starts at `origin`, owns an index. A margin at a wall is owned.
+static INLINE bool owns(int index, int number, int origin, int width, int stride, int margin,
+                        int size, bool periodic) {
+    int begin = !periodic && number == 0 ? 0 : origin + margin;
+    int end = !periodic && origin + width >= size ? size : min(origin + margin + stride, size);
+    return index >= begin && index < end;
+}
+
+// What lies beyond a wall is never used, and so not loaded.
+static INLINE void place_chunks(Tile &tile, const StreamLaunch &launch, int column, int left,
+                                int top) {
+    constexpr bool WRAPS_CHUNKS = WRAPS_X && !RAGGED;
+    int low = DIMENSIONS == 1 ? launch.held_begin : 0;
+    int high = DIMENSIONS == 1 ? launch.held_end : SIZE_X;
+    high = RAGGED ? WHOLE_X : high;
+    int first_x = WRAPS_CHUNKS ? wrap(tile.first_x, SIZE_X) : tile.first_x;
+    int first_y = PERIODIC_Y ? wrap(tile.context.origin[1], SIZE_Y) : tile.context.origin[1];
+    tile.offset = first_x + first_y * PITCH;
+    tile.held = tile.owned = 0;
+    UNROLLED for (int j = 0; j < CELLS_Y; j++) UNROLLED for (int k = 0; k < CHUNKS; k++) {
+        int across = k * THREADS_X * CHUNK_CELLS;
+        int x = tile.first_x + across, y = tile.context.origin[1] + j;
+        tile.along_x[k] = WRAPS_CHUNKS && k ? wrap(x, SIZE_X) - first_x : across;
+        tile.along_y[j] = (PERIODIC_Y && j ? wrap(y, SIZE_Y) - first_y : j) * PITCH;
+        bool held = (WRAPS_CHUNKS || (x >= low && x < high)) &&
+                    (!TILES_Y || PERIODIC_Y || (y >= 0 && y < SIZE_Y));
+        bool owned = owns(x, column, left, WIDTH, STRIDE_X, MARGIN_X, SIZE_X, PERIODIC_X) &&
+                     owns(y, blockIdx.y, top, HEIGHT, STRIDE_Y, MARGIN_Y, SIZE_Y, PERIODIC_Y) &&
+                     (DIMENSIONS > 1 || (x + CHUNK_CELLS > launch.begin && x < launch.end));
+        tile.held |= (unsigned)held << (j * CHUNKS + k);
+        tile.owned |= (unsigned)owned << (j * CHUNKS + k);
+    }
+    tile.offset = (int)kept(tile.offset);
+    tile.held = WRAPS_CHUNKS && (!TILES_Y || PERIODIC_Y) ? ~0U : kept(tile.held);
+    tile.owned = kept(tile.owned);
+}
+
+static INLINE Tile find_tile(const StreamLaunch &launch) {
+    int lane = threadIdx.x % THREADS_X, row = THREADS_Y > 1 ? threadIdx.x / THREADS_X : 0;
+    int column = (DIMENSIONS == 1 ? launch.first_tile : 0) + blockIdx.x;
+    int left = FIRST_X + column * STRIDE_X, top = FIRST_Y + blockIdx.y * STRIDE_Y;
+    Tile tile;
+    // The shuffle tells the compiler that a warp agrees on its station.
+    tile.station = STATIONS > 1 && !FLAT ? __shfl_sync(~0U, (int)threadIdx.y, 0) : 0;
+    tile.stations = STATIONS > 1 ? launch.stations : 1;
+    int steps = COUNTS_STEPS ? tile.station * LEVELS : 0;
+    tile.context = {
+        {(int)kept(left + lane * CELLS_X), TILES_Y ? (int)kept(top + row * CELLS_Y) : 0},
+        launch.step + steps,
+        launch.pass + (COUNTS_STEPS ? 0 : tile.station * LEVELS),
+        launch.clock + steps * CLOCK_COLUMNS,
+        launch.scalars};
+    tile.first_x = left + lane * CHUNK_CELLS;
+    tile.seam = shared_address(threadIdx.x);
+    tile.moved = CHUNKS > 1 ? shared_address(padded(row * THREADS_X * CHUNKS + lane)) : tile.seam;
+    tile.patch = CHUNKS > 1 ? shared_address(padded(threadIdx.x * CHUNKS)) : tile.seam;
+    tile.at_side = (!PERIODIC_X && (left <= 0 || left + WIDTH >= SIZE_X)) ||
+                   (TILES_Y && !PERIODIC_Y && (top <= 0 || top + HEIGHT >= SIZE_Y));
+    tile.ragged = RAGGED && (left < 0 || left + WIDTH > SIZE_X);
+    place_chunks(tile, launch, column, left, top);
+    return tile;
+}
+
+// Where a thread's first chunk of a slice lies. The compiler is kept from taking the sum apart, so
+// that it reaches the other chunks by constant offsets.
+static INLINE real *first_chunk(real *buffer, const Tile &tile, int slice) {
+    real *cells = buffer + slice * SLICE_CELLS + tile.offset;
+#ifdef __CUDA_ARCH__
+    asm("" : "+l"(cells));
+    __builtin_assume(__isGlobal(cells));
+#endif
+    return cells;
+}
+
+static INLINE int chunk_slot(int patch, int j) {
+    return (patch * CELLS_Y + j) * LINE;
+}
+
+// Starts to load the chunks of one slice that have a bit in `wanted`.
+static INLINE void fetch_patch(const Tile &tile, const real *first, int slot, unsigned wanted) {
+    UNROLLED for (int j = 0; j < CELLS_Y; j++) UNROLLED for (int k = 0; k < CHUNKS; k++) {
+        Chunk *to = shared_chunks(tile.moved, slot + chunk_slot(0, j) + padded(k * THREADS_X));
+        if (wanted >> (j * CHUNKS + k) & 1)
+            copy_start(to, (const Chunk *)(first + (tile.along_y[j] + tile.along_x[k])));
+    }
+}
+
+// The threads of a row share out its loose cells.
+static INLINE void fetch_loose(const Tile &tile, const real *first, int slot) {
+    constexpr int LOOSE = 2 * LOOSE_MARGIN + SIZE_X - WHOLE_X;
+    int lane = threadIdx.x % THREADS_X, row = THREADS_Y > 1 ? threadIdx.x / THREADS_X : 0;
+    int left = tile.first_x - lane * CHUNK_CELLS;
+    UNROLLED for (int start = 0; start < LOOSE; start += THREADS_X) {
+        int number = start + lane,
+            x = number - LOOSE_MARGIN + (number < LOOSE_MARGIN ? 0 : WHOLE_X);
+        unsigned place = x - left;
+        int chunk = slot + padded(row * THREADS_X * CHUNKS + (int)(place / CHUNK_CELLS));
+        UNROLLED for (int j = 0; j < CELLS_Y; j++) {
+            int y = tile.context.origin[1] + j;
+            if (number < LOOSE && place < WIDTH && (PERIODIC_Y || (y >= 0 && y < SIZE_Y)))
+                copy_start(&((Chunk *)shared)[chunk + chunk_slot(0, j)].cell[place % CHUNK_CELLS],
+                           first + (tile.along_y[j] + wrap(x, SIZE_X) - tile.first_x));
+        }
+    }
+}
+
+// Starts to load what the first station needs when the walk is at `at`.
+template <class Rule>
+static INLINE void fetch(const Arguments &arguments, const Tile &tile, int slot, int at, int begin,
+                         int end) {
+    UNROLLED for (int input = 0; input < INPUTS; input++) {
+        int slice = at - Rule::input_lag(input);
+        if (!(Rule::READS >> input & 1))
+            continue;
+        const real *first =
+            first_chunk(arguments.inputs[input], tile, WRAPS_SLICES ? wrap_slice(slice) : slice);
+        unsigned wanted = Rule::READS_MARGINS >> input & 1 ? tile.held : tile.owned & tile.held;
+        int low = begin - tile.stations * Rule::input_halo(input);
+        int high = end + tile.stations * Rule::input_halo(input);
+        if (WALKS && !WRAPS_SLICES) {
+            low = max(low, arguments.launch.held_begin);
+            high = min(high, arguments.launch.held_end);
+        }
+        bool needed = (unsigned)(slice - low) < (unsigned)(high - low);
+        fetch_patch(tile, first, slot + chunk_slot(input, 0), needed ? wanted : 0);
+        if (tile.ragged && needed)
+            fetch_loose(tile, first, slot + chunk_slot(input, 0));
+    }
+    copies_close_group();
+}
+
+static INLINE void take_patches(const Tile &tile, int slot, Patch *inputs) {
+    UNROLLED for (int input = 0; input < INPUTS; input++) UNROLLED for (int j = 0; j < CELLS_Y; j++)
+        UNROLLED for (int k = 0; k < CHUNKS; k++) inputs[input]
+            .chunk[j][k] = shared_chunks(tile.patch, slot)[chunk_slot(input, j) + k];
+}
+
+static INLINE void hand_over(const Tile &tile, int slot, const Patch *results) {
+    UNROLLED for (int result = 0; result < RESULTS; result++)
+        UNROLLED for (int j = 0; j < CELLS_Y; j++) UNROLLED for (int k = 0; k < CHUNKS; k++)
+            shared_chunks(tile.patch, slot)[chunk_slot(result, j) + k] =
+                results[result].chunk[j][k];
+}
+
+// Stores the results for slices in [begin, end), from `slot` if they were handed over.
+template <class Rule>
+static INLINE void store(const Arguments &arguments, const Tile &tile, const Patch *results,
+                         int slot, int at, int begin, int end) {
+    if (CHUNKS > 1)
+        __syncwarp();
+    UNROLLED for (int result = 0; result < RESULTS; result++) {
+        int slice = at - Rule::result_lag(result);
+        bool stores = (STATIONS == 1 || arguments.results[result]) &&
+                      (unsigned)(slice - begin) < (unsigned)(end - begin);
+        unsigned wanted = stores ? tile.owned : 0;
+        real *cells = first_chunk(arguments.results[result], tile, slice);
+        UNROLLED for (int j = 0; j < CELLS_Y; j++) UNROLLED for (int k = 0; k < CHUNKS; k++) {
+            int place = slot + chunk_slot(result, j) + padded(k * THREADS_X);
+            Chunk chunk =
+                CHUNKS > 1 ? *shared_chunks(tile.moved, place) : results[result].chunk[j][k];
+            if (wanted >> (j * CHUNKS + k) & 1)
+                *(Chunk *)(cells + (tile.along_y[j] + tile.along_x[k])) = chunk;
+        }
+    }
+}

@@ -50,7 +50,8 @@ class Case:
     precision: str
     steps: int  # in cusim's timed run
     settings: tuple[str, ...] = ()
-    like: str | None = None  # a variation runs no peers, and is compared with this case
+    like: str | None = None  # a variation runs no peers, and is compared with this, or "copy"
+    options: tuple[str, ...] = ()
 
     @property
     def cells(self) -> int:
@@ -151,12 +152,12 @@ MATMUL = Model("matmul", {"a": (0, 1), "b": (1, -1), "c": (0, 0)}, None, result=
 START_UP = Case("start_up", HEAT2D, (64, 64), "float64", 10)
 
 
-def variations(flat: Case, solid: Case, odd: tuple[int, int]) -> list[Case]:
-    def vary(case: Case, name: str, *settings: str, **changes: Any) -> Case:
-        return replace(
-            case, name=f"{case.name}_{name}", settings=settings, like=case.name, **changes
-        )
+def vary(case: Case, name: str, *settings: str, **changes: Any) -> Case:
+    changes = {"like": case.name, **changes}
+    return replace(case, name=f"{case.name}_{name}", settings=settings, **changes)
 
+
+def other_walls(flat: Case, solid: Case, odd: tuple[int, int]) -> list[Case]:
     return [
         vary(flat, "periodic", "boundary=periodic"),
         vary(flat, "reflect", "boundary=reflect"),
@@ -168,24 +169,69 @@ def variations(flat: Case, solid: Case, odd: tuple[int, int]) -> list[Case]:
     ]
 
 
+def filter_settings(*size: int) -> tuple[str, ...]:
+    table = f'{{ size = {list(size)}; value = "1 + ix + 3*iy"; normalize = true; }}'
+    return f"arrays={{ w = {table}; }}", "equations=()", 'update="u = correlate(u, w)"'
+
+
+def other_equations(flat: Case, pair: Case, solid: Case) -> list[Case]:
+    """Each is near one of a filter, a pair of reacting fields, and heat in 3D."""
+    heat, plus = "u + 0.2*laplacian(u)", "u[1] + u[-1] + u[0, 1] + u[0, -1]"
+    bump = "exp(-((x - 999)^2 + (y - 999)^2) / 5e6)"
+    blob = 'fields.u.initial="exp(-((x - nx/2)^2 + (y - ny/2)^2) / 100^2)"'
+    inhibited = (
+        '"du/dt = 0.02*laplacian(u) + (u^2/v - u) / 8", "dv/dt = 0.2*(laplacian(v) + u^2 - v)"'
+    )
+    two_fields = 'fields={ u = { initial = "rough"; }; old = { initial = "u"; }; }'
+    half, tenth = ({"steps": flat.steps // share} for share in (2, 10))
+    return [
+        vary(flat, "mean", f'update="u = (u + {plus}) / 5"', **half),
+        vary(flat, "mean_blob", f'update="u = (u + {plus}) / 5"', blob, **half),
+        vary(flat, "source", f'update="u = {heat} + sin(t) * {bump}"', **half),
+        vary(flat, "disc", f'update="u = {heat} where hypot(x - nx/2, y - ny/2) < nx/2"', **half),
+        vary(flat, "wave", two_fields, f'update="u, old = u - old + {heat}, u"', **half),
+        vary(flat, "noise", f'update="u = {heat} + uniform() - 0.5"', **tenth),
+        vary(flat, "15x15", *filter_settings(15, 15), steps=flat.steps // 80),
+        vary(pair, "quotient", f"equations=({inhibited})", steps=pair.steps // 2),
+        vary(pair, "rk4", "time.integrator=rk4", steps=pair.steps // 4),
+        vary(
+            solid, "mean", "equations=()", f'update="u = ({plus} + u[0, 0, 1] + u[0, 0, -1]) / 6"'
+        ),
+        vary(solid, "3x3x3", *filter_settings(3, 3, 3), steps=solid.steps // 2),
+    ]
+
+
+def single_steps(flat: Case, wide: Case, solid: Case) -> list[Case]:
+    unfused: dict[str, Any] = {"options": ("--fuse", "1"), "like": "copy", "steps": 96}
+    box = (*filter_settings(3, 3, 3), "boundary=nearest")
+    return [
+        *(vary(case, "fuse1", **unfused) for case in (flat, wide, solid)),
+        vary(solid, "3x3x3_fuse1", *box, **unfused),
+    ]
+
+
 def cases_for(backend: str) -> dict[str, Case]:
     gpu = backend == "cuda"
     flat, solid = ((16384,) * 2, (768,) * 3) if gpu else ((4096,) * 2, (256,) * 3)
     scale = 10 if gpu else 1
     conv3 = Case("conv3", CONV3, flat, "float32", 480 * scale)
     heat3d = Case("heat3d", HEAT3D, solid, "float32", 960 if gpu else 240)
+    conv5 = Case("conv5", CONV5, flat, "float64", 96 * scale)
+    pair = Case("gray_scott", GRAY_SCOTT, (flat[0] // 2,) * 2, "float32", 480 * scale)
     cases = [
         conv3,
-        Case("conv3_f64", CONV3, flat, "float64", 240 * scale),
+        Case("conv3_f64", CONV3, flat, "float64", 480 * scale),
         Case("heat2d", HEAT2D, flat, "float64", 240 * scale),
-        Case("conv5", CONV5, flat, "float64", 96 * scale),
+        conv5,
         heat3d,
         Case("heat3d_f64", HEAT3D, solid, "float64", 480 if gpu else 120),
-        Case("gray_scott", GRAY_SCOTT, (flat[0] // 2,) * 2, "float32", 480 * scale),
+        pair,
         Case("wave3d", WAVE3D, solid, "float32", 120 if gpu else 48),
         Case("conv3_1024", CONV3, (1024, 1024), "float32", 4800 * scale),
         Case("conv3_256", CONV3, (256, 256), "float32", 48000),
         Case("matmul", MATMUL, (flat[0] // 4 if gpu else 2048,) * 2, "float32", 6 * scale),
-        *variations(conv3, heat3d, (9973, 15001) if gpu else (3331, 5003)),
+        *other_walls(conv3, heat3d, (9973, 15001) if gpu else (3331, 5003)),
+        *other_equations(conv3, pair, heat3d),
+        *single_steps(conv3, conv5, heat3d),
     ]
     return {case.name: case for case in cases}

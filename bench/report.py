@@ -13,7 +13,7 @@ COLOURS = ("#0b5fa5", "#e08a1e", "#4f9d69", "#9b6bb3", "#8c8c8c")
 
 
 def table_line(cells: list[str]) -> str:
-    widths = [16, 16, *[13] * len(cells)]
+    widths = [18, 16, *[13] * len(cells)]
     return "| " + " | ".join(cell.ljust(width) for cell, width in zip(cells, widths)) + " |"
 
 
@@ -27,7 +27,7 @@ def rounded(value: float) -> str:
 
 
 def table_row(figures: Figures, name: str) -> str:
-    """The ratio is to the best peer whose result agrees, or for a variation to its plain case."""
+    """The ratio is to the best peer whose result agrees, or for a variation to what it is like."""
     case = figures["cases"][name]
     rates, unit = case["rates"], " TFLOP/s" if case["operations"] else ""
     scale = case["operations"] / 1e12 if case["operations"] else 1e-9
@@ -38,6 +38,9 @@ def table_row(figures: Figures, name: str) -> str:
     best, of = max((rate for who, rate in rates.items() if who != "cusim"), default=0), ""
     if case["like"] in figures["cases"]:
         best, of = figures["cases"][case["like"]]["rates"].get("cusim", 0), f" {case['like']}"
+    elif case["like"] == "copy":
+        cell_bytes = 4 if case["precision"] == "float32" else 8
+        best, of = figures["copy_bytes_per_s"] / 2 / cell_bytes, " a copy"
     cells.append(f"{rates['cusim'] / best:.2f} x{of}" if best and "cusim" in rates else "")
     return table_line(cells)
 

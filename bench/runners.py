@@ -33,7 +33,7 @@ class Setup:
 def run_cusim(setup: Setup, case: Case, steps: int, *settings: str) -> Path:
     output = setup.folder / f"{case.name}.h5"
     command = [str(setup.program), "run", str(HERE / f"{case.model.config}.cfg"), "--quiet"]
-    command += ["--backend", setup.backend, "--force", "--output", str(output)]
+    command += ["--backend", setup.backend, "--force", "--output", str(output), *case.options]
     command += ["--threads", str(setup.threads)] if setup.backend == "cpu" else []
     sizes = [f"grid.size={list(case.shape[::-1])}", f"time.steps={steps}"]
     for setting in (*sizes, f"precision={case.precision}", *case.settings, *settings):

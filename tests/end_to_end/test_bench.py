@@ -31,6 +31,13 @@ def test_a_peers_step_is_the_configs(bench, cusim, name):
     assert_allclose(cusim.read(output)["u"][-1], state["u"], atol=1e-12)
 
 
+def test_every_variation_is_a_valid_config(bench, cusim):
+    for case in bench("cases").cases_for("cpu").values():
+        if case.like:
+            small = replace(case, shape=(9, 13, 25)[-len(case.shape) :], steps=2)
+            assert bench("runners").cusim_rate(setup_for(bench, cusim), small)[0] > 0
+
+
 def test_a_peer_counts_only_if_it_agrees(bench, cusim):
     case = bench("cases").cases_for("cpu")["conv3_256"]
     comparison = bench("compare").Comparison(setup_for(bench, cusim), [case], ["scipy"], 1)

@@ -32,6 +32,7 @@ static const double cached_instructions = 1200; // of a loop, beyond which fetch
 static const double fetch_slowdown = 0.25;      // for each factor of e more
 static const double spill_onset = 1.05;         // of register_pressure
 static const double spill_slowdown = 1.9;       // for each unit more
+static const double end_spill_slowdown = 9;     // likewise at the ends, where whole windows spill
 static const double delayed_pressure = 0.3;     // what copying adds to a delayed register
 static const double end_share = 0.55;           // of its further instructions, that slow an end
 static const double wall_slowdown = 0.1;        // of an end, without those
@@ -93,7 +94,7 @@ static double end_slowdown(const GpuLimits *limits, const StreamJob *job,
                            const Candidate *candidate) {
     double pressure = register_pressure(limits, job, candidate, candidate->end_registers);
     return wall_slowdown + end_share * fmax(0, candidate->end_instructions - 1) +
-           spill_slowdown * fmax(0, pressure - spill_onset);
+           end_spill_slowdown * fmax(0, pressure - spill_onset);
 }
 
 // The cycles for which one warp's turn takes its scheduler.

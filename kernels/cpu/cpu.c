@@ -22,6 +22,7 @@ Status cpu_reserve(Cpu *cpu, bool threaded, size_t bytes, Error *error) {
         if (start == MAP_FAILED)
             return error_set(error, STATUS_MACHINE, "cannot allocate %zu MiB for a thread: %s",
                              (bytes >> 20) + 1, strerror(errno));
+        (void)madvise(start, bytes, MADV_HUGEPAGE); // only advice
         scratch->bytes = start;
         scratch->capacity = bytes;
     }

@@ -82,6 +82,7 @@ static void emit_loops(const Code *code, Cpu *cpu, int library, Text *source) {
         walls_emit(&cpu->walls, program, &functions);
     if (functions.length) {
         emit_start(source, program->precision, traits_index_is_narrow(&program->grid));
+        text_add(source, embedded_cpu_functions_h);
         cell_emit_support(source, program, cpu->host.setup.split, &roots);
         text_append(source, functions.bytes, functions.length);
     }

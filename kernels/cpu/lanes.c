@@ -2,42 +2,114 @@
 
 #include "kernels/emit.h"
 
-bool lanes_have_form(const Node *node) {
-    switch (node->op) {
-    case OP_ABS: return type_is_real(node->type);
-    case OP_INDEX:
-    case OP_LOAD:
-    case OP_DIVIDE:
-    case OP_FMA: return true;
-    default: return node->op >= OP_CAST && node->op <= OP_MULTIPLY;
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+// The functions that take just a node's operands.
+static const char *const real_functions[OP_COUNT] = {
+    [OP_ABS] = "lanes_abs",     [OP_MOD] = "lanes_mod",   [OP_MIN] = "lanes_min",
+    [OP_MAX] = "lanes_max",     [OP_FMA] = "lanes_fma",   [OP_SQRT] = "lanes_sqrt",
+    [OP_FLOOR] = "lanes_floor", [OP_CEIL] = "lanes_ceil", [OP_ROUND] = "lanes_round",
+    [OP_SIGN] = "lanes_sign",
+};
+
+static const char *const integer_functions[OP_COUNT] = {
+    [OP_ABS] = "ints_abs", [OP_MIN] = "ints_min", [OP_MAX] = "ints_max"};
+
+// In a model of floats, coordinates are doubles. They take two registers.
+static bool is_wide(const Program *program, Type type) {
+    return type == TYPE_F64 && program->precision == TYPE_F32;
+}
+
+static bool fits(const Program *program, const Traits *traits, NodeId id) {
+    Type type = program->graph.nodes[id].type;
+    if (type == TYPE_INT)
+        return program->precision == TYPE_F64 || traits[id].bound <= INT32_MAX;
+    return type == TYPE_BOOL || type == program->precision;
+}
+
+// A scalar loop calls the mathematics library as quickly, and only where a condition holds.
+static bool has_form(const Program *program, const Traits *traits, NodeId id) {
+    const Node *node = &program->graph.nodes[id];
+    Op op = node->op;
+    bool found = op == OP_INDEX || op == OP_LOAD || (op >= OP_CAST && op < OP_EXP);
+    bool widens = op == OP_CAST ? program->graph.nodes[node->operand[0]].type != TYPE_BOOL
+                                : op >= OP_ADD && op <= OP_MULTIPLY;
+    for (int i = -1; i < MAX_OPERANDS; i++) {
+        NodeId value = i < 0 ? id : node->operand[i];
+        found &= fits(program, traits, value) ||
+                 (widens && is_wide(program, program->graph.nodes[value].type));
     }
+    return found;
 }
 
-const char *lanes_type(Type type) {
-    return type_is_real(type) ? "Reals" : "Ints";
+bool lanes_suit(const Program *program, const Traits *traits, const Loop *loop) {
+    int count;
+    NodeId *needed =
+        graph_needed(&program->graph, loop->outputs, loop->output_count, false, &count);
+    bool suits = true;
+    for (int i = 0; i < loop->output_count; i++)
+        suits &= fits(program, traits, loop->outputs[i]);
+    for (int i = 0; i < count; i++)
+        suits &= !traits[needed[i]].varies || has_form(program, traits, needed[i]);
+    free(needed);
+    return suits;
 }
 
-const char *lanes_spread(Type type) {
-    return type == TYPE_BOOL ? "all_bools" : type == TYPE_INT ? "all_ints" : "all_reals";
+const char *lanes_type(const Program *program, Type type) {
+    return is_wide(program, type) ? "Doubles" : type_is_real(type) ? "Reals" : "Ints";
 }
 
-void lanes_emit_operation(Text *out, const Node *node, Type operand_type,
+const char *lanes_spread(const Program *program, Type type) {
+    if (type_is_real(type))
+        return is_wide(program, type) ? "ALL_DOUBLES" : "all_reals";
+    return type == TYPE_BOOL ? "all_bools" : "all_ints";
+}
+
+// Which operand of a minimum or maximum is a constant that needs no care, or -1.
+static int find_limit(const Graph *graph, const Node *node) {
+    for (int i = 0; (node->op == OP_MIN || node->op == OP_MAX) && i < 2; i++) {
+        const Node *limit = &graph->nodes[node->operand[i]];
+        if (limit->op == OP_CONSTANT && type_is_real(limit->type) &&
+            (limit->real < 0 || (limit->real >= 0 && !signbit(limit->real))))
+            return i;
+    }
+    return -1;
+}
+
+void lanes_emit_operation(Text *out, const Program *program, const Traits *traits, const Node *node,
                           const char *const operands[MAX_OPERANDS]) {
-    const char *type = lanes_type(node->type), *a = operands[0], *b = operands[1], *c = operands[2];
-    switch (node->op) {
-    case OP_CAST:
-        if (operand_type == TYPE_BOOL)
-            text_printf(out, "(%s)(%s & (Ints)%s(1))", type, a, lanes_spread(node->type));
-        else
-            text_printf(out, "__builtin_convertvector(%s, %s)", a, type);
-        break;
-    case OP_SELECT:
-        text_printf(out, "(%s)lanes_select(%s, (Ints)%s, (Ints)%s)", type, a, b, c);
-        break;
-    case OP_NOT: text_printf(out, "~%s", a); break;
-    case OP_ABS: text_printf(out, "lanes_abs(%s)", a); break;
-    case OP_FMA: text_printf(out, "lanes_fma(%s, %s, %s)", a, b, c); break;
-    default: // one of C's operators
+    const Node *nodes = program->graph.nodes;
+    const char *type = lanes_type(program, node->type), *a = operands[0];
+    const char *function = (node->type == TYPE_INT ? integer_functions : real_functions)[node->op];
+    Type from = nodes[node->operand[0]].type;
+    bool narrow = traits[node->operand[0]].bound <= INT32_MAX;
+    int limit = find_limit(&program->graph, node);
+    if (limit >= 0) {
+        text_printf(out, "lanes_at_%s(%s, %s)", node->op == OP_MIN ? "most" : "least",
+                    operands[!limit], operands[limit]);
+    } else if (function) {
+        text_printf(out, "%s(%s", function, a);
+        for (int i = 1; i < MAX_OPERANDS && node->operand[i]; i++)
+            text_printf(out, ", %s", operands[i]);
+        text_add(out, ")");
+    } else if (node->op == OP_CAST && from == TYPE_BOOL) {
+        text_printf(out, "(%s)(%s & (Ints)%s(1))", type, a, lanes_spread(program, node->type));
+    } else if (node->op == OP_CAST && from == TYPE_INT && program->precision == TYPE_F64 &&
+               narrow) {
+        text_printf(out, "narrow_to_doubles(%s)", a);
+    } else if (node->op == OP_CAST) {
+        text_printf(out, "__builtin_convertvector(%s, %s)", a, type);
+    } else if (node->op == OP_SELECT) {
+        text_printf(out, "(%s)lanes_select(%s, (Ints)%s, (Ints)%s)", type, a, operands[1],
+                    operands[2]);
+    } else if (node->op == OP_NOT) {
+        text_printf(out, "~%s", a);
+    } else if (node->op == OP_MOD) {
+        text_printf(out, "ints_mod(%s, %" PRId64 ", %d)", a, nodes[node->operand[1]].integer,
+                    narrow);
+    } else { // one of C's operators
         text_printf(out, "(%s)(", type);
         emit_operation(out, node, operands);
         text_add(out, ")");

@@ -1,20 +1,21 @@
-// Writes the commonest operations on explicit vectors, in the terms of templates/cpu_lanes.h.
+// Writes operations on explicit vectors, in the terms of templates/cpu_lanes.h and cpu_functions.h.
 #ifndef CUSIM_KERNELS_CPU_LANES_EMIT_H
 #define CUSIM_KERNELS_CPU_LANES_EMIT_H
 
 #include "base/text.h"
-#include "model/graph.h"
+#include "kernels/cpu/loop.h"
+#include "kernels/cpu/traits.h"
 
-// Whether there is a form for a node, given that it and its operands fit the lanes.
-bool lanes_have_form(const Node *node);
+// Whether there is a form for each of a loop's values that varies along x.
+bool lanes_suit(const Program *program, const Traits *traits, const Loop *loop);
 
-const char *lanes_type(Type type);
+const char *lanes_type(const Program *program, Type type);
 
 // The function that repeats a scalar in every lane.
-const char *lanes_spread(Type type);
+const char *lanes_spread(const Program *program, Type type);
 
-// As emit_operation. `operand_type` is that of operand 0.
-void lanes_emit_operation(Text *out, const Node *node, Type operand_type,
+// As emit_operation.
+void lanes_emit_operation(Text *out, const Program *program, const Traits *traits, const Node *node,
                           const char *const operands[MAX_OPERANDS]);
 
 #endif

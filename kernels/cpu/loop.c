@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LONGEST_COMPILED = 30000 }; // nodes
+enum { LONGEST_COMPILED = 30000, LONGEST_JAMMED = 800 }; // nodes
 
 static const int64_t far_away = 1000000000000000;
 
@@ -75,10 +75,19 @@ static void narrow_calm(const Program *program, const Node *node, Box *calm) {
     calm->end[own] = least(calm->end[own], limit < size / 2 ? size : least(size, limit));
 }
 
+static bool is_slow(Op op) {
+    return op >= OP_EXP || op == OP_UNIFORM || op == OP_NORMAL;
+}
+
 // Cycles for a vector, where two fmas start in each.
-static double operation_cycles(Op op) {
-    if (op >= OP_EXP || op == OP_UNIFORM || op == OP_NORMAL || op == OP_MOD)
+static double operation_cycles(const Node *node) {
+    Op op = node->op;
+    if (is_slow(op))
         return 150;
+    if (op == OP_MOD)
+        return node->type == TYPE_INT ? 2 : 10;
+    if (op == OP_MIN || op == OP_MAX || op == OP_SIGN)
+        return 1.2;
     if (op == OP_DIVIDE || op == OP_SQRT)
         return 5;
     return op < OP_LOAD ? 0 : op == OP_LOAD ? 0.2 : 0.4;
@@ -93,7 +102,8 @@ static double survey(const Program *program, Loop *loop, const NodeId *roots, in
     loop->size += count;
     for (int i = 0; i < count; i++) {
         const Node *node = &program->graph.nodes[needed[i]];
-        cycles += operation_cycles(node->op);
+        cycles += operation_cycles(node);
+        loop->is_slow |= is_slow(node->op) || node->op == OP_FILTER;
         loop->weights += node->op == OP_CONSTANT && type_is_real(node->type);
         narrow_calm(program, node, &loop->calm);
         if (node->op == OP_FILTER) {
@@ -120,17 +130,19 @@ static double survey(const Program *program, Loop *loop, const NodeId *roots, in
     return cycles;
 }
 
-// Jamming pays while the slices' values fit the registers. A loop that cheap has no filter.
+// Jamming pays while the slices' values fit the registers, and their rows the first cache.
 static int choose_jam(const Loop *loop) {
-    int streamed = 0, rows = 0;
+    int streamed = 0;
+    bool reads_rows = false;
     for (int i = 0; i < loop->input_count; i++) {
-        const int *reach = loop->inputs[i].reach;
-        streamed += reach[ALONG_SLICES] > 0;
-        rows += 1 + 2 * reach[ALONG_ROWS];
+        streamed += loop->inputs[i].reach[ALONG_SLICES] > 0;
+        reads_rows |= loop->inputs[i].reach[ALONG_ROWS] > 0;
     }
-    if (!streamed || loop->cycles > 50)
+    if (!streamed || loop->is_slow || loop->size > LONGEST_JAMMED)
         return 1;
-    return streamed == 1 && rows <= 3 && loop->cycles < 20 ? 4 : 2;
+    if (reads_rows ? loop->input_count > 1 && loop->cycles > 10 : streamed > 1 && loop->cycles > 50)
+        return 1;
+    return streamed == 1 && !reads_rows && loop->input_count <= 3 && loop->cycles < 20 ? 4 : 2;
 }
 
 Loop *loop_new(const Program *program, const Stage *stage) {
@@ -147,7 +159,8 @@ Loop *loop_new(const Program *program, const Stage *stage) {
     loop->cycles = survey(program, loop, loop->outputs, loop->output_count, (int[AXES]){0}) +
                    0.5 * loop->output_count;
     loop->jam = choose_jam(loop);
-    loop->paired = loop->weights > 11;
+    // Counting streams would slow a short loop, whose passes are deep enough to share them out.
+    loop->streams = loop->cycles > 12 * loop->output_count ? MOST_STREAMS : 1;
     if (loop->size > LONGEST_COMPILED)
         loop->script = script_new(program, loop->outputs, loop->output_count);
     return loop;

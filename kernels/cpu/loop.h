@@ -25,10 +25,12 @@ typedef struct {
     int size;      // in nodes
     int weights;   // real constants
     int jam;       // slices computed together, so that they share their loads
-    bool paired;   // as are two vectors along x, so that they share their weights
+    int streams;   // of memory that it can prefetch. With one, it always does
+    bool is_slow;  // it has a filter's loop, noise, or a call of the mathematics library
     double cycles; // for a vector of cells, roughly
 
-    // Away from the walls, tests such as `interior` have one outcome, which jammed slices assume.
+    // Away from the walls, tests such as `interior` have one outcome, which patches of cells
+    // assume.
     Box calm; // on a tile's axes
 
     // A walk computes cell by cell, straight from the grid. It serves a diagonal, a single cell,

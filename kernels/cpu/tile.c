@@ -219,34 +219,53 @@ static void open_step(Tile *tile, const Step *step, StepState *state) {
     }
 }
 
-// Has the loops take turns to prefetch what the next tick will read and write in memory, which
-// then moves while they compute. A loop that jams n slices covers one slice in n.
+static bool is_used_by(const Step *step, int window) {
+    for (int i = 0; i < step->input_count + step->output_count; i++)
+        if (step->windows[i] == window)
+            return true;
+    return false;
+}
+
+// Has a loop prefetch one slice in each of its jams of a buffer: what the next tick needs, or only
+// the next row if the loop itself takes it, since whole planes would crowd the cache.
+static void add_stream(const Job *job, const Step *step, int number, int slice, Context *at) {
+    const Layout *layout = &job->cpu->host.layout;
+    const Window *window = &job->pipeline->windows[number];
+    bool flat = job->cpu->host.setup.program->grid.dimensions == 2;
+    at->pitch = layout->pitch;
+    at->plane = flat ? layout->pitch : layout->plane;
+    int64_t lead = (slice - layout->held.begin[flat ? 1 : 2]) * at->plane - layout->held.begin[0];
+    if (!flat && is_used_by(step, number))
+        lead += at->pitch;
+    else
+        lead += (job->tiling->tick + window->margin[2] - step->margin[2]) * at->plane;
+    at->streams[at->stream_count++] =
+        (uintptr_t)buffer_of(job, window) + (uintptr_t)lead * job->cpu->host.cell_bytes;
+}
+
+// Has the loops take turns to prefetch what will be read and written in memory, which then moves
+// while they compute.
 static void share_prefetching(Tile *tile) {
     const Job *job = tile->job;
     const Pipeline *pipeline = job->pipeline;
-    const Host *host = &job->cpu->host;
-    bool flat = host->setup.program->grid.dimensions == 2;
-    int64_t plane = flat ? host->layout.pitch : host->layout.plane;
-    int64_t origin = -host->layout.held.begin[flat ? 1 : 2] * plane - host->layout.held.begin[0];
-    int number = pipeline->window_count - 1, turn = 0;
-    for (int i = 0; i < pipeline->step_count; i++) {
-        const Step *step = &pipeline->steps[i];
-        Context *at = &tile->steps[i].at;
+    // With nothing to ask for, a loop asks for cells that are in cache.
+    for (StepState *state = tile->steps; state < tile->steps + pipeline->step_count; state++)
+        state->at.streams[0] =
+            (uintptr_t)tile->slices - (uintptr_t)state->at.begin[0] * job->cpu->host.cell_bytes;
+    int number = pipeline->window_count - 1, slice = 0;
+    for (int turn = 0; job->size[2] > 1 && turn < MOST_STREAMS * pipeline->step_count; turn++) {
         while (number >= 0 && (pipeline->windows[number].kind == WINDOW_SCRATCH ||
                                pipeline->windows[number].last_step < 0))
             number--;
-        // With nothing left to ask for, a loop asks for cells that are in cache.
-        at->ahead = (uintptr_t)tile->slices - (uintptr_t)at->begin[0] * host->cell_bytes;
-        if (step->kind != STEP_LOOP || number < 0 || job->size[2] == 1)
+        if (number < 0)
+            return;
+        const Step *step = &pipeline->steps[turn % pipeline->step_count];
+        Context *at = &tile->steps[turn % pipeline->step_count].at;
+        if (step->kind != STEP_LOOP || at->stream_count == step->loop->streams)
             continue;
-        const Window *window = &pipeline->windows[number];
-        int64_t lead = job->tiling->tick + window->margin[2] - step->margin[2] + turn;
-        at->ahead = (uintptr_t)buffer_of(job, window) +
-                    (uintptr_t)(origin + lead * plane) * host->cell_bytes;
-        at->pitch = host->layout.pitch;
-        at->plane = plane;
-        if (++turn >= step->loop->jam) {
-            turn = 0;
+        add_stream(job, step, number, slice, at);
+        if (++slice >= step->loop->jam) {
+            slice = 0;
             number--;
         }
     }

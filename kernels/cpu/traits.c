@@ -41,6 +41,8 @@ Traits *traits_find(const Program *program) {
         for (int i = 0; i < MAX_OPERANDS; i++) {
             const Traits *operand = &traits[node->operand[i]];
             own->varies |= operand->varies;
+            if (operand->varies && operand->depth >= own->depth)
+                own->depth = operand->depth + 1;
             if (operand->loads &&
                 (!own->loads || traits_compare(operand->last, own->last, AXES) > 0))
                 for (int axis = 0; axis < AXES; axis++)

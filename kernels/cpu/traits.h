@@ -8,6 +8,7 @@ typedef struct {
     bool varies; // along x
     bool loads;  // if so, `last` is the offset of its last load in memory, on a tile's axes
     int last[AXES];
+    int depth;    // the longest chain of operations that leads to it
     double bound; // of an int's magnitude
 } Traits;
 

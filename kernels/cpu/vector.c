@@ -1,17 +1,16 @@
-// In the text, `i` counts cells from `x` along a row, and vN_J is copy J of node N: the copies are
-// for jammed slices, and within a slice for the vectors of a pair.
+// In the text, `i` counts cells from `x` along a row, and vN_J is copy J of node N.
 // Inside a filter, its tap has moved the cell by `sx`, `srow` and `sslice`; elsewhere these are 0.
 #include "kernels/cpu/vector.h"
 
 #include "kernels/cpu/lanes.h"
+#include "kernels/cpu/order.h"
 #include "kernels/emit.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { NAME_BYTES = 48 };
+enum { NAME_BYTES = 48, MOST_HELD_WEIGHTS = 11 };
 
 typedef struct {
     const Program *program;
@@ -21,20 +20,8 @@ typedef struct {
     int number;
     // Whether values are explicit vectors. Compilers make slower code of scalars, but of any.
     bool lanes;
-    int jam, parts; // in the function being written: slices, and vectors in each
+    Patch patch; // of the function being written
 } Writer;
-
-// One copy of a node.
-typedef struct {
-    int ready[AXES + 1]; // the order in which to compute it, most significant last
-    NodeId id;
-    int copy, slice;
-} Item;
-
-typedef struct {
-    Item *items;
-    int count;
-} Items;
 
 static const Node *node_at(const Writer *writer, NodeId id) {
     return &writer->program->graph.nodes[id];
@@ -46,32 +33,13 @@ static const char *type_name(const Writer *writer, NodeId id) {
     return type == TYPE_INT && writer->traits[id].bound <= INT32_MAX ? "int32_t" : emit_type(type);
 }
 
-static int compare_items(const void *first, const void *second) {
-    const Item *a = first, *b = second;
-    int order = traits_compare(a->ready, b->ready, AXES + 1);
-    return order ? order : a->id != b->id ? a->id - b->id : a->copy - b->copy;
+static Order order_items(const Writer *writer, const NodeId *roots, int root_count) {
+    return order_new(writer->program, writer->traits, roots, root_count, writer->patch);
 }
 
-// Jammed slices take each load once, in memory order, and do at once all that it allows. So only
-// partial results are live, not a window of cells.
-static Items order_items(const Writer *writer, const NodeId *roots, int root_count) {
-    int count, copies = writer->jam * writer->parts;
-    NodeId *needed = graph_needed(&writer->program->graph, roots, root_count, false, &count);
-    Items order = {memory_new((size_t)count * (size_t)copies, sizeof(Item)), count * copies};
-    for (int i = 0; i < order.count; i++) {
-        Item *item = &order.items[i];
-        *item = (Item){.id = needed[i / copies], .copy = i % copies};
-        item->slice = item->copy / writer->parts;
-        const Traits *traits = &writer->traits[item->id];
-        if (writer->jam > 1 && traits->loads) {
-            memcpy(item->ready, traits->last, sizeof traits->last);
-            item->ready[ALONG_SLICES] += item->slice;
-            item->ready[AXES] = 1;
-        }
-    }
-    qsort(order.items, (size_t)order.count, sizeof(Item), compare_items);
-    free(needed);
-    return order;
+// Only the cells away from the walls are computed in patches of several vectors.
+static bool is_calm(const Writer *writer) {
+    return writer->patch.slices * writer->patch.vectors > 1;
 }
 
 // Which row a load reads: its input, and its offsets in rows and slices.
@@ -87,7 +55,8 @@ static void emit_row_name(Text *out, const int row[3]) {
 }
 
 static const char *column(const Writer *writer, int copy) {
-    return copy % writer->parts ? "i + SECOND" : "i";
+    static const char *const columns[] = {"i", "i + VECTOR", "i + 2 * VECTOR", "i + 3 * VECTOR"};
+    return columns[copy % writer->patch.vectors];
 }
 
 static void emit_address(const Writer *writer, const Item *item) {
@@ -102,7 +71,7 @@ static int compare_rows(const void *a, const void *b) {
     return traits_compare(a, b, 3);
 }
 
-static void emit_rows(const Writer *writer, const Items *order, int indent) {
+static void emit_rows(const Writer *writer, const Order *order, int indent) {
     int(*rows)[3] = memory_new((size_t)order->count, sizeof *rows), count = 0;
     for (int i = 0; i < order->count; i++)
         if (node_at(writer, order->items[i].id)->op == OP_LOAD)
@@ -141,20 +110,25 @@ static void emit_computation(const Writer *writer, const Item *item) {
     for (int i = 0; i < MAX_OPERANDS; i++)
         (void)snprintf(names[i], NAME_BYTES, "%sv%d_%d", wide ? "(int64_t)" : "", node->operand[i],
                        item->copy);
-    emit_operation(writer->out, node, (const char *const[]){names[0], names[1], names[2]});
+    if ((node->op == OP_MIN || node->op == OP_MAX) && type_is_real(node->type))
+        text_printf(writer->out, "branchless_%s%s(%s, %s)", node->op == OP_MIN ? "min" : "max",
+                    node->type == TYPE_F32 ? "f" : "", names[0], names[1]);
+    else
+        emit_operation(writer->out, node, (const char *const[]){names[0], names[1], names[2]});
 }
 
 static void name_lanes(const Writer *writer, NodeId id, int copy, char name[NAME_BYTES]) {
     if (writer->traits[id].varies)
         (void)snprintf(name, NAME_BYTES, "v%d_%d", id, copy);
     else
-        (void)snprintf(name, NAME_BYTES, "%s(v%d_%d)", lanes_spread(node_at(writer, id)->type), id,
-                       copy);
+        (void)snprintf(name, NAME_BYTES, "%s(v%d_%d)",
+                       lanes_spread(writer->program, node_at(writer, id)->type), id, copy);
 }
 
-// Which operand of a node is a weight that a pair of vectors shares, or -1.
+// Which operand of a node is a weight that the vectors of a slice share, or -1.
 static int find_weight(const Writer *writer, const Node *node) {
-    for (int i = 0; writer->parts > 1 && node->op == OP_FMA && i < 2; i++)
+    bool shares = writer->patch.vectors > 1 && writer->loop->weights > MOST_HELD_WEIGHTS;
+    for (int i = 0; shares && node->op == OP_FMA && i < 2; i++)
         if (!writer->traits[node->operand[i]].varies)
             return i;
     return -1;
@@ -165,13 +139,13 @@ static void emit_lanes(const Writer *writer, const Item *item, int indent) {
     const Node *node = node_at(writer, item->id);
     const Grid *grid = &writer->program->grid;
     int weight = find_weight(writer, node);
-    if (weight >= 0 && item->copy % writer->parts == 0)
+    if (weight >= 0 && item->copy % writer->patch.vectors == 0)
         text_printf(out, "%*sconst Reals w%d_%d = lanes_weight(v%d_%d);\n", indent, "", item->id,
                     item->slice, node->operand[weight], item->copy);
-    text_printf(out, "%*sconst %s v%d_%d = ", indent, "", lanes_type(node->type), item->id,
-                item->copy);
+    text_printf(out, "%*sconst %s v%d_%d = ", indent, "", lanes_type(writer->program, node->type),
+                item->id, item->copy);
     if (node->op == OP_LOAD) {
-        text_add(out, "CELLS(");
+        text_add(out, item->shared ? "lanes_shared(" : "CELLS(");
         emit_address(writer, item);
         text_add(out, ")");
     } else if (node->op == OP_INDEX && grid->periodic[0]) {
@@ -185,7 +159,7 @@ static void emit_lanes(const Writer *writer, const Item *item, int indent) {
             name_lanes(writer, node->operand[i], item->copy, names[i]);
         if (weight >= 0)
             (void)snprintf(names[weight], NAME_BYTES, "w%d_%d", item->id, item->slice);
-        lanes_emit_operation(out, node, node_at(writer, node->operand[0])->type,
+        lanes_emit_operation(out, writer->program, writer->traits, node,
                              (const char *const[]){names[0], names[1], names[2]});
     }
     text_add(out, ";\n");
@@ -195,7 +169,7 @@ static void emit_item(const Writer *writer, const Item *item, int indent) {
     Text *out = writer->out;
     const Node *node = node_at(writer, item->id);
     bool lanes = writer->lanes && writer->traits[item->id].varies, outcome;
-    if (writer->jam > 1 && loop_is_settled(writer->program, node, &outcome)) {
+    if (is_calm(writer) && loop_is_settled(writer->program, node, &outcome)) {
         text_printf(out, "%*sconst %s v%d_%d = %s(%d);\n", indent, "", lanes ? "Ints" : "bool",
                     item->id, item->copy, lanes ? "all_bools" : "", outcome);
         return;
@@ -224,7 +198,7 @@ static void emit_item(const Writer *writer, const Item *item, int indent) {
 }
 
 // All that comes before the loop along x: filters, rows, and values that are the same along them.
-static void emit_invariants(const Writer *writer, const Items *order, int indent) {
+static void emit_invariants(const Writer *writer, const Order *order, int indent) {
     emit_rows(writer, order, indent);
     for (const Item *item = order->items; item < order->items + order->count; item++) {
         if (!writer->traits[item->id].varies)
@@ -259,7 +233,7 @@ static void emit_filter(const Writer *writer, NodeId id) {
                 "            const int sx = from_x + taps.x + tap;\n"
                 "            const %s weight = %s_weights_%d[taps.first + tap];\n",
                 node->slot, node->slot, flat ? "z" : "y", flat ? "y" : "z", type, type, node->slot);
-    Items order = order_items(writer, node->operand, 1);
+    Order order = order_items(writer, node->operand, 1);
     emit_invariants(writer, &order, 12);
     text_add(out, "            FOR_I_IN_BLOCK {\n");
     for (int i = 0; i < order.count; i++)
@@ -275,8 +249,9 @@ static void emit_filter(const Writer *writer, NodeId id) {
 }
 
 static void emit_stores(const Writer *writer, int slice, int indent) {
-    for (int i = 0; i < writer->loop->output_count * writer->parts; i++) {
-        int output = i / writer->parts, copy = slice * writer->parts + i % writer->parts;
+    int vectors = writer->patch.vectors;
+    for (int i = 0; i < writer->loop->output_count * vectors; i++) {
+        int output = i / vectors, copy = slice * vectors + i % vectors;
         NodeId value = writer->loop->outputs[output];
         char name[NAME_BYTES];
         name_lanes(writer, value, copy, name);
@@ -290,8 +265,8 @@ static void emit_stores(const Writer *writer, int slice, int indent) {
 }
 
 // A slice is stored after its last load, since a field may be updated in place.
-static void emit_cells(const Writer *writer, const Items *order, int indent) {
-    int *left = memory_new((size_t)writer->jam, sizeof *left);
+static void emit_cells(const Writer *writer, const Order *order, int indent) {
+    int *left = memory_new((size_t)writer->patch.slices, sizeof *left);
     for (int i = 0; i < order->count; i++)
         left[order->items[i].slice]++;
     for (const Item *item = order->items; item < order->items + order->count; item++) {
@@ -307,7 +282,7 @@ static void emit_cells(const Writer *writer, const Items *order, int indent) {
 static void emit_span(const Writer *writer, const char *name, bool filters) {
     Text *out = writer->out;
     const Loop *loop = writer->loop;
-    int jam = writer->jam, indent = filters ? 16 : 12;
+    int jam = writer->patch.slices, indent = filters ? 16 : 12;
     text_printf(out,
                 "static APART void %s_%d(const Context *at, const Span *span) {\n"
                 "    const int sx = 0, srow = 0, sslice = 0;\n"
@@ -327,14 +302,15 @@ static void emit_span(const Writer *writer, const char *name, bool filters) {
         text_printf(out, "%*s%s *out%d_%d = ROW(%s, at->ports[%d], x, row, slice + %d);\n", indent,
                     "", type, i / jam, i % jam, type, loop->input_count + i / jam, i % jam);
     }
-    Items order = order_items(writer, loop->outputs, loop->output_count);
+    Order order = order_items(writer, loop->outputs, loop->output_count);
     emit_invariants(writer, &order, indent);
     if (writer->lanes)
         text_printf(out,
                     "            const uintptr_t ahead = row_ahead(at, x, row, slice);\n"
-                    "            for (int64_t i = 0; i < count; i += %s) {\n"
-                    "                fetch_ahead(ahead, i);\n",
-                    writer->parts > 1 ? "VECTOR + SECOND" : "VECTOR");
+                    "            for (int64_t i = 0; i < count; i += %d * VECTOR) {\n"
+                    "                fetch_ahead(at, %s, ahead, i, %d);\n",
+                    writer->patch.vectors, loop->streams > 1 ? "at->stream_count" : "1",
+                    writer->patch.vectors);
     else
         text_printf(out, "%*sVECTORISED for (int i = 0; i < count; i++) {\n", indent, "");
     emit_cells(writer, &order, indent + 4);
@@ -344,33 +320,11 @@ static void emit_span(const Writer *writer, const char *name, bool filters) {
     free(order.items);
 }
 
-static bool fits_lanes(const Writer *writer, NodeId id) {
-    Type type = node_at(writer, id)->type, precision = writer->program->precision;
-    if (type == TYPE_INT)
-        return precision == TYPE_F64 || writer->traits[id].bound <= INT32_MAX;
-    return type == TYPE_BOOL || type == precision;
-}
-
-static bool suits_lanes(const Writer *writer, const NodeId *needed, int count) {
-    bool suits = true;
-    for (int i = 0; i < writer->loop->output_count; i++)
-        suits &= fits_lanes(writer, writer->loop->outputs[i]);
-    for (int i = 0; i < count; i++) {
-        const Node *node = node_at(writer, needed[i]);
-        if (!writer->traits[needed[i]].varies)
-            continue;
-        suits &= lanes_have_form(node) && fits_lanes(writer, needed[i]);
-        for (int j = 0; j < MAX_OPERANDS; j++)
-            suits &= fits_lanes(writer, node->operand[j]);
-    }
-    return suits;
-}
-
 static void emit_entry(const Writer *writer) {
     Text *out = writer->out;
     int number = writer->number;
     text_printf(out, "void loop_%d(const Context *at) {\n", number);
-    if (writer->jam == 1) {
+    if (!is_calm(writer)) {
         text_printf(out, "    const Span all = span_of(at);\n    plain_%d(at, &all);\n}\n\n",
                     number);
         return;
@@ -382,13 +336,13 @@ static void emit_entry(const Writer *writer) {
         text_printf(out, "{%" PRId64 ", %" PRId64 ", %" PRId64 "}%s", cell[0], cell[1], cell[2],
                     end ? "};\n" : ", ");
     }
-    text_printf(out, "    share_cells(at, calm, %d, jammed_%d, plain_%d);\n}\n\n", writer->jam,
-                number, number);
+    text_printf(out, "    share_cells(at, calm, %d, %d, jammed_%d, plain_%d);\n}\n\n",
+                writer->patch.slices, writer->patch.vectors, number, number);
 }
 
 void vector_emit(const Program *program, const Traits *traits, Text *out, const Loop *loop,
                  int number) {
-    Writer writer = {program, traits, out, loop, number, .jam = 1, .parts = 1};
+    Writer writer = {program, traits, out, loop, number, .patch = {1, 1}};
     int count;
     NodeId *needed = graph_needed(&program->graph, loop->outputs, loop->output_count, true, &count);
     bool filters = false;
@@ -397,13 +351,11 @@ void vector_emit(const Program *program, const Traits *traits, Text *out, const 
             emit_filter(&writer, needed[i]);
             filters = true;
         }
-    writer.lanes = suits_lanes(&writer, needed, count);
+    writer.lanes = lanes_suit(program, traits, loop);
     free(needed);
     emit_span(&writer, "plain", filters);
-    if (loop->jam > 1 && !filters) {
-        writer.jam = loop->jam;
-        writer.parts = writer.lanes && loop->paired ? 2 : 1;
+    writer.patch = writer.lanes ? order_widest_patch(program, traits, loop) : (Patch){loop->jam, 1};
+    if (is_calm(&writer))
         emit_span(&writer, "jammed", false);
-    }
     emit_entry(&writer);
 }

@@ -20,6 +20,8 @@ typedef struct {
     int64_t mask, offset, pitch;
 } Port;
 
+enum { MOST_STREAMS = 8 };
+
 // One call's work: a box of cells, and where to find their operands.
 typedef struct {
     int64_t begin[3], end[3];
@@ -27,9 +29,10 @@ typedef struct {
     int64_t step, pass;
     const double *clock, *scalars;
 
-    // While it computes a cell, a loop may ask the cache for the one at this address, plus
-    // x + row * pitch + slice * plane cells. The address need not be valid.
-    uintptr_t ahead;
+    // While it computes a cell, a loop may ask the cache for those at these addresses, plus
+    // x + row * pitch + slice * plane cells. The addresses need not be valid.
+    uintptr_t streams[MOST_STREAMS];
+    int stream_count;
     int64_t pitch, plane;
 
     // A walk has no ports. It starts at the grid cell `begin`, and stops where x is end[0].

@@ -11,25 +11,28 @@ typedef __typeof__(__builtin_choose_expr(sizeof(real) == 4, (int32_t)0, (int64_t
 
 typedef real Reals __attribute__((vector_size(VECTOR_BYTES)));
 typedef Lane Ints __attribute__((vector_size(VECTOR_BYTES)));
+typedef double Doubles __attribute__((vector_size(VECTOR * sizeof(double))));
 typedef real Cells __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))));
-
-// Where a pair's second vector lies. If one vector is a line, both are the same.
-enum { SECOND = LINE > VECTOR ? VECTOR : 0 };
 
 #define CELLS(first) (*(Cells *)(first))
 
 PORTABLE uintptr_t row_ahead(const Context *at, int64_t x, int64_t row, int64_t slice) {
-    return at->ahead + (uintptr_t)(x + row * at->pitch + slice * at->plane) * sizeof(real);
+    return (uintptr_t)(x + row * at->pitch + slice * at->plane) * sizeof(real);
 }
 
-PORTABLE void fetch_ahead(uintptr_t row, int64_t i) {
-    __builtin_prefetch((const real *)row + i, 0, 2);
+PORTABLE void fetch_ahead(const Context *at, int streams, uintptr_t row, int64_t i, int vectors) {
+    for (int stream = 0; stream < streams; stream++)
+#pragma GCC unroll 4
+        for (int cell = 0; cell < vectors * VECTOR; cell += LINE)
+            __builtin_prefetch((const real *)(at->streams[stream] + row) + i + cell, 0, 2);
 }
 
 // Taking +0 away changes no real, not even -0.
 PORTABLE Reals all_reals(real value) {
     return value - (Reals){0};
 }
+
+#define ALL_DOUBLES(value) ((value) - (Doubles){0})
 
 PORTABLE Ints all_ints(Lane value) {
     return value - (Ints){0};
@@ -55,27 +58,53 @@ PORTABLE Ints lanes_select(Ints condition, Ints then, Ints otherwise) {
     return (condition & then) | (~condition & otherwise);
 }
 
+PORTABLE Ints lanes_sign_bit(Reals a) {
+    return (Ints)a & (Ints)all_reals(-0.0F);
+}
+
 PORTABLE Reals lanes_abs(Reals value) {
     return (Reals)((Ints)value & ~(Ints)all_reals(-0.0F));
 }
 
-// Loads a weight here, once for both vectors of a pair, when there are too many for the registers.
+// Loads a weight here, once for the vectors of a slice, when there are too many for the registers.
 PORTABLE Reals lanes_weight(real value) {
     Reals weight = all_reals(value);
 #ifdef __FMA__
-    if (SECOND != 0)
-        __asm__ volatile("" : "+v"(weight));
+    __asm__ volatile("" : "+v"(weight));
 #endif
     return weight;
 }
 
-// Given the choice, compilers load a cell again for each fma that takes it.
-PORTABLE Reals lanes_fma(Reals a, Reals b, Reals c) {
+// Loads cells that several slices take. Given the choice, compilers load them again for each.
+PORTABLE Reals lanes_shared(const real *first) {
+    Reals cells = CELLS(first);
+#ifdef __FMA__
+    __asm__("" : "+v"(cells));
+#endif
+    return cells;
+}
+
+// Where each lane takes a call of the library, inlining only slows the compiler.
+#if defined(__x86_64__) && !defined(__FMA__)
+#define FMA_LINKAGE static APART __attribute__((const, unused))
+#else
+#define FMA_LINKAGE PORTABLE
+#endif
+
+// A factor may be read straight from memory, but given that choice clang puts every one there.
+#ifdef __clang__
+#define FACTOR "v"
+#else
+#define FACTOR "vm"
+#endif
+
+// C has no fma of vectors, and compilers do not always make one of a loop.
+FMA_LINKAGE Reals lanes_fma(Reals a, Reals b, Reals c) {
 #ifdef __FMA__
     if (sizeof(real) == 4)
-        __asm__("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+        __asm__("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), FACTOR(b));
     else
-        __asm__("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+        __asm__("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), FACTOR(b));
 #else
     for (int i = 0; i < VECTOR; i++)
         c[i] = REAL_FMA(a[i], b[i], c[i]);

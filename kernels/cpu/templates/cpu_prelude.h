@@ -70,9 +70,8 @@ PORTABLE int64_t clamp_index(int64_t index, int64_t low, int64_t high) {
     return index < low ? low : index > high ? high : index;
 }
 
-// Gives `jammed` the whole lines and whole groups of slices that lie in `calm`, and `plain` the
-// rest.
-PORTABLE void share_cells(const Context *at, Span calm, int jam, SpanFunction *jammed,
+// Gives `jammed` the whole lines and whole patches that lie in `calm`, and `plain` the rest.
+PORTABLE void share_cells(const Context *at, Span calm, int jam, int vectors, SpanFunction *jammed,
                           SpanFunction *plain) {
     Span rest = span_of(at);
     calm.begin[0] = (calm.begin[0] + LINE - 1) & -(int64_t)LINE;
@@ -83,6 +82,8 @@ PORTABLE void share_cells(const Context *at, Span calm, int jam, SpanFunction *j
         int64_t end = clamp_index(calm.end[axis], begin, rest.end[axis]);
         if (axis == ALONG_SLICES)
             end -= (end - begin) % jam;
+        if (axis == ALONG_X && whole_lines(end - begin) % (vectors * VECTOR))
+            end -= (end - begin) % (vectors * VECTOR);
         if (begin > rest.begin[axis]) {
             Span low = rest;
             low.end[axis] = begin;

@@ -1,0 +1,125 @@
+#include "kernels/cpu/order.h"
+
+#include "base/numbers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Two fmas start in each cycle and take four, so this many sums in flight keep a core busy.
+enum { BUSY_SUMS = 8 };
+
+// Of 16 registers, a few are left for weights.
+enum { FREE_REGISTERS = 12, MOST_VECTORS = 4 };
+
+// A patch of more nodes would take the compiler many seconds.
+enum { MOST_NODES = 3200 };
+
+static int compare_items(const void *first, const void *second) {
+    const Item *a = first, *b = second;
+    int order = traits_compare(a->ready, b->ready, AXES + 2);
+    return order ? order : a->copy - b->copy;
+}
+
+// The deepest operand that has no rank yet, or NO_NODE.
+static NodeId next_operand(const Node *node, const Traits *traits, const int *ranks) {
+    NodeId next = NO_NODE;
+    for (int i = 0; node->op != OP_FILTER && i < MAX_OPERANDS; i++) {
+        NodeId operand = node->operand[i];
+        if (operand && !ranks[operand] && (!next || traits[operand].depth > traits[next].depth))
+            next = operand;
+    }
+    return next;
+}
+
+// Numbers nodes from 1, each just before its first use, so that few values wait in registers.
+static int *rank_nodes(const Graph *graph, const Traits *traits, const NodeId *roots,
+                       int root_count) {
+    int *ranks = memory_new((size_t)graph->count, sizeof *ranks), ranked = 0;
+    NodeId *path = memory_new((size_t)graph->count, sizeof *path);
+    for (int i = 0; i < root_count; i++) {
+        path[0] = roots[i];
+        for (int length = !ranks[roots[i]]; length > 0;) {
+            NodeId next = next_operand(&graph->nodes[path[length - 1]], traits, ranks);
+            if (next)
+                path[length++] = next;
+            else
+                ranks[path[--length]] = ++ranked;
+        }
+    }
+    free(path);
+    return ranks;
+}
+
+// Loads of one cell are ready together.
+static void mark_shared(const Node *nodes, Order order) {
+    for (Item *a = order.items, *end = a + order.count; a < end; a++)
+        for (Item *b = a + 1; nodes[a->id].op == OP_LOAD && b < end &&
+                              !traits_compare(a->ready + 1, b->ready + 1, AXES);
+             b++)
+            if (nodes[b->id].op == OP_LOAD && nodes[b->id].slot == nodes[a->id].slot &&
+                b->slice != a->slice)
+                a->shared = b->shared = true;
+}
+
+// Jammed slices take each load once, in memory order, and do at once all that it allows. So only
+// partial results are live, not a window of cells.
+Order order_new(const Program *program, const Traits *traits, const NodeId *roots, int root_count,
+                Patch patch) {
+    int count, copies = patch.slices * patch.vectors;
+    NodeId *needed = graph_needed(&program->graph, roots, root_count, false, &count);
+    int *ranks = rank_nodes(&program->graph, traits, roots, root_count);
+    Order order = {memory_new((size_t)count * (size_t)copies, sizeof(Item)), count * copies};
+    for (int i = 0; i < order.count; i++) {
+        Item *item = &order.items[i];
+        NodeId id = needed[i / copies];
+        *item = (Item){{ranks[id]}, id, i % copies, i % copies / patch.vectors, false};
+        if (patch.slices > 1 && traits[id].loads) {
+            memcpy(item->ready + 1, traits[id].last, sizeof traits[id].last);
+            item->ready[1 + ALONG_SLICES] += item->slice;
+            item->ready[1 + AXES] = 1;
+        }
+    }
+    qsort(order.items, (size_t)order.count, sizeof(Item), compare_items);
+    if (patch.slices > 1)
+        mark_shared(program->graph.nodes, order);
+    free(ranks);
+    free(needed);
+    return order;
+}
+
+// The most registers in use at once, with one vector in each slice. Loads share one, since a cell
+// can be loaded again.
+static int count_registers(const Program *program, const Traits *traits, const Loop *loop) {
+    Order order =
+        order_new(program, traits, loop->outputs, loop->output_count, (Patch){loop->jam, 1});
+    bool *live = memory_new((size_t)program->graph.count * (size_t)loop->jam, sizeof *live);
+    int count = 0, most = 0;
+    for (int i = order.count - 1; i >= 0; i--) {
+        const Item *item = &order.items[i];
+        bool *own = live + (size_t)program->graph.count * (size_t)item->slice;
+        const NodeId *operands = program->graph.nodes[item->id].operand;
+        count -= own[item->id];
+        for (int j = 0; j < MAX_OPERANDS; j++)
+            if (traits[operands[j]].varies && program->graph.nodes[operands[j]].op != OP_LOAD) {
+                count += !own[operands[j]];
+                own[operands[j]] = true;
+            }
+        most = (int)greatest(most, count);
+    }
+    free(live);
+    free(order.items);
+    return most + loop->output_count;
+}
+
+Patch order_widest_patch(const Program *program, const Traits *traits, const Loop *loop) {
+    // What reads no field is seldom repeated, so it is not worth the compiler's time.
+    if (!loop->input_count)
+        return (Patch){1, 1};
+    int64_t lines = program->grid.size[0] * (int64_t)type_size(program->precision) / LINE_BYTES;
+    int64_t room = least(least(MOST_VECTORS, BUSY_SUMS / loop->jam),
+                         least(FREE_REGISTERS / count_registers(program, traits, loop),
+                               MOST_NODES / (loop->size * loop->jam)));
+    // Cells past a row's last whole patch are slower, and a vector may be as long as a line.
+    room = least(room, greatest(2, lines / 2));
+    return (Patch){loop->jam, room >= 4 ? 4 : room >= 2 ? 2 : 1};
+}

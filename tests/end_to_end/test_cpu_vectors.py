@@ -23,7 +23,11 @@ OF_REALS = [
     "mod(a, 0.1)",
 ]
 OF_INDICES = [
-    *(f"mod({index}, {n})" for index in ["ix - 99", "ix*ix*ix*ix - 9999"] for n in [2, 7, 2**33 + 1]),
+    *(
+        f"mod({index}, {n})"
+        for index in ["ix - 99", "ix*ix*ix*ix - 9999"]
+        for n in [2, 7, 2**33 + 1]
+    ),
     "min(ix, 40 - ix) + max(ix, 9) * abs(ix - 70)",
     "x*x + a",
 ]
@@ -68,12 +72,14 @@ def test_functions_keep_their_bits(cusim, compiler, precision):
     config = f"""grid = {{ size = [{a.size}]; spacing = 0.3; }}; precision = "{precision}";
         fields = {{ a = {{ initial = {{ file = "a.npy"; }}; }};
                     b = {{ initial = {{ file = "b.npy"; }}; }}; {fields} }};
-        update = ({update}); time = {{ steps = 1; }}; diagnostics = {{ allow_nonfinite = true; }};"""
+        update = ({update}); time = {{ steps = 1; }};
+        diagnostics = {{ allow_nonfinite = true; }};"""
     assert not run_beside_reference(cusim, config, compiler)
 
 
 def model(size, update):
-    return f"""grid = {{ size = {size}; spacing = 0.9; }}; precision = "float32"; boundary = "mirror";
+    return f"""grid = {{ size = {size}; spacing = 0.9; }}; precision = "float32";
+        boundary = "mirror";
         arrays = {{ w = {{ size = {[9, 9, 1][: len(size)]}; value = "uniform()"; }}; }};
         fields = {{ u = {{ initial = "uniform()"; }}; v = {{ initial = "uniform()"; }}; }};
         update = "{update}"; time = {{ steps = 4; }};"""

@@ -8,33 +8,37 @@
 #include <stdlib.h>
 
 enum { SCHEDULERS = 4, CHUNK_SHARED_CYCLES = WARP * CHUNK_BYTES / 128, MOST_WAVES = 12 };
+enum { SECTOR_BYTES = 32 };
 
-// Fitted to timings of about 2,000 shapes of 50 models on an H100.
+// Fitted to timings of about 2,500 shapes of 50 models on an H100.
 static const double launch_seconds = 2.5e-6;
-static const double load_cycles = 400; // from request to data
-static const double turn_cycles = 195; // of a turn, beyond its instructions, for a lone warp
-static const double access_instructions = 3.5; // for a field's address in a turn
-static const double branch_cycles = 10;        // that a few warps cannot hide
+static const double load_cycles = 250; // from request to data, beyond what a turn hides
+static const double turn_cycles = 270; // of a turn, beyond its instructions, for a lone warp
+static const double access_instructions = 2.6; // for a field's address in a turn
+static const double branch_cycles = 13;        // that a few warps cannot hide
 static const double barrier_share = 0.022;     // of a turn, for each station of a lone block
 static const double issue_share = 0.91;        // of a scheduler's cycles that it can fill
-static const double mixing_share = 0.8;        // of other instructions, that hold up doubles
-static const double last_wave_share = 0.03;    // that blocks slower than the rest add to a wave
+static const double mixing_share = 0.6;        // of other instructions, that hold up doubles
+static const double last_wave_share = 0.02;    // that blocks slower than the rest add to a wave
 
-static const double general_share = 0.9;   // of the nominal bandwidth, when reading in order
-static const double rows_share = 0.9;      // and when walking through rows in many places at once
-static const double planes_share = 0.8;    // or through planes
-static const double margin_misses = 0.1;   // of loads in a margin, which neighbours load too
-static const double drift_turns = 250;     // in which blocks drift too far apart to share them
-static const double row_end_bytes = 900;   // what the ends of a tile's row cost, as margin
-static const double lone_load_cycles = 12; // in a general kernel
+static const double general_share = 0.9;  // of the nominal bandwidth, when reading in order
+static const double rows_share = 0.91;    // and when walking through rows in many places at once
+static const double planes_share = 0.86;  // or through planes
+static const double margin_misses = 0.12; // of loads in a margin, which neighbours load too
+static const double drift_turns = 600;    // in which blocks drift too far apart to share them
+static const double row_end_bytes = 1200; // what the ends of a tile's row cost, as margin
+static const double split_sector_bytes = 350; // that two tiles cost by writing to one sector
+static const double split_pair_bytes = 120;   // or to one pair of sectors
+static const double split_turns = 85;         // in which the cache stops joining their writes
+static const double lone_load_cycles = 12;    // in a general kernel
 
-static const double cached_instructions = 1200; // of a loop, beyond which fetching slows it
-static const double fetch_slowdown = 0.25;      // for each factor of e more
-static const double spill_onset = 1.05;         // of register_pressure
-static const double spill_slowdown = 1.9;       // for each unit more
-static const double end_spill_slowdown = 9;     // likewise at the ends, where whole windows spill
+static const double cached_instructions = 1270; // of a loop, beyond which fetching slows it
+static const double fetch_slowdown = 0.23;      // for each factor of e more
+static const double spill_onset = 1.11;         // of register_pressure
+static const double spill_slowdown = 2.7;       // for each unit more
+static const double end_spill_slowdown = 14;    // likewise at the ends, where whole windows spill
 static const double delayed_pressure = 0.3;     // what copying adds to a delayed register
-static const double end_share = 0.55;           // of its further instructions, that slow an end
+static const double end_share = 0.4;            // of its further instructions, that slow an end
 static const double wall_slowdown = 0.1;        // of an end, without those
 
 static const double flat_submit_seconds = 3.9e-6; // which the host takes for a launch
@@ -166,6 +170,26 @@ static double flat_seconds(const GpuLimits *limits, const StreamJob *job,
     return blend(flat_submit_seconds, cycles / limits->clock_hz);
 }
 
+// What a pass moves through memory, in blocks of `turns` turns.
+static double pass_bytes(const StreamJob *job, const Candidate *candidate, int64_t slices,
+                         int blocks, double turns) {
+    const Tiling *x = &candidate->tilings[0], *y = &candidate->tilings[1];
+    const Grid *grid = &job->program->grid;
+    int cell_bytes = CHUNK_BYTES / job->chunk_cells;
+    double halo = job->axis < 0 ? 0 : stream_depth(&candidate->shape) * job->reach[job->axis];
+    double overlap = (x->width + row_end_bytes / cell_bytes) * y->width / x->stride / y->stride;
+    double loaded = ((double)slices + 2 * halo * blocks) * job->input_count *
+                    (1 + margin_misses * turns / (turns + drift_turns) * (overlap - 1));
+    int edges = x->count > 1 ? ((x->first + x->margin) | x->stride) * cell_bytes : 0;
+    double split = edges % SECTOR_BYTES         ? split_sector_bytes
+                   : edges % (2 * SECTOR_BYTES) ? split_pair_bytes
+                                                : 0;
+    double stored = (double)slices * candidate->stored *
+                    (1 + split / (x->stride * cell_bytes) * turns / (turns + split_turns));
+    return (loaded + stored) * (double)grid->size[0] *
+           (job->axis == 2 ? (double)grid->size[1] : 1) * cell_bytes;
+}
+
 static double division_seconds(const GpuLimits *limits, const StreamJob *job,
                                const Candidate *candidate, int64_t slices, Division division) {
     const StreamShape *shape = &candidate->shape;
@@ -192,13 +216,7 @@ static double division_seconds(const GpuLimits *limits, const StreamJob *job,
     cycles = cycles * turns + late * (full_waves ? full : part) +
              2 * load_cycles * (double)divide_up(blocks, wave) / shape->resident;
 
-    double slice_cells = (double)grid->size[0] * (axis == 2 ? (double)grid->size[1] : 1);
-    double overlap = (tilings[0].width + row_end_bytes / CHUNK_BYTES * job->chunk_cells) *
-                     tilings[1].width / tilings[0].stride / tilings[1].stride;
-    double loaded = ((double)slices + 2 * halo * division.blocks) * job->input_count *
-                    (1 + margin_misses * turns / (turns + drift_turns) * (overlap - 1));
-    double bytes = (loaded + (double)slices * candidate->stored) * slice_cells *
-                   (double)type_size(job->program->precision);
+    double bytes = pass_bytes(job, candidate, slices, division.blocks, turns);
     double rate = bandwidth(limits, bytes) * (axis == 2 ? planes_share : rows_share);
     return launch_seconds + blend(cycles / limits->clock_hz, bytes / rate);
 }

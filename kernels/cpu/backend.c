@@ -73,6 +73,12 @@ static CpuKernel *add_kernel(CpuDevice *self, Pass *pass, const Stage *product) 
     return *APPEND(self->kernels, self->kernel_count) = kernel;
 }
 
+// What x leaves alone is computed once a row. A load costs more where every step goes to memory.
+static double cpu_weigh(const Program *program, const Node *node, unsigned axes, bool fused) {
+    (void)program;
+    return axes & 1 ? loop_operation_cycles(node) / (fused ? 10 : 14) : 0;
+}
+
 static Kernel *cpu_plan_stage(Device *device, const Stage *stage) {
     CpuDevice *self = device;
     if (stage->kind != STAGE_MATMUL)
@@ -126,6 +132,7 @@ const Backend cpu_backend = {
     .list = cpu_list,
     .open = cpu_open,
     .close = cpu_close,
+    .weigh = cpu_weigh,
     .plan_stage = cpu_plan_stage,
     .plan_fused = cpu_plan_fused,
     .describe = cpu_describe,

@@ -79,8 +79,7 @@ static bool is_slow(Op op) {
     return op >= OP_EXP || op == OP_UNIFORM || op == OP_NORMAL;
 }
 
-// Cycles for a vector, where two fmas start in each.
-static double operation_cycles(const Node *node) {
+double loop_operation_cycles(const Node *node) {
     Op op = node->op;
     if (is_slow(op))
         return 150;
@@ -102,7 +101,7 @@ static double survey(const Program *program, Loop *loop, const NodeId *roots, in
     loop->size += count;
     for (int i = 0; i < count; i++) {
         const Node *node = &program->graph.nodes[needed[i]];
-        cycles += operation_cycles(node);
+        cycles += loop_operation_cycles(node);
         loop->is_slow |= is_slow(node->op) || node->op == OP_FILTER;
         loop->weights += node->op == OP_CONSTANT && type_is_real(node->type);
         narrow_calm(program, node, &loop->calm);

@@ -58,4 +58,7 @@ static inline bool loop_is_compiled(const Loop *loop) {
 // The number of the input that reads a view.
 int loop_input(const Loop *loop, int view);
 
+// Cycles for a vector, where two fmas start in each.
+double loop_operation_cycles(const Node *node);
+
 #endif

@@ -43,14 +43,25 @@ static void add_offsets(Draw *draw, int reach) {
 // No larger than the fields, roughly, and free of noise.
 static void add_expression(Draw *draw, int reach, int depth) {
     static const char *const leaves[] = {
-        "$f$o",          "$f$o",        "$f$o", "$f$o", "$f", "$f", "mod(i$a, 5) / 5",
-        "$c * $a / n$A", "t / (9 + t)",
+        "$f$o",
+        "$f$o",
+        "$f$o",
+        "$f$o",
+        "$f",
+        "$f",
+        "mod(i$a, 5) / 5",
+        "$c * $a / n$A",
+        "t / (9 + t)",
+        "hypot(ix - 3, i$a) / (nx + n$A)",
     };
     static const char *const pointwise[] = {
         "(0.6*$e + 0.4*$e)",
         "(0.5*$e - 0.5*$e)",
         "$e * clamp($e, -1, 1)",
         "$e / (1 + abs($e))",
+        "($e + $e) / 6",
+        "$e / (1 + $c)",
+        "(mod(ix * i$a, 7) < mod(ix + i$A, 5) ? $e : $c)",
         "min($e, $e)",
         "max($e, $c)",
         "($e > $c ? $e : $e)",

@@ -16,20 +16,21 @@ static const double load_cycles = 250; // from request to data, beyond what a tu
 static const double turn_cycles = 270; // of a turn, beyond its instructions, for a lone warp
 static const double access_instructions = 2.6; // for a field's address in a turn
 static const double branch_cycles = 13;        // that a few warps cannot hide
-static const double barrier_share = 0.022;     // of a turn, for each station of a lone block
+static const double barrier_share = 0.024;     // of a turn, for each station of a lone block
 static const double issue_share = 0.91;        // of a scheduler's cycles that it can fill
 static const double mixing_share = 0.6;        // of other instructions, that hold up doubles
-static const double last_wave_share = 0.02;    // that blocks slower than the rest add to a wave
+static const double power_share = 0.25;        // of the time in memory, that doubles then lose
+static const double last_wave_share = 0.034;   // that blocks slower than the rest add to a wave
 
 static const double general_share = 0.9;  // of the nominal bandwidth, when reading in order
-static const double rows_share = 0.91;    // and when walking through rows in many places at once
-static const double planes_share = 0.86;  // or through planes
-static const double margin_misses = 0.12; // of loads in a margin, which neighbours load too
-static const double drift_turns = 600;    // in which blocks drift too far apart to share them
+static const double rows_share = 0.82;    // and when walking through rows in many places at once
+static const double planes_share = 0.8;   // or through planes
+static const double margin_misses = 0.16; // of loads in a margin, which neighbours load too
+static const double drift_turns = 720;    // in which blocks drift too far apart to share them
 static const double row_end_bytes = 1200; // what the ends of a tile's row cost, as margin
-static const double split_sector_bytes = 350; // that two tiles cost by writing to one sector
+static const double split_sector_bytes = 280; // that two tiles cost by writing to one sector
 static const double split_pair_bytes = 120;   // or to one pair of sectors
-static const double split_turns = 85;         // in which the cache stops joining their writes
+static const double split_turns = 100;        // in which the cache stops joining their writes
 static const double lone_load_cycles = 12;    // in a general kernel
 
 static const double cached_instructions = 1270; // of a loop, beyond which fetching slows it
@@ -218,7 +219,13 @@ static double division_seconds(const GpuLimits *limits, const StreamJob *job,
 
     double bytes = pass_bytes(job, candidate, slices, division.blocks, turns);
     double rate = bandwidth(limits, bytes) * (axis == 2 ? planes_share : rows_share);
-    return launch_seconds + blend(cycles / limits->clock_hz, bytes / rate);
+    double working = cycles / limits->clock_hz, moving = bytes / rate;
+    // A card with quick doubles reaches its power limit, and then what memory draws slows its
+    // clock.
+    if (job->program->precision == TYPE_F64 && 2 * limits->double_lanes >= limits->float_lanes)
+        working += power_share * fmin(working, moving);
+    // Loads run well ahead, so these two hurt each other less: the blend is of their squares.
+    return launch_seconds + sqrt(blend(working * working, moving * moving));
 }
 
 // Blocks that meet a wall get fewer slices, so that all end together. A long walk takes the slices

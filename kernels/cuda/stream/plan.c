@@ -26,6 +26,9 @@ enum {
 // What a pass on a split grid adds for its halos and the launches at its edges.
 static const double exchange_seconds = 2e-4;
 
+// Where it is close, the estimate of a simpler plan counts as this much less.
+static const double simpler_share = 0.92;
+
 // From the second level on, each adds the same to a patch's work, so small flows tell it for all.
 typedef struct {
     TurnWork traced[TRACED_LEVELS];
@@ -163,6 +166,7 @@ static void consider(Search *search, Candidate candidate) {
     // A shorter pass moves as many bytes. The last one may need a kernel of its own.
     double short_passes = (left >= levels) + (left % levels > 0) * 1.2;
     double seconds = pass * ((double)whole + 0.6 * short_passes + 0.4 * (double)left / depth);
+    seconds *= depth == 1 ? simpler_share : 1;
     if (seconds < search->best_seconds) {
         search->best = candidate;
         search->best_seconds = seconds;
@@ -269,8 +273,8 @@ bool plan_choose(const GpuLimits *limits, const StreamJob *job, PlanGoal goal, C
         text_add(why_not, "what a step keeps of its neighbours does not fit on a multiprocessor");
         return false;
     }
-    // The general kernels are the safer guess when it is close.
-    if (!goal.for_remainder && 0.92 * unfused_seconds(&search) < search.best_seconds) {
+    double general_share = simpler_share * (stream_depth(&chosen->shape) == 1 ? simpler_share : 1);
+    if (!goal.for_remainder && general_share * unfused_seconds(&search) < search.best_seconds) {
         text_add(why_not, "a kernel for each stage is estimated to be quicker");
         return false;
     }

@@ -19,7 +19,7 @@ static const double branch_cycles = 13;        // that a few warps cannot hide
 static const double barrier_share = 0.024;     // of a turn, for each station of a lone block
 static const double issue_share = 0.91;        // of a scheduler's cycles that it can fill
 static const double mixing_share = 0.6;        // of other instructions, that hold up doubles
-static const double power_share = 0.25;        // of the time in memory, that doubles then lose
+static const double power_share = 0.27;        // of the time in memory, that doubles then lose
 static const double last_wave_share = 0.034;   // that blocks slower than the rest add to a wave
 
 static const double general_share = 0.9;  // of the nominal bandwidth, when reading in order
@@ -222,8 +222,10 @@ static double division_seconds(const GpuLimits *limits, const StreamJob *job,
     double working = cycles / limits->clock_hz, moving = bytes / rate;
     // A card with quick doubles reaches its power limit, and then what memory draws slows its
     // clock.
-    if (job->program->precision == TYPE_F64 && 2 * limits->double_lanes >= limits->float_lanes)
-        working += power_share * fmin(working, moving);
+    const TurnWork *work = &candidate->work;
+    if (2 * limits->double_lanes >= limits->float_lanes)
+        working +=
+            power_share * fmin(working, moving) * work->doubles / fmax(work->instructions, 1);
     // Loads run well ahead, so these two hurt each other less: the blend is of their squares.
     return launch_seconds + sqrt(blend(working * working, moving * moving));
 }

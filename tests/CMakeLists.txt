@@ -9,8 +9,10 @@ find_program(CUSIM_PYTHON NAMES python3 HINTS /usr/bin DOC "A Python with pytest
 set(test_environment "CUSIM=$<TARGET_FILE:cusim>" "CUSIM_BUILD=${PROJECT_BINARY_DIR}"
                      "CUSIM_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
 if(CUSIM_SANITIZE)
+  # Up to gcc 13, the leak checker can crash on a loaded library's thread-local block if it tracks it.
+  set(asan_options "allocator_may_return_null=1:verify_asan_link_order=0:intercept_tls_get_addr=0")
   list(APPEND test_environment "CUSIM_SANITIZE=1" "UBSAN_OPTIONS=print_stacktrace=1:exitcode=99"
-       "ASAN_OPTIONS=allocator_may_return_null=1:verify_asan_link_order=0:exitcode=99"
+       "ASAN_OPTIONS=${asan_options}:exitcode=99"
        "LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp")
   # Open MPI leaks from plug-ins that it has unloaded, which no suppression can name.
   list(APPEND test_environment "OMPI_MCA_mca_base_env_list=LSAN_OPTIONS=detect_leaks=0")

@@ -104,7 +104,7 @@ struct Guess {
         return fmaf(-fmaf(near, near, -a), 0.5F * inverse, near);
     }
 
-    // The hardest roundings depend on the seed's low word, so it is that of CUDA's own sqrt.
+    // The hardest roundings may turn on the seed's low word, so it is that of CUDA's own sqrt.
     GUESS double root(double a) {
         refuse_tiny(a);
         in_range &= high_word_size(a) <= high_word_size(0x1p1016);

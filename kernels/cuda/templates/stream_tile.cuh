@@ -154,8 +154,7 @@ static INLINE void place_chunks(Tile &tile, const StreamLaunch &launch, int colu
                                 int top) {
     constexpr bool WRAPS_CHUNKS = WRAPS_X && !RAGGED;
     int low = DIMENSIONS == 1 ? launch.held_begin : 0;
-    int high = DIMENSIONS == 1 ? launch.held_end : SIZE_X;
-    high = RAGGED ? WHOLE_X : high;
+    int high = RAGGED ? WHOLE_X : DIMENSIONS == 1 ? launch.held_end : SIZE_X;
     int first_x = WRAPS_CHUNKS ? wrap(tile.first_x, SIZE_X) : tile.first_x;
     int first_y = PERIODIC_Y ? wrap(tile.context.origin[1], SIZE_Y) : tile.context.origin[1];
     tile.offset = first_x + first_y * PITCH;
@@ -239,8 +238,8 @@ static INLINE void fetch_loose(const Tile &tile, const real *first, int slot) {
         unsigned place = x - left;
         int chunk = slot + padded(row * THREADS_X * CHUNKS + (int)(place / CHUNK_CELLS));
         UNROLLED for (int j = 0; j < CELLS_Y; j++) {
-            int y = tile.context.origin[1] + j;
-            if (number < LOOSE && place < WIDTH && (PERIODIC_Y || (y >= 0 && y < SIZE_Y)))
+            bool has_row = PERIODIC_Y || (unsigned)(tile.context.origin[1] + j) < SIZE_Y;
+            if (number < LOOSE && place < WIDTH && has_row)
                 copy_start(&((Chunk *)shared)[chunk + chunk_slot(0, j)].cell[place % CHUNK_CELLS],
                            first + (tile.along_y[j] + wrap(x, SIZE_X) - tile.first_x));
         }

@@ -110,3 +110,11 @@ def test_heavy_steps_are_streamed(cusim, update, bits):
                fields = {{ u = {{ }}; }}; update = "{update}";"""
     config = cusim.write("model.cfg", model([8192, 8192], bits, ZERO + text))
     assert "streaming kernel" in cusim("check", config, "--backend", "cuda").stdout
+
+
+def test_a_step_that_just_overfills_the_registers_stays_one_pass(cusim):
+    rates = [f'"d{f}/dt = laplacian({f}, 4) - u*ddx({f}, 4) - v*ddy({f}, 4)"' for f in "uv"]
+    text = f"fields = {{ u = {{ }}; v = {{ }}; }}; equations = ({', '.join(rates)});"
+    config = cusim.write("model.cfg", model([8192, 8192], 32, PERIODIC + text))
+    plan = cusim("check", config, "--backend", "cuda", "-s", "time.integrator=rk4").stdout
+    assert "compute u, v in 4 stages" in plan

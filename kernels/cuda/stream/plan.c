@@ -8,6 +8,7 @@
 enum {
     MOST_REGISTERS = 255,
     UNROLLING_REGISTERS = 30, // of the estimate, which the simplest walks save if not unrolled
+    SPILLED_REGISTERS = 65,   // that cost less than cutting a step into two passes
     MOST_THREADS = 1024,
     MOST_LEVELS = 16,
     MOST_CHUNKS = 7, // across a patch
@@ -115,8 +116,16 @@ static bool lay_tiles(const StreamJob *job, Candidate *candidate) {
            candidate->tilings[1].count > 0 && candidate->tilings[1].count <= 65535;
 }
 
+// The smallest shape for several stages in 2D. Without it, their temporaries go through memory.
+static bool is_last_resort(const StreamJob *job, const StreamShape *shape) {
+    return job->axis == 1 && job->sweep->stage_count > 1 && stream_depth(shape) == 1 &&
+           shape->cells[0] == job->chunk_cells;
+}
+
 // Long chains of sums keep the compiler from running ahead to later levels, which takes registers.
 static int register_limit(const StreamJob *job, const Candidate *candidate, bool cautious) {
+    if (is_last_resort(job, &candidate->shape))
+        return MOST_REGISTERS + SPILLED_REGISTERS;
     const TurnWork *work = &candidate->work;
     bool has_long_chains = work->floats + 2 * work->doubles >= 4 * work->registers;
     bool is_simple = job->input_count == 1 && job->reach[1] == 1 && candidate->shape.stations > 1 &&
@@ -132,8 +141,8 @@ static bool fill_multiprocessor(const GpuLimits *limits, const StreamJob *job,
     int registers = cost_registers(job, candidate);
     if (registers > register_limit(job, candidate, false) || threads > MOST_THREADS)
         return false;
-    candidate->may_spill = registers > MOST_REGISTERS;
-    if (candidate->may_spill && !shape->unroll)
+    candidate->may_spill = registers > MOST_REGISTERS && !is_last_resort(job, shape);
+    if (registers > MOST_REGISTERS && !shape->unroll)
         shape->unroll = 1;
     registers = (int)round_up(least(registers, MOST_REGISTERS), 8);
     // Each of the four schedulers has its own quarter of the registers.

@@ -1,15 +1,15 @@
 #include "kernels/engine/tables.h"
 
+#include "kernels/dependence.h"
+
 #include <stdlib.h>
 
 // Each takes a buffer. This many serve the six faces of a cell.
 enum { MOST_TABLES = 6 };
 
 typedef struct {
-    bool changes;  // with the fields or the time
-    unsigned axes; // that it varies along, as bits
-    double weight; // with all that it needs, as by Backend.weigh
-    bool wanted;   // by a store, or by a node that steps still compute
+    bool pays;   // as a table
+    bool wanted; // by a store, or by a node that steps still compute
     NodeId replacement;
 } Finding;
 
@@ -22,20 +22,17 @@ static void list_roots(Routine routine, NodeId **roots, int *count) {
     }
 }
 
-static Finding study(const Program *program, const Backend *backend, bool fused, const Node *node,
-                     const Finding *findings) {
-    if (!node->operand[0] || node->op == OP_FILTER)
-        return (Finding){.changes = node->op != OP_CONSTANT && node->op != OP_INDEX,
-                         .axes = node->op == OP_INDEX ? 1U << node->slot : 0};
-    Finding finding = {.changes = node->op == OP_UNIFORM || node->op == OP_NORMAL};
-    for (int i = 0; i < MAX_OPERANDS; i++) {
-        const Finding *operand = &findings[node->operand[i]];
-        finding.changes |= operand->changes;
-        finding.axes |= operand->axes;
-        finding.weight += i && node->operand[i] == node->operand[i - 1] ? 0 : operand->weight;
+static void find_paying(const Program *program, const Backend *backend, bool fused,
+                        const NodeId *needed, int count, Finding *findings) {
+    Dependence *known = memory_new((size_t)program->graph.count + 1, sizeof *known);
+    for (const NodeId *id = needed; id < needed + count; id++) {
+        const Node *node = &program->graph.nodes[*id];
+        Dependence *own = &known[*id];
+        *own = dependence_of(node, known);
+        own->cost += node->operand[0] ? backend->weigh(program, node, own->axes, fused) : 0;
+        findings[*id].pays = !own->changes && own->cost >= 1;
     }
-    finding.weight += backend->weigh(program, node, finding.axes, fused);
-    return finding;
+    free(known);
 }
 
 // Takes the largest expressions that a field can hold exactly. `needed` ascends.
@@ -47,8 +44,7 @@ static int choose(const Program *program, const NodeId *needed, int count, Findi
         const Finding *finding = &findings[needed[i]];
         if (!finding->wanted || node->op == OP_FILTER)
             continue;
-        if (!finding->changes && finding->weight >= 1 &&
-            (node->type == program->precision || node->type == TYPE_BOOL))
+        if (finding->pays && (node->type == program->precision || node->type == TYPE_BOOL))
             chosen[chosen_count++] = needed[i];
         else
             for (int k = 0; k < MAX_OPERANDS; k++)
@@ -130,9 +126,7 @@ void tables_make(const Program *source, const Backend *backend, bool fused, Tabl
     list_roots(source->step, &roots, &root_count);
     NodeId *needed = graph_needed(&source->graph, roots, root_count, false, &count);
     Finding *findings = memory_new((size_t)source->graph.count + 1, sizeof *findings);
-    for (int i = 0; i < count; i++)
-        findings[needed[i]] =
-            study(source, backend, fused, &source->graph.nodes[needed[i]], findings);
+    find_paying(source, backend, fused, needed, count, findings);
     for (int i = 0; i < root_count; i++)
         findings[roots[i]].wanted = true;
     *tables = (Tables){.count = choose(source, needed, count, findings, chosen)};

@@ -1,30 +1,16 @@
 #include "kernels/cuda/stream/stationary.h"
 
 #include "kernels/cuda/price.h"
+#include "kernels/dependence.h"
 
 #include <stdlib.h>
 
 static const double least_kept_cost = 4; // instructions in each cell and slice
 
-typedef struct {
-    bool changes;  // with the fields or the time
-    unsigned axes; // that it varies along, as bits
-    double cost;   // of what it needs, a cell
-} Dependence;
-
 static Dependence depend(const StreamJob *job, const Node *node, const Dependence *known) {
-    if (!node->operand[0])
-        return (Dependence){.changes = node->op != OP_CONSTANT && node->op != OP_INDEX,
-                            .axes = node->op == OP_INDEX ? 1U << node->slot : 0};
-    Dependence own = {0};
-    for (int i = 0; i < MAX_OPERANDS; i++) {
-        const Dependence *operand = &known[node->operand[i]];
-        own.changes |= operand->changes;
-        own.axes |= operand->axes;
-        own.cost += i && node->operand[i] == node->operand[i - 1] ? 0 : operand->cost;
-    }
+    Dependence own = dependence_of(node, known);
     // The compiler moves the rest out of the walk, and a patch's cells share what x leaves alone.
-    if (job->axis >= 0 && own.axes >> job->axis & 1)
+    if (node->operand[0] && job->axis >= 0 && own.axes >> job->axis & 1)
         own.cost += price_of(&job->program->graph, node).instructions /
                     (own.axes & 1 ? 1 : job->chunk_cells);
     return own;

@@ -106,13 +106,13 @@ static void replace_users(Graph *graph, const NodeId *needed, int count, Finding
 }
 
 static Routine replace_stores(Arena *arena, Routine routine, const Finding *findings) {
-    Stage *stages = extended(arena, routine.stages, routine.count, 0, sizeof *stages);
+    Stage *stages = arena_copy(arena, routine.stages, routine.count, sizeof *stages);
     for (Stage *stage = stages; stage < stages + routine.count; stage++) {
         if (stage->kind == STAGE_REPEAT)
             stage->repeat.body = replace_stores(arena, stage->repeat.body, findings);
         if (stage->kind != STAGE_MAP)
             continue;
-        Store *stores = extended(arena, stage->map.stores, stage->map.count, 0, sizeof *stores);
+        Store *stores = arena_copy(arena, stage->map.stores, stage->map.count, sizeof *stores);
         for (int i = 0; i < stage->map.count; i++)
             stores[i].value = findings[stores[i].value].replacement;
         stage->map.stores = stores;

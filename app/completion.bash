@@ -8,6 +8,7 @@ _cusim() {
     case $COMP_CWORD:$command:$previous:$word in
     1:*) words='run check show plot devices --help --version' ;;
     *:--backend:*) words='auto cuda cpu reference' ;;
+    *:--tune:*) words='auto on off' ;;
     *:--emit:*) words='c cuda' ;;
     *:plot:--frame:*) words=all ;;
     *:plot:-o:* | *:plot:--output:*) kinds='png pdf svg' ;;

@@ -1,10 +1,11 @@
-// Not getopt_long: it takes abbreviations, which a later option would make ambiguous in scripts.
 #include "app/options.h"
 
 #include "app/option_values.h"
 #include "base/clock.h"
 #include "base/spelling.h"
 
+#include <getopt.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -19,6 +20,7 @@ typedef enum {
     OPTION_DEVICE,
     OPTION_THREADS,
     OPTION_FUSE,
+    OPTION_TUNE,
     OPTION_VERIFY,
     OPTION_RESUME,
     OPTION_MAX_WALL,
@@ -61,6 +63,8 @@ static const struct {
     [OPTION_DEVICE] = {RUN, 0, "--device", "N", "the GPU to use (default: this rank's own)"},
     [OPTION_THREADS] = {RUN, 0, "--threads", "N", "CPU threads (default: the cores allowed)"},
     [OPTION_FUSE] = {RUN, 0, "--fuse", "N", "at most N steps in a pass over memory"},
+    [OPTION_TUNE] = {RUN, 0, "--tune", "auto|on|off",
+                     "time kernels: briefly (auto), fully or never"},
     [OPTION_VERIFY] = {RUN, 0, "--verify", NULL, "compare each frame with the reference back end"},
     [OPTION_RESUME] = {RUN, 0, "--resume", NULL, "continue the output file, if there is one"},
     [OPTION_MAX_WALL] = {RUN, 0, "--max-wall", "TIME", "checkpoint and exit by 90s, 45m, 1:30:00"},
@@ -123,14 +127,12 @@ static Status set_count(Option option, const char *value, int low, int high, int
     return STATUS_OK;
 }
 
-// `words` ends with NULL.
-static Status set_word(Option option, const char *value, const char *const *words,
-                       const char *wanted, const char **word, Error *error) {
-    for (; *words; words++) {
-        *word = *words;
-        if (strcasecmp(value, *word) == 0)
+// Gives an index into `words`, which end with NULL.
+static Status find_word(Option option, const char *value, const char *const *words,
+                        const char *wanted, int *index, Error *error) {
+    for (*index = 0; words[*index]; ++*index)
+        if (strcasecmp(value, words[*index]) == 0)
             return STATUS_OK;
-    }
     return refuse(option, wanted, value, error);
 }
 
@@ -146,7 +148,10 @@ static Status set_slice(const char *value, Options *options, Error *error) {
 static Status set_value(Option option, const char *value, Options *options, Error *error) {
     static const char *const backends[] = {"auto", "cuda", "cpu", "reference", NULL};
     static const char *const languages[] = {"c", "cuda", NULL};
+    static const char *const tunings[] = {
+        [TUNE_AUTO] = "auto", [TUNE_ON] = "on", [TUNE_OFF] = "off", NULL};
     EngineOptions *engine = &options->engine;
+    int word;
     switch (option) {
     case OPTION_OUTPUT:
     case OPTION_PICTURE: options->output = value; break;
@@ -154,9 +159,17 @@ static Status set_value(Option option, const char *value, Options *options, Erro
     case OPTION_FIELD: options->field = value; break;
     case OPTION_SERIES: options->series = value; break;
     case OPTION_BACKEND:
-        return set_word(option, value, backends, "auto, cuda, cpu or reference", &engine->backend,
-                        error);
-    case OPTION_EMIT: return set_word(option, value, languages, "c or cuda", &options->emit, error);
+        TRY(find_word(option, value, backends, "auto, cuda, cpu or reference", &word, error));
+        engine->backend = backends[word];
+        break;
+    case OPTION_TUNE:
+        TRY(find_word(option, value, tunings, "auto, on or off", &word, error));
+        engine->tune = (Tuning)word;
+        break;
+    case OPTION_EMIT:
+        TRY(find_word(option, value, languages, "c or cuda", &word, error));
+        options->emit = languages[word];
+        break;
     case OPTION_DEVICE: return set_count(option, value, 0, MOST_DEVICE, &engine->device, error);
     case OPTION_THREADS: return set_count(option, value, 1, MOST_THREADS, &engine->threads, error);
     case OPTION_FUSE: return set_count(option, value, 1, MOST_FUSED, &engine->fuse, error);
@@ -193,59 +206,80 @@ static void set_flag(Option option, Options *options) {
     options->version |= option == OPTION_VERSION;
 }
 
-// `name` is "--word" or "-w".
-static Status find_option(const char *name, Command command, Option *found, Error *error) {
-    Spelling spelling = {.word = name};
+// One command's rows of the table, as getopt_long takes them.
+typedef struct {
+    char letters[2 * OPTION_COUNT + 3];
+    struct option names[OPTION_COUNT + 1];
+} Accepted;
+
+// What getopt_long returns for a word that is no option, and for the long name of option 0.
+enum { GOT_WORD = 1, GOT_NAME = UCHAR_MAX + 1 };
+
+static Accepted accepted_by(Command command) {
+    Accepted accepted = {.letters = "-:"}; // keep the words in order, and print nothing
+    size_t letters = 2, names = 0;
     for (Option option = 0; option < OPTION_COUNT; option++) {
         if (!applies(option, command))
             continue;
-        *found = option;
-        if (strcmp(name, table[option].name) == 0 || name[1] == table[option].letter)
-            return STATUS_OK;
-        spelling_consider(&spelling, table[option].name);
+        int argument = table[option].value ? required_argument : no_argument;
+        accepted.names[names++] =
+            (struct option){table[option].name + 2, argument, NULL, GOT_NAME + (int)option};
+        if (table[option].letter)
+            accepted.letters[letters++] = table[option].letter;
+        if (table[option].letter && table[option].value)
+            accepted.letters[letters++] = ':';
     }
-    if (spelling.nearest)
-        return error_set(error, STATUS_INPUT, "%s has no option '%s'; did you mean %s?",
-                         command_names[command], name, spelling.nearest);
-    return error_set(error, STATUS_INPUT, "%s has no option '%s'", command_names[command], name);
+    return accepted;
 }
 
-// Takes the value that is `attached` to the option, or else the word after **word.
-static Status take_option(Option option, const char *attached, char ***word, Options *options,
-                          Error *error) {
+// The option that getopt_long means by a code, or OPTION_COUNT.
+static Option option_of(int code, Command command) {
+    for (Option option = 0; code && option < OPTION_COUNT; option++)
+        if (applies(option, command) &&
+            (code == GOT_NAME + (int)option || code == table[option].letter))
+            return option;
+    return OPTION_COUNT;
+}
+
+static Status refuse_unknown(const char *word, Command command, Error *error) {
+    Text name = {0};
+    if (word[1] == '-' || optopt <= ' ' || optopt > '~')
+        text_append(&name, word, strcspn(word, "="));
+    else
+        text_printf(&name, "-%c", optopt);
+    Spelling spelling = {.word = name.bytes};
+    for (Option option = 0; option < OPTION_COUNT; option++)
+        if (applies(option, command))
+            spelling_consider(&spelling, table[option].name);
+    error_fill(error, STATUS_INPUT, (Place){0}, "%s has no option '%s'", command_names[command],
+               name.bytes);
+    text_free(&name);
+    if (spelling.nearest)
+        return error_set(error, STATUS_INPUT, "%s; did you mean %s?", error->message,
+                         spelling.nearest);
+    return STATUS_INPUT;
+}
+
+// `code` is what getopt_long made of the word at `words`.
+static Status take_option(int code, char *const *words, Options *options, Error *error) {
+    bool is_long = words[0][1] == '-';
+    Option option = option_of(code == '?' || code == ':' ? optopt : code, options->command);
+    // An abbreviation in a script would break as soon as a new option made it ambiguous.
+    if (option == OPTION_COUNT || (is_long && strcspn(words[0], "=") != strlen(table[option].name)))
+        return refuse_unknown(words[0], options->command, error);
+    if (code == '?')
+        return error_set(error, STATUS_INPUT, "%s takes no value", table[option].name);
     if (!table[option].value) {
         set_flag(option, options);
-        return attached ? refuse(option, "no value", attached, error) : STATUS_OK;
+        return STATUS_OK;
     }
-    const char *value = attached ? attached : *++*word;
-    if (!value || !*value || (!attached && strncmp(value, "--", 2) == 0))
+    const char *value = code == ':' ? "" : optarg;
+    bool is_attached = value != words[1];
+    value += is_attached && !is_long && *value == '='; // -o=a.h5
+    if (!*value || (!is_attached && strncmp(value, "--", 2) == 0))
         return error_set(error, STATUS_INPUT, "%s needs a value: %s %s", table[option].name,
                          table[option].name, table[option].value);
     return set_value(option, value, options, error);
-}
-
-static Status take_long_option(char ***word, Options *options, Error *error) {
-    const char *equals = strchr(**word, '=');
-    Text name = {0};
-    text_append(&name, **word, strcspn(**word, "="));
-    Option option = OPTION_HELP;
-    Status status = find_option(text_string(&name), options->command, &option, error);
-    text_free(&name);
-    TRY(status);
-    return take_option(option, equals ? equals + 1 : NULL, word, options, error);
-}
-
-static Status take_letters(char ***word, Options *options, Error *error) {
-    for (const char *letter = **word + 1; *letter; letter++) {
-        Option option = OPTION_HELP;
-        TRY(find_option((char[]){'-', *letter, '\0'}, options->command, &option, error));
-        if (table[option].value) {
-            const char *attached = letter[1] ? letter + 1 + (letter[1] == '=') : NULL;
-            return take_option(option, attached, word, options, error);
-        }
-        set_flag(option, options);
-    }
-    return STATUS_OK;
 }
 
 static Status find_command(const char *word, Command *command, Error *error) {
@@ -299,19 +333,20 @@ static Status check_whole(const Options *options, Error *error) {
 Status options_parse(int argc, char **argv, Options *options, Error *error) {
     *options = (Options){
         .started = clock_seconds(), .engine = {.backend = "auto", .device = -1}, .frame = -1};
-    bool only_paths = false;
-    for (char **word = argv + 1; word < argv + argc; word++) {
-        if (word == argv + 1 && strcmp(*word, "help") == 0)
-            options->help = true;
-        else if (only_paths || (*word)[0] != '-' || !(*word)[1])
-            TRY(take_path(*word, options, error));
-        else if (strcmp(*word, "--") == 0)
-            only_paths = true;
-        else if ((*word)[1] == '-')
-            TRY(take_long_option(&word, options, error));
-        else
-            TRY(take_letters(&word, options, error));
+    options->help = argc > 1 && strcmp(argv[1], "help") == 0;
+    argc -= options->help;
+    argv += options->help;
+    optind = 0; // starts afresh
+    for (int at = 1;; at = optind) {
+        Accepted accepted = accepted_by(options->command);
+        int code = getopt_long(argc, argv, accepted.letters, accepted.names, NULL);
+        if (code == -1)
+            break;
+        TRY(code == GOT_WORD ? take_path(argv[at], options, error)
+                             : take_option(code, argv + at, options, error));
     }
+    for (int at = optind; at < argc; at++) // those after --
+        TRY(take_path(argv[at], options, error));
     return options->help || options->version ? STATUS_OK : check_whole(options, error);
 }
 

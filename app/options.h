@@ -25,7 +25,7 @@ typedef struct {
     // run and check
     const char **overrides; // PATH=VALUE
     int override_count;
-    EngineOptions engine; // backend, device, threads and fuse, with their defaults filled in
+    EngineOptions engine; // backend, device, threads, fuse and tune, with defaults filled in
     bool verify, resume, force;
     double max_wall; // seconds from `started`; 0 for no limit
     const char *emit;

@@ -8,11 +8,15 @@
 
 typedef struct Engine Engine;
 
+// How long candidate kernels are timed: for at most a tenth of the run, in full, or not at all.
+typedef enum { TUNE_AUTO, TUNE_ON, TUNE_OFF } Tuning;
+
 typedef struct {
     const char *backend; // "auto", "cuda", "cpu" or "reference"
     int device;          // -1 for this rank's own
     int threads;         // 0 for this rank's share of the cores
     int fuse;            // the most iterations in a pass; 0 to choose
+    Tuning tune;         // changes speed only
     bool plan_only;      // for engine_describe and engine_emit: compiles and allocates nothing
     bool overlap_frames; // a snapshot will be held while steps go on, if there is room for that
 } EngineOptions;

@@ -53,6 +53,7 @@ def test_completion(cusim):
     assert complete(cusim, "plot", "a") == {"a.h5"}
     assert complete(cusim, "run", "--backend", "c") == {"cpu", "cuda"}
     assert complete(cusim, "run", "--backend", "=", "r") == {"reference"}
+    assert complete(cusim, "check", "--tune", "o") == {"on", "off"}
     assert complete(cusim, "run", "--threads", "") == set()
 
 
@@ -68,7 +69,15 @@ def test_completion(cusim):
         ("run a.cfg b.cfg", "'b.cfg'"),
         ("run a.cfg -s k=1 j=2", "its own --set"),
         ("run a.cfg --thread 2", "did you mean --threads?"),
+        ("run a.cfg --f", "no option '--f'"),
+        ("run a.cfg --forc=1", "did you mean --force?"),
+        ("run a.cfg --outpu", "did you mean --output?"),
         ("run a.cfg -x", "'-x'"),
+        ("run a.cfg -qx", "'-x'"),
+        ("run a.cfg -é", "'-é'"),
+        ("--force run a.cfg", "no option '--force'"),
+        ("run a.cfg --output=", "needs a value"),
+        ("run a.cfg --tune fast", "auto, on or off"),
         ("run a.cfg --emit c", "no option '--emit'"),
         ("run a.cfg -o", "needs a value"),
         ("run a.cfg -o --force", "needs a value"),
@@ -98,11 +107,12 @@ def test_mistakes_are_named(cusim, line, words):
         "./-a.cfg -o b.h5 -s k=3 -q",
         "--output=b.h5 --set=k=3 --quiet -- -a.cfg",
         "-qob.h5 ./-a.cfg -sk=3 --backend REFERENCE",
+        "./-a.cfg -o=b.h5 -qs k=3 --tune off",
     ],
 )
 def test_ways_to_write_options(cusim, line):
     cusim.write("-a.cfg", MODEL)
-    done = cusim("run", *line.split())
+    done = cusim("run", *line.split(), env={"POSIXLY_CORRECT": "1"})
     assert cusim.read("b.h5")["u"][-1, 0, 0] == 18
     assert done.stdout + done.stderr == ""
 

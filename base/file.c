@@ -8,8 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-Status file_read(const char *path, size_t limit, Text *contents, Error *error) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+// `file` is what open() has just returned.
+static Status read_and_close(int file, const char *path, size_t limit, Text *contents,
+                             Error *error) {
     if (file < 0)
         return error_set(error, STATUS_INPUT, "cannot read %s: %s", path, strerror(errno));
     Status status = STATUS_OK;
@@ -31,6 +32,22 @@ Status file_read(const char *path, size_t limit, Text *contents, Error *error) {
     return status;
 }
 
+Status file_read(const char *path, size_t limit, Text *contents, Error *error) {
+    return read_and_close(open(path, O_RDONLY | O_CLOEXEC), path, limit, contents, error);
+}
+
+// The open file is examined, since its name may be given to another at any moment.
+Status file_read_protected(const char *path, size_t limit, Text *contents, Error *error) {
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    struct stat facts;
+    if (file < 0 || (fstat(file, &facts) == 0 && S_ISREG(facts.st_mode) &&
+                     (facts.st_uid == geteuid() || facts.st_uid == 0) &&
+                     !(facts.st_mode & (S_IWGRP | S_IWOTH))))
+        return read_and_close(file, path, limit, contents, error);
+    (void)close(file);
+    return error_set(error, STATUS_INPUT, "others can write to %s", path);
+}
+
 static int write_all(int file, const char *bytes, size_t length) {
     while (length > 0) {
         ssize_t written = write(file, bytes, length);
@@ -45,19 +62,20 @@ static int write_all(int file, const char *bytes, size_t length) {
 }
 
 // Not mkstemp: its mode of 0600 would ignore the umask. Process ids repeat across hosts.
-static int create_beside(const char *path, Text *name) {
+static int create_beside(const char *path, mode_t mode, Text *name) {
     for (int attempt = 0;; attempt++) {
         text_clear(name);
         text_printf(name, "%s.%ld-%d.tmp", path, (long)getpid(), attempt);
-        int file = open(text_string(name), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        int file = open(text_string(name), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (file >= 0 || errno != EEXIST)
             return file;
     }
 }
 
-Status file_replace(const char *path, const void *bytes, size_t length, Error *error) {
+static Status replace(const char *path, mode_t mode, const void *bytes, size_t length,
+                      Error *error) {
     Text name = {0};
-    int file = create_beside(path, &name);
+    int file = create_beside(path, mode, &name);
     int cause = file < 0 ? errno : write_all(file, bytes, length);
     if (file >= 0 && close(file) != 0 && !cause)
         cause = errno;
@@ -68,6 +86,14 @@ Status file_replace(const char *path, const void *bytes, size_t length, Error *e
     text_free(&name);
     return cause ? error_set(error, STATUS_MACHINE, "cannot write %s: %s", path, strerror(cause))
                  : STATUS_OK;
+}
+
+Status file_replace(const char *path, const void *bytes, size_t length, Error *error) {
+    return replace(path, 0666, bytes, length, error);
+}
+
+Status file_replace_protected(const char *path, const void *bytes, size_t length, Error *error) {
+    return replace(path, 0644, bytes, length, error);
 }
 
 Status file_make_parents(const char *path, Error *error) {

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <xxhash.h>
 
 static const size_t largest_entry = (size_t)1 << 30;
@@ -39,12 +38,11 @@ static XXH128_hash_t checksum(const Text *key, const char *binary, size_t length
 bool cache_find(const Text *key, Text *binary) {
     Text path = {0}, entry = {0};
     Error ignored;
-    struct stat facts;
     XXH128_hash_t sum;
-    bool whole = find_path(key, &path) && stat(text_string(&path), &facts) == 0 &&
-                 S_ISREG(facts.st_mode) &&
-                 file_read(text_string(&path), largest_entry, &entry, &ignored) == STATUS_OK &&
-                 entry.length >= sizeof sum;
+    bool whole =
+        find_path(key, &path) &&
+        file_read_protected(text_string(&path), largest_entry, &entry, &ignored) == STATUS_OK &&
+        entry.length >= sizeof sum;
     if (whole) {
         sum = checksum(key, entry.bytes + sizeof sum, entry.length - sizeof sum);
         whole = memcmp(&sum, entry.bytes, sizeof sum) == 0;
@@ -63,7 +61,8 @@ void cache_store(const Text *key, const Text *binary) {
     text_append(&entry, text_string(binary), binary->length);
     Error ignored;
     if (find_path(key, &path) && file_make_parents(text_string(&path), &ignored) == STATUS_OK)
-        ignored.kind = file_replace(text_string(&path), entry.bytes, entry.length, &ignored);
+        ignored.kind =
+            file_replace_protected(text_string(&path), entry.bytes, entry.length, &ignored);
     text_free(&entry);
     text_free(&path);
 }

@@ -4,7 +4,9 @@
 #include "tests/support/scratch.h"
 
 #include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const Text key = {"source and flags", 16, 0}, other_key = {"source and flagz", 16, 0};
@@ -60,6 +62,34 @@ static void any_damage_is_a_miss_and_can_be_mended(void **state) {
     globfree(&found);
 }
 
+static void an_entry_that_others_can_write_is_a_miss(void **state) {
+    (void)state;
+    assert_int_equal(setenv("CUSIM_CACHE_DIR", "open", 1), 0);
+    mode_t mask = umask(0);
+    cache_store(&key, &binary);
+    umask(mask);
+    glob_t found;
+    assert_int_equal(glob("open/*", 0, NULL, &found), 0);
+    const char *entry = found.gl_pathv[0];
+    assert_true(finds(&key));
+    for (mode_t mode = 0646; mode <= 0664; mode += 0664 - 0646) {
+        assert_int_equal(chmod(entry, mode), 0);
+        assert_false(finds(&key));
+        cache_store(&key, &binary);
+        assert_true(finds(&key));
+    }
+    if (geteuid() == 0) {
+        assert_int_equal(chown(entry, 1, 1), 0);
+        assert_false(finds(&key));
+        cache_store(&key, &binary);
+    }
+    assert_int_equal(rename(entry, "open/moved") | symlink("moved", entry), 0);
+    assert_false(finds(&key));
+    assert_int_equal(unlink(entry) | mkfifo(entry, 0600), 0);
+    assert_false(finds(&key));
+    globfree(&found);
+}
+
 static void the_folder_follows_the_environment(void **state) {
     (void)state;
     assert_int_equal(setenv("CUSIM_CACHE_DIR", "", 1) | setenv("HOME", "home", 1), 0);
@@ -86,6 +116,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_entry_is_found_by_its_key_alone),
         cmocka_unit_test(any_damage_is_a_miss_and_can_be_mended),
+        cmocka_unit_test(an_entry_that_others_can_write_is_a_miss),
         cmocka_unit_test(the_folder_follows_the_environment),
         cmocka_unit_test(a_folder_that_cannot_be_made_is_only_a_miss),
     };

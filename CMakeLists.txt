@@ -17,8 +17,9 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
-# Contraction would change the bits of the reference back end.
-add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -ffp-contract=off)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes)
+# Fast math in CFLAGS, or contraction, would change the bits of the reference back end.
+add_compile_options(-fno-fast-math -ffp-contract=off)
 if(CUSIM_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -3,7 +3,8 @@
 #include "app/run/signals.h"
 #include "base/ranks.h"
 
-enum { EXIT_INTERRUPTED = 75 }; // EX_TEMPFAIL
+#include <fenv.h>
+#include <unistd.h>
 
 static void out_of_memory(void) {
     static const Error error = {.kind = STATUS_MACHINE, .message = "out of memory"};
@@ -37,6 +38,8 @@ static void point_to_help(Command command, Error *error) {
 }
 
 int main(int argc, char **argv) {
+    // A preloaded library, or the flags of this build, may have turned subnormals off.
+    (void)fesetenv(FE_DFL_ENV); // cannot fail where there is a floating-point unit
     report_open();
     memory_on_exhaustion(out_of_memory);
     Options options;
@@ -58,9 +61,13 @@ int main(int argc, char **argv) {
     if (status == STATUS_OK)
         status = dispatch(&options, &interrupted, &error);
     status = ranks_agree(status, &error);
-    if (status != STATUS_OK)
+    if (status == STATUS_STOPPED)
+        report_info("%s; this run has changed no file", error.message);
+    else if (status != STATUS_OK)
         report_error(&error);
     ranks_finish();
     options_free(&options);
-    return status == STATUS_OK && interrupted ? EXIT_INTERRUPTED : (int)status;
+    if (status == STATUS_STOPPED)
+        _exit(status); // exit() would pull NVRTC's data from under a thread that still compiles
+    return status == STATUS_OK && interrupted ? STATUS_STOPPED : (int)status;
 }

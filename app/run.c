@@ -4,8 +4,10 @@
 #include "app/report.h"
 #include "app/run/loop.h"
 #include "app/run/resume.h"
+#include "app/run/signals.h"
 #include "app/summary.h"
 #include "base/clock.h"
+#include "base/stop.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -29,10 +31,18 @@ static Status draw_run_id(Provenance *provenance, Error *error) {
     return STATUS_OK;
 }
 
+static bool signalled(void) {
+    return signals_received() != 0;
+}
+
 static Status open_engines(Run *run, Error *error) {
     EngineOptions options = run->options->engine;
     options.overlap_frames = recorder_wants_overlap(run->program);
-    TRY(engine_open(run->program, &options, &report_notes, &run->engine, error));
+    // Later, giving up on a kernel would lose the state that the stop must save.
+    stop_watch(signalled);
+    Status status = engine_open(run->program, &options, &report_notes, &run->engine, error);
+    stop_watch(NULL);
+    TRY(status);
     run->provenance.backend = engine_facts(run->engine)->backend;
     run->provenance.device = engine_facts(run->engine)->device;
     return run->options->verify ? verifier_open(run->program, &run->verifier, error) : STATUS_OK;

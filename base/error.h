@@ -8,9 +8,10 @@
 // The values are the program's exit codes.
 typedef enum {
     STATUS_OK = 0,
-    STATUS_MACHINE = 1, // I/O, allocation, device or compiler
-    STATUS_INPUT = 2,   // command line, config or input file
-    STATUS_NUMBERS = 3, // NaN, a failed expectation or a failed verification
+    STATUS_MACHINE = 1,  // I/O, allocation, device or compiler
+    STATUS_INPUT = 2,    // command line, config or input file
+    STATUS_NUMBERS = 3,  // NaN, a failed expectation or a failed verification
+    STATUS_STOPPED = 75, // at the user's wish, with nothing lost; see stop.h
 } Status;
 
 // Where a user wrote something. `file` is NULL for nowhere, and `line` is 0 for a whole file.

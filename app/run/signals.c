@@ -1,45 +1,70 @@
+// The signals are blocked in every thread, and stay pending. A handler would not do: while NVRTC
+// compiles, it puts in its own for SIGINT and SIGTERM, which exit.
 #include "app/run/signals.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <string.h>
 
+// `nohup` and its like ignore a signal so that the run survives it.
 static const struct {
-    int number;
     const char *name;
-} caught[] = {{SIGUSR1, "SIGUSR1"}, {SIGTERM, "SIGTERM"}, {SIGINT, "SIGINT"}};
+    int number;
+    bool unless_ignored;
+} caught[] = {{"SIGUSR1", SIGUSR1, false},
+              {"SIGTERM", SIGTERM, false},
+              {"SIGINT", SIGINT, false},
+              {"SIGHUP", SIGHUP, true},
+              {"SIGXCPU", SIGXCPU, true}};
 
-static atomic_int received;
-static atomic_llong first_interrupt_ms;
+static atomic_bool interrupted;
 
-// One Ctrl-C may arrive twice, from the terminal and from a launcher, hence the wait.
-static void note(int number) {
-    received = number;
-    if (number != SIGINT)
-        return;
-    long long now = (long long)(clock_seconds() * 1000), first = 0;
-    if (!atomic_compare_exchange_strong(&first_interrupt_ms, &first, now) && now - first >= 1000) {
-        (void)signal(SIGINT, SIG_DFL);
+// Takes each SIGINT as it comes. One Ctrl-C may arrive twice, from the terminal and from a
+// launcher, hence the second's grace.
+static void *count_interrupts(void *unused) {
+    sigset_t only;
+    int number;
+    if (sigemptyset(&only) || sigaddset(&only, SIGINT) || sigwait(&only, &number))
+        return unused;
+    interrupted = true;
+    for (double first = clock_seconds(); clock_seconds() - first < 1;)
+        if (sigwait(&only, &number))
+            return unused;
+    if (signal(SIGINT, SIG_DFL) != SIG_ERR && !pthread_sigmask(SIG_UNBLOCK, &only, NULL))
         (void)raise(SIGINT);
-    }
+    return unused;
 }
 
 Status signals_catch(Error *error) {
-    struct sigaction action = {.sa_handler = note, .sa_flags = SA_RESTART};
-    int failed = sigemptyset(&action.sa_mask) != 0 || signal(SIGXFSZ, SIG_IGN) == SIG_ERR ||
-                 signal(SIGPIPE, SIG_IGN) == SIG_ERR;
-    for (size_t i = 0; i < COUNT_OF(caught); i++)
-        failed |= sigaction(caught[i].number, &action, NULL) != 0;
-    return failed ? error_set(error, STATUS_MACHINE, "cannot catch signals: %s", strerror(errno))
-                  : STATUS_OK;
+    sigset_t blocked;
+    bool failed = sigemptyset(&blocked) != 0 || signal(SIGXFSZ, SIG_IGN) == SIG_ERR ||
+                  signal(SIGPIPE, SIG_IGN) == SIG_ERR;
+    for (size_t i = 0; i < COUNT_OF(caught) && !failed; i++) {
+        struct sigaction before;
+        failed = sigaction(caught[i].number, NULL, &before) != 0;
+        if (!failed && !(caught[i].unless_ignored && before.sa_handler == SIG_IGN))
+            failed = sigaddset(&blocked, caught[i].number) != 0;
+    }
+    pthread_t thread;
+    int cause = failed ? errno : pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+    cause = cause ? cause : pthread_create(&thread, NULL, count_interrupts, NULL);
+    return cause ? error_set(error, STATUS_MACHINE, "cannot catch signals: %s", strerror(cause))
+                 : STATUS_OK;
 }
 
 int signals_received(void) {
-    return received;
+    sigset_t pending;
+    bool known = sigpending(&pending) == 0;
+    for (size_t i = 0; known && i < COUNT_OF(caught); i++)
+        if (sigismember(&pending, caught[i].number) == 1)
+            return caught[i].number;
+    return interrupted ? SIGINT : 0;
 }
 
 const char *signals_name(int number) {

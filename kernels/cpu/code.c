@@ -139,7 +139,7 @@ Status code_compile(Code *code, Cpu *cpu, Error *error) {
         libraries[LIBRARY_TEAM].openmp = true;
         limit_spinning();
     }
-    compiler_build(&code->compiler, libraries, LIBRARY_COUNT);
+    TRY(compiler_build(&code->compiler, libraries, LIBRARY_COUNT, error));
 
     for (int i = 0; i < code->loop_count; i++)
         if (loop_is_compiled(code->loops[i]))

@@ -2,16 +2,14 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/workspace.h"
 #include "kernels/cache.h"
 #include "kernels/cpu/cores.h"
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <fenv.h>
 #include <limits.h>
-#include <signal.h>
-#include <spawn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -19,15 +17,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// No flag may change a result. Those on errno and traps let selects and square roots vectorise.
+// No flag may change a result, so these follow those of $CC and undo them. Those on errno and traps
+// let selects and square roots vectorise.
 static const char common_flags[] =
-    "-std=c11 -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd "
+    "-std=c11 -fno-fast-math -fno-unsafe-math-optimizations -fno-single-precision-constant "
+    "-ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd "
 #if defined(__x86_64__)
-    "-march=native -mprefer-vector-width=512 "
+    "-march=native -mprefer-vector-width=512 -mfpmath=sse "
 #else
     "-mcpu=native "
 #endif
     "-fPIC -shared -pipe -w";
+
+// A wrapper script can still add flags after those.
+static const char arithmetic_check[] =
+    "#if defined __FAST_MATH__ || __FINITE_MATH_ONLY__ || __FLT_EVAL_METHOD__ % 16 || "
+    "(defined __GCC_IEC_559 && !__GCC_IEC_559)\n"
+    "#error the compiler is given flags that change floating-point results: set CC to a plain one\n"
+    "#endif\n"
+    "#line 1\n";
 
 static const size_t largest_file = (size_t)1 << 30;
 
@@ -96,58 +104,27 @@ void compiler_free(Compiler *compiler) {
 // One library on its way.
 typedef struct {
     Text flags, key, binary;
-    Text folder, source, output, log; // paths, once the folder is made
+    Text source, output, log; // paths, once it is started
     pid_t process;
 } Job;
 
-static Status make_folder(Job *job, Error *error) {
-    const char *own = getenv("TMPDIR");
-    const char *const places[] = {own && *own ? own : "/tmp", "/tmp", "/dev/shm"};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        text_printf(&job->folder, "%s/cusim-XXXXXX", places[i]);
-        if (mkdtemp(job->folder.bytes)) {
-            text_printf(&job->source, "%s/kernels.c", job->folder.bytes);
-            text_printf(&job->output, "%s/kernels.so", job->folder.bytes);
-            text_printf(&job->log, "%s/log", job->folder.bytes);
-            return STATUS_OK;
-        }
-        text_clear(&job->folder);
-    }
-    return error_set(error, STATUS_MACHINE, "cannot make a folder to compile in, under %s: %s",
-                     places[0], strerror(errno));
+static Status write_source(const Library *library, const Job *job, Error *error) {
+    Text source = {0};
+    text_add(&source, arithmetic_check);
+    text_append(&source, library->source.bytes, library->source.length);
+    Status status = file_replace(job->source.bytes, source.bytes, source.length, error);
+    text_free(&source);
+    return status;
 }
 
-// A signal that asks a whole job to checkpoint must not make its compiler fail.
-static int spawn(Job *job, char *const *arguments) {
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t settings;
-    sigset_t blocked;
-    int failure = posix_spawn_file_actions_init(&files);
-    if (failure)
-        return failure;
-    failure = posix_spawnattr_init(&settings);
-    if (!failure) {
-        bool ready = !sigemptyset(&blocked) && !sigaddset(&blocked, SIGUSR1) &&
-                     !sigaddset(&blocked, SIGTERM) && !sigaddset(&blocked, SIGINT) &&
-                     !posix_spawnattr_setsigmask(&settings, &blocked) &&
-                     !posix_spawnattr_setflags(&settings, POSIX_SPAWN_SETSIGMASK) &&
-                     !posix_spawn_file_actions_addopen(&files, 0, "/dev/null", O_RDONLY, 0) &&
-                     !posix_spawn_file_actions_addopen(&files, 1, job->log.bytes,
-                                                       O_WRONLY | O_CREAT, 0600) &&
-                     !posix_spawn_file_actions_adddup2(&files, 1, 2);
-        failure =
-            ready ? posix_spawn(&job->process, arguments[0], &files, &settings, arguments, environ)
-                  : ENOMEM;
-        (void)posix_spawnattr_destroy(&settings); // these fail only on a bug
-    }
-    (void)posix_spawn_file_actions_destroy(&files);
-    return failure;
-}
-
-static Status start_compiler(const Compiler *compiler, Library *library, Job *job) {
-    TRY(make_folder(job, &library->error));
-    TRY(file_replace(job->source.bytes, library->source.bytes, library->source.length,
-                     &library->error));
+static Status start_compiler(const Compiler *compiler, Workspace *workspace, Library *library,
+                             int number, Job *job) {
+    if (!workspace->guard)
+        TRY(workspace_open(workspace, &library->error));
+    text_printf(&job->source, "%s/kernels%d.c", workspace->folder.bytes, number);
+    text_printf(&job->output, "%s/kernels%d.so", workspace->folder.bytes, number);
+    text_printf(&job->log, "%s/kernels%d.log", workspace->folder.bytes, number);
+    TRY(write_source(library, job, &library->error));
     char **arguments = NULL, *rest = NULL;
     int count = 0;
     *APPEND(arguments, count) = compiler->path.bytes;
@@ -157,19 +134,15 @@ static Status start_compiler(const Compiler *compiler, Library *library, Job *jo
     char *const files[] = {job->source.bytes, "-o", job->output.bytes, "-lm", NULL};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         *APPEND(arguments, count) = files[i];
-    int failure = spawn(job, arguments);
+    Status status =
+        workspace_start(workspace, arguments, job->log.bytes, &job->process, &library->error);
     free(arguments);
-    if (failure)
-        return error_set(&library->error, STATUS_MACHINE, "cannot run the C compiler %s: %s",
-                         compiler->path.bytes, strerror(failure));
-    return STATUS_OK;
+    return status;
 }
 
 static Status finish_compiler(const Compiler *compiler, Job *job, Error *error) {
-    // If SIGCHLD is ignored there is no status, and the output alone tells.
-    int status = 0;
-    while (waitpid(job->process, &status, 0) < 0 && errno == EINTR)
-        continue;
+    int status;
+    TRY(workspace_wait(job->process, &status, error));
     if (status == 0 && file_read(job->output.bytes, largest_file, &job->binary, error) == STATUS_OK)
         return STATUS_OK;
     Text log = {0};
@@ -185,8 +158,13 @@ static Status finish_compiler(const Compiler *compiler, Job *job, Error *error) 
     return STATUS_MACHINE;
 }
 
+// Some flags link in start-up code that makes the loading thread flush subnormals to zero.
 static void open_library(Library *library, const char *path) {
+    fenv_t modes;
+    bool saved = fegetenv(&modes) == 0;
     library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | (library->openmp ? RTLD_NODELETE : 0));
+    if (!saved || fesetenv(&modes) != 0)
+        abort(); // they cannot fail where there is a floating-point unit
     if (!library->handle)
         error_fill(&library->error, STATUS_MACHINE, (Place){0}, "cannot load compiled kernels: %s",
                    dlerror());
@@ -211,20 +189,16 @@ static void load_from_memory(Library *library, const Text *binary) {
 }
 
 static void free_job(Job *job) {
-    // What cannot be removed is only litter.
-    Text *const paths[] = {&job->source, &job->output, &job->log, &job->folder};
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        if (paths[i]->length)
-            (void)remove(paths[i]->bytes);
-        text_free(paths[i]);
-    }
-    text_free(&job->flags);
-    text_free(&job->key);
-    text_free(&job->binary);
+    Text *const texts[] = {&job->flags,  &job->key,    &job->binary,
+                           &job->source, &job->output, &job->log};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        text_free(texts[i]);
 }
 
-void compiler_build(const Compiler *compiler, Library *libraries, int count) {
+Status compiler_build(const Compiler *compiler, Library *libraries, int count, Error *error) {
     Job *jobs = memory_new((size_t)count, sizeof *jobs);
+    Workspace workspace = {0};
+    Status status = STATUS_OK;
     for (int i = 0; i < count; i++) {
         Library *library = &libraries[i];
         Job *job = &jobs[i];
@@ -237,7 +211,7 @@ void compiler_build(const Compiler *compiler, Library *libraries, int count) {
         if (cache_find(&job->key, &job->binary))
             load_from_memory(library, &job->binary);
         text_clear(&job->binary);
-        if (!library->handle && start_compiler(compiler, library, job) != STATUS_OK)
+        if (!library->handle && start_compiler(compiler, &workspace, library, i, job) != STATUS_OK)
             job->process = 0;
     }
     for (int i = 0; i < count; i++) {
@@ -248,10 +222,15 @@ void compiler_build(const Compiler *compiler, Library *libraries, int count) {
             load_from_memory(library, &job->binary);
             if (!library->handle)
                 open_library(library, job->output.bytes);
+        } else if (job->process && library->error.kind == STATUS_STOPPED) {
+            status = STATUS_STOPPED;
+            *error = library->error;
         }
         free_job(job);
     }
+    workspace_close(&workspace);
     free(jobs);
+    return status;
 }
 
 Status library_find(const Library *library, const char *name, void *function, Error *error) {

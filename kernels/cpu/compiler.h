@@ -27,8 +27,10 @@ typedef struct {
     Error error;  // why
 } Library;
 
-// Builds and loads libraries, all at once.
-void compiler_build(const Compiler *compiler, Library *libraries, int count);
+// Builds and loads libraries, all at once. Each keeps its own failure: the only one returned is
+// STATUS_STOPPED.
+MUST_CHECK Status compiler_build(const Compiler *compiler, Library *libraries, int count,
+                                 Error *error);
 
 // `function` points to a pointer to a function.
 MUST_CHECK Status library_find(const Library *library, const char *name, void *function,

@@ -207,7 +207,7 @@ def test_verify_catches_a_compiler_that_changes_the_arithmetic(cusim):
     config = cusim.write("model.cfg", WAVE.replace("u = u + v", "u = (u + v + 1e9) - 1e9"))
     options = ("--backend", "cpu", "--verify", "--force")
     assert "verified 4 frames" in cusim("run", config, *options).stderr
-    flags = "-fassociative-math -fno-signed-zeros -fno-trapping-math"
+    flags = "-fassociative-math -fno-signed-zeros -fno-trapping-math -U__GCC_IEC_559"
     script = f'#!/bin/sh\nexec {shutil.which("cc")} "$@" {flags}\n'
     careless = cusim.folder / cusim.write("careless", script)
     careless.chmod(0o755)

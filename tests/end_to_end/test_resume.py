@@ -50,7 +50,9 @@ def damage(path):
         file["v"][3, 5] += 1e-9
 
 
-@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize(
+    "number", [signal.SIGUSR1, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXCPU]
+)
 def test_a_signal_leaves_a_checkpoint(cusim, number):
     whole = whole_run(cusim)
     assert number.name in interrupt(cusim, number=number).stderr
@@ -87,7 +89,7 @@ def test_a_stop_does_not_wait_for_the_reference_or_skip_its_verdict(cusim, ranks
     model = ("-s", "time.steps=2", "-s", "grid.size=[512,2048]", "-s", "boundary=periodic")
     options = (*model, "--backend", "cpu", "--threads", "1", "--fuse", "2", "--verify")
     whole = whole_run(cusim, *model)
-    stop = faults(at=1, signal=int(signal.SIGUSR1))
+    stop = faults(at=3, signal=int(signal.SIGUSR1))  # once the kernels are compiled
     assert "verified 1 frame " in run(cusim, *options, env=stop, ranks=ranks, code=75).stderr
     assert attributes(cusim, CHECKPOINT)["step"] == 2
     run(cusim, *options, "--resume")

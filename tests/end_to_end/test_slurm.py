@@ -25,7 +25,7 @@ done
 """
 # The first two allocations run out, or are cancelled: SIGTERM reaches the batch shell too.
 SRUN = """#!/bin/bash
-((SLURM_RESTART_COUNT < 2)) && export FAULT_AT=1
+((SLURM_RESTART_COUNT < 2)) && export FAULT_AT=3 # once the kernels are compiled
 ((FAULT_SIGNAL == 15)) && kill -TERM $PPID
 LD_PRELOAD=$FAULTS exec "$@"
 """

@@ -1,13 +1,18 @@
 #include "kernels/cuda/driver/compiler.h"
 
 #include "base/memory.h"
+#include "base/stop.h"
 #include "kernels/cache.h"
 
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <time.h>
 
-enum { OLDEST_MAJOR = 11, LOG_BYTES = 3000 };
+enum { OLDEST_MAJOR = 11, LOG_BYTES = 3000, STACK_BYTES = 64 << 20 };
 
 // NVRTC opens its built-ins by name, which fails outside the loader's path unless they are open.
 static void preload_builtins(const GpuCompiler *compiler, int major, int minor) {
@@ -115,43 +120,117 @@ static Status take_cubin(const GpuCompiler *compiler, nvrtcProgram program, Text
     return status;
 }
 
-static Status compile(GpuCompiler *compiler, const Text *source, const char *const *options,
-                      int option_count, int architecture, Text *cubin, Error *error) {
-    int major, minor;
-    if (!compiler->loaded)
-        TRY(load(compiler, &major, &minor, error));
+static const char *const fixed_options[] = {"--std=c++17",      "--fmad=false",
+                                            "--ftz=false",      "--prec-div=true",
+                                            "--prec-sqrt=true", "--disable-warnings"};
+
+// NVRTC cannot be interrupted, so it runs on a thread that a stop can leave behind. That thread
+// uses nothing but its Job, which the last of the two to let go frees.
+typedef struct {
+    GpuCompiler compiler;
+    Text source;
+    int architecture;
+    Text cubin;
+    Status status;
+    Error error;
+    atomic_int holders;
+} Job;
+
+static void release_job(Job *job) {
+    if (atomic_fetch_sub(&job->holders, 1) > 1)
+        return;
+    text_free(&job->source);
+    text_free(&job->cubin);
+    free(job);
+}
+
+static Status compile(Job *job, Error *error) {
+    const GpuCompiler *compiler = &job->compiler;
+    char target[48];
+    (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", job->architecture);
+    const char *options[1 + COUNT_OF(fixed_options)] = {target};
+    memcpy(options + 1, fixed_options, sizeof fixed_options);
     nvrtcProgram program;
-    TRY(check(
-        compiler,
-        compiler->nvrtcCreateProgram(&program, text_string(source), "cusim.cu", 0, NULL, NULL),
-        error));
-    nvrtcResult result = compiler->nvrtcCompileProgram(program, option_count, options);
+    TRY(check(compiler,
+              compiler->nvrtcCreateProgram(&program, text_string(&job->source), "cusim.cu", 0, NULL,
+                                           NULL),
+              error));
+    nvrtcResult result = compiler->nvrtcCompileProgram(program, COUNT_OF(options), options);
     Status status = result == NVRTC_SUCCESS
-                        ? take_cubin(compiler, program, cubin, error)
-                        : report_log(compiler, program, result, architecture, error);
+                        ? take_cubin(compiler, program, &job->cubin, error)
+                        : report_log(compiler, program, result, job->architecture, error);
     result = compiler->nvrtcDestroyProgram(&program);
     return status == STATUS_OK ? check(compiler, result, error) : status;
 }
 
+static void *work(void *context) {
+    Job *job = context;
+    job->status = compile(job, &job->error);
+    release_job(job);
+    return NULL;
+}
+
+// The default stack is only 2 MiB under `ulimit -s unlimited`, which is common on clusters.
+static Status start_thread(Job *job, pthread_t *thread, Error *error) {
+    pthread_attr_t settings;
+    int failure = pthread_attr_init(&settings);
+    if (!failure) {
+        failure = pthread_attr_setstacksize(&settings, STACK_BYTES);
+        failure = failure ? failure : pthread_create(thread, &settings, work, job);
+        (void)pthread_attr_destroy(&settings); // fails only on a bug
+    }
+    if (!failure)
+        return STATUS_OK;
+    job->holders--;
+    return error_set(error, STATUS_MACHINE, "cannot start a thread for NVRTC: %s",
+                     strerror(failure));
+}
+
+static Status wait_for(const Job *job, pthread_t thread, Error *error) {
+    static const struct timespec nap = {.tv_nsec = 1000000};
+    while (pthread_tryjoin_np(thread, NULL) == EBUSY) {
+        if (stop_check(error) != STATUS_OK) {
+            (void)pthread_detach(thread); // fails only on a bug
+            return STATUS_STOPPED;
+        }
+        (void)nanosleep(&nap, NULL); // a signal only shortens it
+    }
+    if (job->status != STATUS_OK)
+        *error = job->error;
+    return job->status;
+}
+
+static Status compile_on_thread(GpuCompiler *compiler, const Text *source, int architecture,
+                                Text *cubin, Error *error) {
+    int major, minor;
+    TRY(stop_check(error));
+    if (!compiler->loaded)
+        TRY(load(compiler, &major, &minor, error));
+    Job *job = memory_new(1, sizeof *job);
+    job->compiler = *compiler;
+    job->architecture = architecture;
+    job->holders = 2;
+    text_append(&job->source, text_string(source), source->length);
+    pthread_t thread;
+    Status status;
+    TRY_OR_CLEAN(start_thread(job, &thread, error));
+    TRY_OR_CLEAN(wait_for(job, thread, error));
+    text_append(cubin, text_string(&job->cubin), job->cubin.length);
+done:
+    release_job(job);
+    return status;
+}
+
 Status gpu_compiler_run(GpuCompiler *compiler, const Text *source, int architecture, Text *cubin,
                         Error *error) {
-    char target[48];
-    (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", architecture);
-    const char *options[] = {target,
-                             "--std=c++17",
-                             "--fmad=false",
-                             "--ftz=false",
-                             "--prec-div=true",
-                             "--prec-sqrt=true",
-                             "--disable-warnings"};
     Text key = {0};
-    text_printf(&key, "%s\n", compiler->identity);
-    for (size_t i = 0; i < COUNT_OF(options); i++)
-        text_printf(&key, "%s\n", options[i]);
+    text_printf(&key, "%s\nsm_%d\n", compiler->identity, architecture);
+    for (size_t i = 0; i < COUNT_OF(fixed_options); i++)
+        text_printf(&key, "%s\n", fixed_options[i]);
     text_append(&key, text_string(source), source->length);
     Status status = STATUS_OK;
     if (!cache_find(&key, cubin)) {
-        status = compile(compiler, source, options, COUNT_OF(options), architecture, cubin, error);
+        status = compile_on_thread(compiler, source, architecture, cubin, error);
         if (status == STATUS_OK)
             cache_store(&key, cubin);
     }

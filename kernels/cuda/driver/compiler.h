@@ -25,7 +25,9 @@ typedef struct {
 // Finds the newest NVRTC whose output a driver of this version can run.
 MUST_CHECK Status gpu_compiler_find(GpuCompiler *compiler, int driver_version, Error *error);
 
-// Fills the empty `cubin` with machine code for one architecture, such as 90.
+// Fills the empty `cubin` with machine code for one architecture, such as 90. After
+// STATUS_STOPPED, NVRTC may still be at work, so the process should end by _exit.
+// NVRTC exits on SIGINT and SIGTERM, whatever the handlers, unless every thread blocks them.
 MUST_CHECK Status gpu_compiler_run(GpuCompiler *compiler, const Text *source, int architecture,
                                    Text *cubin, Error *error);
 

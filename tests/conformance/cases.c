@@ -1,6 +1,7 @@
 #include "tests/conformance/models.h"
 
 #include "base/memory.h"
+#include "base/numbers.h"
 
 typedef struct {
     int edge[3], excess[3]; // as in scaled_size; an edge of 0 with no excess ends the axes
@@ -103,43 +104,58 @@ static void add_grid(const Case *item, int scale, Text *config) {
     text_add(config, "]; };\n");
 }
 
-static bool write_boundary_case(int number, int scale, Text *config) {
-    static const char *const kinds[] = {
-        "\"zero\"",
-        "{ constant = \"x / nx - t / 50\"; }",
-        "\"periodic\"",
-        "\"nearest\"",
-        "\"reflect\"",
-        "\"mirror\"",
-        "{ value = \"1 / (2 + t)\"; }",
-        "{ gradient = \"0.01 * x / nx\"; }",
-        "{ gradient = 0.1; transfer = \"0.2 + t / 100\"; }",
-    };
+// "periodic" is last: it must hold for every field, so it shares a model with no other kind.
+static const char *const kinds[] = {
+    "\"zero\"",
+    "{ constant = \"x / nx - t / 50\"; }",
+    "\"nearest\"",
+    "\"reflect\"",
+    "\"mirror\"",
+    "{ value = \"1 / (2 + t)\"; }",
+    "{ gradient = \"0.01 * x / nx\"; }",
+    "{ gradient = 0.1; transfer = \"0.2 + t / 100\"; }",
+    "\"periodic\"",
+};
+
+enum { KINDS = COUNT_OF(kinds), PERIODIC = KINDS - 1, VARIANTS = 3 };
+
+// Each kind from `first` to before `end` gets a field. The variants are float32, float64, and
+// float32 with a reach of 2; between them, each axis ends before, at and after a tile's edge.
+static void write_boundary_case(int dimensions, int variant, int first, int end, int scale,
+                                Text *config) {
     static const int edges[][3] = {{4096}, {128, 64}, {32, 16, 16}};
-    static const char *const corners[] = {"u[1]", "u[1, -1]", "u[1, -1, 1]"};
-    int kind = number % (int)COUNT_OF(kinds), rest = number / (int)COUNT_OF(kinds);
-    int dimensions = 1 + rest % 3, variant = rest / 3;
-    if (variant >= 3)
-        return false;
+    static const char *const corners[] = {"[1]", "[1, -1]", "[1, -1, 1]"};
     Case item = {0};
     for (int axis = 0; axis < dimensions; axis++) {
         item.edge[axis] = edges[dimensions - 1][axis];
-        item.excess[axis] = (variant + kind + axis) % 3 - 1;
+        item.excess[axis] = (variant + first + axis) % 3 - 1;
     }
     add_grid(&item, scale, config);
-    text_printf(config,
-                "precision = \"float%d\"; boundary = %s;\n"
-                "fields = { u = { initial = \"uniform()\"; }; };\n"
-                "update = \"u = 0.9*u + 0.1*%s + 0.05*laplacian(u, %d)\";\n"
-                "time = { steps = 37; }; diagnostics = { every = 23; };\n",
-                variant == 1 ? 64 : 32, kinds[kind], corners[dimensions - 1], variant == 2 ? 4 : 2);
-    return true;
+    text_printf(config, "precision = \"float%d\";\nfields = {\n", variant == 1 ? 64 : 32);
+    for (int kind = first; kind < end; kind++)
+        text_printf(config, "  u%d = { initial = \"uniform()\"; boundary = %s; };\n", kind,
+                    kinds[kind]);
+    text_add(config, "};\nupdate = \"");
+    for (int kind = first; kind < end; kind++)
+        text_printf(config, "u%d%s", kind, kind + 1 < end ? ", " : " =\"");
+    for (int kind = first; kind < end; kind++)
+        text_printf(config, "\n  \"0.9*u%d + 0.1*u%d%s + 0.05*laplacian(u%d, %d)%s", kind, kind,
+                    corners[dimensions - 1], kind, variant == 2 ? 4 : 2,
+                    kind + 1 < end ? ",\"" : "\";\n");
+    text_add(config, "time = { steps = 37; }; diagnostics = { every = 23; };\n");
 }
 
-bool case_write(int number, int scale, Text *config) {
-    if (number >= (int)COUNT_OF(cases))
-        return write_boundary_case(number - (int)COUNT_OF(cases), scale, config);
-    add_grid(&cases[number], scale, config);
-    text_add(config, cases[number].text);
-    return true;
+int case_write(int number, int pack, int scale, Text *config) {
+    if (number < (int)COUNT_OF(cases)) {
+        add_grid(&cases[number], scale, config);
+        text_add(config, cases[number].text);
+        return 1;
+    }
+    number -= (int)COUNT_OF(cases);
+    int first = number % KINDS, dimensions = 1 + number / KINDS / VARIANTS;
+    if (dimensions > 3)
+        return 0;
+    int end = first == PERIODIC ? KINDS : (int)least(first + pack, PERIODIC);
+    write_boundary_case(dimensions, number / KINDS % VARIANTS, first, end, scale, config);
+    return end - first;
 }

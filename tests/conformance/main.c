@@ -16,10 +16,13 @@
 static const char usage[] =
     "usage: conformance [OPTION...] [CONFIG...]\n"
     "  --backend NAME  cpu (the default), cuda or reference; exit code 77 if it is missing\n"
-    "  --cases A-B     of the fixed suite: 0-9 cover the language, 10-90 the boundaries\n"
+    "  --cases A-B     of the fixed suite: 0-9 cover the language, and the boundaries are\n"
+    "                  10-36 in 1D, 37-63 in 2D and 64-90 in 3D\n"
+    "  --pack N        runs up to N boundary cases as the fields of one model\n"
     "  --seeds A-B     of random models\n"
     "  --scale N       multiplies the side of 2D grids, and the others to as many cells\n"
     "  --fuse N        may be repeated; 0 lets the planner choose. By default it varies by model\n"
+    "  --must-fuse     fails a run that does not make several steps in a pass\n"
     "  --threads N     by default 1 to 3, by model\n"
     "  --ranks         under mpirun: compares with what one rank gives\n"
     "  --verbose       prints a line for each run\n"
@@ -30,8 +33,8 @@ enum { EXIT_SKIPPED = 77, MOST_FUSES = 8 };
 typedef struct {
     const char *backend;
     int cases[2], seeds[2]; // the first, and one past the last
-    int scale, threads, fuses[MOST_FUSES], fuse_count;
-    bool ranks, verbose, print;
+    int pack, scale, threads, fuses[MOST_FUSES], fuse_count;
+    bool must_fuse, ranks, verbose, print;
 } Settings;
 
 typedef struct {
@@ -60,12 +63,12 @@ static void read_range(const char *text, int range[2]) {
 }
 
 static bool read_settings(int argc, char **argv, Settings *settings) {
-    static const struct option options[] = {{"backend", 1, NULL, 'b'}, {"cases", 1, NULL, 'c'},
-                                            {"seeds", 1, NULL, 's'},   {"scale", 1, NULL, 'x'},
-                                            {"fuse", 1, NULL, 'f'},    {"threads", 1, NULL, 't'},
-                                            {"ranks", 0, NULL, 'r'},   {"verbose", 0, NULL, 'v'},
-                                            {"print", 0, NULL, 'p'},   {0}};
-    *settings = (Settings){.backend = "cpu", .scale = 1};
+    static const struct option options[] = {
+        {"backend", 1, NULL, 'b'}, {"cases", 1, NULL, 'c'},     {"seeds", 1, NULL, 's'},
+        {"scale", 1, NULL, 'x'},   {"fuse", 1, NULL, 'f'},      {"threads", 1, NULL, 't'},
+        {"ranks", 0, NULL, 'r'},   {"verbose", 0, NULL, 'v'},   {"print", 0, NULL, 'p'},
+        {"pack", 1, NULL, 'k'},    {"must-fuse", 0, NULL, 'm'}, {0}};
+    *settings = (Settings){.backend = "cpu", .pack = 1, .scale = 1};
     for (int letter; (letter = getopt_long(argc, argv, "v", options, NULL)) != -1;)
         switch (letter) {
         case 'b': settings->backend = optarg; break;
@@ -73,6 +76,8 @@ static bool read_settings(int argc, char **argv, Settings *settings) {
         case 's': read_range(optarg, settings->seeds); break;
         case 'x': settings->scale = read_count(optarg); break;
         case 't': settings->threads = read_count(optarg); break;
+        case 'k': settings->pack = read_count(optarg); break;
+        case 'm': settings->must_fuse = true; break;
         case 'r': settings->ranks = true; break;
         case 'v': settings->verbose = true; break;
         case 'p': settings->print = true; break;
@@ -83,18 +88,20 @@ static bool read_settings(int argc, char **argv, Settings *settings) {
             break;
         default: return false;
         }
-    return settings->scale >= 1;
+    return settings->pack >= 1 && settings->scale >= 1;
 }
 
 static Trial *list_trials(const Settings *settings, char **paths, int *count) {
     Trial *trials = NULL;
-    Text config = {0};
-    for (int n = settings->cases[0];
-         n < settings->cases[1] && case_write(n, settings->scale, &config); n++) {
+    for (int n = settings->cases[0], covered; n < settings->cases[1]; n += covered) {
+        Text config = {0};
+        covered = case_write(n, settings->pack, settings->scale, &config);
+        if (covered == 0)
+            break;
         Trial *trial = APPEND(trials, *count);
         *trial = (Trial){.config = config, .number = n, .smooth = true};
-        (void)snprintf(trial->name, sizeof trial->name, "case %d", n);
-        config = (Text){0};
+        (void)snprintf(trial->name, sizeof trial->name, covered > 1 ? "cases %d-%d" : "case %d", n,
+                       n + covered - 1);
     }
     for (int seed = settings->seeds[0]; seed < settings->seeds[1]; seed++) {
         Trial *trial = APPEND(trials, *count);
@@ -156,6 +163,8 @@ static void try_options(const Settings *settings, Trial *trial, int fuse, Tally 
         status = record_run(&trial->program, &options, &got, &error);
     if (status == STATUS_OK)
         status = record_compare(&trial->program, &trial->expected, &got, 0, &error);
+    if (status == STATUS_OK && settings->must_fuse && got.depth <= 1)
+        status = error_set(&error, STATUS_NUMBERS, "the steps were not fused");
     status = ranks_agree(status, &error);
     tally->runs++;
     tally->fused += got.depth > 1;

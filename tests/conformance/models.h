@@ -10,8 +10,9 @@
 #include <stdint.h>
 
 // The first cases cover the language. The rest try each boundary kind, in each dimension, at sizes
-// around tile edges. Returns false past the last.
-bool case_write(int number, int scale, Text *config);
+// around tile edges; up to `pack` of those become the fields of one model, which compiles sooner.
+// Returns how many cases the config covers, from `number` on, which is 0 past the last.
+int case_write(int number, int pack, int scale, Text *config);
 
 void random_model_write(int seed, int scale, Text *config);
 

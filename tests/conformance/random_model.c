@@ -4,15 +4,17 @@
 #include "base/memory.h"
 #include "model/arithmetic.h"
 
+enum { WIDE_REACH = 6, MOST_DEFINITIONS = 6 };
+
 typedef struct {
     Text *out;
     uint64_t seed, draws;
     int dimensions, field_count, reach;
-    bool periodic[3], node_centred, roomy; // roomy: no read passes the far side
+    int layer_count; // fields that live in a box: g0 and on
+    int definition_count, definition_reach[MOST_DEFINITIONS]; // q0 and on, as written so far
+    bool periodic[3], node_centred, roomy;                    // roomy: no read passes the far side
     bool inexact;
 } Draw;
-
-enum { WIDE_REACH = 6 };
 
 static int below(Draw *draw, int bound) {
     return (int)(cusim_philox(draw->seed, draw->draws++, 0).low % (uint64_t)bound);
@@ -30,6 +32,7 @@ static char some_axis(Draw *draw) {
 
 // Writes a form, in which each $ with a letter stands for something that is drawn:
 //   $f a field   $a an axis   $A the same axis again   $c a small number   $o offsets
+//   $w a few cells   $b a condition that holds on a box   $p a function of one coordinate
 //   $e an expression   $n one that reaches a cell less   $0 one that reads in place
 static void add_form(Draw *draw, const char *form, int reach, int depth);
 
@@ -38,6 +41,20 @@ static void add_offsets(Draw *draw, int reach) {
         text_printf(draw->out, "%c%d", axis ? ',' : '[',
                     one_in(draw, 3) ? 0 : below(draw, 2 * reach + 1) - reach);
     text_add(draw->out, "]");
+}
+
+// A definition, shifted or differentiated as far as `reach` allows. Returns false if none fits.
+static bool add_definition_use(Draw *draw, int reach) {
+    static const char *const around[][2] = {
+        {"(", ")$o"}, {"dd$a(", ")"}, {"0.25*d2d$a2(", ")"}, {"dd$a($f * ", ")"}};
+    int which = below(draw, draw->definition_count), left = reach - draw->definition_reach[which];
+    if (left < 0)
+        return false;
+    const char *const *form = left > 0 ? PICK(draw, around) : around[0];
+    add_form(draw, form[0], left, 0);
+    text_printf(draw->out, "q%d", which);
+    add_form(draw, form[1], left, 0);
+    return true;
 }
 
 // No larger than the fields, roughly, and free of noise.
@@ -52,6 +69,7 @@ static void add_expression(Draw *draw, int reach, int depth) {
         "mod(i$a, 5) / 5",
         "$c * $a / n$A",
         "t / (9 + t)",
+        "$p",
         "hypot(ix - 3, i$a) / (nx + n$A)",
     };
     static const char *const pointwise[] = {
@@ -76,6 +94,8 @@ static void add_expression(Draw *draw, int reach, int depth) {
     static const char *const far[] = {
         [2] = "0.1*laplacian($0, 4)", "0.5*dd$a($0, 6)", "0.05*laplacian($0, 8)"};
     static const char *const inexact[] = {"sin($e)", "tanh($e)", "exp(-abs($e))", "atan2($e, 1)"};
+    if (draw->definition_count > 0 && one_in(draw, 2) && add_definition_use(draw, reach))
+        return;
     const char *form;
     if (depth == 0 || one_in(draw, 4))
         form = PICK(draw, leaves);
@@ -92,6 +112,31 @@ static void add_expression(Draw *draw, int reach, int depth) {
     text_add(draw->out, ")");
 }
 
+static void add_box(Draw *draw) {
+    static const char *const slabs[] = {
+        "i$a < $w",
+        "i$a >= n$A - $w",
+        "(i$a < $w || i$A > n$A - 1 - $w)",
+        "max(0, max($w - i$a - 0.5, i$A + 0.5 - (n$A - 1 - $w))) / 5 > 0",
+        "i$a > 0 && i$A < n$A - 1",
+        "$a > $c * n$A",
+        "i$a == $w",
+    };
+    for (int left = one_in(draw, 3) ? 2 : 1; left > 0; left--) {
+        add_form(draw, PICK(draw, slabs), 0, 0);
+        text_add(draw->out, left > 1 ? " && " : "");
+    }
+}
+
+static void add_profile(Draw *draw) {
+    static const char *const forms[] = {
+        "(max(0, max($w - i$a, i$A - (n$A - 1 - $w))) / 6)^3",
+        "1 / (1 + $c * i$a)",
+        "sqrt(abs($a) / n$A)",
+    };
+    add_form(draw, draw->inexact ? "exp(-$c * abs($w - i$a))" : PICK(draw, forms), 0, 0);
+}
+
 static void add_form(Draw *draw, const char *form, int reach, int depth) {
     char axis = 'x';
     for (; *form; form++) {
@@ -104,6 +149,9 @@ static void add_form(Draw *draw, const char *form, int reach, int depth) {
         case 'a': text_printf(draw->out, "%c", axis = some_axis(draw)); break;
         case 'A': text_printf(draw->out, "%c", axis); break;
         case 'c': text_printf(draw->out, "0.%02d", 1 + below(draw, 60)); break;
+        case 'w': text_printf(draw->out, "%d", 1 + below(draw, 5)); break;
+        case 'b': add_box(draw); break;
+        case 'p': add_profile(draw); break;
         case 'o': add_offsets(draw, reach); break;
         case 'e': add_expression(draw, reach, depth); break;
         case 'n': add_expression(draw, reach - 1, depth); break;
@@ -182,7 +230,34 @@ static void add_fields(Draw *draw) {
         add_boundary(draw);
         text_add(draw->out, " };\n");
     }
+    for (int layer = 0; layer < draw->layer_count; layer++) {
+        text_printf(draw->out, "  g%d = { ", layer);
+        add_boundary(draw);
+        text_add(draw->out, " };\n");
+    }
     text_add(draw->out, "};\n");
+}
+
+// Each may use those before it, as a flow's velocities, stresses and fluxes do. `shown` is for
+// frames.
+static void add_definitions(Draw *draw, int count) {
+    static const char *const in_place[] = {"$e / (1 + $f^2)", "$e * $f / (2 + abs($e))", "$p * $e"};
+    static const char *const fluxes[] = {
+        "dd$a($n) / (1 + abs($f))",
+        "dd$a($n) + 0.5*dd$a($n)",
+        "$f * (($n)[1] - $f)",
+        "($f > 0 ? $n : ($n)[-1])",
+    };
+    text_add(draw->out, "definitions = {\n");
+    for (int i = 0; i < count; i++) {
+        int reach = draw->definition_reach[i] = i * draw->reach / count;
+        text_printf(draw->out, "  q%d = \"", i);
+        add_form(draw, reach > 0 ? PICK(draw, fluxes) : PICK(draw, in_place), reach,
+                 below(draw, 2));
+        text_add(draw->out, "\";\n");
+        draw->definition_count++;
+    }
+    add_form(draw, "  shown = \"$e\"; };\n", draw->reach, 1);
 }
 
 // Keeps some of the old value, so that an early error lasts.
@@ -195,8 +270,8 @@ static void add_value(Draw *draw, int field) {
 }
 
 static void add_where(Draw *draw) {
-    static const char *const forms[] = {" where interior", " where $0 < $c",
-                                        " where mod(i$a + step, 2) == 0"};
+    static const char *const forms[] = {" where interior", " where $0 < $c", " where $b",
+                                        " where $b", " where mod(i$a + step, 2) == 0"};
     if (one_in(draw, 4))
         add_form(draw, PICK(draw, forms), 0, 0);
 }
@@ -229,9 +304,31 @@ static void add_assignment(Draw *draw) {
     }
 }
 
+// As in an absorbing layer, a field that starts at 0 is assigned on a box, and read everywhere.
+static void add_layers(Draw *draw) {
+    for (int layer = 0; layer < draw->layer_count; layer++) {
+        text_printf(draw->out, "\n  \"g%d = 0.5*g%d", layer, layer);
+        add_form(draw, " * $p + 0.4 * $p * ($f$o - $f) where $b\",", draw->reach, 0);
+    }
+    for (int layer = 0; layer < draw->layer_count; layer++) {
+        int field = below(draw, draw->field_count);
+        text_printf(draw->out, "\n  \"f%d = ", field);
+        add_value(draw, field);
+        text_printf(draw->out, " + 0.2*g%d", layer);
+        add_form(draw, one_in(draw, 4) ? "$o" : "", draw->reach, 0);
+        add_where(draw);
+        text_add(draw->out, "\",");
+    }
+}
+
 static void add_update(Draw *draw, int nesting) {
     text_add(draw->out, "update = (");
-    for (int left = one_in(draw, 2) ? 1 : 2 + below(draw, 2); left > 0; left--) {
+    int count = one_in(draw, 2) ? 1 : 2 + below(draw, 2);
+    if (nesting == 0) {
+        add_layers(draw);
+        count += draw->field_count > 4 ? below(draw, draw->field_count) : 0;
+    }
+    for (int left = count; left > 0; left--) {
         text_add(draw->out, "\n  ");
         if (nesting < 2 && one_in(draw, 7)) {
             text_printf(draw->out, "{ repeat = %d; ", 1 + below(draw, nesting ? 3 : 7));
@@ -273,15 +370,15 @@ static void add_records(Draw *draw, int steps) {
     text_add(draw->out, "\"; }; };\n");
     if (!one_in(draw, 4))
         return;
-    add_form(draw, "definitions = { shown = \"$e\"; };\noutput = { fields = [\"shown\"",
-             draw->reach, 1);
+    text_add(draw->out, "output = { fields = [\"shown\"");
     for (int field = 0; field < draw->field_count; field++)
         text_printf(draw->out, ", \"f%d\"", field);
     text_add(draw->out, "]; };\n");
 }
 
 void random_model_write(int seed, int scale, Text *config) {
-    static const int dimensions[] = {1, 2, 2, 2, 3, 3}, field_counts[] = {1, 1, 2, 2, 3, 4};
+    static const int dimensions[] = {1, 2, 2, 2, 3, 3},
+                     field_counts[] = {1, 1, 1, 2, 2, 2, 3, 4, 6, 9, 16};
     static const int reaches[] = {0, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4, WIDE_REACH};
     static const char *const integrators[] = {"euler", "euler", "rk2", "rk4"};
     Draw *draw = &(Draw){.out = config, .seed = (uint64_t)seed};
@@ -289,16 +386,21 @@ void random_model_write(int seed, int scale, Text *config) {
     draw->field_count = PICK(draw, field_counts);
     draw->reach = PICK(draw, reaches);
     draw->inexact = one_in(draw, 10);
+    draw->layer_count = one_in(draw, 4) ? 1 + below(draw, 4) : 0;
+    int definition_count = one_in(draw, 3) ? 1 + below(draw, MOST_DEFINITIONS) : 0;
+    if (definition_count > 0 && draw->reach < 2)
+        draw->reach += 2; // room for a derivative of a derivative
     add_grid(draw, scale);
     text_printf(config, "seed = %d; precision = \"float%d\";\n", seed, one_in(draw, 2) ? 32 : 64);
     add_arrays(draw);
     add_fields(draw);
+    add_definitions(draw, definition_count);
     bool has_equations = one_in(draw, 3);
     if (has_equations)
         add_equations(draw);
-    if (!has_equations || one_in(draw, 3))
+    if (!has_equations || draw->layer_count > 0 || one_in(draw, 3))
         add_update(draw, 0);
-    int steps = 3 + below(draw, 24);
+    int steps = 3 + below(draw, draw->field_count + definition_count > 4 ? 6 : 24);
     text_printf(config, "time = { steps = %d; dt = 0.375; ", steps);
     if (has_equations)
         text_printf(config, "integrator = \"%s\"; ", PICK(draw, integrators));

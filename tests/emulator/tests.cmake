@@ -57,3 +57,15 @@ endfunction()
 
 add_emulated_test(conformance_emulated --cases 0-9)
 add_emulated_test(random_models_emulated --seeds 0-5 --scale 2)
+
+# Every boundary kind in every form of the fused kernel. Grids this small would not choose them all.
+function(add_emulated_boundaries name shape)
+  add_emulated_test(boundaries_${name}_emulated --fuse 0 --must-fuse ${ARGN})
+  set_property(TEST boundaries_${name}_emulated APPEND PROPERTY ENVIRONMENT
+                                                                "CUSIM_CUDA_SHAPE=${shape}")
+endfunction()
+
+add_emulated_boundaries(1d 4,1,32,1,3,1 --cases 10-36 --pack 8)
+add_emulated_boundaries(2d 4,1,32,1,1,3 --cases 37-63 --pack 8 --scale 3)
+add_emulated_boundaries(flat 4,2,8,8,1,2,2,1 --cases 37-63 --pack 8)
+add_emulated_boundaries(3d 4,2,8,8,2,1,2,1 --cases 64-90 --pack 4)

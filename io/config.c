@@ -30,8 +30,8 @@ static const char *join_overrides(const char *const *overrides, int count, Arena
     for (int i = 0; i < count; i++) {
         text_add(&lines, i ? "\n" : "");
         size_t start = lines.length;
-        encoding_decode(overrides[i], strlen(overrides[i]), &lines);
-        for (char *at = lines.bytes + start; (at = strchr(at, '\n'));)
+        text_add(&lines, overrides[i]);
+        for (char *at = lines.bytes + start; (at = strpbrk(at, "\r\n"));)
             *at = ' ';
     }
     return keep(arena, &lines);
@@ -76,6 +76,8 @@ Status config_parse(const char *path, const char *bytes, size_t length,
     model->path = arena_string(arena, path, strlen(path));
     model->output.file = default_output(path, arena);
     model->overrides = join_overrides(overrides, override_count, arena);
+    if (!utf8_is_valid(model->overrides, strlen(model->overrides)))
+        return error_at(error, ((Place){"--set", 0}), "an override must be in UTF-8");
     Status status;
     Source source = {0};
     TRY_OR_CLEAN(include_expand(model->path, bytes, length, arena, &source, error));

@@ -1,7 +1,7 @@
 #include "io/config/argument.h"
 
 #include "io/config/literal.h"
-#include "io/config/mend.h"
+#include "io/config/tree.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -61,7 +61,7 @@ static void add_value(Text *value, const char *begin, const char *end, int depth
 // A value must not carry a second setting, or a comment, into the text around it.
 static Status check_one_value(const Source *setting, Error *error) {
     Lexer lexer;
-    TRY(mend_check(setting, error));
+    TRY(tree_check(setting, error));
     TRY(lexer_start(&lexer, setting, error));
     TRY(lexer_advance(&lexer));
     TRY(lexer_advance(&lexer));

@@ -69,6 +69,40 @@ static Status include_file(Expansion *expansion, const OpenFile *includer, const
     return status;
 }
 
+// Bytes that are not UTF-8 may stand in comments only.
+static Status check_encoding(const Source *own, Error *error) {
+    Lexer lexer;
+    TRY(lexer_start(&lexer, own, error));
+    while (lexer.token.kind != TOKEN_END) {
+        if (!utf8_is_valid(lexer.token.text, lexer.token.length))
+            return error_at(error, lexer.token.place,
+                            "this line is in another encoding: save the config as UTF-8");
+        TRY(lexer_advance(&lexer));
+    }
+    return STATUS_OK;
+}
+
+// Appends the text with \n line ends and no byte-order mark.
+static void add_lines(Text *text, const char *at, const char *end) {
+    at += end - at >= 3 && !memcmp(at, "\uFEFF", 3) ? 3 : 0;
+    for (const char *stop; (stop = memchr(at, '\r', (size_t)(end - at))); at = stop + 1) {
+        text_append(text, at, (size_t)(stop - at));
+        text_add(text, stop + 1 < end && stop[1] == '\n' ? "" : "\n");
+    }
+    text_append(text, at, (size_t)(end - at));
+}
+
+static Status repair_comments(Source *own, Error *error) {
+    if (utf8_is_valid(own->text.bytes, own->text.length))
+        return STATUS_OK;
+    TRY(check_encoding(own, error));
+    Text repaired = {0};
+    utf8_append(&repaired, own->text.bytes, own->text.length);
+    text_free(&own->text);
+    own->text = repaired;
+    return STATUS_OK;
+}
+
 static Status expand_directives(Expansion *expansion, const OpenFile *file, const Source *own) {
     Text *expanded = &expansion->source->text;
     SourceCursor cursor = {.source = own};
@@ -103,8 +137,10 @@ static Status expand_file(Expansion *expansion, const OpenFile *file, const char
                         CONFIG_SIZE_LIMIT >> 20);
     Source own = {0};
     source_append(&own, "", 0, (Place){file->path, 1});
-    encoding_decode(bytes, length, &own.text);
-    Status status = expand_directives(expansion, file, &own);
+    add_lines(&own.text, bytes, bytes + length);
+    Status status = repair_comments(&own, expansion->error);
+    if (status == STATUS_OK)
+        status = expand_directives(expansion, file, &own);
     source_free(&own);
     return status;
 }

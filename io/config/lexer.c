@@ -14,7 +14,7 @@ static Place place_of(Lexer *lexer, const char *at) {
 
 static size_t space_length(const Lexer *lexer, const char *at) {
     const Text *text = &lexer->cursor.source->text;
-    return *at == '\n' || *at == '\t' ? 1 : encoding_blank(at, text->bytes + text->length);
+    return *at == '\n' || *at == '\t' ? 1 : utf8_blank(at, text->bytes + text->length);
 }
 
 static bool starts_comment(const char *at) {
@@ -108,7 +108,7 @@ Status lexer_start(Lexer *lexer, const Source *source, Error *error) {
     const char *nul = memchr(source->text.bytes, 0, source->text.length);
     if (nul)
         return error_at(error, place_of(lexer, nul),
-                        "this is not a config: a text file holds no NUL byte");
+                        "this file holds a NUL byte, as UTF-16 does: save the config as UTF-8");
     return lexer_advance(lexer);
 }
 
@@ -130,12 +130,13 @@ bool token_is(const Token *token, const char *word) {
 }
 
 void token_quote(Text *text, const char *bytes, size_t length) {
+    bool is_text = utf8_is_valid(bytes, length); // the name of a file need not be
     text_add(text, "\"");
     for (const char *at = bytes; at < bytes + length; at++) {
         if (*at == '"' || *at == '\\')
             text_printf(text, "\\%c", *at);
-        else if ((unsigned char)*at < ' ')
-            text_printf(text, "\\x%02X", (unsigned)*at);
+        else if ((unsigned char)*at < ' ' || (!is_text && (*at & 0x80)))
+            text_printf(text, "\\x%02X", (unsigned char)*at);
         else
             text_append(text, at, 1);
     }

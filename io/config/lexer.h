@@ -2,8 +2,8 @@
 #ifndef CUSIM_IO_CONFIG_LEXER_H
 #define CUSIM_IO_CONFIG_LEXER_H
 
+#include "base/utf8.h"
 #include "io/config/source.h"
-#include "io/encoding.h"
 
 #include <stdbool.h>
 
@@ -19,7 +19,7 @@ typedef struct {
 } Token;
 
 // The arguments for "%.*s" in a message.
-#define TOKEN_SHOWN(token) encoding_excerpt((token).text, (token).length), (token).text
+#define TOKEN_SHOWN(token) utf8_excerpt((token).text, (token).length), (token).text
 
 typedef struct {
     Token token;

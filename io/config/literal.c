@@ -93,20 +93,17 @@ static bool is_escape(const char *at) {
 }
 
 Status literal_mend_string(const Token *string, Text *mended, Error *error) {
-    const char *end = string->text + string->length - 1;
-    for (const char *at = string->text + 1; at < end;) {
-        size_t length = 1;
-        if (*at != '\\')
-            while (at + length < end && at[length] != '\\')
-                length++;
+    for (const char *at = string->text, *end = at + string->length; at < end; at++) {
+        if (*at == '\n')
+            text_add(mended, "\\n");
+        else if (*at != '\\')
+            text_append(mended, at, 1);
         else if (!strncmp(at, "\\x00", 4))
             return error_at(error, string->place, "a string cannot hold \\x00");
         else if (is_escape(at))
-            length = 2;
+            text_append(mended, at++, 2);
         else
-            text_add(mended, "\\");
-        text_append(mended, at, length);
-        at += length;
+            text_add(mended, "\\\\");
     }
     return STATUS_OK;
 }

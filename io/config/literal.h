@@ -11,7 +11,7 @@ bool literal_is_word(const char *bytes, size_t length);
 // Appends a word. Numbers become floating-point, but for whole ones that a double would round.
 MUST_CHECK Status literal_mend_word(const Token *word, Text *mended, Error *error);
 
-// Appends a string without its quotes.
+// Appends a string, on one line.
 MUST_CHECK Status literal_mend_string(const Token *string, Text *mended, Error *error);
 
 #endif

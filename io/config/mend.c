@@ -7,29 +7,112 @@
 #include <stdlib.h>
 #include <string.h>
 
+// A token, and what is around it.
 typedef struct {
-    Lexer lexer;
-    Mended *mended;
-    const Notes *notes;
+    Token previous, token;
+    Token key, value; // the latest name, and the first token of its value
+    Lexer next;
+    Token openers[CONFIG_DEPTH_LIMIT];
     int depth;
-} Mender;
+} Window;
 
-static Status mend_value(Mender *mender, const Token *key);
-
-static void emit(Mender *mender, const char *text) {
-    text_add(&mender->mended->text, text);
+static bool is_any(const Token *token, const char *kinds) {
+    return token->kind != TOKEN_END && strchr(kinds, token->kind);
 }
 
-static void record_place(Mender *mender, Place place) {
-    *APPEND(mender->mended->places, mender->mended->place_count) = place;
+static bool in_list(const Window *window) {
+    return window->depth > 0 && window->openers[window->depth - 1].kind != '{';
 }
 
-static Status unexpected(const Lexer *lexer, const char *wanted) {
-    if (lexer->token.kind == TOKEN_END)
-        return error_at(lexer->error, lexer->token.place, "expected %s, but the config ends here",
-                        wanted);
-    return error_at(lexer->error, lexer->token.place, "expected %s, but found `%.*s`", wanted,
-                    TOKEN_SHOWN(lexer->token));
+static bool at_name(const Window *window) {
+    return window->token.kind == TOKEN_WORD && window->next.token.kind == '=' &&
+           !isdigit((unsigned char)*window->token.text);
+}
+
+static Status check_pair(const Token *opener, const Token *token, Error *error) {
+    int closer = opener->kind == '{' ? '}' : opener->kind == '[' ? ']' : ')';
+    if (token->kind == closer)
+        return STATUS_OK;
+    if (token->kind == TOKEN_END)
+        return error_at(error, opener->place, "this `%c` is never closed: `%c` is missing",
+                        opener->kind, closer);
+    if (opener->place.line == token->place.line)
+        return error_at(error, token->place, "expected `%c` but found `%c`", closer, token->kind);
+    return error_at(error, token->place,
+                    "expected `%c`, to close the `%c` of line %d, but found `%c`", closer,
+                    opener->kind, opener->place.line, token->kind);
+}
+
+// Moves on by one token. A bracket itself counts as outside its pair.
+static Status slide(Window *window) {
+    Error *error = window->next.error;
+    const Token *token = &window->token;
+    if (is_any(token, "{[(")) {
+        if (window->depth == CONFIG_DEPTH_LIMIT)
+            return error_at(error, token->place, "brackets are nested more than %d deep",
+                            CONFIG_DEPTH_LIMIT);
+        window->openers[window->depth++] = *token;
+    }
+    window->previous = *token;
+    window->token = window->next.token;
+    TRY(lexer_advance(&window->next));
+    if (at_name(window))
+        window->key = *token;
+    if (window->previous.kind == '=')
+        window->value = *token;
+    if (window->depth > 0 && (token->kind == TOKEN_END || is_any(token, "}])")))
+        return check_pair(&window->openers[--window->depth], token, error);
+    if (is_any(token, "}])"))
+        return error_at(error, token->place, "this `%c` closes nothing", token->kind);
+    return STATUS_OK;
+}
+
+static Status start(Window *window, const Source *source, Error *error) {
+    *window = (Window){.token.kind = ';', .key.text = ""};
+    TRY(lexer_start(&window->next, source, error));
+    return slide(window);
+}
+
+// Fails, for a token that cannot stand where it does.
+static Status refuse(const Window *window) {
+    Error *error = window->next.error;
+    const Token *previous = &window->previous, *token = &window->token, *key = &window->key;
+    bool is_word = token->kind == TOKEN_WORD;
+    const char *wanted = "the name of a setting";
+    if (previous->kind == '=' || (in_list(window) && is_any(previous, "[(,")))
+        wanted = at_name(window) && in_list(window) ? "a value (settings go in { })" : "a value";
+    else if (in_list(window))
+        wanted = "a comma or the end of the list";
+    else if (previous->kind == ',' && window->value.kind == TOKEN_WORD &&
+             isdigit((unsigned char)*token->text))
+        return error_at(error, token->place,
+                        "`%.*s` has a comma in its number: write a decimal point (%.*s.%.*s) and "
+                        "no thousands separator, or put a list in brackets",
+                        TOKEN_SHOWN(*key), TOKEN_SHOWN(window->value), TOKEN_SHOWN(*token));
+    else if (previous->kind == ',' && token->kind == TOKEN_STRING && window->next.token.kind != '=')
+        return error_at(error, token->place,
+                        "several values of `%.*s` need brackets: (\"first\", \"second\")",
+                        TOKEN_SHOWN(*key));
+    else if (is_word && !is_any(previous, "{;,") && strchr("+-*/^<>?", *token->text))
+        return error_at(error, token->place,
+                        "the expression for `%.*s` must be in one pair of double quotes",
+                        TOKEN_SHOWN(*key));
+    else if (is_word && !isdigit((unsigned char)*token->text))
+        return error_at(error, token->place, "expected `=` after `%.*s`", TOKEN_SHOWN(*token));
+    else if (token->kind == TOKEN_STRING || (token->kind == '=' && previous->kind == TOKEN_STRING))
+        wanted = "the name of a setting, without quotes";
+    if (token->kind == TOKEN_END)
+        return error_at(error, token->place, "expected %s, but the config ends here", wanted);
+    return error_at(error, token->place, "expected %s, but found `%.*s`", wanted,
+                    TOKEN_SHOWN(*token));
+}
+
+Status mend_explain(const Source *source, int line, Error *error) {
+    Window window;
+    TRY(start(&window, source, error));
+    while (--line > 0 && window.token.kind != TOKEN_END)
+        TRY(slide(&window));
+    return refuse(&window);
 }
 
 static bool is_word_character(char character) {
@@ -52,43 +135,6 @@ static bool lacks_comma(const Token *left, const Token *right, const Token *key)
     return (is_word_character(end[-1]) || strchr(")]", end[-1])) && is_word_character(*start);
 }
 
-// strings = string {string}
-static Status mend_strings(Mender *mender, const Token *key) {
-    Lexer *lexer = &mender->lexer;
-    emit(mender, "\"");
-    while (lexer->token.kind == TOKEN_STRING) {
-        Token piece = lexer->token;
-        TRY(literal_mend_string(&piece, &mender->mended->text, lexer->error));
-        TRY(lexer_advance(lexer));
-        if (lexer->token.kind == TOKEN_STRING && lacks_comma(&piece, &lexer->token, key))
-            return error_at(lexer->error, lexer->token.place,
-                            "a comma is missing before %.*s, so it would be joined to the string "
-                            "before it; a list is written (\"first\", \"second\")",
-                            TOKEN_SHOWN(lexer->token));
-    }
-    emit(mender, "\"");
-    return STATUS_OK;
-}
-
-static bool at_closer(const Lexer *lexer) {
-    return lexer->token.kind == TOKEN_END || strchr("}])", lexer->token.kind);
-}
-
-static Status close_bracket(Lexer *lexer, const Token *opener) {
-    int closer = opener->kind == '{' ? '}' : opener->kind == '[' ? ']' : ')';
-    if (lexer->token.kind == closer)
-        return lexer_advance(lexer);
-    if (lexer->token.kind == TOKEN_END)
-        return error_at(lexer->error, opener->place, "this `%c` is never closed: `%c` is missing",
-                        opener->kind, closer);
-    if (opener->place.line == lexer->token.place.line)
-        return error_at(lexer->error, lexer->token.place, "expected `%c` but found `%c`", closer,
-                        lexer->token.kind);
-    return error_at(lexer->error, lexer->token.place,
-                    "expected `%c`, to close the `%c` of line %d, but found `%c`", closer,
-                    opener->kind, opener->place.line, lexer->token.kind);
-}
-
 // [0,25, 0,5] and [1,024] are well-formed lists, but hardly the ones that were meant. So a comma
 // between two digits is suspect before a leading zero, or where the next comma has a space.
 static bool is_suspect_comma(const char *comma) {
@@ -102,122 +148,71 @@ static bool is_suspect_comma(const char *comma) {
            (!strncmp(comma + 1 + digits, ", ", 2) && isdigit((unsigned char)comma[digits + 3]));
 }
 
-static Status pass_comma(Mender *mender) {
-    const Token *comma = &mender->lexer.token;
-    if (mender->notes && is_suspect_comma(comma->text)) {
-        notes_send(mender->notes, NOTE_WARNING, comma->place,
-                   "a comma between digits separates two numbers here: if one was meant, write a "
-                   "decimal point and no thousands separator; if two, add a space");
-        mender->notes = NULL; // once is enough
-    }
-    return lexer_advance(&mender->lexer);
+// A comma may end a list, and a setting may be followed by any number of separators.
+static bool is_spare_separator(const Window *window) {
+    if (in_list(window))
+        return window->token.kind == ',' && is_any(&window->next.token, "])") &&
+               !is_any(&window->previous, "[(,");
+    return is_any(&window->previous, "{;,");
 }
 
-// items = [value {"," value} [","]]
-static Status mend_items(Mender *mender) {
-    Lexer *lexer = &mender->lexer;
-    emit(mender, "(");
-    for (const char *separator = ""; !at_closer(lexer); separator = ",") {
-        emit(mender, separator);
-        TRY(mend_value(mender, NULL));
-        if (lexer->token.kind == ',')
-            TRY(pass_comma(mender));
-        else if (!at_closer(lexer))
-            return unexpected(lexer, "a comma or the end of the list");
+static Status mend_token(const Window *window, Text *text) {
+    Error *error = window->next.error;
+    const Token *previous = &window->previous, *token = &window->token;
+    switch (token->kind) {
+    case TOKEN_STRING:
+        if (previous->kind == TOKEN_STRING &&
+            lacks_comma(previous, token, in_list(window) ? NULL : &window->key))
+            return error_at(error, token->place,
+                            "a comma is missing before %.*s, so it would be joined to the string "
+                            "before it; a list is written (\"first\", \"second\")",
+                            TOKEN_SHOWN(*token));
+        return literal_mend_string(token, text, error);
+    case TOKEN_WORD:
+        if (at_name(window)) {
+            text_add(text, "},{key=");
+            token_quote(text, token->text, token->length);
+            text_add(text, ";value");
+        } else if (previous->kind == '=' || in_list(window)) {
+            return literal_mend_word(token, text, error);
+        } else {
+            text_add(text, "?"); // which libconfig refuses
+        }
+        break;
+    case '{': text_add(text, "({"); break;
+    case '}': text_add(text, "})"); break;
+    case '[': text_add(text, "("); break;
+    case ']': text_add(text, ")"); break;
+    default:
+        if (!is_any(token, ";,") || !is_spare_separator(window))
+            text_append(text, token->text, 1);
     }
-    emit(mender, ")");
     return STATUS_OK;
-}
-
-// Passes what ends a setting, and catches what cannot follow its value.
-static Status end_setting(Lexer *lexer, const Token *key, const Token *value) {
-    bool after_comma = lexer->token.kind == ',', ended = false;
-    for (; lexer->token.kind == ';' || lexer->token.kind == ','; ended = true)
-        TRY(lexer_advance(lexer));
-    const Token *next = &lexer->token;
-    if (value->kind == TOKEN_WORD && after_comma && isdigit((unsigned char)*next->text))
-        return error_at(
-            lexer->error, value->place,
-            "`%.*s` has a comma in its number: write a decimal point (%.*s.%.*s) and no "
-            "thousands separator, or put a list in brackets",
-            TOKEN_SHOWN(*key), TOKEN_SHOWN(*value), TOKEN_SHOWN(*next));
-    if (after_comma && next->kind == TOKEN_STRING)
-        return error_at(lexer->error, next->place,
-                        "several values of `%.*s` need brackets: (\"first\", \"second\")",
-                        TOKEN_SHOWN(*key));
-    if (!ended && next->kind == TOKEN_WORD && strchr("+-*/^<>?", *next->text))
-        return error_at(lexer->error, next->place,
-                        "the expression for `%.*s` must be in one pair of double quotes",
-                        TOKEN_SHOWN(*key));
-    return STATUS_OK;
-}
-
-// setting = name ("=" | ":") value {";" | ","}
-static Status mend_setting(Mender *mender) {
-    Lexer *lexer = &mender->lexer;
-    Token key = lexer->token;
-    if (key.kind != TOKEN_WORD || isdigit((unsigned char)*key.text))
-        return unexpected(lexer, key.kind == TOKEN_STRING ? "the name of a setting, without quotes"
-                                                          : "the name of a setting");
-    record_place(mender, key.place);
-    token_quote(&mender->mended->text, key.text, key.length);
-    emit(mender, ",");
-    TRY(lexer_advance(lexer));
-    if (lexer->token.kind != '=')
-        return error_at(lexer->error, key.place, "expected `=` after `%.*s`", TOKEN_SHOWN(key));
-    TRY(lexer_advance(lexer));
-    Token value = lexer->token;
-    TRY(mend_value(mender, &key));
-    return end_setting(lexer, &key, &value);
-}
-
-// settings = {setting | ";"}
-static Status mend_settings(Mender *mender) {
-    Lexer *lexer = &mender->lexer;
-    while (lexer->token.kind == ';')
-        TRY(lexer_advance(lexer));
-    emit(mender, "{m=(");
-    for (const char *separator = ""; !at_closer(lexer); separator = ",") {
-        emit(mender, separator);
-        TRY(mend_setting(mender));
-    }
-    emit(mender, ");}");
-    return STATUS_OK;
-}
-
-// value = word | strings | "{" settings "}" | "(" items ")" | "[" items "]"
-static Status mend_value(Mender *mender, const Token *key) {
-    Lexer *lexer = &mender->lexer;
-    Token first = lexer->token;
-    record_place(mender, first.place);
-    if (first.kind == TOKEN_STRING)
-        return mend_strings(mender, key);
-    if (first.kind == TOKEN_WORD) {
-        TRY(literal_mend_word(&first, &mender->mended->text, lexer->error));
-        return lexer_advance(lexer);
-    }
-    if (first.kind != '{' && first.kind != '[' && first.kind != '(')
-        return unexpected(lexer, "a value");
-    if (++mender->depth > CONFIG_DEPTH_LIMIT)
-        return error_at(lexer->error, first.place, "brackets are nested more than %d deep",
-                        CONFIG_DEPTH_LIMIT);
-    TRY(lexer_advance(lexer));
-    TRY(first.kind == '{' ? mend_settings(mender) : mend_items(mender));
-    mender->depth--;
-    return close_bracket(lexer, &first);
 }
 
 Status mend_config(const Source *source, const Notes *notes, Mended *mended, Error *error) {
     *mended = (Mended){0};
-    Mender mender = {.mended = mended, .notes = notes};
-    TRY(lexer_start(&mender.lexer, source, error));
-    record_place(&mender, mender.lexer.token.place);
-    emit(&mender, "top=");
-    TRY(mend_settings(&mender));
-    emit(&mender, ";\n");
-    const Token *last = &mender.lexer.token;
-    if (last->kind != TOKEN_END)
-        return error_at(error, last->place, "this `%c` closes nothing", last->kind);
+    Window window;
+    const Token *token = &window.token;
+    TRY(start(&window, source, error));
+    *APPEND(mended->places, mended->place_count) = token->place;
+    text_add(&mended->text, "top=({");
+    while (token->kind != TOKEN_END) {
+        TRY(mend_token(&window, &mended->text));
+        text_add(&mended->text, "\n");
+        mended->token_count++;
+        bool is_joined = token->kind == TOKEN_STRING && window.previous.kind == TOKEN_STRING;
+        if (is_any(token, "w\"{[(") && !is_joined)
+            *APPEND(mended->places, mended->place_count) = token->place;
+        if (notes && token->kind == ',' && in_list(&window) && is_suspect_comma(token->text)) {
+            notes_send(notes, NOTE_WARNING, token->place,
+                       "a comma between digits separates two numbers here: if one was meant, write "
+                       "a decimal point and no thousands separator; if two, add a space");
+            notes = NULL; // once is enough
+        }
+        TRY(slide(&window));
+    }
+    text_add(&mended->text, "});");
     return STATUS_OK;
 }
 
@@ -225,11 +220,4 @@ void mended_free(Mended *mended) {
     text_free(&mended->text);
     free(mended->places);
     *mended = (Mended){0};
-}
-
-Status mend_check(const Source *source, Error *error) {
-    Mended mended;
-    Status status = mend_config(source, NULL, &mended, error);
-    mended_free(&mended);
-    return status;
 }

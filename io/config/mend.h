@@ -1,11 +1,13 @@
-// The pass ahead of libconfig. It names the cause of each syntax error, where libconfig would say
-// "syntax error" or nothing, and rewrites the config in a form that every version reads alike:
+// The pass ahead of libconfig. It replaces each token by one that every version of the library
+// reads as it was meant, and leaves the grammar to the library.
 //
-//     top = VALUE;
+//     [ ]      ( )                             a list may mix types and nest, and an array may not
+//     { }      ({ })                           a group is a list that starts with an empty group
+//     name =   }, { key = "name"; value =      libconfig refuses names such as `_a`, and takes
+//                                              quadratic time to fill one group with many settings
 //
-// Brackets of either kind become a list, which may mix types and nest. A group becomes
-// `{ m = ("name", VALUE, "name", VALUE, ...); }`, because libconfig takes quadratic time to fill a
-// group of its own, and refuses names such as `_a`.
+// Numbers and strings are respelled, and spare separators dropped. Token number n, from 1, is put
+// on line n.
 #ifndef CUSIM_IO_CONFIG_MEND_H
 #define CUSIM_IO_CONFIG_MEND_H
 
@@ -13,16 +15,18 @@
 
 typedef struct {
     Text text;
-    Place *places; // of each name and value, in the order written
+    int token_count;
+    Place *places; // of the top level, and then of each name and value, in the order written
     size_t place_count;
 } Mended;
 
+// Refuses words that are no values and brackets that do not pair, leaving the tokens before them.
 // The caller frees the result, also after a failure.
 MUST_CHECK Status mend_config(const Source *source, const Notes *notes, Mended *mended,
                               Error *error);
 void mended_free(Mended *mended);
 
-// Only checks the syntax.
-MUST_CHECK Status mend_check(const Source *source, Error *error);
+// Fails with the likely cause of the syntax error that libconfig found on a line of mended text.
+MUST_CHECK Status mend_explain(const Source *source, int line, Error *error);
 
 #endif

@@ -203,11 +203,11 @@ static Status apply_line(Override *override, const char *line) {
 
 Status override_apply(Source *source, const char *lines, Arena *arena, Error *error) {
     if (*lines)
-        TRY(mend_check(source, error));
+        TRY(tree_check(source, error));
     for (size_t length; *lines; lines += length + (lines[length] == '\n')) {
         length = strcspn(lines, "\n");
         Text name = {0};
-        text_printf(&name, "--set %.*s", encoding_excerpt(lines, length), lines);
+        text_printf(&name, "--set %.*s", utf8_excerpt(lines, length), lines);
         Override override = {.source = source, .arena = arena, .error = error};
         override.place.file = arena_string(arena, name.bytes, name.length);
         text_free(&name);

@@ -1,9 +1,9 @@
 #include "io/config/settings.h"
 
+#include "base/utf8.h"
 #include "io/config/boundary.h"
 #include "io/config/data.h"
 #include "io/config/keys.h"
-#include "io/encoding.h"
 
 #include <string.h>
 
@@ -21,13 +21,11 @@ static Status read_formulas(Tree *tree, Entry group, const char *key, Formulas *
 
 // Text for people. It is stored as UTF-8, which an escape such as \xB0 alone is not.
 static Status read_label(Tree *tree, Entry group, const char *key, const char **label) {
-    TRY(tree_text(tree, entry_find(group, key), label));
-    if (*label) {
-        Text decoded = {0};
-        encoding_decode(*label, strlen(*label), &decoded);
-        *label = arena_string(tree->arena, decoded.bytes, decoded.length);
-        text_free(&decoded);
-    }
+    Entry entry = entry_find(group, key);
+    TRY(tree_text(tree, entry, label));
+    if (*label && !utf8_is_valid(*label, strlen(*label)))
+        return error_at(tree->error, entry_place(entry),
+                        "the escapes in `%s` are not UTF-8: write the character itself", key);
     return STATUS_OK;
 }
 

@@ -5,12 +5,10 @@
 #include <string.h>
 #include <strings.h>
 
-// libconfig's own lines are those of the mended text, and of whichever token it had looked ahead
-// to.
+// libconfig's own line for a value is that of whichever token it had looked ahead to.
 static void attach_places(config_setting_t *value, Place **next) {
-    config_setting_set_hook(value, (*next)++);
-    if (config_setting_is_group(value))
-        value = config_setting_get_elem(value, 0);
+    if (!config_setting_is_group(value))
+        config_setting_set_hook(value, (*next)++);
     for (int i = 0; i < config_setting_length(value); i++)
         attach_places(config_setting_get_elem(value, (unsigned)i), next);
 }
@@ -19,10 +17,12 @@ Status tree_parse(Tree *tree, const Source *source, const Notes *notes, Arena *a
                   Error *error) {
     *tree = (Tree){.arena = arena, .error = error};
     config_init(&tree->config);
-    TRY(mend_config(source, notes, &tree->mended, error));
-    if (!config_read_string(&tree->config, text_string(&tree->mended.text)))
-        return error_at(error, tree->mended.places[0], "libconfig cannot read this config: %s",
-                        config_error_text(&tree->config));
+    Status mended = mend_config(source, notes, &tree->mended, error);
+    // Of two mistakes the first is reported, as it may be the cause of the second.
+    if (!config_read_string(&tree->config, text_string(&tree->mended.text)) &&
+        (mended == STATUS_OK || config_error_line(&tree->config) <= tree->mended.token_count))
+        return mend_explain(source, config_error_line(&tree->config), error);
+    TRY(mended);
     config_setting_t *value = config_setting_get_elem(config_root_setting(&tree->config), 0);
     Place *next = tree->mended.places;
     attach_places(value, &next);
@@ -35,8 +35,21 @@ void tree_free(Tree *tree) {
     mended_free(&tree->mended);
 }
 
+Status tree_check(const Source *source, Error *error) {
+    Tree tree;
+    Entry top;
+    Status status = tree_parse(&tree, source, NULL, NULL, &top, error);
+    tree_free(&tree);
+    return status;
+}
+
+// As the config has it, before it was mended.
 static int type_of(Entry entry) {
-    return entry.value ? config_setting_type(entry.value) : CONFIG_TYPE_NONE;
+    if (!entry.value)
+        return CONFIG_TYPE_NONE;
+    const config_setting_t *first = config_setting_get_elem(entry.value, 0);
+    return first && config_setting_is_group(first) ? CONFIG_TYPE_GROUP
+                                                   : config_setting_type(entry.value);
 }
 
 bool entry_is_group(Entry entry) {
@@ -52,16 +65,14 @@ Place entry_place(Entry entry) {
 }
 
 int entry_member_count(Entry group) {
-    return entry_is_group(group)
-               ? config_setting_length(config_setting_get_elem(group.value, 0)) / 2
-               : 0;
+    return entry_is_group(group) ? config_setting_length(group.value) - 1 : 0;
 }
 
 Entry entry_member(Entry group, int index) {
-    const config_setting_t *members = config_setting_get_elem(group.value, 0);
-    Entry name = {.value = config_setting_get_elem(members, 2 * (unsigned)index)};
-    return (Entry){config_setting_get_elem(members, 2 * (unsigned)index + 1),
-                   config_setting_get_string(name.value), entry_place(name)};
+    const config_setting_t *member = config_setting_get_elem(group.value, (unsigned)index + 1);
+    Entry key = {.value = config_setting_get_member(member, "key")};
+    return (Entry){config_setting_get_member(member, "value"), config_setting_get_string(key.value),
+                   entry_place(key)};
 }
 
 Entry entry_find(Entry group, const char *key) {

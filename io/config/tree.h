@@ -26,6 +26,9 @@ MUST_CHECK Status tree_parse(Tree *tree, const Source *source, const Notes *note
                              Entry *top, Error *error);
 void tree_free(Tree *tree);
 
+// Only checks the syntax.
+MUST_CHECK Status tree_check(const Source *source, Error *error);
+
 bool entry_is_group(Entry entry);
 bool entry_is_list(Entry entry);
 Place entry_place(Entry entry);

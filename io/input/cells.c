@@ -1,6 +1,6 @@
 #include "io/input/cells.h"
 
-#include "io/encoding.h"
+#include "base/utf8.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -28,7 +28,7 @@ static bool is_content_end(const Cells *cells, const char *at) {
 }
 
 static size_t blank_length(const Cells *cells, const char *at, bool with_tabs) {
-    return with_tabs && at < cells->end && *at == '\t' ? 1 : encoding_blank(at, cells->end);
+    return with_tabs && at < cells->end && *at == '\t' ? 1 : utf8_blank(at, cells->end);
 }
 
 static const char *skip_blanks(const Cells *cells, const char *at, bool with_tabs) {

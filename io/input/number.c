@@ -1,7 +1,7 @@
 #include "io/input/number.h"
 
 #include "base/memory.h"
-#include "io/encoding.h"
+#include "base/utf8.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -49,10 +49,9 @@ static int copy_digits(Scanner *scanner) {
 static char accept_mark(Scanner *scanner) {
     if (accept(scanner, ".") || accept(scanner, ","))
         return scanner->at[-1];
-    size_t blank = encoding_blank(scanner->at, scanner->end);
+    size_t blank = utf8_blank(scanner->at, scanner->end);
     scanner->at += blank;
-    return blank || accept(scanner, "\xA0") || accept(scanner, "'") || accept(scanner, "’") ? ' '
-                                                                                            : 0;
+    return blank || accept(scanner, "'") || accept(scanner, "’") ? ' ' : 0;
 }
 
 // Passes groups of three digits, unless they are one group that can be a fraction.

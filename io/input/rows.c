@@ -1,7 +1,7 @@
 #include "io/input/rows.h"
 
 #include "base/numbers.h"
-#include "io/encoding.h"
+#include "base/utf8.h"
 #include "io/input/number.h"
 
 #include <limits.h>
@@ -38,7 +38,7 @@ static Status refuse(const Table *table, Spot spot, const char *fault, Error *er
     size_t length = (size_t)(spot.cell.end - spot.cell.begin);
     if (length) {
         text_add(&shown, " `");
-        encoding_decode(spot.cell.begin, (size_t)encoding_excerpt(spot.cell.begin, length), &shown);
+        utf8_append(&shown, spot.cell.begin, (size_t)utf8_excerpt(spot.cell.begin, length));
         text_add(&shown, "`");
     }
     error_fill(error, STATUS_INPUT, rows_place(table, spot.line),
@@ -50,6 +50,8 @@ static Status refuse(const Table *table, Spot spot, const char *fault, Error *er
 
 static Status refuse_wrong(const Table *table, Spot spot, const char *advice, Error *error) {
     const char *fault = spot.cell.begin == spot.cell.end ? "is empty" : "is not a number";
+    if (!utf8_is_valid(spot.cell.begin, (size_t)(spot.cell.end - spot.cell.begin)))
+        advice = "; save the file as UTF-8";
     (void)refuse(table, spot, fault, error);
     return error_at(error, rows_place(table, spot.line), "%s%s", error->message, advice);
 }
@@ -92,7 +94,7 @@ static Row scan_row(const Table *table, Cells *cells, Marks *marks) {
 static char declared_separator(Cells cells) {
     if (!cells_next_line(&cells))
         return 0;
-    size_t skipped = encoding_blank(cells.at, cells.end);
+    size_t skipped = utf8_blank(cells.at, cells.end);
     const char *at = cells.at + skipped;
     at += at < cells.end && *at == '"';
     if (cells.end - at < 5 || strncasecmp(at, "sep=", 4) != 0 || !at[4] ||

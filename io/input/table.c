@@ -1,6 +1,5 @@
 #include "io/input/table.h"
 
-#include "io/encoding.h"
 #include "io/input/number.h"
 #include "io/input/rows.h"
 
@@ -33,14 +32,10 @@ Status table_open(const DataFile *file, const Mapping *mapping, Table *table, Sh
     *table = (Table){.file = file, .mapping = mapping};
     const char *bytes = mapping->bytes;
     size_t length = mapping->length;
-    if (encoding_is_wide(bytes, length)) {
-        encoding_decode(bytes, length, &table->decoded);
-        bytes = table->decoded.bytes;
-        length = table->decoded.length;
-    }
     enum { SNIFFED = 4096 };
     if (memchr(bytes, 0, length < SNIFFED ? length : SNIFFED))
-        return error_at(error, file->place, "%s is not a NumPy, HDF5 or text file", file->path);
+        return error_at(error, file->place, "%s is not a NumPy, HDF5 or UTF-8 text file",
+                        file->path);
     table->first = cells_start(bytes, bytes + length);
     TRY(rows_find_first(table, &table->first, error));
     if (file->dimensions == 1)

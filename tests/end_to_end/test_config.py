@@ -18,11 +18,8 @@ time = { steps = 10; };
 SPELLINGS = {
     "Windows": ("\ufeff" + PLAIN.replace("\n", "\r\n")).encode(),
     "classic Mac": PLAIN.replace("\n", "\r"),
-    "UTF-16": PLAIN.encode("utf-16"),
-    "UTF-16, big-endian, no mark": PLAIN.encode("utf-16-be"),
-    "UTF-32": PLAIN.encode("utf-32"),
-    "Windows-1252": PLAIN.encode("cp1252"),
-    "escaped Latin-1": PLAIN.replace("ä", r"\xE4"),
+    "a comment in another code page": PLAIN.encode().replace(b"relax", "Тепло".encode("cp1251")),
+    "escaped UTF-8": PLAIN.replace("ä", r"\xC3\xA4"),
     "no-break spaces": PLAIN.replace(" = {", "\u00a0=\u00a0{"),
     "one line": PLAIN.replace("// relaxation", "/* ' */").replace("\n", " ") + '# "',
     "no semicolons": PLAIN.replace(";", ""),
@@ -38,6 +35,7 @@ SPELLINGS = {
     "joined strings": PLAIN.replace("q / rate", 'q" /* and */\n" / rate'),
     "string over lines": PLAIN.replace("q / rate", "q\n / rate"),
     "capitals": PLAIN.replace("mirror", "MIRROR"),
+    "a name that is a word of libconfig": PLAIN.replace("rate", "True"),
     "leading underscore": PLAIN.replace("rate", "_rate"),
 }
 
@@ -108,11 +106,35 @@ def test_every_spelling_gives_the_same_run(cusim, spelling):
         ('"q = q / rate"', '{ update = "q = 1"; }', 7, "both `repeat` and `update`"),
         ('taps)" )', 'tpas)"\n\n)', 7, "tpas"),
         ("Wärme", "\0", 2, "NUL"),
+        ("ä", r"\xE4", 2, "not UTF-8"),
+        ("size = [12, 5]", "size [12, 5", 3, "expected `=` after `size`"),
+        ("[12, 5]", "[,]", 3, "expected a value"),
+        ("[12, 5]", "[12,, 5]", 3, "expected a value"),
+        ("[12, 5]", "[12; 5]", 3, "expected a comma"),
+        ("[12, 5]", "[x = 12]", 3, "settings go in { }"),
+        ("rate = 2.0", '"rate": 2.0', 4, "without quotes"),
+        ("rate = 2.0", "rate = pace = 2.0", 4, "expected a value, but found `pace`"),
+        ("rate = 2.0", "2x = 2.0", 4, "the name of a setting"),
+        ('rate", "q = convolve(q, taps)" )', '\n\nrate"\n1 )', 10, "expected a comma"),
+        ("{ steps = 10; };\n", "", 8, "the config ends here"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(cusim, old, new, line, cause):
     message = refusal(cusim, PLAIN.replace(old, new))
     assert message.startswith(f"model.cfg:{line}: error") and cause in message
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be", "utf-32"])
+def test_other_encodings_are_refused(cusim, encoding):
+    assert "save the config as UTF-8" in refusal(cusim, PLAIN.encode(encoding))
+
+
+def test_stray_bytes_in_comments_are_stored_as_replacement_characters(cusim):
+    comment = b"# \xe4 \xf4\x90\x80\x80 \xed\xa0\x80 \xc3"
+    run(cusim, PLAIN.encode() + comment)
+    assert attribute(cusim, "config") == PLAIN + comment.decode(errors="replace")
+    (cusim.folder / "model.h5").unlink()
+    assert "UTF-8" in refusal(cusim, PLAIN, "--set", "title=W\udce4rme")
 
 
 @pytest.mark.parametrize("numbers", ["[1,5, 2,5]", "[1,024]"])
@@ -145,7 +167,7 @@ def test_the_size_limit_counts_includes(cusim):
 def test_includes_and_their_data_are_found_beside_the_file_that_names_them(cusim):
     cusim.write("lib/deep/row.csv", "3,4\n")
     cusim.write("lib/deep/u.cfg", 'u = { initial = { file = "row.csv"; }; }; # no newline')
-    cusim.write("lib/base.cfg", 'fields = { @include "deep/u.cfg" };'.encode("utf-16"))
+    cusim.write("lib/base.cfg", 'fields = { @include "deep/u.cfg" };'.encode("utf-8-sig"))
     config = '@include "lib/base.cfg";\ngrid = { size = 2; }; time = { steps = 0; };\n'
     assert_array_equal(run(cusim, config + '# @include "absent.cfg"')["u"], [[3, 4]])
     assert "row.csv" in attribute(cusim, "config")

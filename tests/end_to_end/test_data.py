@@ -12,7 +12,7 @@ SAVED = {
     "plain": "0.5,-20,1234.5\n7000,0.125,3",
     "Excel": "\ufeff0.5,-20,1234.5\r\n7000,0.125,3\r\n,,\r\n",
     "classic Mac": "0.5,-20,1234.5\r7000,0.125,3\r",
-    "Unicode text": "0.5\t-20\t1234.5\r\n7000\t0.125\t3\r\n".encode("utf-16"),
+    "tabs": "0.5\t-20\t1234.5\r\n7000\t0.125\t3\r\n",
     "decimal commas": "Höhe;b;c\n0,5;-20;1234,5\n7000;0,125;3\n".encode("cp1252"),
     "decimal commas and tabs": "0,5\t-20\t1234,5\n7000\t0,125\t3\n",
     "quoted decimal commas": '"0,5",-20,"1234,5"\n7000,"0,125",3\n',

@@ -1,21 +1,11 @@
 #include "kernels/cpu/lanes.h"
 
 #include "kernels/emit.h"
+#include "model/ops.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-
-// The functions that take just a node's operands.
-static const char *const real_functions[OP_COUNT] = {
-    [OP_ABS] = "lanes_abs",     [OP_MOD] = "lanes_mod",   [OP_MIN] = "lanes_min",
-    [OP_MAX] = "lanes_max",     [OP_FMA] = "lanes_fma",   [OP_SQRT] = "lanes_sqrt",
-    [OP_FLOOR] = "lanes_floor", [OP_CEIL] = "lanes_ceil", [OP_ROUND] = "lanes_round",
-    [OP_SIGN] = "lanes_sign",
-};
-
-static const char *const integer_functions[OP_COUNT] = {
-    [OP_ABS] = "ints_abs", [OP_MIN] = "ints_min", [OP_MAX] = "ints_max"};
 
 // In a model of floats, coordinates are doubles. They take two registers.
 static bool is_wide(const Program *program, Type type) {
@@ -82,7 +72,7 @@ void lanes_emit_operation(Text *out, const Program *program, const Traits *trait
                           const char *const operands[MAX_OPERANDS]) {
     const Node *nodes = program->graph.nodes;
     const char *type = lanes_type(program, node->type), *a = operands[0];
-    const char *function = (node->type == TYPE_INT ? integer_functions : real_functions)[node->op];
+    const char *function = op_form(node->op, node->type).vector;
     Type from = nodes[node->operand[0]].type;
     bool narrow = traits[node->operand[0]].bound <= INT32_MAX;
     int limit = find_limit(&program->graph, node);

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "kernels/access.h"
+#include "model/ops.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -76,20 +77,14 @@ static void narrow_calm(const Program *program, const Node *node, Box *calm) {
 }
 
 static bool is_slow(Op op) {
-    return op >= OP_EXP || op == OP_UNIFORM || op == OP_NORMAL;
+    return op_is_transcendental(op) || op == OP_UNIFORM || op == OP_NORMAL;
 }
 
 double loop_operation_cycles(const Node *node) {
     Op op = node->op;
     if (is_slow(op))
         return 150;
-    if (op == OP_MOD)
-        return node->type == TYPE_INT ? 2 : 10;
-    if (op == OP_MIN || op == OP_MAX || op == OP_SIGN)
-        return 1.2;
-    if (op == OP_DIVIDE || op == OP_SQRT)
-        return 5;
-    return op < OP_LOAD ? 0 : op == OP_LOAD ? 0.2 : 0.4;
+    return (op == OP_LOAD ? 0.2 : 0.4) * op_cost(op, node->type);
 }
 
 // Notes the loads of `roots`, which are evaluated up to `moved` cells away, and returns the cycles.

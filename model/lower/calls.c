@@ -4,6 +4,7 @@
 #include "model/arithmetic.h"
 #include "model/lower/symbols.h"
 #include "model/lower/tables.h"
+#include "model/ops.h"
 
 #include <string.h>
 
@@ -214,30 +215,8 @@ static Status bind_matmul(const Site *site, const Function *function, ExprId *va
                             "c = matmul(a, b), with no where");
 }
 
+// Those that are more than one op.
 static const Function functions[] = {
-    {"abs", 1, 1, bind_plain, OP_ABS, 0},
-    {"sqrt", 1, 1, bind_plain, OP_SQRT, 0},
-    {"exp", 1, 1, bind_plain, OP_EXP, 0},
-    {"log", 1, 1, bind_plain, OP_LOG, 0},
-    {"log10", 1, 1, bind_plain, OP_LOG10, 0},
-    {"sin", 1, 1, bind_plain, OP_SIN, 0},
-    {"cos", 1, 1, bind_plain, OP_COS, 0},
-    {"tan", 1, 1, bind_plain, OP_TAN, 0},
-    {"asin", 1, 1, bind_plain, OP_ASIN, 0},
-    {"acos", 1, 1, bind_plain, OP_ACOS, 0},
-    {"atan", 1, 1, bind_plain, OP_ATAN, 0},
-    {"atan2", 2, 2, bind_plain, OP_ATAN2, 0},
-    {"sinh", 1, 1, bind_plain, OP_SINH, 0},
-    {"cosh", 1, 1, bind_plain, OP_COSH, 0},
-    {"tanh", 1, 1, bind_plain, OP_TANH, 0},
-    {"erf", 1, 1, bind_plain, OP_ERF, 0},
-    {"floor", 1, 1, bind_plain, OP_FLOOR, 0},
-    {"ceil", 1, 1, bind_plain, OP_CEIL, 0},
-    {"round", 1, 1, bind_plain, OP_ROUND, 0},
-    {"sign", 1, 1, bind_plain, OP_SIGN, 0},
-    {"pow", 2, 2, bind_plain, OP_POW, 0},
-    {"hypot", 2, 2, bind_plain, OP_HYPOT, 0},
-    {"mod", 2, 2, bind_plain, OP_MOD, 0},
     {"clamp", 3, 3, bind_clamp, 0, 0},
     {"uniform", 0, 0, bind_noise, OP_UNIFORM, 0},
     {"normal", 0, 0, bind_noise, OP_NORMAL, 0},
@@ -262,15 +241,28 @@ static const Function functions[] = {
     {"previous", 1, 1, bind_previous, 0, 0},
 };
 
-static const Function *find(const char *name, size_t length) {
-    for (size_t i = 0; i < COUNT_OF(functions); i++)
-        if (strncmp(functions[i].name, name, length) == 0 && !functions[i].name[length])
-            return &functions[i];
-    return NULL;
+enum { FUNCTION_COUNT = OP_COUNT + COUNT_OF(functions) };
+
+// The ops come first. One that a config cannot call has no name.
+static Function function_at(int index) {
+    if (index >= OP_COUNT)
+        return functions[index - OP_COUNT];
+    const OpInfo *info = op_info((Op)index);
+    return (Function){info->name, info->arity, info->arity, bind_plain, index, 0};
+}
+
+static bool find(const char *name, size_t length, Function *function) {
+    for (int i = 0; i < FUNCTION_COUNT; i++) {
+        *function = function_at(i);
+        if (function->name && strncmp(function->name, name, length) == 0 && !function->name[length])
+            return true;
+    }
+    return false;
 }
 
 bool calls_exists(const char *name) {
-    return find(name, strlen(name)) != NULL;
+    Function function;
+    return find(name, strlen(name), &function);
 }
 
 bool calls_takes_name(const Source *source, int at) {
@@ -281,10 +273,11 @@ bool calls_takes_name(const Source *source, int at) {
             continue;
         if (item->kind != ITEM_CALL || item->operand_count < next - at)
             return false;
-        const Function *function = find(source->text + item->at, (size_t)item->length);
-        if (!function || function->bind == bind_matmul)
+        Function function;
+        if (!find(source->text + item->at, (size_t)item->length, &function) ||
+            function.bind == bind_matmul)
             return true;
-        return next == at + 1 && (function->bind == bind_filter || function->bind == bind_previous);
+        return next == at + 1 && (function.bind == bind_filter || function.bind == bind_previous);
     }
     return false;
 }
@@ -304,8 +297,9 @@ static Status report_unknown(const Site *site) {
                           "brackets",
                           word, symbol_kind_words(symbol));
     Spelling spelling = {.word = word};
-    for (size_t i = 0; i < COUNT_OF(functions); i++)
-        spelling_consider(&spelling, functions[i].name);
+    for (int i = 0; i < FUNCTION_COUNT; i++)
+        if (function_at(i).name)
+            spelling_consider(&spelling, function_at(i).name);
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         if (strcmp(word, synonyms[i][0]) == 0)
             spelling.nearest = synonyms[i][1];
@@ -317,8 +311,8 @@ static Status report_unknown(const Site *site) {
 
 Status calls_bind(const Site *site, ExprId *value) {
     const Item *item = site->item;
-    const Function *function = find(site->source->text + item->at, (size_t)item->length);
-    if (!function)
+    Function *function = &(Function){0};
+    if (!find(site->source->text + item->at, (size_t)item->length, function))
         return report_unknown(site);
     int count = item->operand_count;
     if (count < function->fewest || count > function->most) {

@@ -32,6 +32,7 @@ static Link moved(Link link, const int32_t offset[AXES], double weight) {
     for (int axis = 0; axis < AXES; axis++)
         link.offset[axis] += offset[axis];
     link.weight *= weight;
+    link.scale *= weight;
     return link;
 }
 
@@ -46,7 +47,10 @@ static void gather(const Expressions *expressions, Link link, Chain *chain) {
         link.derived |= stencil->derivative > 0;
         for (int i = 0; i < stencil->filter.tap_count; i++) {
             const Tap *tap = &stencil->filter.taps[i];
-            gather_operand(expressions, moved(link, tap->offset, tap->weight), 0, chain);
+            Link term = moved(link, tap->offset, tap->weight);
+            if (stencil->derivative == 0)
+                term.scale = link.scale * fmax(1, stencil->largest);
+            gather_operand(expressions, term, 0, chain);
         }
         break;
     }
@@ -55,6 +59,7 @@ static void gather(const Expressions *expressions, Link link, Chain *chain) {
     case OP_MULTIPLY:
     case OP_DIVIDE:
         link.weight = node.op == OP_DIVIDE ? link.weight / constant : link.weight * constant;
+        link.scale = node.op == OP_DIVIDE ? link.scale / constant : link.scale * constant;
         gather_operand(expressions, link, varying, chain);
         break;
     default:
@@ -230,9 +235,15 @@ static void place_links(const Expressions *expressions, Chain *chain) {
 
 void chain_collect(const Expressions *expressions, ExprId sum, Type type, Chain *chain) {
     *chain = (Chain){.factor = 1};
-    gather(expressions, (Link){.expression = sum, .weight = 1}, chain);
+    gather(expressions, (Link){.expression = sum, .weight = 1, .scale = 1}, chain);
     if (chain->count == 0)
         return;
+    for (const Link *link = chain->links; link < chain->links + chain->count; link++) {
+        long double weight = fabsl(link->weight) > 1 ? link->weight : link->scale;
+        if (expression_uses(expressions, link->expression, USES_FIELD) &&
+            type_loses(type, weight) && type_loses(type, link->weight))
+            chain->lost_weight = link->weight;
+    }
     merge_like_terms(chain);
     place_links(expressions, chain);
     int merged = factor_out(chain) ? 0 : chain->count;

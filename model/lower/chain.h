@@ -10,6 +10,7 @@ typedef struct {
     ExprId expression;
     int offset[AXES];
     long double weight; // wider than any field, so that it is rounded once
+    long double scale;  // the weight, with each entry of an array taken as at least 1 in size
     bool derived;       // the weight is a derivative's or a merger's, not as the user wrote it
     bool alone;         // no other term has this expression
     int order[6];       // its place in the chain, most significant first
@@ -21,6 +22,7 @@ typedef struct {
     Link *links;
     int count;
     long double constant, factor;
+    long double lost_weight; // of a field, if the type rounds it to 0 or infinity; else 0
 } Chain;
 
 // Collects the like terms of a linear expression, settles their weights for `type`, and orders

@@ -4,6 +4,7 @@
 #include "model/lower/chain.h"
 #include "model/lower/leaves.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,6 +37,7 @@ typedef struct {
     int depth, stack_size;
     Pending *pending;
     int pending_count;
+    long double lost_factor; // a field's constant factor that float32 cannot hold, or 0
 } Expansion;
 
 // Returns the node that meets a demand, or NO_NODE after stacking it.
@@ -46,6 +48,11 @@ static NodeId require(Expansion *expansion, Demand demand) {
         demand = (Demand){.expression = demand.expression,
                           .mode = MODE_WIDE | (reduction ? 0 : demand.mode & MODE_HOST)};
     }
+    // Position, time and constants meet in float64, and the user of the result rounds it once.
+    if (expansion->scene->type == TYPE_F32 &&
+        !expression_uses(expressions, demand.expression, USES_FIELD | USES_NOISE) &&
+        expression_node(expressions, demand.expression).operand[0])
+        demand.mode |= MODE_WIDE;
     Node key = {.operand = {demand.expression}, .slot = demand.mode};
     memcpy(key.offset, demand.offset, sizeof key.offset);
     NodeId id = graph_add(&expansion->demands, key);
@@ -76,6 +83,8 @@ static NodeId attempt_chain(Expansion *expansion, Demand demand) {
     Chain chain;
     chain_collect(&lowering->expressions, demand.expression, real_type(expansion, demand), &chain);
     lowering->work += expression_facts(&lowering->expressions, demand.expression).parts;
+    if (chain.lost_weight != 0)
+        expansion->lost_factor = chain.lost_weight;
     bool ready = true;
     for (Link *link = chain.links; link < chain.links + chain.count; link++) {
         link->value = require_moved(expansion, demand, link->expression, link->offset);
@@ -112,7 +121,10 @@ static NodeId attempt_filter(Expansion *expansion, Demand demand, const Node *no
     NodeId operand = require_moved(expansion, demand, node->operand[0], node->offset);
     if (!operand)
         return NO_NODE;
-    int slot = filter_slot(lowering, &lowering->expressions.stencils[node->slot], type);
+    Stencil *stencil = &lowering->expressions.stencils[node->slot];
+    if (stencil->largest > 1 && type_loses(type, stencil->largest))
+        expansion->lost_factor = stencil->largest;
+    int slot = filter_slot(lowering, stencil, type);
     if (lowering->filters[slot].tap_count == 0)
         return typed_number(&lowering->typed, 0);
     operand = typed_as(&lowering->typed, operand, type);
@@ -134,13 +146,21 @@ static NodeId attempt_reduction(Expansion *expansion, Demand demand, const Node 
     return typed_add(&lowering->typed, (Node){.op = OP_SCALAR, .type = TYPE_F64, .slot = scalar});
 }
 
+static void check_factors(Expansion *expansion, Demand demand, const Node *node) {
+    const Expressions *expressions = &expansion->lowering->expressions;
+    if ((node->op != OP_MULTIPLY && node->op != OP_DIVIDE) ||
+        !expression_uses(expressions, demand.expression, USES_FIELD))
+        return;
+    for (int i = 0; i < 2; i++) {
+        Node factor = expression_node(expressions, node->operand[i]);
+        if (factor.op == OP_CONSTANT && type_loses(real_type(expansion, demand), factor.real))
+            expansion->lost_factor = factor.real;
+    }
+}
+
 static NodeId attempt_arithmetic(Expansion *expansion, Demand demand, const Node *node) {
     Lowering *lowering = expansion->lowering;
     Typed *typed = &lowering->typed;
-    // A test of indices is exact at sizes that float32 cannot count.
-    if (op_gives_truth(node->op) &&
-        !expression_uses(&lowering->expressions, demand.expression, USES_CELL & ~USES_INDEX))
-        demand.mode |= MODE_WIDE;
     NodeId operands[MAX_OPERANDS] = {0};
     bool ready = true;
     for (int i = MAX_OPERANDS - 1; i >= 0; i--) {
@@ -153,7 +173,9 @@ static NodeId attempt_arithmetic(Expansion *expansion, Demand demand, const Node
     Type real = real_type(expansion, demand);
     bool sums = node->op == OP_ADD || node->op == OP_SUBTRACT;
     if (sums && expansion->scene->fuses && !(demand.mode & MODE_WIDE))
-        return algebra_fused_sum(typed, node->op, real, operands[0], operands[1]);
+        return algebra_fused_sum(typed, node->op, real, typed_narrow(typed, operands[0], real),
+                                 typed_narrow(typed, operands[1], real));
+    check_factors(expansion, demand, node);
     if (node->op == OP_POW && !(demand.mode & MODE_HOST))
         return algebra_power(typed, real, operands[0], operands[1]);
     if (node->op == OP_HYPOT && !(demand.mode & MODE_HOST))
@@ -217,6 +239,13 @@ static Status expand_root(Expansion *expansion, Root root, NodeId *value) {
         NodeId result = attempt(expansion, demand);
         expansion->results[id] = result;
     }
+    if (expansion->lost_factor != 0)
+        return source_error(root.source, NOWHERE, lowering->error,
+                            "a field here has the constant factor or divisor %Lg, which is %s in "
+                            "float32: choose units that bring it nearer to 1, or set precision = "
+                            "\"float64\"",
+                            expansion->lost_factor,
+                            fabsl(expansion->lost_factor) < 1 ? "0" : "infinite");
     *value = require(expansion, whole);
     return STATUS_OK;
 }

@@ -40,6 +40,51 @@ static bool has_exact_reciprocal(const Expressions *expressions, ExprId id) {
            abs(exponent) < 120;
 }
 
+// A mask times an amplitude, such as a point source. The mask is a test of position, and the
+// amplitude is the same in every cell. An absent part is 1.
+typedef struct {
+    ExprId mask, amplitude;
+} Masked;
+
+static bool is_mask(const Expressions *expressions, ExprId id) {
+    return expression_facts(expressions, id).is_truth &&
+           expression_uses(expressions, id, USES_CELL) &&
+           !expression_uses(expressions, id, USES_FIELD | USES_NOISE);
+}
+
+static bool split_masked(const Expressions *expressions, ExprId id, Masked *parts) {
+    Node node = expression_node(expressions, id);
+    if (!expression_uses(expressions, id, USES_CELL))
+        *parts = (Masked){.amplitude = id};
+    else if (is_mask(expressions, id))
+        *parts = (Masked){.mask = id};
+    else if (node.op == OP_MULTIPLY && is_mask(expressions, node.operand[0]) &&
+             !expression_uses(expressions, node.operand[1], USES_CELL))
+        *parts = (Masked){node.operand[0], node.operand[1]};
+    else
+        return false;
+    return true;
+}
+
+// Keeps a product of masks and amplitudes as one of each, so that a cell does one multiplication.
+// As a mask is 0 or 1, that changes no rounding. Gives NO_NODE for any other operation.
+static ExprId regroup_masked(Expressions *expressions, Op op, ExprId a, ExprId b) {
+    Masked left, right;
+    if ((op != OP_MULTIPLY && op != OP_DIVIDE && op != OP_NEGATE) ||
+        !split_masked(expressions, a, &left) || !split_masked(expressions, b, &right) ||
+        !(left.mask || right.mask) || (op == OP_DIVIDE && right.mask) ||
+        (op == OP_NEGATE && !left.amplitude))
+        return NO_NODE;
+    ExprId one = expression_number(expressions, 1), mask = left.mask ? left.mask : right.mask;
+    if (left.mask && right.mask)
+        mask = expression_binary(expressions, OP_AND, left.mask, right.mask);
+    ExprId amplitude = expression_binary(expressions, op, left.amplitude ? left.amplitude : one,
+                                         right.amplitude || !b ? right.amplitude : one);
+    if (amplitude == one)
+        return mask;
+    return expression_add(expressions, (Node){.op = OP_MULTIPLY, .operand = {mask, amplitude}});
+}
+
 ExprId expression_apply(Expressions *expressions, Op op, ExprId a, ExprId b, ExprId c) {
     if (op == OP_SELECT || op == OP_NOT || op == OP_AND || op == OP_OR)
         a = expression_truth(expressions, a);
@@ -56,7 +101,8 @@ ExprId expression_apply(Expressions *expressions, Op op, ExprId a, ExprId b, Exp
     if (expression_is_constant(expressions, a) && (!b || expression_is_constant(expressions, b)))
         return expression_number(expressions, op_fold(op, expression_node(expressions, a).real,
                                                       expression_node(expressions, b).real, 0));
-    return expression_add(expressions, (Node){.op = op, .operand = {a, b, c}});
+    ExprId masked = regroup_masked(expressions, op, a, b);
+    return masked ? masked : expression_add(expressions, (Node){.op = op, .operand = {a, b, c}});
 }
 
 ExprId expression_field(Expressions *expressions, int field) {
@@ -85,6 +131,7 @@ int expression_add_stencil(Expressions *expressions, Stencil stencil) {
     for (int i = 0; i < stencil.filter.tap_count; i++) {
         const int32_t *offset = stencil.filter.taps[i].offset;
         stencil.sum += stencil.filter.taps[i].weight;
+        stencil.largest = fmax(stencil.largest, fabs(stencil.filter.taps[i].weight));
         for (int axis = 0; axis < AXES; axis++) {
             stencil.low[axis] = i ? least(stencil.low[axis], offset[axis]) : offset[axis];
             stencil.high[axis] = i ? greatest(stencil.high[axis], offset[axis]) : offset[axis];

@@ -51,7 +51,7 @@ enum {
 typedef struct {
     Filter filter;             // in memory order
     int low[AXES], high[AXES]; // its extreme offsets
-    double sum;                // of its weights
+    double sum, largest;       // of its weights, and of their sizes
     int derivative;            // 1 or 2, or 0 for a user's table
     int axis;                  // of a derivative
     int filters[2]; // 1 + its index among the program's float64 and float32 filters, or 0

@@ -7,6 +7,9 @@
 // Up to here, ints and float64 agree.
 static const double largest_whole = 0x1p53;
 
+// Bounds the search of a tree of selects.
+enum { MOST_NESTED_CHOICES = 6 };
+
 double op_fold(Op op, double a, double b, double c) {
     if (op == OP_NOT || op == OP_AND || op == OP_OR) {
         Value truths[MAX_OPERANDS] = {{.integer = a != 0}, {.integer = b != 0}};
@@ -56,6 +59,59 @@ bool typed_is_constant(const Typed *typed, NodeId id, double *value) {
     return node.op == OP_CONSTANT;
 }
 
+bool type_loses(Type type, long double value) {
+    float single = (float)value;
+    return type == TYPE_F32 && value != 0 && isfinite(value) && (single == 0 || isinf(single));
+}
+
+// Whether a float64 node is an int or a truth of at most this size.
+static bool is_small_whole(const Typed *typed, NodeId id, double size) {
+    Node node = typed_node(typed, id);
+    Range range = typed->ranges[node.operand[0]];
+    return node.op == OP_CAST && (typed_node(typed, node.operand[0]).type == TYPE_BOOL ||
+                                  (range.whole && fmax(-range.low, range.high) <= size));
+}
+
+static bool fits_float32(const Typed *typed, NodeId id) {
+    Node node = typed_node(typed, id);
+    return id == NO_NODE || is_small_whole(typed, id, 0x1p24) ||
+           (node.op == OP_CONSTANT && (float)node.real == node.real);
+}
+
+static bool is_amplitude(const Typed *typed, NodeId id) {
+    Node node = typed_node(typed, id);
+    return node.op == OP_CLOCK || (node.op == OP_CONSTANT && isfinite((float)node.real));
+}
+
+// Whether rounding a float64 node's operands and computing in float32 gives its rounded value, and
+// leaves a cell nothing to compute in float64. Rounding twice is harmless after one basic
+// operation, since float64 has more than twice the digits (Figueroa, 1995).
+static bool computes_in_float32(const Typed *typed, NodeId id, int depth) {
+    Node node = typed_node(typed, id);
+    NodeId a = node.operand[0], b = node.operand[1];
+    switch (node.op) {
+    case OP_SELECT:
+        for (const NodeId *branch = node.operand + 1; branch < node.operand + 3; branch++)
+            if (typed_node(typed, *branch).operand[0] && !fits_float32(typed, *branch) &&
+                !(depth > 0 && computes_in_float32(typed, *branch, depth - 1)))
+                return false;
+        return true;
+    case OP_MULTIPLY:
+        return (is_small_whole(typed, a, 1) && is_amplitude(typed, b)) ||
+               (is_small_whole(typed, b, 1) && is_amplitude(typed, a)) ||
+               (fits_float32(typed, a) && fits_float32(typed, b));
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_DIVIDE:
+    case OP_SQRT: return fits_float32(typed, a) && fits_float32(typed, b);
+    default: return false;
+    }
+}
+
+NodeId typed_narrow(Typed *typed, NodeId id, Type real) {
+    return typed_node(typed, id).type == TYPE_F64 ? typed_as(typed, id, real) : id;
+}
+
 NodeId typed_as(Typed *typed, NodeId id, Type type) {
     if (id == NO_NODE || typed_node(typed, id).type == type)
         return id;
@@ -69,6 +125,13 @@ NodeId typed_as(Typed *typed, NodeId id, Type type) {
     if (node.op == OP_CAST &&
         (node.type != TYPE_F32 || typed_node(typed, node.operand[0]).type == TYPE_BOOL))
         return typed_as(typed, node.operand[0], type);
+    if (type == TYPE_F32 && node.type == TYPE_F64 &&
+        computes_in_float32(typed, id, MOST_NESTED_CHOICES)) {
+        node.type = type;
+        for (int i = node.op == OP_SELECT; i < MAX_OPERANDS; i++)
+            node.operand[i] = typed_as(typed, node.operand[i], type);
+        return typed_add(typed, node);
+    }
     return add_with_range(typed, (Node){.op = OP_CAST, .type = type, .operand = {id}},
                           type == TYPE_INT ? typed->ranges[id] : (Range){0});
 }

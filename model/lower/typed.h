@@ -32,6 +32,12 @@ NodeId typed_counter(Typed *typed, Op op, int slot, double bound);
 NodeId typed_number(Typed *typed, double value);
 NodeId typed_as(Typed *typed, NodeId id, Type type);
 
+// Rounds a float64 node if `real` is float32. Bools and ints stay as they are.
+NodeId typed_narrow(Typed *typed, NodeId id, Type real);
+
+// Whether a finite number that is not 0 rounds to 0 or infinity in float32, if that is the type.
+bool type_loses(Type type, long double value);
+
 // `real` is the type to compute in, where ints will not do.
 NodeId typed_apply(Typed *typed, Op op, Type real, NodeId a, NodeId b, NodeId c);
 

@@ -144,6 +144,41 @@ static void functions_of_time_are_clock_columns(void **state) {
     assert_true(program.exact);
 }
 
+static int count_wide_operations(void) {
+    int count = 0, found = 0;
+    NodeId *needed =
+        graph_needed(&program.graph, &program.step.stages[0].map.stores[0].value, 1, true, &count);
+    for (int i = 0; i < count; i++)
+        found += node(needed[i])->type == TYPE_F64 && node(needed[i])->operand[0];
+    free(needed);
+    return found;
+}
+
+static void functions_of_position_are_rounded_once(void **state) {
+    (void)state;
+    lower(PLANE STEPS "update = \"u = u * exp(-0.3 * (x - 0.1*t) * y)\";");
+    const Node *factor = node(first_value()->operand[1]);
+    assert_int_equal(factor->op, OP_CAST);
+    assert_int_equal(node(factor->operand[0])->op, OP_EXP);
+    assert_int_equal(node(factor->operand[0])->type, TYPE_F64);
+}
+
+static void masked_amplitudes_need_no_float64(void **state) {
+    (void)state;
+#define ADDING(term) PLANE STEPS "update = \"u = u[1] + " term "\";"
+    static const char *const configs[] = {
+        ADDING("(ix == 3 && iy == 4) * sin(t)"),
+        ADDING("v * (-0.3 * (ix == 3) * (iy == 4) * sin(t) * exp(-t) / 7)"),
+        ADDING("((ix == 3) - (ix == 4)) * sin(t)"),
+        ADDING("(ix < 3 ? 0.1 : iy < 4 ? sin(t) : 0.3)"),
+        ADDING("v * x + ix / nx"),
+    };
+    for (size_t i = 0; i < COUNT_OF(configs); i++) {
+        lower(configs[i]);
+        assert_int_equal(count_wide_operations(), 0);
+    }
+}
+
 static void small_loops_are_unrolled(void **state) {
     (void)state;
     lower(PLANE STEPS "update = { repeat = 4; update = (\"u = v[1]\", \"v = u[1]\"); };");
@@ -228,6 +263,8 @@ int main(void) {
         cmocka_unit_test(other_divisions_are_true_ones),
         cmocka_unit_test(index_tests_stay_in_ints),
         cmocka_unit_test(functions_of_time_are_clock_columns),
+        cmocka_unit_test(functions_of_position_are_rounded_once),
+        cmocka_unit_test(masked_amplitudes_need_no_float64),
         cmocka_unit_test(small_loops_are_unrolled),
         cmocka_unit_test(runge_kutta_needs_few_fields_and_views),
         cmocka_unit_test(standard_series_take_two_stages),

@@ -1,5 +1,7 @@
 #include "model/lower.h"
 
+#include "model/lower/array_sources.h"
+#include "model/lower/bind.h"
 #include "model/lower/boundary.h"
 #include "model/lower/domain.h"
 #include "model/lower/equations.h"
@@ -7,7 +9,6 @@
 #include "model/lower/records.h"
 #include "model/lower/settings.h"
 #include "model/lower/symbols.h"
-#include "model/lower/tables.h"
 #include "model/lower/update.h"
 #include "model/lower/walls.h"
 
@@ -27,7 +28,7 @@ static void add_state_fields(Lowering *lowering) {
 static Status bind_definitions(Lowering *lowering) {
     const NamedFormulas *definitions = &lowering->model->definitions;
     for (int i = 0; i < definitions->count; i++)
-        TRY(symbols_resolve(lowering, symbols_named(lowering, definitions->items[i].name)));
+        TRY(bind_symbol(lowering, symbols_named(lowering, definitions->items[i].name)));
     return STATUS_OK;
 }
 
@@ -66,10 +67,10 @@ static Status lower_model(Lowering *lowering) {
     TRY(domain_check(lowering));
     TRY(symbols_declare(lowering));
     add_state_fields(lowering);
-    TRY(boundary_settle(lowering));
-    TRY(domain_settle(lowering));
+    TRY(boundary_resolve(lowering));
+    TRY(domain_resolve(lowering));
     lowering->grid_known = true;
-    TRY(tables_bind(lowering));
+    TRY(array_sources_bind(lowering));
     TRY(bind_definitions(lowering));
     TRY(domain_schedule(lowering));
     TRY(walls_bind(lowering));
@@ -101,12 +102,11 @@ Status model_lower(const Model *model, const DataReader *reader, const Notes *no
                          .typed = {.graph = &program->graph}};
     Status status = lower_model(&lowering);
     symbols_free(lowering.symbols);
-    walls_free(lowering.walls);
     expressions_free(&lowering.expressions);
     arena_free(&lowering.scratch);
-    void *arrays[] = {lowering.typed.ranges, lowering.roots,    lowering.fields,
-                      lowering.filters,      lowering.matrices, lowering.clock,
-                      lowering.series,       lowering.settings, lowering.column_of_node};
+    void *arrays[] = {lowering.typed.ranges,   lowering.roots, lowering.fields, lowering.filters,
+                      lowering.matrices,       lowering.clock, lowering.series, lowering.settings,
+                      lowering.column_of_node, lowering.views};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return status;

@@ -27,7 +27,7 @@ static Status check_axes(Lowering *lowering, const ModelBoundary *boundary) {
     return STATUS_OK;
 }
 
-static Status settle_axis(Lowering *lowering, int axis) {
+static Status resolve_axis(Lowering *lowering, int axis) {
     const Model *model = lowering->model;
     const Wall *first = boundary_wall(model, 0, axis, 0);
     bool periodic = lowering->program->grid.periodic[axis] = first->kind == WALL_PERIODIC;
@@ -49,13 +49,13 @@ static Status settle_axis(Lowering *lowering, int axis) {
     return STATUS_OK;
 }
 
-Status boundary_settle(Lowering *lowering) {
+Status boundary_resolve(Lowering *lowering) {
     const Model *model = lowering->model;
     TRY(check_axes(lowering, &model->boundary));
     for (int field = 0; field < model->field_count; field++)
         TRY(check_axes(lowering, &model->fields[field].boundary));
     for (int axis = 0; axis < lowering->program->grid.dimensions; axis++)
-        TRY(settle_axis(lowering, axis));
+        TRY(resolve_axis(lowering, axis));
     return STATUS_OK;
 }
 

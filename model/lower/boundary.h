@@ -8,7 +8,7 @@
 const Wall *boundary_wall(const Model *model, int field, int axis, int side);
 
 // Checks the kinds against the grid's axes and centring, and finds the periodic axes.
-MUST_CHECK Status boundary_settle(Lowering *lowering);
+MUST_CHECK Status boundary_resolve(Lowering *lowering);
 
 // Appends a field's boundary in words, with formulas in their canonical form.
 void boundary_describe(const Lowering *lowering, int field, Text *words);

@@ -2,8 +2,8 @@
 
 #include "base/spelling.h"
 #include "model/arithmetic.h"
+#include "model/lower/arrays.h"
 #include "model/lower/symbols.h"
-#include "model/lower/tables.h"
 #include "model/ops.h"
 
 #include <string.h>
@@ -85,7 +85,7 @@ static Status bind_derivative(const Site *site, const Function *function, ExprId
     Lowering *lowering = site->lowering;
     Expressions *expressions = &lowering->expressions;
     if (function->b >= expressions->grid->dimensions)
-        return bind_missing_axis(lowering, site->source, site->item, function->b);
+        return site_missing_axis(lowering, site->source, site->item, function->b);
     TRY(site_check_movable(site));
     int64_t order = 2;
     if (site->item->operand_count == 2)
@@ -117,13 +117,13 @@ static Status named_argument(const Site *site, SymbolKind kind, const char *want
     return STATUS_OK;
 }
 
-// `a` tells whether the table is flipped.
+// `a` tells whether the array is flipped.
 static Status bind_filter(const Site *site, const Function *function, ExprId *value) {
     Symbol *array = NULL;
     TRY(named_argument(site, SYMBOL_ARRAY, "an array", &array));
     TRY(site_check_movable(site));
     int slot = 0;
-    TRY(tables_stencil(site, array->index, function->a, &slot));
+    TRY(arrays_stencil(site, array->index, function->a, &slot));
     *value = expression_stencil(&site->lowering->expressions, slot, site->operands[0]);
     return STATUS_OK;
 }
@@ -260,9 +260,9 @@ static bool find(const char *name, size_t length, Function *function) {
     return false;
 }
 
-bool calls_exists(const char *name) {
+bool calls_exists(const Source *source, const Item *name) {
     Function function;
-    return find(name, strlen(name), &function);
+    return find(source->text + name->at, (size_t)name->length, &function);
 }
 
 bool calls_takes_name(const Source *source, int at) {
@@ -325,6 +325,6 @@ Status calls_bind(const Site *site, ExprId *value) {
     bool pointwise = function->bind == bind_plain || function->bind == bind_clamp ||
                      (function->bind == bind_reduction && count == 2);
     if (!pointwise && !site->lowering->grid_known)
-        return bind_needs_constant(site->lowering, site->source, item);
+        return site_needs_constant(site->lowering, site->source, item);
     return function->bind(site, function, value);
 }

@@ -2,9 +2,9 @@
 #ifndef CUSIM_MODEL_LOWER_CALLS_H
 #define CUSIM_MODEL_LOWER_CALLS_H
 
-#include "model/lower/bind.h"
+#include "model/lower/site.h"
 
-bool calls_exists(const char *name);
+bool calls_exists(const Source *source, const Item *name);
 
 // Whether the name at item `at` is an argument that has no value of its own: a filter's array, or
 // the series of previous().

@@ -85,13 +85,13 @@ static Status attach_formulas(Lowering *lowering) {
                           &symbols_named(lowering, "dt")->source);
 }
 
-static Status settle_grid(Lowering *lowering) {
+static Status resolve_grid(Lowering *lowering) {
     const Model *model = lowering->model;
     Grid *grid = &lowering->program->grid;
     double cells = 1;
     for (int axis = 0; axis < grid->dimensions; axis++) {
-        TRY(symbols_resolve(lowering, axis_symbol(lowering, 'n', axis)));
-        TRY(symbols_resolve(lowering, axis_symbol(lowering, 'd', axis)));
+        TRY(bind_symbol(lowering, axis_symbol(lowering, 'n', axis)));
+        TRY(bind_symbol(lowering, axis_symbol(lowering, 'd', axis)));
         TRY(bind_constant(lowering, for_axis(&model->origin, axis), "grid.origin",
                           &grid->origin[axis]));
         cells *= (double)grid->size[axis];
@@ -103,13 +103,13 @@ static Status settle_grid(Lowering *lowering) {
                                      (double)type_size(lowering->program->precision));
 }
 
-static Status settle_parameters(Lowering *lowering) {
+static Status resolve_parameters(Lowering *lowering) {
     const NamedFormulas *named = &lowering->model->parameters;
     Program *program = lowering->program;
     Parameter *parameters = arena_new(&program->arena, (size_t)named->count, sizeof *parameters);
     for (int i = 0; i < named->count; i++) {
         Symbol *symbol = symbols_named(lowering, named->items[i].name);
-        TRY(symbols_resolve(lowering, symbol));
+        TRY(bind_symbol(lowering, symbol));
         parameters[i] = (Parameter){lowering_keep(lowering, symbol->name),
                                     expression_node(&lowering->expressions, symbol->value).real};
     }
@@ -118,12 +118,12 @@ static Status settle_parameters(Lowering *lowering) {
     return STATUS_OK;
 }
 
-Status domain_settle(Lowering *lowering) {
+Status domain_resolve(Lowering *lowering) {
     const Model *model = lowering->model;
     TRY(attach_formulas(lowering));
-    TRY(settle_grid(lowering));
-    TRY(settle_parameters(lowering));
-    TRY(symbols_resolve(lowering, symbols_named(lowering, "dt")));
+    TRY(resolve_grid(lowering));
+    TRY(resolve_parameters(lowering));
+    TRY(bind_symbol(lowering, symbols_named(lowering, "dt")));
     TRY(bind_constant(lowering, &model->time.start, "time.start",
                       &lowering->program->schedule.start));
     int64_t seed = 0;
@@ -142,7 +142,7 @@ static Status count_steps(Lowering *lowering, Schedule *schedule) {
     double end = 0;
     TRY(bind_constant(lowering, end_formula, "time.end", &end));
     double exact = (end - schedule->start) / schedule->dt;
-    bool whole = bind_nearly_whole(exact);
+    bool whole = site_nearly_whole(exact);
     double steps = whole ? round(exact) : ceil(exact);
     if (exact < 0 && !(whole && steps == 0))
         return error_at(lowering->error, end_formula->place,
@@ -162,7 +162,7 @@ static Status count_steps(Lowering *lowering, Schedule *schedule) {
     return STATUS_OK;
 }
 
-static Status settle_intervals(Lowering *lowering, Schedule *schedule) {
+static Status resolve_intervals(Lowering *lowering, Schedule *schedule) {
     const Model *model = lowering->model;
     TRY(bind_whole(lowering, &model->output.every, "output.every", 1, LARGEST_WHOLE,
                    &schedule->frame_every));
@@ -179,7 +179,7 @@ static Status settle_intervals(Lowering *lowering, Schedule *schedule) {
     Source minutes = {.setting = "checkpoint.minutes", .place = model->checkpoint.minutes.place};
     schedule->keep_checkpoint = model->checkpoint.present;
     schedule->allow_nonfinite = model->diagnostics.allow_nonfinite;
-    return bind_check_positive(lowering, &minutes, schedule->checkpoint_minutes);
+    return site_check_positive(lowering, &minutes, schedule->checkpoint_minutes);
 }
 
 Status domain_schedule(Lowering *lowering) {
@@ -192,7 +192,7 @@ Status domain_schedule(Lowering *lowering) {
     }
     lowering->role = ROLE_SCHEDULE;
     TRY(count_steps(lowering, &program->schedule));
-    TRY(settle_intervals(lowering, &program->schedule));
+    TRY(resolve_intervals(lowering, &program->schedule));
     lowering->role = ROLE_MODEL;
     return STATUS_OK;
 }

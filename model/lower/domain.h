@@ -8,7 +8,7 @@
 MUST_CHECK Status domain_check(Lowering *lowering);
 
 // Works out the grid, dt, the start, the seed and the parameters, in the order that they need.
-MUST_CHECK Status domain_settle(Lowering *lowering);
+MUST_CHECK Status domain_resolve(Lowering *lowering);
 
 // Works out the number of steps, the intervals and the stride.
 MUST_CHECK Status domain_schedule(Lowering *lowering);

@@ -22,13 +22,13 @@ static void store(System *system, int field, Root value) {
 
 // Every stage but the first, which is at the start of the step, reads the stage fields.
 static Status finish_stage(System *system, double time_offset) {
-    Scene scene = {.type = system->lowering->program->precision,
-                   .fuses = true,
-                   .time_offset = time_offset,
-                   .stage_fields = time_offset > 0 ? system->stage_fields : NULL};
+    Context context = {.type = system->lowering->program->precision,
+                       .fuses = true,
+                       .time_offset = time_offset,
+                       .stage_fields = time_offset > 0 ? system->stage_fields : NULL};
     int count = system->store_count;
     system->store_count = 0;
-    return expand_stores(system->lowering, &scene, system->fields, system->values, count,
+    return expand_stores(system->lowering, &context, system->fields, system->values, count,
                          system->stages);
 }
 

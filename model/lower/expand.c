@@ -1,8 +1,7 @@
 #include "model/lower/expand.h"
 
 #include "model/lower/algebra.h"
-#include "model/lower/chain.h"
-#include "model/lower/leaves.h"
+#include "model/lower/linear_sum.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -29,7 +28,7 @@ typedef struct {
 // an operand stacks the demand for it, and is made again later.
 typedef struct {
     Lowering *lowering;
-    const Scene *scene;
+    const Context *context;
     Graph demands;   // used as a set: each node is one Demand
     NodeId *results; // by demand
     int result_count;
@@ -49,7 +48,7 @@ static NodeId require(Expansion *expansion, Demand demand) {
                           .mode = MODE_WIDE | (reduction ? 0 : demand.mode & MODE_HOST)};
     }
     // Position, time and constants meet in float64, and the user of the result rounds it once.
-    if (expansion->scene->type == TYPE_F32 &&
+    if (expansion->context->type == TYPE_F32 &&
         !expression_uses(expressions, demand.expression, USES_FIELD | USES_NOISE) &&
         expression_node(expressions, demand.expression).operand[0])
         demand.mode |= MODE_WIDE;
@@ -75,24 +74,25 @@ static NodeId require_moved(Expansion *expansion, Demand demand, ExprId expressi
 }
 
 static Type real_type(const Expansion *expansion, Demand demand) {
-    return demand.mode & MODE_WIDE ? TYPE_F64 : expansion->scene->type;
+    return demand.mode & MODE_WIDE ? TYPE_F64 : expansion->context->type;
 }
 
-static NodeId attempt_chain(Expansion *expansion, Demand demand) {
+static NodeId attempt_linear_sum(Expansion *expansion, Demand demand) {
     Lowering *lowering = expansion->lowering;
-    Chain chain;
-    chain_collect(&lowering->expressions, demand.expression, real_type(expansion, demand), &chain);
+    LinearSum linear;
+    linear_sum_collect(&lowering->expressions, demand.expression, real_type(expansion, demand),
+                       &linear);
     lowering->work += expression_facts(&lowering->expressions, demand.expression).parts;
-    if (chain.lost_weight != 0)
-        expansion->lost_factor = chain.lost_weight;
+    if (linear.lost_weight != 0)
+        expansion->lost_factor = linear.lost_weight;
     bool ready = true;
-    for (Link *link = chain.links; link < chain.links + chain.count; link++) {
-        link->value = require_moved(expansion, demand, link->expression, link->offset);
-        ready &= link->value != NO_NODE;
+    for (Term *term = linear.terms; term < linear.terms + linear.count; term++) {
+        term->value = require_moved(expansion, demand, term->expression, term->offset);
+        ready &= term->value != NO_NODE;
     }
     NodeId sum =
-        ready ? chain_emit(&chain, &lowering->typed, real_type(expansion, demand)) : NO_NODE;
-    free(chain.links);
+        ready ? linear_sum_emit(&linear, &lowering->typed, real_type(expansion, demand)) : NO_NODE;
+    free(linear.terms);
     return sum;
 }
 
@@ -172,7 +172,7 @@ static NodeId attempt_arithmetic(Expansion *expansion, Demand demand, const Node
         return NO_NODE;
     Type real = real_type(expansion, demand);
     bool sums = node->op == OP_ADD || node->op == OP_SUBTRACT;
-    if (sums && expansion->scene->fuses && !(demand.mode & MODE_WIDE))
+    if (sums && expansion->context->fuses && !(demand.mode & MODE_WIDE))
         return algebra_fused_sum(typed, node->op, real, typed_narrow(typed, operands[0], real),
                                  typed_narrow(typed, operands[1], real));
     check_factors(expansion, demand, node);
@@ -196,7 +196,7 @@ static NodeId attempt(Expansion *expansion, Demand demand) {
     if (!node.operand[0]) {
         Position position = {.in_filter = demand.mode & MODE_IN_FILTER};
         memcpy(position.offset, demand.offset, sizeof position.offset);
-        return leaves_node(lowering, expansion->scene, &node, position,
+        return leaves_node(lowering, expansion->context, &node, position,
                            real_type(expansion, demand));
     }
     switch ((int)node.op) {
@@ -204,11 +204,11 @@ static NodeId attempt(Expansion *expansion, Demand demand) {
     case EXPR_SHIFT: return require_moved(expansion, demand, node.operand[0], node.offset);
     case EXPR_REDUCE: return attempt_reduction(expansion, demand, &node);
     case EXPR_STENCIL:
-        return facts.linear ? attempt_chain(expansion, demand)
+        return facts.linear ? attempt_linear_sum(expansion, demand)
                             : attempt_filter(expansion, demand, &node);
     default:
-        return facts.spread ? attempt_chain(expansion, demand)
-                            : attempt_arithmetic(expansion, demand, &node);
+        return facts.reads_neighbours ? attempt_linear_sum(expansion, demand)
+                                      : attempt_arithmetic(expansion, demand, &node);
     }
 }
 
@@ -222,7 +222,7 @@ static Status too_many_operations(Lowering *lowering, const Source *source) {
 static Status expand_root(Expansion *expansion, Root root, NodeId *value) {
     Lowering *lowering = expansion->lowering;
     Demand whole = {.expression = root.expression,
-                    .mode = expansion->scene->on_host ? MODE_HOST : 0};
+                    .mode = expansion->context->on_host ? MODE_HOST : 0};
     require(expansion, whole);
     while (expansion->depth > 0) {
         NodeId id = expansion->stack[expansion->depth - 1];
@@ -265,10 +265,10 @@ static int64_t count_operations(const Expansion *expansion, const NodeId *values
     return operations;
 }
 
-Status expand_roots(Lowering *lowering, const Scene *scene, const Root *roots, int count, Type type,
-                    NodeId *values, Stages *stages) {
+Status expand_roots(Lowering *lowering, const Context *context, const Root *roots, int count,
+                    Type type, NodeId *values, Stages *stages) {
     Status status = STATUS_OK;
-    Expansion expansion = {.lowering = lowering, .scene = scene};
+    Expansion expansion = {.lowering = lowering, .context = context};
     int costliest = 0;
     int64_t most_work = 0;
     for (int i = 0; i < count; i++) {
@@ -292,11 +292,11 @@ done:
     return status;
 }
 
-Status expand_stores(Lowering *lowering, const Scene *scene, const int *fields, const Root *values,
-                     int count, Stages *stages) {
+Status expand_stores(Lowering *lowering, const Context *context, const int *fields,
+                     const Root *values, int count, Stages *stages) {
     Program *program = lowering->program;
     NodeId *nodes = arena_new(&lowering->scratch, (size_t)count, sizeof *nodes);
-    TRY(expand_roots(lowering, scene, values, count, program->precision, nodes, stages));
+    TRY(expand_roots(lowering, context, values, count, program->precision, nodes, stages));
     Store *stores = arena_new(&program->arena, (size_t)count, sizeof *stores);
     for (int i = 0; i < count; i++)
         stores[i] = (Store){fields[i], nodes[i]};

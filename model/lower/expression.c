@@ -1,7 +1,6 @@
 #include "model/lower/expression.h"
 
 #include "base/numbers.h"
-#include "model/lower/facts.h"
 #include "model/lower/typed.h"
 
 #include <math.h>

@@ -3,87 +3,7 @@
 #ifndef CUSIM_MODEL_LOWER_EXPRESSION_H
 #define CUSIM_MODEL_LOWER_EXPRESSION_H
 
-#include "model/program.h"
-
-// An expression is a Node of a graph of its own. Arithmetic, OP_CONSTANT (`real`), OP_STEP,
-// OP_UNIFORM and OP_NORMAL (`integer` is the key) mean what they do in a program. So does OP_INDEX
-// if `integer` is set; otherwise it is the user's index, which wraps, and stops at a wall.
-typedef NodeId ExprId;
-
-enum {
-    EXPR_FIELD = OP_COUNT, // field `slot`; a Runge-Kutta stage stands in for it unless `integer`
-    EXPR_COORDINATE,       // along axis `slot`
-    EXPR_TIME,
-    EXPR_PREVIOUS, // of series `slot`
-    EXPR_SHIFT,    // the operand at the cell + `offset`
-    EXPR_STENCIL,  // Expressions.stencils[slot] over the operand
-    EXPR_REDUCE,   // offset[0] is the ReductionKind, `slot` the Region, `integer` a cell's number
-    EXPR_MARK,     // the operand, kept whole, with the uses in `slot`; it is series `integer` - 1
-};
-
-enum {
-    // A reduction hides these.
-    USES_IX = 1 << 0, // and the next two bits for iy and iz
-    USES_COORDINATE = 1 << 3,
-    USES_FIELD = 1 << 4,
-    USES_NOISE = 1 << 5,
-    USES_RAW_COORDINATE = 1 << 6, // not through a rounding or a test
-    USES_DDX = 1 << 7,            // and the next two bits for ddy and ddz
-    // And passes these on.
-    USES_GRID = 1 << 10, // its walls or neighbours, which a table's value lacks
-    USES_TIME = 1 << 11,
-    USES_REDUCTION = 1 << 12,
-    USES_SERIES = 1 << 13,
-    USES_PREVIOUS = 1 << 14,
-    USES_PREVIOUS_IN_REDUCTION = 1 << 15,
-    USES_DECOUPLING = 1 << 16, // a first derivative of one on the same axis
-
-    USES_INDEX = 7 * USES_IX,
-    USES_CELL = USES_INDEX | USES_COORDINATE | USES_FIELD | USES_NOISE,
-    USES_SCALAR = USES_REDUCTION | USES_PREVIOUS,
-};
-
-enum {
-    LARGEST_WRITTEN_STENCIL = 128, // taps; a larger one stays a loop
-    LARGEST_SUM = 2048,            // parts that are collected at once, which keeps time linear
-};
-
-typedef struct {
-    Filter filter;             // in memory order
-    int low[AXES], high[AXES]; // its extreme offsets
-    double sum, largest;       // of its weights, and of their sizes
-    int derivative;            // 1 or 2, or 0 for a user's table
-    int axis;                  // of a derivative
-    int filters[2]; // 1 + its index among the program's float64 and float32 filters, or 0
-} Stencil;
-
-// What is known of an expression from its operands.
-typedef struct {
-    unsigned uses;
-    int low[AXES], high[AXES];   // the extreme offsets that it reads, if it uses the cell
-    int last_field, last_series; // 1 + the highest that it reads, or 0
-    int reduction_depth;
-    double loop_taps; // a cell, through the deepest nest of large stencils
-    bool is_truth;
-
-    // A linear expression is a sum, a constant multiple, a shift or a written-out stencil.
-    bool linear;
-    int parts;      // how many a collection of its terms visits
-    bool spread;    // it reads a field's neighbours through linear operations alone
-    bool sum;       // it has several terms
-    bool stencils;  // all of its terms come from stencils, so a divisor may join their weights
-    bool plain;     // its terms are fields and constants
-    int only_field; // 1 + the one field in a plain expression, or 0
-} Facts;
-
-typedef struct {
-    Graph graph;
-    Facts *facts;
-    int fact_count;
-    Stencil *stencils;
-    int stencil_count;
-    const Grid *grid;
-} Expressions;
+#include "model/lower/facts.h"
 
 ExprId expression_add(Expressions *expressions, Node node);
 ExprId expression_number(Expressions *expressions, double value);
@@ -98,28 +18,8 @@ int expression_add_stencil(Expressions *expressions, Stencil stencil);
 ExprId expression_stencil(Expressions *expressions, int slot, ExprId id);
 void expressions_free(Expressions *expressions);
 
-// Whether collecting the terms of linear expression `id` goes on into its operand.
-bool expression_opens(const Expressions *expressions, ExprId id, ExprId operand);
-
 static inline ExprId expression_binary(Expressions *expressions, Op op, ExprId a, ExprId b) {
     return expression_apply(expressions, op, a, b, NO_NODE);
-}
-
-// These two are copies, as the arrays move.
-static inline Node expression_node(const Expressions *expressions, ExprId id) {
-    return expressions->graph.nodes[id];
-}
-
-static inline Facts expression_facts(const Expressions *expressions, ExprId id) {
-    return expressions->facts[id];
-}
-
-static inline bool expression_uses(const Expressions *expressions, ExprId id, unsigned uses) {
-    return expressions->facts[id].uses & uses;
-}
-
-static inline bool expression_is_constant(const Expressions *expressions, ExprId id) {
-    return id != NO_NODE && expressions->graph.nodes[id].op == OP_CONSTANT;
 }
 
 #endif

@@ -117,10 +117,10 @@ bool expression_opens(const Expressions *expressions, ExprId id, ExprId operand)
     switch ((int)node.op) {
     // Copies of a nonlinear expression stay copies, which a kernel can compute once.
     case EXPR_SHIFT:
-    case EXPR_STENCIL: return facts->plain && (facts->spread || !facts->sum);
+    case EXPR_STENCIL: return facts->plain && (facts->reads_neighbours || !facts->sum);
     // Multiplying out k * (a - b) saves nothing, and loses digits when a is near b.
     case OP_MULTIPLY:
-    case OP_DIVIDE: return facts->spread || !facts->sum || facts->only_field;
+    case OP_DIVIDE: return facts->reads_neighbours || !facts->sum || facts->only_field;
     default: return true;
     }
 }
@@ -131,7 +131,7 @@ static void deduce_linear(const Expressions *expressions, ExprId id, Facts *fact
     bool stencil = (int)node.op == EXPR_STENCIL;
     facts->linear = facts->plain = facts->stencils = true;
     facts->sum = adds || stencil;
-    facts->spread = (stencil || (int)node.op == EXPR_SHIFT) && facts->uses & USES_FIELD;
+    facts->reads_neighbours = (stencil || (int)node.op == EXPR_SHIFT) && facts->uses & USES_FIELD;
     facts->parts = 1;
     for (int i = 0; i < 2 && node.operand[i]; i++) {
         const Facts *operand = &expressions->facts[node.operand[i]];
@@ -140,7 +140,7 @@ static void deduce_linear(const Expressions *expressions, ExprId id, Facts *fact
             continue;
         bool opens = expression_opens(expressions, id, node.operand[i]);
         facts->parts += copies(expressions, &node) * (opens ? operand->parts : 1);
-        facts->spread |= opens && operand->spread;
+        facts->reads_neighbours |= opens && operand->reads_neighbours;
         facts->sum |= opens && operand->sum;
         facts->stencils &= stencil || operand->stencils;
         facts->plain &= operand->plain;

@@ -17,8 +17,8 @@ static Status flush(Lowering *lowering, Batch *batch, Stages *stages) {
     batch->count = 0;
     if (count == 0)
         return STATUS_OK;
-    return expand_stores(lowering, &(Scene){.type = TYPE_F64}, batch->fields, batch->values, count,
-                         stages);
+    return expand_stores(lowering, &(Context){.type = TYPE_F64}, batch->fields, batch->values,
+                         count, stages);
 }
 
 Status initial_lower(Lowering *lowering, Stages *stages) {
@@ -32,10 +32,10 @@ Status initial_lower(Lowering *lowering, Stages *stages) {
             stages_add(stages, stage);
             continue;
         }
-        Purpose purpose = purpose_step;
-        purpose.fields_before = field;
+        Restriction restriction = restriction_step;
+        restriction.fields_before = field;
         Root value;
-        TRY(bind_formula(lowering, &named->initial, setting, &purpose, &value));
+        TRY(bind_formula(lowering, &named->initial, setting, &restriction, &value));
         lowering_add_root(lowering, value.expression, value.source);
         settings_add_source(lowering, value.source);
         if (expression_facts(&lowering->expressions, value.expression).last_field > batch.fields[0])

@@ -1,11 +1,11 @@
 #include "model/lower/leaves.h"
 
-#include "model/lower/walls.h"
+#include "model/lower/views.h"
 
 #include <math.h>
 
-static const Grid *grid_of(const Lowering *lowering, const Scene *scene) {
-    return scene->grid ? scene->grid : &lowering->program->grid;
+static const Grid *grid_of(const Lowering *lowering, const Context *context) {
+    return context->grid ? context->grid : &lowering->program->grid;
 }
 
 static NodeId with_number(Typed *typed, Op op, Type real, NodeId id, double number) {
@@ -23,15 +23,15 @@ static NodeId step_number(Typed *typed) {
 }
 
 // On a wall, the index is that of the outermost cell.
-static NodeId index_at(Lowering *lowering, const Scene *scene, int axis, Position position) {
+static NodeId index_at(Lowering *lowering, const Context *context, int axis, Position position) {
     Typed *typed = &lowering->typed;
-    const Grid *grid = grid_of(lowering, scene);
+    const Grid *grid = grid_of(lowering, context);
     double size = (double)grid->size[axis];
     int offset = position.offset[axis];
-    if (scene->on_wall && axis == scene->wall_axis)
-        return typed_number(typed, (scene->wall_side ? size - 1 : 0) + offset);
+    if (context->on_wall && axis == context->wall_axis)
+        return typed_number(typed, (context->wall_side ? size - 1 : 0) + offset);
     NodeId index = with_number(typed, OP_ADD, TYPE_F64, own_index(typed, grid, axis), offset);
-    bool may_be_outside = offset != 0 || position.in_filter || scene->on_wall;
+    bool may_be_outside = offset != 0 || position.in_filter || context->on_wall;
     return grid->periodic[axis] && may_be_outside
                ? with_number(typed, OP_MOD, TYPE_F64, index, size)
                : index;
@@ -47,32 +47,32 @@ static bool coordinates_are_short(const Grid *grid, int axis) {
 }
 
 // The same operations as grid_coordinate.
-static NodeId coordinate_at(Lowering *lowering, const Scene *scene, int axis, Position position,
+static NodeId coordinate_at(Lowering *lowering, const Context *context, int axis, Position position,
                             Type real) {
     Typed *typed = &lowering->typed;
-    const Grid *grid = grid_of(lowering, scene);
+    const Grid *grid = grid_of(lowering, context);
     Type type = coordinates_are_short(grid, axis) ? real : TYPE_F64;
-    double shift = scene->on_wall && axis == scene->wall_axis ? scene->wall_side : 0.5;
-    NodeId cells = with_number(typed, OP_ADD, type, index_at(lowering, scene, axis, position),
+    double shift = context->on_wall && axis == context->wall_axis ? context->wall_side : 0.5;
+    NodeId cells = with_number(typed, OP_ADD, type, index_at(lowering, context, axis, position),
                                grid->node_centred ? 0 : shift);
     NodeId length = with_number(typed, OP_MULTIPLY, type, cells, grid->spacing[axis]);
     return with_number(typed, OP_ADD, type, length, grid->origin[axis]);
 }
 
 // The same operations as program_time.
-static NodeId time_at(Lowering *lowering, const Scene *scene) {
+static NodeId time_at(Lowering *lowering, const Context *context) {
     Typed *typed = &lowering->typed;
     const Schedule *schedule = &lowering->program->schedule;
     NodeId steps = with_number(typed, OP_ADD, TYPE_F64,
-                               typed_as(typed, step_number(typed), TYPE_F64), scene->time_offset);
+                               typed_as(typed, step_number(typed), TYPE_F64), context->time_offset);
     NodeId elapsed = with_number(typed, OP_MULTIPLY, TYPE_F64, steps, schedule->dt);
     return with_number(typed, OP_ADD, TYPE_F64, elapsed, schedule->start);
 }
 
 // Noise is drawn in the program's precision everywhere, so all uses of a call see one value.
-static NodeId noise(Lowering *lowering, const Scene *scene, const Node *leaf) {
+static NodeId noise(Lowering *lowering, const Context *context, const Node *leaf) {
     Typed *typed = &lowering->typed;
-    const Grid *grid = grid_of(lowering, scene);
+    const Grid *grid = grid_of(lowering, context);
     NodeId cell = own_index(typed, grid, grid->dimensions - 1);
     for (int axis = grid->dimensions - 2; axis >= 0; axis--) {
         NodeId size = typed_as(typed, typed_number(typed, (double)grid->size[axis]), TYPE_INT);
@@ -83,14 +83,15 @@ static NodeId noise(Lowering *lowering, const Scene *scene, const Node *leaf) {
                                        .operand = {before, own_index(typed, grid, axis)}});
     }
     NodeId step = step_number(typed);
-    NodeId pass = typed_as(typed, scene->pass ? scene->pass : typed_number(typed, 0), TYPE_INT);
+    NodeId pass = typed_as(typed, context->pass ? context->pass : typed_number(typed, 0), TYPE_INT);
     return typed_add(typed, (Node){.op = leaf->op,
                                    .type = lowering->program->precision,
                                    .operand = {cell, step, pass},
                                    .integer = leaf->integer});
 }
 
-static NodeId load(Lowering *lowering, const Scene *scene, const Node *leaf, Position position) {
+static NodeId load(Lowering *lowering, const Context *context, const Node *leaf,
+                   Position position) {
     Node node = {.op = OP_LOAD, .type = lowering->program->precision};
     bool neighbour = position.in_filter;
     for (int axis = 0; axis < AXES; axis++) {
@@ -98,10 +99,11 @@ static NodeId load(Lowering *lowering, const Scene *scene, const Node *leaf, Pos
         neighbour |= position.offset[axis] != 0;
     }
     bool is_state = leaf->slot < lowering->program->state_count;
-    int field = is_state && scene->stage_fields && !leaf->integer ? scene->stage_fields[leaf->slot]
-                                                                  : leaf->slot;
-    node.slot = neighbour ? walls_outer_view(lowering, field, leaf->slot, scene->time_offset)
-                          : walls_inner_view(lowering, field);
+    int field = is_state && context->stage_fields && !leaf->integer
+                    ? context->stage_fields[leaf->slot]
+                    : leaf->slot;
+    node.slot = neighbour ? views_outer(lowering, field, leaf->slot, context->time_offset)
+                          : views_inner(lowering, field);
     return typed_add(&lowering->typed, node);
 }
 
@@ -112,19 +114,19 @@ static NodeId previous(Lowering *lowering, int series) {
     return typed_add(&lowering->typed, (Node){.op = OP_SCALAR, .type = TYPE_F64, .slot = *scalar});
 }
 
-NodeId leaves_node(Lowering *lowering, const Scene *scene, const Node *leaf, Position position,
+NodeId leaves_node(Lowering *lowering, const Context *context, const Node *leaf, Position position,
                    Type real) {
     switch ((int)leaf->op) {
     case OP_CONSTANT: return typed_number(&lowering->typed, leaf->real);
     case OP_INDEX:
-        return leaf->integer ? own_index(&lowering->typed, grid_of(lowering, scene), leaf->slot)
-                             : index_at(lowering, scene, leaf->slot, position);
-    case EXPR_COORDINATE: return coordinate_at(lowering, scene, leaf->slot, position, real);
+        return leaf->integer ? own_index(&lowering->typed, grid_of(lowering, context), leaf->slot)
+                             : index_at(lowering, context, leaf->slot, position);
+    case EXPR_COORDINATE: return coordinate_at(lowering, context, leaf->slot, position, real);
     case OP_STEP: return step_number(&lowering->typed);
-    case EXPR_TIME: return time_at(lowering, scene);
-    case EXPR_FIELD: return load(lowering, scene, leaf, position);
+    case EXPR_TIME: return time_at(lowering, context);
+    case EXPR_FIELD: return load(lowering, context, leaf, position);
     case EXPR_PREVIOUS: return previous(lowering, leaf->slot);
-    default: return noise(lowering, scene, leaf);
+    default: return noise(lowering, context, leaf);
     }
 }
 

@@ -1,8 +1,21 @@
-// The nodes for positions, times, fields and noise in a scene.
+// The nodes for positions, times, fields and noise in a context.
 #ifndef CUSIM_MODEL_LOWER_LEAVES_H
 #define CUSIM_MODEL_LOWER_LEAVES_H
 
-#include "model/lower/expand.h"
+#include "model/lower/lowering.h"
+
+// Where and when expressions are evaluated.
+typedef struct {
+    Type type;               // of arithmetic that differs from cell to cell
+    bool fuses;              // whether a * b + c may become an fma
+    bool on_host;            // the roots are for an Evaluator, and so need no clock
+    double time_offset;      // from the start of the step, in steps
+    NodeId pass;             // NO_NODE outside any repeat
+    const int *stage_fields; // by state field: the one that stands in for it. May be NULL
+    const Grid *grid;        // an array's, or NULL for the program's
+    bool on_wall;            // positions along wall_axis are the wall's
+    int wall_axis, wall_side;
+} Context;
 
 // Where an expression is evaluated, relative to the cell.
 typedef struct {
@@ -11,7 +24,7 @@ typedef struct {
 } Position;
 
 // `leaf` is an expression with no operands, and `real` the type that its user computes in.
-NodeId leaves_node(Lowering *lowering, const Scene *scene, const Node *leaf, Position position,
+NodeId leaves_node(Lowering *lowering, const Context *context, const Node *leaf, Position position,
                    Type real);
 
 // A node that kernels can use for a function of time alone.

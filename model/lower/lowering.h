@@ -1,7 +1,7 @@
 // The state that the parts of lowering share.
 //
-// Formulas are parsed (syntax/), bound to expressions (symbols, bind, calls), and then expanded
-// into the program's graph (expand, chain) once for each scene in which they are evaluated.
+// Formulas are parsed (syntax/), bound to expressions (bind, translate, calls), and then expanded
+// into the program's graph (expand, linear_sum) once for each context in which they are evaluated.
 #ifndef CUSIM_MODEL_LOWER_LOWERING_H
 #define CUSIM_MODEL_LOWER_LOWERING_H
 
@@ -17,7 +17,8 @@ enum {
 };
 
 typedef struct Symbols Symbols;
-typedef struct Table Table;
+typedef struct Array Array;
+typedef struct ViewUse ViewUse;
 typedef struct Walls Walls;
 
 // An expression that the program evaluates, and where it was written.
@@ -37,7 +38,7 @@ typedef struct {
     Arena scratch;
 
     Symbols *symbols;
-    Table *tables; // by array
+    Array *arrays; // by array
     Walls *walls;
     Expressions expressions;
     Typed typed;
@@ -52,10 +53,12 @@ typedef struct {
     Root *roots;
     int root_count;
     bool assigned[MOST_FIELDS];
+    bool timed_walls[MOST_FIELDS];
     int64_t operations, work; // spent on the routine being lowered
 
     // These grow, and are copied into the program at the end.
     Field *fields;
+    ViewUse *views;
     Filter *filters;
     Matrix *matrices;
     NodeId *clock;

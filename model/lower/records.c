@@ -10,7 +10,7 @@
 static Status bind_condition(Lowering *lowering, const Formula *formula, const char *setting,
                              Condition *condition, Root *root) {
     Expressions *expressions = &lowering->expressions;
-    TRY(bind_formula(lowering, formula, setting, &purpose_sample, root));
+    TRY(bind_formula(lowering, formula, setting, &restriction_sample, root));
     if (!expression_facts(expressions, root->expression).is_truth) { // NaN does not hold
         ExprId size = expression_binary(expressions, OP_ABS, root->expression, NO_NODE);
         root->expression =
@@ -29,7 +29,7 @@ static Status bind_sample(Lowering *lowering, Condition *expectations, Root *roo
     Program *program = lowering->program;
     for (int i = 0; i < program->series_count; i++) {
         Symbol *symbol = symbols_named(lowering, lowering->series[i].name);
-        TRY(symbols_resolve(lowering, symbol));
+        TRY(bind_symbol(lowering, symbol));
         Source *standard = arena_new(&lowering->scratch, 1, sizeof *standard);
         *standard = (Source){.setting = symbol->name, .place = symbol->place};
         *roots++ = (Root){symbol->value, symbol->source ? symbol->source : standard};
@@ -64,8 +64,8 @@ Status records_lower_sample(Lowering *lowering, Stages *stages) {
         program->sample_reads_previous |= expression_uses(
             &lowering->expressions, roots[i].expression, USES_PREVIOUS_IN_REDUCTION);
     }
-    TRY(expand_roots(lowering, &(Scene){.type = TYPE_F64, .on_host = true}, roots, count, TYPE_F64,
-                     values, stages));
+    TRY(expand_roots(lowering, &(Context){.type = TYPE_F64, .on_host = true}, roots, count,
+                     TYPE_F64, values, stages));
     for (int i = 0; i < program->series_count; i++)
         lowering->series[i].value = *values++;
     for (int i = 0; i < model->expect.count; i++)
@@ -124,6 +124,6 @@ Status records_lower_frame(Lowering *lowering, Stages *stages) {
     program->output_count = (int)count;
     if (computed == 0)
         return STATUS_OK;
-    return expand_stores(lowering, &(Scene){.type = TYPE_F64}, temporaries, values, computed,
+    return expand_stores(lowering, &(Context){.type = TYPE_F64}, temporaries, values, computed,
                          stages);
 }

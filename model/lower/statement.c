@@ -1,9 +1,10 @@
 #include "model/lower/statement.h"
 
+#include "model/lower/arrays.h"
+#include "model/lower/bind.h"
 #include "model/lower/inputs.h"
 #include "model/lower/settings.h"
 #include "model/lower/symbols.h"
-#include "model/lower/tables.h"
 
 static Status bind_target(Lowering *lowering, Statement *statement, int at) {
     const Source *source = statement->source;
@@ -38,7 +39,7 @@ static Status bind_factor(Lowering *lowering, const Source *source, const Item *
                             "each side of matmul must be the name of a field or an array");
     *factor = (Factor){symbol->kind == SYMBOL_FIELD, symbol->index};
     *shape = factor->is_field ? inputs_grid_shape(&lowering->program->grid)
-                              : *tables_shape(lowering, symbol->index);
+                              : *arrays_shape(lowering, symbol->index);
     if (shape->size[2] > 1)
         return source_error(source, item->at, lowering->error,
                             "matmul needs 2D factors, but the shape of '%.80s' is %s", symbol->name,
@@ -67,7 +68,7 @@ static Status bind_matmul(Lowering *lowering, Statement *statement) {
                             inputs_shape_words(lowering, &grid));
     for (int i = 0; i < 2; i++)
         if (!factors[i].is_field)
-            TRY(tables_matrix(lowering, factors[i].index, &factors[i].index));
+            TRY(arrays_matrix(lowering, factors[i].index, &factors[i].index));
     statement->is_matmul = true;
     statement->matmul =
         (Stage){.kind = STAGE_MATMUL,
@@ -87,12 +88,12 @@ static Status bind_values(Lowering *lowering, Statement *statement) {
     Expressions *expressions = &lowering->expressions;
     int roots[MOST_FIELDS + 1];
     source_operands(source, source->count, statement->count + source->has_condition, roots);
-    TRY(symbols_resolve_names(lowering, source));
+    TRY(bind_names(lowering, source));
     for (int i = 0; i < statement->count; i++)
-        TRY(bind_part(lowering, source, roots[i], &purpose_step, &statement->values[i]));
+        TRY(translate_part(lowering, source, roots[i], &restriction_step, &statement->values[i]));
     if (source->has_condition)
-        TRY(bind_part(lowering, source, roots[statement->count], &purpose_step,
-                      &statement->condition));
+        TRY(translate_part(lowering, source, roots[statement->count], &restriction_step,
+                           &statement->condition));
     bool decouples = false;
     for (int i = 0; i < statement->count; i++) {
         Root root = statement_choose(lowering, statement, statement->values[i],

@@ -1,7 +1,6 @@
 #include "model/lower/symbols.h"
 
 #include "base/spelling.h"
-#include "model/lower/values.h"
 #include "model/syntax/token.h"
 
 #include <stdlib.h>
@@ -168,6 +167,25 @@ const char *symbols_suggest(Lowering *lowering, const char *word, unsigned kinds
                             : "";
 }
 
+bool symbols_on_missing_axis(const Lowering *lowering, const Symbol *symbol) {
+    return symbol->kind >= SYMBOL_SIZE && symbol->kind <= SYMBOL_INDEX &&
+           symbol->index >= lowering->program->grid.dimensions;
+}
+
+// What to add to the message about an unknown name.
+static const char *advise(Lowering *lowering, const char *word) {
+    static const char *const habits[][2] = {{"time", "; the time is t"},
+                                            {"e", "; Euler's number is exp(1)"},
+                                            {"true", "; write 1 for true"},
+                                            {"false", "; write 0 for false"},
+                                            {"i", "; the indices are ix, iy and iz"},
+                                            {"not", "; write !"}};
+    for (size_t i = 0; i < COUNT_OF(habits); i++)
+        if (strcmp(word, habits[i][0]) == 0)
+            return habits[i][1];
+    return symbols_suggest(lowering, word, (1U << SYMBOL_RESERVED) - 1);
+}
+
 Status symbols_look_up(Lowering *lowering, const Source *source, const Item *item,
                        Symbol **symbol) {
     *symbol = symbols_find(lowering, source->text + item->at, (size_t)item->length);
@@ -177,11 +195,10 @@ Status symbols_look_up(Lowering *lowering, const Source *source, const Item *ite
     }
     const char *word = lowering_string(lowering, "%.*s", SPELLING(source, item));
     return source_error(source, item->at, lowering->error, "unknown name '%s'%s", word,
-                        values_advise(lowering, word));
+                        advise(lowering, word));
 }
 
-// The symbol whose value item `at` stands for, or NULL. previous(name) does not need the value.
-static Symbol *needed_by_item(const Lowering *lowering, const Source *source, int at) {
+Symbol *symbols_needed_by(const Lowering *lowering, const Source *source, int at) {
     const Item *item = &source->items[at];
     if (item->kind != ITEM_NAME || at < source->target_count ||
         (at + 1 < source->count && item[1].kind == ITEM_CALL && item[1].operand_count == 1 &&
@@ -190,82 +207,23 @@ static Symbol *needed_by_item(const Lowering *lowering, const Source *source, in
     return symbols_find(lowering, source->text + item->at, (size_t)item->length);
 }
 
-static bool is_pending(const Lowering *lowering, const Symbol *symbol) {
-    return symbol && !symbol->resolved && values_available(lowering, symbol);
-}
-
-static Symbol *next_needed(const Lowering *lowering, Symbol *symbol) {
-    if (is_pending(lowering, symbol->needs))
-        return symbol->needs;
-    for (; symbol->source && symbol->next_item < symbol->source->count; symbol->next_item++) {
-        Symbol *needed = needed_by_item(lowering, symbol->source, symbol->next_item);
-        if (is_pending(lowering, needed))
-            return needed;
-    }
-    return NULL;
-}
-
-static Status report_cycle(Lowering *lowering, const Symbol *last, Symbol *again) {
-    enum { SHOWN = 8 };
-    const char *path = lowering_string(lowering, "%.80s", again->name);
-    Symbol *link = next_needed(lowering, again);
-    for (int i = 0; link != again && i < SHOWN; i++, link = next_needed(lowering, link))
-        path = lowering_string(lowering, "%s -> %.80s", path, link->name);
-    return source_error(
-        last->source, last->source->items[last->next_item].at, lowering->error,
-        "'%.80s' depends on itself, in the cycle %s -> %s%.80s%s", again->name, path,
-        link == again ? "" : "... -> ", again->name,
-        again->kind == SYMBOL_SERIES ? "; previous(name) gives a series' last sample" : "");
-}
-
-static Status finish_resolving(Lowering *lowering, Symbol *symbol) {
-    TRY(values_assign(lowering, symbol));
+void symbols_set_resolved(Lowering *lowering, Symbol *symbol) {
     symbol->resolved = true;
     *APPEND(lowering->symbols->resolved, lowering->symbols->resolved_count) = symbol;
-    return STATUS_OK;
 }
 
-// A chain of names can be as long as the config, so there is no recursion: each symbol that is
-// being resolved links to the one that waits for it.
-Status symbols_resolve(Lowering *lowering, Symbol *symbol) {
-    if (!is_pending(lowering, symbol))
-        return STATUS_OK;
-    while (symbol) {
-        symbol->resolving = true;
-        Symbol *needed = next_needed(lowering, symbol);
-        if (!needed) {
-            TRY(finish_resolving(lowering, symbol));
-            symbol = symbol->waiting;
-        } else if (needed->resolving) {
-            return report_cycle(lowering, symbol, needed);
-        } else {
-            needed->waiting = symbol;
-            symbol = needed;
-        }
-    }
-    return STATUS_OK;
-}
-
-static void mark_deciding(const Lowering *lowering, const Source *source) {
+void symbols_mark_deciding(const Lowering *lowering, const Source *source) {
     for (int i = 0; i < source->count; i++) {
-        Symbol *symbol = needed_by_item(lowering, source, i);
+        Symbol *symbol = symbols_needed_by(lowering, source, i);
         if (symbol)
             symbol->decides = true;
     }
-}
-
-Status symbols_resolve_names(Lowering *lowering, const Source *source) {
-    for (int i = 0; i < source->count; i++)
-        TRY(symbols_resolve(lowering, needed_by_item(lowering, source, i)));
-    if (lowering->role == ROLE_MODEL)
-        mark_deciding(lowering, source);
-    return STATUS_OK;
 }
 
 void symbols_spread_roles(Lowering *lowering) {
     for (int i = lowering->symbols->resolved_count - 1; i >= 0; i--) {
         const Symbol *symbol = lowering->symbols->resolved[i];
         if (symbol->source && (symbol->decides || symbol->kind > SYMBOL_DEFINITION))
-            mark_deciding(lowering, symbol->source);
+            symbols_mark_deciding(lowering, symbol->source);
     }
 }

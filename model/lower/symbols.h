@@ -1,4 +1,4 @@
-// The one set of names, and the order in which their formulas are bound.
+// The one set of names.
 #ifndef CUSIM_MODEL_LOWER_SYMBOLS_H
 #define CUSIM_MODEL_LOWER_SYMBOLS_H
 
@@ -56,10 +56,16 @@ const char *symbols_suggest(Lowering *lowering, const char *word, unsigned kinds
 // Such as "a parameter".
 const char *symbol_kind_words(const Symbol *symbol);
 
-// Gives a value to a symbol, or to all that a formula names, and first to those that they need.
-MUST_CHECK Status symbols_resolve(Lowering *lowering, Symbol *symbol);
-MUST_CHECK Status symbols_resolve_names(Lowering *lowering, const Source *source);
+bool symbols_on_missing_axis(const Lowering *lowering, const Symbol *symbol);
 
+// The symbol whose value item `at` stands for, or NULL. previous(name) does not need the value.
+Symbol *symbols_needed_by(const Lowering *lowering, const Source *source, int at);
+
+// Call it for a symbol after those that it needs.
+void symbols_set_resolved(Lowering *lowering, Symbol *symbol);
+
+// Sets Symbol.decides on what a formula names, and at the end on all that those need.
+void symbols_mark_deciding(const Lowering *lowering, const Source *source);
 void symbols_spread_roles(Lowering *lowering);
 
 #endif

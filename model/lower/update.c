@@ -54,11 +54,11 @@ static Status lower_statement(Lowering *lowering, const Statement *statement, No
         values[i] =
             statement_choose(lowering, statement, statement->values[i],
                              expression_field(&lowering->expressions, statement->fields[i]));
-    Scene scene = {.type = lowering->program->precision,
-                   .fuses = true,
-                   .time_offset = lowering->model->equations.count > 0,
-                   .pass = pass};
-    return expand_stores(lowering, &scene, statement->fields, values, statement->count, stages);
+    Context context = {.type = lowering->program->precision,
+                       .fuses = true,
+                       .time_offset = lowering->model->equations.count > 0,
+                       .pass = pass};
+    return expand_stores(lowering, &context, statement->fields, values, statement->count, stages);
 }
 
 static Status lower_actions(Lowering *lowering, const Action *actions, int count, NodeId pass,

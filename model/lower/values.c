@@ -1,18 +1,11 @@
 #include "model/lower/values.h"
 
-#include "model/lower/bind.h"
-#include "model/lower/calls.h"
+#include "model/lower/translate.h"
 
 #include <math.h>
-#include <string.h>
-
-static bool on_missing_axis(const Lowering *lowering, const Symbol *symbol) {
-    return symbol->kind >= SYMBOL_SIZE && symbol->kind <= SYMBOL_INDEX &&
-           symbol->index >= lowering->program->grid.dimensions;
-}
 
 bool values_available(const Lowering *lowering, const Symbol *symbol) {
-    if (on_missing_axis(lowering, symbol))
+    if (symbols_on_missing_axis(lowering, symbol))
         return false;
     switch (symbol->kind) {
     case SYMBOL_ARRAY:
@@ -28,8 +21,8 @@ bool values_available(const Lowering *lowering, const Symbol *symbol) {
 }
 
 static Status assign_positive(Lowering *lowering, const Symbol *symbol, double *value) {
-    TRY(bind_resolved_constant(lowering, symbol->source, value));
-    return bind_check_positive(lowering, symbol->source, *value);
+    TRY(translate_constant(lowering, symbol->source, value));
+    return site_check_positive(lowering, symbol->source, *value);
 }
 
 static Status assign_spacing(Lowering *lowering, const Symbol *symbol, double *spacing) {
@@ -44,15 +37,15 @@ static Status assign_spacing(Lowering *lowering, const Symbol *symbol, double *s
                             "a single node along %c spans no length: give grid.spacing instead",
                             axis_letter(axis));
     *spacing /= (double)intervals;
-    return bind_check_positive(lowering, symbol->source, *spacing);
+    return site_check_positive(lowering, symbol->source, *spacing);
 }
 
 static Status assign_constant(Lowering *lowering, const Symbol *symbol, double *value) {
     Program *program = lowering->program;
     switch (symbol->kind) {
     case SYMBOL_SIZE:
-        TRY(bind_resolved_constant(lowering, symbol->source, value));
-        TRY(bind_check_whole(lowering, symbol->source, NOWHERE, "the size", *value, 1,
+        TRY(translate_constant(lowering, symbol->source, value));
+        TRY(site_check_whole(lowering, symbol->source, NOWHERE, "the size", *value, 1,
                              LARGEST_WHOLE, &program->grid.size[symbol->index]));
         *value = (double)program->grid.size[symbol->index];
         return STATUS_OK;
@@ -67,7 +60,7 @@ static Status assign_constant(Lowering *lowering, const Symbol *symbol, double *
         *value = program->schedule.dt;
         return STATUS_OK;
     case SYMBOL_PI: *value = M_PI; return STATUS_OK;
-    default: return bind_resolved_constant(lowering, symbol->source, value);
+    default: return translate_constant(lowering, symbol->source, value);
     }
 }
 
@@ -102,9 +95,9 @@ static ExprId standard_series(Expressions *expressions, int index) {
 static Status assign_series(Lowering *lowering, Symbol *symbol) {
     ExprId value = NO_NODE;
     if (symbol->source) {
-        Purpose purpose = purpose_sample;
-        purpose.series_before = symbol->index;
-        TRY(bind_resolved(lowering, symbol->source, &purpose, &value));
+        Restriction restriction = restriction_sample;
+        restriction.series_before = symbol->index;
+        TRY(translate_source(lowering, symbol->source, &restriction, &value));
     } else {
         value = standard_series(&lowering->expressions, symbol->index);
     }
@@ -120,7 +113,7 @@ Status values_assign(Lowering *lowering, Symbol *symbol) {
     Node node = {.op = OP_CONSTANT};
     switch (symbol->kind) {
     case SYMBOL_DEFINITION:
-        return bind_resolved(lowering, symbol->source, &purpose_definition, &symbol->value);
+        return translate_source(lowering, symbol->source, &restriction_definition, &symbol->value);
     case SYMBOL_SERIES: return assign_series(lowering, symbol);
     case SYMBOL_INTERIOR: symbol->value = interior(expressions); return STATUS_OK;
     case SYMBOL_FIELD: node = (Node){.op = (Op)EXPR_FIELD, .slot = symbol->index}; break;
@@ -132,36 +125,4 @@ Status values_assign(Lowering *lowering, Symbol *symbol) {
     }
     symbol->value = expression_add(expressions, node);
     return STATUS_OK;
-}
-
-Status values_bind(Lowering *lowering, const Source *source, int at, ExprId *value) {
-    const Item *item = &source->items[at];
-    Symbol *symbol = NULL;
-    TRY(symbols_look_up(lowering, source, item, &symbol));
-    *value = symbol->value;
-    if (on_missing_axis(lowering, symbol))
-        return bind_missing_axis(lowering, source, item, symbol->index);
-    if (symbol->resolved)
-        return STATUS_OK;
-    if (symbol->kind == SYMBOL_ARRAY)
-        return source_error(source, item->at, lowering->error,
-                            "'%.80s' is an array, which only correlate(e, array), "
-                            "convolve(e, array) and matmul can use",
-                            symbol->name);
-    return bind_needs_constant(lowering, source, item);
-}
-
-const char *values_advise(Lowering *lowering, const char *word) {
-    static const char *const habits[][2] = {{"time", "; the time is t"},
-                                            {"e", "; Euler's number is exp(1)"},
-                                            {"true", "; write 1 for true"},
-                                            {"false", "; write 0 for false"},
-                                            {"i", "; the indices are ix, iy and iz"},
-                                            {"not", "; write !"}};
-    for (size_t i = 0; i < COUNT_OF(habits); i++)
-        if (strcmp(word, habits[i][0]) == 0)
-            return habits[i][1];
-    if (calls_exists(word))
-        return lowering_string(lowering, "; the function is called as %s(...)", word);
-    return symbols_suggest(lowering, word, (1U << SYMBOL_RESERVED) - 1);
 }

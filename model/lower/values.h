@@ -10,10 +10,4 @@ bool values_available(const Lowering *lowering, const Symbol *symbol);
 // Sets the value of a symbol whose needs are resolved.
 MUST_CHECK Status values_assign(Lowering *lowering, Symbol *symbol);
 
-// The value of the name at item `at`, which is resolved if it can be.
-MUST_CHECK Status values_bind(Lowering *lowering, const Source *source, int at, ExprId *value);
-
-// What to add to the message about an unknown name.
-const char *values_advise(Lowering *lowering, const char *word);
-
 #endif

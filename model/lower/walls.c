@@ -4,32 +4,21 @@
 #include "model/lower/boundary.h"
 #include "model/lower/expand.h"
 #include "model/lower/settings.h"
+#include "model/lower/views.h"
 
 #include <limits.h>
 #include <math.h>
-#include <stdlib.h>
 
 // Each is NO_NODE if the wall lacks it.
 typedef struct {
     Root g, transfer;
 } Coefficients;
 
-enum { NO_OWNER = -1 };
-
-typedef struct {
-    int field;
-    int owner; // NO_OWNER while only the cell itself is read
-    double time_offset;
-} ViewUse;
-
 struct Walls {
     Coefficients coefficients[MOST_FIELDS][AXES][2];
-    bool timed[MOST_FIELDS];
-    ViewUse *uses;
-    int use_count;
 };
 
-static const Purpose purpose_wall = {
+static const Restriction restriction_wall = {
     USES_FIELD | USES_NOISE | USES_SCALAR | USES_SERIES,
     "a boundary may use only parameters, the time and the position", INT_MAX, INT_MAX};
 
@@ -37,10 +26,10 @@ static Status bind_coefficient(Lowering *lowering, const Formula *formula, const
                                Root *root) {
     if (!formula_given(formula))
         return STATUS_OK;
-    TRY(bind_formula(lowering, formula, setting, &purpose_wall, root));
+    TRY(bind_formula(lowering, formula, setting, &restriction_wall, root));
     double value = 0;
     if (expression_is_constant(&lowering->expressions, root->expression))
-        TRY(bind_resolved_constant(lowering, root->source, &value));
+        TRY(translate_constant(lowering, root->source, &value));
     return STATUS_OK;
 }
 
@@ -73,7 +62,7 @@ static Status bind_field(Lowering *lowering, int field, Coefficients inherited[A
     TRY(bind_boundary(lowering, &named->boundary, setting, walls->coefficients[field]));
     for (int i = 0; i < 2 * AXES; i++) {
         const Coefficients *side = &walls->coefficients[field][i / 2][i % 2];
-        walls->timed[field] |=
+        lowering->timed_walls[field] |=
             expression_uses(&lowering->expressions, side->g.expression, USES_TIME) ||
             expression_uses(&lowering->expressions, side->transfer.expression, USES_TIME);
     }
@@ -86,39 +75,12 @@ static Status bind_field(Lowering *lowering, int field, Coefficients inherited[A
 }
 
 Status walls_bind(Lowering *lowering) {
-    lowering->walls = memory_new(1, sizeof *lowering->walls);
+    lowering->walls = arena_new(&lowering->scratch, 1, sizeof *lowering->walls);
     Coefficients inherited[AXES][2] = {0};
     TRY(bind_boundary(lowering, &lowering->model->boundary, "boundary", inherited));
     for (int field = 0; field < lowering->model->field_count; field++)
         TRY(bind_field(lowering, field, inherited));
     return STATUS_OK;
-}
-
-static int add_view(Walls *walls, ViewUse use) {
-    *APPEND(walls->uses, walls->use_count) = use;
-    return walls->use_count - 1;
-}
-
-int walls_inner_view(Lowering *lowering, int field) {
-    Walls *walls = lowering->walls;
-    for (int view = 0; view < walls->use_count; view++)
-        if (walls->uses[view].field == field)
-            return view;
-    return add_view(walls, (ViewUse){.field = field, .owner = NO_OWNER});
-}
-
-int walls_outer_view(Lowering *lowering, int field, int owner, double time_offset) {
-    Walls *walls = lowering->walls;
-    ViewUse wanted = {field, owner, walls->timed[owner] ? time_offset : 0};
-    for (int view = 0; view < walls->use_count; view++) {
-        ViewUse *use = &walls->uses[view];
-        if (use->field == field &&
-            (use->owner == NO_OWNER || use->time_offset == wanted.time_offset)) {
-            *use = wanted;
-            return view;
-        }
-    }
-    return add_view(walls, wanted);
 }
 
 // alpha and beta for du/dn + h u = g, between a cell and its mirror image `distance` away.
@@ -142,9 +104,9 @@ static void robin_terms(Expressions *expressions, const Coefficients *coefficien
 
 // The first layer outside has constants of its own, so its bits do not depend on the reach.
 static void gradient_terms(Expressions *expressions, const Coefficients *coefficients,
-                           const Scene *scene, int reach, ExprId terms[2]) {
+                           const Context *context, int reach, ExprId terms[2]) {
     const Grid *grid = expressions->grid;
-    int axis = scene->wall_axis;
+    int axis = context->wall_axis;
     double spacing = grid->spacing[axis], gap = grid->node_centred ? 0 : 0.5;
     robin_terms(expressions, coefficients, expression_number(expressions, 2 * (1 - gap) * spacing),
                 terms);
@@ -152,8 +114,8 @@ static void gradient_terms(Expressions *expressions, const Coefficients *coeffic
         return;
     ExprId index = expression_add(expressions, (Node){.op = OP_INDEX, .slot = axis, .integer = 1});
     ExprId last = expression_number(expressions, (double)grid->size[axis] - 1);
-    ExprId depth = scene->wall_side ? expression_binary(expressions, OP_SUBTRACT, index, last)
-                                    : expression_binary(expressions, OP_NEGATE, index, NO_NODE);
+    ExprId depth = context->wall_side ? expression_binary(expressions, OP_SUBTRACT, index, last)
+                                      : expression_binary(expressions, OP_NEGATE, index, NO_NODE);
     ExprId cells =
         expression_binary(expressions, OP_SUBTRACT, depth, expression_number(expressions, gap));
     ExprId deeper[2];
@@ -180,11 +142,13 @@ static IndexMap index_map(WallKind kind, bool node_centred) {
     }
 }
 
-static Status lower_side(Lowering *lowering, const Scene *scene, int owner, int reach, Side *side) {
+static Status lower_side(Lowering *lowering, const Context *context, int owner, int reach,
+                         Side *side) {
     Expressions *expressions = &lowering->expressions;
-    const Wall *wall = boundary_wall(lowering->model, owner, scene->wall_axis, scene->wall_side);
+    const Wall *wall =
+        boundary_wall(lowering->model, owner, context->wall_axis, context->wall_side);
     const Coefficients *coefficients =
-        &lowering->walls->coefficients[owner][scene->wall_axis][scene->wall_side];
+        &lowering->walls->coefficients[owner][context->wall_axis][context->wall_side];
     ExprId g = coefficients->g.expression;
     IndexMap map = index_map(wall->kind, lowering->model->node_centred);
     if (map != MAP_NONE)
@@ -198,12 +162,12 @@ static Status lower_side(Lowering *lowering, const Scene *scene, int owner, int 
         terms[1] =
             expression_binary(expressions, OP_MULTIPLY, expression_number(expressions, 2), g);
     else if (wall->kind == WALL_GRADIENT)
-        gradient_terms(expressions, coefficients, scene, reach, terms);
+        gradient_terms(expressions, coefficients, context, reach, terms);
     const Source *source = g ? coefficients->g.source : coefficients->transfer.source;
     NodeId nodes[2];
     lowering->operations = 0; // a cell reads few sides
-    TRY(expand_roots(lowering, scene, (Root[]){{terms[0], source}, {terms[1], source}}, 2,
-                     scene->type, nodes, NULL));
+    TRY(expand_roots(lowering, context, (Root[]){{terms[0], source}, {terms[1], source}}, 2,
+                     context->type, nodes, NULL));
     *side = (Side){map, map == MAP_NONE ? NO_NODE : nodes[0], nodes[1]};
     lowering->program->exact &= stages_nodes_are_exact(&lowering->program->graph, nodes, 2);
     return STATUS_OK;
@@ -214,37 +178,29 @@ static Status lower_view(Lowering *lowering, ViewUse use, const Footprint *footp
     NodeId zero = typed_as(&lowering->typed, typed_number(&lowering->typed, 0), program->precision);
     view->field = use.field;
     for (int i = 0; i < 2 * AXES; i++) {
-        Scene scene = {.type = program->precision,
-                       .time_offset = use.time_offset,
-                       .on_wall = true,
-                       .wall_axis = i / 2,
-                       .wall_side = i % 2};
+        Context context = {.type = program->precision,
+                           .time_offset = use.time_offset,
+                           .on_wall = true,
+                           .wall_axis = i / 2,
+                           .wall_side = i % 2};
         Side *side = &view->sides[i / 2][i % 2];
         *side = program->grid.periodic[i / 2] ? (Side){.map = MAP_WRAP} : (Side){.beta = zero};
         int reach = use.owner == NO_OWNER ? 0 : footprints[use.owner].all[i / 2][i % 2].cells;
         if (reach > 0)
-            TRY(lower_side(lowering, &scene, use.owner, reach, side));
+            TRY(lower_side(lowering, &context, use.owner, reach, side));
     }
     return STATUS_OK;
 }
 
 Status walls_finish(Lowering *lowering) {
     Program *program = lowering->program;
-    const Walls *walls = lowering->walls;
     Footprint footprints[MOST_FIELDS];
     footprint_measure(lowering, footprints);
     for (int field = 0; field < program->state_count; field++)
         TRY(boundary_check_reads(lowering, field, &footprints[field]));
-    View *views = arena_new(&program->arena, (size_t)walls->use_count, sizeof *views);
+    View *views = arena_new(&program->arena, (size_t)program->view_count, sizeof *views);
     program->views = views;
-    program->view_count = walls->use_count;
-    for (int view = 0; view < walls->use_count; view++)
-        TRY(lower_view(lowering, walls->uses[view], footprints, &views[view]));
+    for (int view = 0; view < program->view_count; view++)
+        TRY(lower_view(lowering, lowering->views[view], footprints, &views[view]));
     return STATUS_OK;
-}
-
-void walls_free(Walls *walls) {
-    if (walls)
-        free(walls->uses);
-    free(walls);
 }

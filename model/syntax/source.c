@@ -63,3 +63,10 @@ void source_operands(const Source *source, int end, int count, int *operands) {
         end = source->items[end - 1].first;
     }
 }
+
+int source_start(const Source *source, int item) {
+    int at = source->items[item].at;
+    for (int i = source->items[item].first; i < item; i++)
+        at = source->items[i].at < at ? source->items[i].at : at;
+    return at;
+}

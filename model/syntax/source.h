@@ -51,6 +51,9 @@ void source_warn(const Source *source, int at, const Notes *notes, const char *m
 
 bool source_spells(const Source *source, const Item *item, const char *word);
 
+// The byte where the subexpression that ends at `item` starts, but for opening brackets.
+int source_start(const Source *source, int item);
+
 // Finds the last items of the `count` subexpressions that come just before item `end`.
 void source_operands(const Source *source, int end, int count, int *operands);
 

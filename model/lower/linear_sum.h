@@ -1,7 +1,7 @@
 // Turns a linear sum of neighbours into one chain of multiply-adds in memory order, which a
 // streaming kernel can carry as a partial sum.
-#ifndef CUSIM_MODEL_LOWER_CHAIN_H
-#define CUSIM_MODEL_LOWER_CHAIN_H
+#ifndef CUSIM_MODEL_LOWER_LINEAR_SUM_H
+#define CUSIM_MODEL_LOWER_LINEAR_SUM_H
 
 #include "model/lower/expression.h"
 #include "model/lower/typed.h"
@@ -15,20 +15,20 @@ typedef struct {
     bool alone;         // no other term has this expression
     int order[6];       // its place in the chain, most significant first
     NodeId value;       // for the caller to fill
-} Link;
+} Term;
 
-// The value is factor * (constant + the links' weights * values).
+// The value is factor * (constant + the terms' weights * values).
 typedef struct {
-    Link *links;
+    Term *terms;
     int count;
     long double constant, factor;
     long double lost_weight; // of a field, if the type rounds it to 0 or infinity; else 0
-} Chain;
+} LinearSum;
 
 // Collects the like terms of a linear expression, settles their weights for `type`, and orders
-// them. The caller frees chain->links.
-void chain_collect(const Expressions *expressions, ExprId sum, Type type, Chain *chain);
+// them. The caller frees linear->terms.
+void linear_sum_collect(const Expressions *expressions, ExprId sum, Type type, LinearSum *linear);
 
-NodeId chain_emit(const Chain *chain, Typed *typed, Type type);
+NodeId linear_sum_emit(const LinearSum *linear, Typed *typed, Type type);
 
 #endif

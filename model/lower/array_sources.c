@@ -1,0 +1,57 @@
+#include "model/lower/array_sources.h"
+
+#include "model/lower/arrays.h"
+#include "model/lower/bind.h"
+#include "model/lower/inputs.h"
+#include "model/lower/settings.h"
+
+#include <limits.h>
+
+static Status bind_computed_array(Lowering *lowering, const ModelArray *written, Array *array) {
+    if (written->size.count < 1 || written->size.count > AXES || !formula_given(&written->value))
+        return error_at(lowering->error, written->place,
+                        "%.200s needs data, or else a size of one to three numbers and a value",
+                        array->setting);
+    const char *setting = lowering_string(lowering, "%s.size", array->setting);
+    Restriction restriction = {
+        ~(unsigned)USES_NOISE,
+        "an array's value may use only constants and the array's own indices", INT_MAX, INT_MAX};
+    array->shape = (Shape){written->size.count, {1, 1, 1}};
+    for (int axis = 0; axis < written->size.count; axis++) {
+        TRY(bind_whole(lowering, &written->size.items[axis], setting, 1, LARGEST_WHOLE,
+                       &array->shape.size[axis]));
+        restriction.forbidden &= ~(unsigned)(USES_IX << axis);
+    }
+    TRY(bind_formula(lowering, &written->value,
+                     lowering_string(lowering, "%s.value", array->setting), &restriction,
+                     &array->formula));
+    const int64_t *size = array->shape.size;
+    settings_add(lowering, setting,
+                 lowering_string(lowering, "%lld, %lld, %lld", (long long)size[0],
+                                 (long long)size[1], (long long)size[2]));
+    settings_add_source(lowering, array->formula.source);
+    return STATUS_OK;
+}
+
+Status array_sources_bind(Lowering *lowering) {
+    const Model *model = lowering->model;
+    lowering->arrays = arena_new(&lowering->scratch, (size_t)model->array_count, sizeof(Array));
+    for (int i = 0; i < model->array_count; i++) {
+        const ModelArray *written = &model->arrays[i];
+        Array *array = &lowering->arrays[i];
+        array->setting = lowering_string(lowering, "arrays.%s", written->name);
+        if (inputs_given(&written->data)) {
+            TRY(inputs_read_table(lowering, &written->data, array->setting, &array->shape,
+                                  &array->values));
+            TRY(arrays_check_values(lowering, written, array));
+        } else {
+            TRY(bind_computed_array(lowering, written, array));
+        }
+        if (written->normalize)
+            settings_add(lowering, lowering_string(lowering, "%s.normalize", array->setting),
+                         "true");
+        array->shape_words = inputs_shape_words(lowering, &array->shape);
+        array->bound = true;
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,10 @@
+// Where the config's arrays get their values: from data, or from a formula.
+#ifndef CUSIM_MODEL_LOWER_ARRAY_SOURCES_H
+#define CUSIM_MODEL_LOWER_ARRAY_SOURCES_H
+
+#include "model/lower/lowering.h"
+
+// Checks every array. One that is given by a formula is computed when it is first used.
+MUST_CHECK Status array_sources_bind(Lowering *lowering);
+
+#endif

@@ -1,0 +1,20 @@
+// Numbers the views that loads need. Their sides are filled in once all reads are known.
+#ifndef CUSIM_MODEL_LOWER_VIEWS_H
+#define CUSIM_MODEL_LOWER_VIEWS_H
+
+#include "model/lower/lowering.h"
+
+enum { NO_OWNER = -1 };
+
+struct ViewUse {
+    int field;
+    int owner; // NO_OWNER while only the cell itself is read
+    double time_offset;
+};
+
+// The view for reads of a field at the cell itself.
+int views_inner(Lowering *lowering, int field);
+// The view for other reads of a field that has the walls of state field `owner`.
+int views_outer(Lowering *lowering, int field, int owner, double time_offset);
+
+#endif

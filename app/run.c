@@ -35,8 +35,10 @@ static bool signalled(void) {
     return signals_received() != 0;
 }
 
-static Status open_engines(Run *run, Error *error) {
+static Status open_engines(Run *run, int64_t first_step, Error *error) {
     EngineOptions options = run->options->engine;
+    options.first_step = first_step;
+    options.most_seconds = run->options->max_wall;
     options.overlap_frames = recorder_wants_overlap(run->program);
     // Later, giving up on a kernel would lose the state that the stop must save.
     stop_watch(signalled);
@@ -74,7 +76,7 @@ static Status begin_again(Run *run, const Resume *resume, Error *error) {
 }
 
 static Status begin(Run *run, Resume *resume, Error *error) {
-    TRY(open_engines(run, error));
+    TRY(open_engines(run, resume->kind == RESUME_STATE ? resume->step : 0, error));
     if (resume->kind == RESUME_STATE)
         TRY(resume_load(resume, &run->destination, run->program,
                         (Engine *[]){run->engine, run->verifier.reference}, error));

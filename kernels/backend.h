@@ -5,7 +5,8 @@
 
 #include "base/text.h"
 #include "kernels/partial.h"
-#include "kernels/sweep.h"
+#include "plan/sweep.h"
+#include "plan/tables.h"
 
 // Each back end defines these, in its own terms, behind the pointers.
 typedef void Device;
@@ -43,8 +44,8 @@ enum { HALO_ALIGNMENT = 32 };
 
 typedef struct {
     // By field; NULL for one that has no buffer, or whose value is not needed. An output is no
-    // input, but that out[f] may be in[f] for a stage that reads f only in place, and for a sweep
-    // whose reach is 0.
+    // input, but that out[f] may be in[f] for a stage that reads f only in place, for a sweep
+    // whose reach is 0, and as Offer.writes_in_place allows.
     void *const *in, *const *out;
     int64_t begin, end; // the owned cells to compute, along the slab axis; never empty
     int depth;          // iterations of a fused kernel
@@ -53,7 +54,33 @@ typedef struct {
     // For a reduction on several ranks: gets one Partial a reduction before the call returns.
     // If it is NULL, the device sets the scalars itself.
     Partial *partials;
+    const bool *spared; // by field, or NULL: outputs that nothing will read, and may stay unwritten
 } Launch;
+
+// One way to make a stage, or up to `depth` iterations of a sweep, in one pass over memory.
+typedef struct {
+    Kernel *kernel;
+    int depth;
+    // A rough estimate for one iteration on a typical rank, with short passes and exchanges. It
+    // decides the plan without tuning, and what the tuner tries first.
+    double seconds;
+    double exchange_seconds; // what halos add to a pass, which the tuner does not time
+    // At depth 1, a field that sweep_footprints reads only in place may be written in place.
+    bool writes_in_place;
+    char name[64]; // tells it from the other offers for these stages, in any run
+} Offer;
+
+typedef struct {
+    int limit;        // the most iterations in a pass
+    int count;        // the most offers
+    const char *name; // or NULL. If there is an offer of this name, it is the only one wanted
+} Wish;
+
+typedef struct {
+    Offer *items; // malloc'd by APPEND
+    int count;
+    Text why_not; // why none makes several iterations, if that is known
+} Offers;
 
 typedef enum { PHASE_IDLE, PHASE_COMPILE, PHASE_UPDATE, PHASE_REDUCE, PHASE_COUNT } Phase;
 
@@ -66,21 +93,21 @@ typedef struct {
     Status (*open)(const Setup *setup, Device **device, DeviceFacts *facts, Error *error);
     void (*close)(Device *device); // releases its kernels and memory too
 
-    // Planning. Stages and sweeps outlive the device.
+    // Planning. Stages and sweeps outlive the device. Most offers are never taken, so they should
+    // be cheap to make.
 
-    // What computing an operation costs at each step, where loading a field costs 1. It is a
-    // function of position alone, and varies along `axes`, as bits. NULL for no tables.
-    double (*weigh)(const Program *program, const Node *node, unsigned axes, bool fused);
-    // A kernel for one map, reduce or matmul stage. A map kernel skips stores that only change a
-    // name: those of a bare OP_LOAD at offset 0.
-    Kernel *(*plan_stage)(Device *device, const Stage *stage);
-    // A kernel that makes up to *depth <= limit iterations of a sweep in one pass, and stores the
-    // fields that sweep_sources calls written. Or NULL, with the reason. May itself be NULL.
-    Kernel *(*plan_fused)(Device *device, const Sweep *sweep, int limit, int *depth, Text *why_not);
+    Weigh *weigh; // NULL for no tables
+    // The general kernel for one map, reduce or matmul stage. A map kernel skips stores that only
+    // change a name: those of a bare OP_LOAD at offset 0. Only a map stage needs an estimate.
+    Offer (*plan_stage)(Device *device, const Stage *stage);
+    // Adds offers, the likeliest first, for kernels that make iterations of a sweep in one pass,
+    // and store the fields that sweep_sources calls written. They use no cell beyond
+    // sweep_footprints, and touch none that is not held. May be NULL.
+    void (*plan_fused)(Device *device, const Sweep *sweep, const Wish *wish, Offers *offers);
     void (*describe)(Device *device, const Kernel *kernel, Text *line);
-    // The source of all that is planned. May be NULL.
-    void (*emit)(Device *device, Text *source);
-    Status (*compile)(Device *device, Error *error);
+    void (*emit)(Device *device, Kernel *const *kernels, int count, Text *source); // may be NULL
+    // Makes kernels ready to launch, on all cores. Some may be so already.
+    Status (*compile)(Device *device, Kernel *const *kernels, int count, Error *error);
     // How many of the `remaining` iterations a fused kernel's next launch makes. May compile, and
     // charges that to PHASE_COMPILE. If ranks differ, it is asked again with the least answer.
     Status (*fit)(Device *device, Kernel *kernel, int64_t remaining, int *depth, Error *error);
@@ -88,9 +115,11 @@ typedef struct {
     // Memory.
 
     double (*buffer_bytes)(Device *device, const Box *held);
-    // Called once. A buffer is the address of its first held cell.
+    // A buffer is the address of its first held cell. Earlier buffers must have been released.
     Status (*allocate)(Device *device, const Box *held, int count, void **buffers, Layout *layout,
                        Error *error);
+    // Frees the buffers of one `allocate`, which no work uses. NULL if there is nothing to tune.
+    Status (*release)(Device *device, void *const *buffers, int count, Error *error);
     // Host memory that the device copies to and from quickly.
     Status (*allocate_host)(Device *device, size_t bytes, void **memory, Error *error);
     // Submits a copy of a box of held cells from packed `cells`, which must stay as they are until

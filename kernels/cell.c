@@ -19,34 +19,6 @@ typedef struct {
     bool has_filters; // their values are given
 } Writer;
 
-static void widen(int low[AXES], int high[AXES], const int32_t offset[AXES],
-                  const int inner_low[AXES], const int inner_high[AXES]) {
-    for (int axis = 0; axis < AXES; axis++) {
-        low[axis] = (int)least(low[axis], offset[axis] + inner_low[axis]);
-        high[axis] = (int)greatest(high[axis], offset[axis] + inner_high[axis]);
-    }
-}
-
-void cell_reach(const Program *program, const Roots *roots, int low[AXES], int high[AXES]) {
-    for (int axis = 0; axis < AXES; axis++)
-        low[axis] = high[axis] = 0;
-    int count;
-    NodeId *needed = graph_needed(&program->graph, roots->nodes, roots->count, false, &count);
-    for (int i = 0; i < count; i++) {
-        const Node *node = &program->graph.nodes[needed[i]];
-        int inner_low[AXES] = {0}, inner_high[AXES] = {0};
-        if (node->op == OP_LOAD)
-            widen(low, high, node->offset, inner_low, inner_high);
-        if (node->op != OP_FILTER)
-            continue;
-        cell_reach(program, &(Roots){(NodeId[]){node->operand[0]}, 1}, inner_low, inner_high);
-        const Filter *filter = &program->filters[node->slot];
-        for (int tap = 0; tap < filter->tap_count; tap++)
-            widen(low, high, filter->taps[tap].offset, inner_low, inner_high);
-    }
-    free(needed);
-}
-
 static void emit_moved_cell(Text *out, const Node *load, const char *const cell[AXES]) {
     for (int axis = 0; axis < AXES; axis++) {
         text_printf(out, ", %s", cell[axis]);

@@ -16,9 +16,6 @@ typedef struct {
     int count;
 } Roots;
 
-// The least and greatest offset that the roots read on each axis, filters included. Both count 0.
-void cell_reach(const Program *program, const Roots *roots, int low[AXES], int high[AXES]);
-
 // Declares what the roots need at file scope: the tables of their filters, and for each view N
 //     real view_N(const Context *at, Index x, Index y, Index z)
 // which reads at any distance outside the grid. `split` is Setup.split.

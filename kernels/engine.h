@@ -17,6 +17,9 @@ typedef struct {
     int threads;         // 0 for this rank's share of the cores
     int fuse;            // the most iterations in a pass; 0 to choose
     Tuning tune;         // changes speed only
+    int64_t first_step;  // at which the run starts or resumes, and
+    double most_seconds; // that it may last, or 0: these bound what TUNE_AUTO spends
+    int candidate;       // for tests: takes the tuner's candidate of this number, from 1, untimed
     bool plan_only;      // for engine_describe and engine_emit: compiles and allocates nothing
     bool overlap_frames; // a snapshot will be held while steps go on, if there is room for that
 } EngineOptions;
@@ -26,6 +29,7 @@ typedef struct {
     Box owned;           // empty on a rank that the grid is too thin for
     int depth;           // steps in a pass: advancing by multiples of it is fastest
     bool overlap_frames; // granted
+    int candidate_count; // if EngineOptions.candidate is set
     double bytes, free_bytes;
 } EngineFacts;
 

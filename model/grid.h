@@ -20,6 +20,12 @@ typedef struct {
     int64_t begin[AXES], end[AXES];
 } Box;
 
+// Up to two stretches of an axis, such as the slabs at its walls. They rise, and do not touch.
+typedef struct {
+    int count;
+    int64_t begin[2], end[2];
+} Spans;
+
 static inline Box grid_box(const Grid *grid) {
     return (Box){.end = {grid->size[0], grid->size[1], grid->size[2]}};
 }

@@ -7,10 +7,11 @@
 #include "model/data.h"
 #include "model/graph.h"
 
-// Which cell inside the grid a read outside it starts from.
-typedef enum { MAP_NONE, MAP_WRAP, MAP_NEAREST, MAP_REFLECT, MAP_MIRROR } IndexMap;
+// Which cell inside the grid a read outside it starts from. MAP_OPEN is for kept fields alone,
+// which are computed outside the grid too.
+typedef enum { MAP_NONE, MAP_WRAP, MAP_NEAREST, MAP_REFLECT, MAP_MIRROR, MAP_OPEN } IndexMap;
 
-// That cell's index on an axis of `size` cells. Not for MAP_NONE.
+// That cell's index on an axis of `size` cells. Not for MAP_NONE or MAP_OPEN.
 int64_t index_map_apply(IndexMap map, int64_t index, int64_t size);
 
 // The value outside one wall, in the program's precision:
@@ -26,16 +27,31 @@ typedef struct {
     NodeId alpha, beta;
 } Side;
 
+// Whether a read past this side comes back from the cells beside it.
+static inline bool side_folds(const Side *side) {
+    return side->map == MAP_NEAREST || side->map == MAP_REFLECT || side->map == MAP_MIRROR;
+}
+
 // A field with a boundary. One field has several views when its walls are needed at several times.
 typedef struct {
     int field;
     Side sides[AXES][2]; // [axis][0 low, 1 high]
 } View;
 
+enum { PACKING_UNIT = 16 };
+
 typedef struct {
     const char *name;                // of a temporary too, for plans
     const char *units, *description; // or NULL
     const char *boundary;            // in words, for a user's field
+    // Set by plan/ alone.
+    bool is_table; // filled by Program.tables, and then held for the whole run
+    bool is_kept;  // stored and read within one form of a stage, and never in a buffer
+    // A packed field is +0 outside these spans, and its buffers hold only the cells within them: on
+    // each axis, the second span follows the first with no gap. Along x, spans start at multiples
+    // of PACKING_UNIT, and end at one or at the wall. A periodic axis is one whole span.
+    bool is_packed;
+    Spans stored[AXES];
 } Field;
 
 typedef struct {
@@ -90,6 +106,9 @@ struct Stage {
         struct { // evaluates every value on the whole grid, then stores them, to distinct fields
             const Store *stores;
             int count;
+            // Set by plan/ alone: other ways to the same stores, for a fused kernel. See keep.h.
+            const Routine *forms;
+            int form_count;
         } map;
         struct { // none of these reads another's scalar
             const Reduction *reductions;
@@ -176,6 +195,7 @@ typedef struct {
     int clock_count;
     int scalar_count; // a routine sets a scalar before it reads it, but for those of previous()
 
+    Routine tables; // set by plan/ alone: fills the tables, at the start and on resuming
     Routine start;  // writes every state field, at step 0
     Routine step;   // advances from OP_STEP to the next
     Routine sample; // sets the scalars that series and conditions read; changes no state

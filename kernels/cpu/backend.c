@@ -79,19 +79,26 @@ static double cpu_weigh(const Program *program, const Node *node, unsigned axes,
     return axes & 1 ? loop_operation_cycles(node) / (fused ? 10 : 14) : 0;
 }
 
-static Kernel *cpu_plan_stage(Device *device, const Stage *stage) {
+static Offer cpu_plan_stage(Device *device, const Stage *stage) {
     CpuDevice *self = device;
-    if (stage->kind != STAGE_MATMUL)
-        return add_kernel(self, pass_plan_stage(&self->cpu, &self->code, stage), NULL);
-    self->code.multiplies = true;
-    return add_kernel(self, NULL, stage);
+    Offer offer = {.depth = 1, .name = "general"};
+    self->code.multiplies |= stage->kind == STAGE_MATMUL;
+    offer.kernel =
+        stage->kind == STAGE_MATMUL
+            ? add_kernel(self, NULL, stage)
+            : add_kernel(self, pass_plan_stage(&self->cpu, &self->code, stage, &offer), NULL);
+    return offer;
 }
 
-static Kernel *cpu_plan_fused(Device *device, const Sweep *sweep, int limit, int *depth,
-                              Text *why_not) {
+static void cpu_plan_fused(Device *device, const Sweep *sweep, const Wish *wish, Offers *offers) {
     CpuDevice *self = device;
-    Pass *pass = pass_plan_fused(&self->cpu, &self->code, sweep, limit, depth, why_not);
-    return pass ? add_kernel(self, pass, NULL) : NULL;
+    Offer offer = {.name = "time-skewed"};
+    Pass *pass =
+        pass_plan_fused(&self->cpu, &self->code, sweep, wish->limit, &offer, &offers->why_not);
+    if (!pass)
+        return;
+    offer.kernel = add_kernel(self, pass, NULL);
+    *APPEND(offers->items, offers->count) = offer;
 }
 
 static void cpu_describe(Device *device, const Kernel *kernel, Text *line) {
@@ -102,12 +109,14 @@ static void cpu_describe(Device *device, const Kernel *kernel, Text *line) {
         text_printf(line, "blocks of up to %d x %d", PRODUCT_COLUMNS, PRODUCT_ROWS);
 }
 
-static void cpu_emit(Device *device, Text *source) {
+static void cpu_emit(Device *device, Kernel *const *kernels, int count, Text *source) {
+    (void)kernels, (void)count;
     CpuDevice *self = device;
     code_emit(&self->code, &self->cpu, source);
 }
 
-static Status cpu_compile(Device *device, Error *error) {
+static Status cpu_compile(Device *device, Kernel *const *kernels, int count, Error *error) {
+    (void)kernels, (void)count;
     CpuDevice *self = device;
     for (int i = 0; i < self->kernel_count; i++)
         if (!self->kernels[i]->pass)

@@ -1,8 +1,8 @@
 #include "kernels/cpu/loop.h"
 
 #include "base/numbers.h"
-#include "kernels/access.h"
 #include "model/ops.h"
+#include "plan/stage.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,7 +24,7 @@ static void add_result(const Program *program, Loop *loop, NodeId value) {
     if (loop->stage->kind == STAGE_REDUCE && node->op == OP_CAST &&
         program->graph.nodes[node->operand[0]].type == TYPE_F32)
         value = node->operand[0];
-    LoopResult result = {-1, access_renamed(program, &(Store){.value = value})};
+    LoopResult result = {-1, store_renamed(program, &(Store){.value = value})};
     if (result.field < 0) {
         // Each store fills a buffer of its own, but reductions can share a value.
         result.output = loop->stage->kind == STAGE_MAP ? loop->output_count : 0;

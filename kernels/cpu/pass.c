@@ -13,6 +13,8 @@ enum { DEEPEST = 48, MOST_STEPS = 2048 };
 // A stage that needs more scratch than this for each thread walks instead.
 static const double most_scratch_bytes = 256 << 20;
 
+static const double cycles_per_second = 3e9;
+
 // The engine launches a few boxes again and again.
 typedef struct {
     int depth;
@@ -33,7 +35,7 @@ static const Pipeline *pipeline_at(const Cpu *cpu, Pass *pass, int depth) {
     if (!pass->pipelines[depth])
         pass->pipelines[depth] =
             pipeline_new(cpu->host.setup.program, pass->loops, pass->loop_count, depth,
-                         pass->sweep ? pass->sweep->kept : NULL);
+                         pass->sweep ? pass->sweep->live : NULL);
     return pass->pipelines[depth];
 }
 
@@ -68,17 +70,26 @@ static double add_loop(const Cpu *cpu, Code *code, Pass *pass, const Stage *stag
     return tiling.cycles;
 }
 
-Pass *pass_plan_stage(Cpu *cpu, Code *code, const Stage *stage) {
+Pass *pass_plan_stage(Cpu *cpu, Code *code, const Stage *stage, Offer *offer) {
     Pass *pass = memory_new(1, sizeof *pass);
-    (void)add_loop(cpu, code, pass, stage);
+    offer->seconds = fmin(add_loop(cpu, code, pass, stage), 1e18) / cycles_per_second;
     pass->depth = 1;
     if (!pass->loops[0]->walks)
         (void)pipeline_at(cpu, pass, 1);
     return pass;
 }
 
+// The margins of a pipeline are the same on both sides, so they may be wider than the halos.
+static bool stays_in_halos(const Cpu *cpu, Pass *pass, int depth) {
+    const Program *program = cpu->host.setup.program;
+    int reach[AXES], axis = grid_slab_axis(&program->grid);
+    sweep_reach(program, pass->sweep, reach);
+    return pipeline_at(cpu, pass, depth)->margin[loop_axis(&program->grid, axis)] <=
+           depth * reach[axis];
+}
+
 // The depth that takes least time an iteration, or 0 if none takes less than `unfused`.
-static int choose_depth(const Cpu *cpu, Pass *pass, int limit, double unfused) {
+static int choose_depth(const Cpu *cpu, Pass *pass, int limit, double unfused, double *seconds) {
     static const int depths[] = {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, DEEPEST};
     int chosen = 0;
     double best = 0.85 * unfused; // the model ignores that a long loop hides its own memory traffic
@@ -88,6 +99,8 @@ static int choose_depth(const Cpu *cpu, Pass *pass, int limit, double unfused) {
             break;
         Tiling tiling = slab_tiling(cpu, pipeline_at(cpu, pass, depth));
         double cycles = tiling.cycles / depth;
+        if (cpu->host.setup.split && !stays_in_halos(cpu, pass, depth))
+            break;
         if (!is_possible(&tiling) || cycles > 1.5 * best)
             break;
         // A gain within the model's error is not worth the wider halos.
@@ -96,10 +109,11 @@ static int choose_depth(const Cpu *cpu, Pass *pass, int limit, double unfused) {
             chosen = depth;
         }
     }
+    *seconds = best / cycles_per_second;
     return chosen;
 }
 
-Pass *pass_plan_fused(Cpu *cpu, Code *code, const Sweep *sweep, int limit, int *depth,
+Pass *pass_plan_fused(Cpu *cpu, Code *code, const Sweep *sweep, int limit, Offer *offer,
                       Text *why_not) {
     Pass *pass = memory_new(1, sizeof *pass);
     pass->sweep = sweep;
@@ -110,7 +124,8 @@ Pass *pass_plan_fused(Cpu *cpu, Code *code, const Sweep *sweep, int limit, int *
         walks |= pass->loops[i]->walks;
     }
     limit = (int)least(limit, greatest(1, sweep->iterations));
-    *depth = pass->depth = walks ? 0 : choose_depth(cpu, pass, limit, unfused);
+    offer->depth = pass->depth =
+        walks ? 0 : choose_depth(cpu, pass, limit, unfused, &offer->seconds);
     if (pass->depth)
         return pass;
     text_add(why_not, walks ? "a statement is too long, or reads too far, for a tile"

@@ -7,8 +7,8 @@
 typedef struct Pass Pass;
 
 // The contracts are those of Backend.
-Pass *pass_plan_stage(Cpu *cpu, Code *code, const Stage *stage);
-Pass *pass_plan_fused(Cpu *cpu, Code *code, const Sweep *sweep, int limit, int *depth,
+Pass *pass_plan_stage(Cpu *cpu, Code *code, const Stage *stage, Offer *offer);
+Pass *pass_plan_fused(Cpu *cpu, Code *code, const Sweep *sweep, int limit, Offer *offer,
                       Text *why_not);
 void pass_describe(const Cpu *cpu, const Pass *pass, Text *line);
 int pass_fit(const Pass *pass, int64_t remaining);

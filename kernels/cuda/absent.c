@@ -22,12 +22,9 @@ void gpu_close(Gpu *gpu) {
     (void)gpu;
 }
 
-Status gpu_build(Gpu *gpu, const Text *source, const char *const *names, int count,
-                 GpuFunction *functions, Error *error) {
-    (void)source, (void)names;
-    for (int i = 0; i < count; i++)
-        functions[i] = (GpuFunction){0};
-    return gpu->setup.plan_only ? STATUS_OK : refuse(error);
+Status gpu_build(Gpu *gpu, GpuModule *const *modules, int count, Error *error) {
+    (void)gpu, (void)modules, (void)count;
+    return refuse(error);
 }
 
 Status gpu_launch(Gpu *gpu, const GpuFunction *function, const GpuGeometry *geometry,

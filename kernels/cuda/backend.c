@@ -1,29 +1,33 @@
-// The cuda back end: hands each kernel to its family, and builds the one-step kernels' module.
+// The cuda back end: hands each kernel to its family.
 #include "kernels/cuda/family.h"
 #include "kernels/cuda/fused.h"
 #include "kernels/cuda/price.h"
 #include "kernels/cuda/runtime.h"
-#include "kernels/cuda/stream/source.h"
 #include "kernels/embedded.h"
 #include "kernels/emit.h"
 
+#include <ctype.h>
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-// A fused kernel, or some of Cuda.parts.
+static const FusedFamily *const fused_families[] = {&stream_family};
+
+// A fused kernel, or else some parts.
 typedef struct {
     Fused *fused;
-    int first, count;
-} Plan;
+    Part *parts;
+    int part_count;
+    bool built; // the parts
+} CudaKernel;
 
 typedef struct {
     Workshop workshop; // first, so that this is a Gpu too
-    Plan **plans;
-    int plan_count;
-    Part *parts;
-    int part_count;
+    CudaKernel **kernels;
+    int kernel_count;
     GpuFunction copy_scalars;
+    bool has_warned; // of CUSIM_CUDA_SHAPE
 } Cuda;
 
 static const Family *family_of(const Gpu *gpu, const Stage *stage) {
@@ -34,17 +38,18 @@ static const Family *family_of(const Gpu *gpu, const Stage *stage) {
 
 static void close_device(Device *device) {
     Cuda *cuda = device;
-    for (int i = 0; i < cuda->plan_count; i++) {
-        if (cuda->plans[i]->fused)
-            fused_free(cuda->plans[i]->fused);
-        free(cuda->plans[i]);
+    for (int i = 0; i < cuda->kernel_count; i++) {
+        CudaKernel *kernel = cuda->kernels[i];
+        if (kernel->fused)
+            kernel->fused->family->free(kernel->fused);
+        for (int k = 0; k < kernel->part_count; k++)
+            gather_close(&kernel->parts[k].gather);
+        free(kernel->parts);
+        free(kernel);
     }
-    for (int i = 0; i < cuda->part_count; i++)
-        gather_close(&cuda->parts[i].gather);
     gpu_close(&cuda->workshop.gpu);
     free(cuda->workshop.matrices);
-    free(cuda->plans);
-    free(cuda->parts);
+    free(cuda->kernels);
     free(cuda);
 }
 
@@ -90,40 +95,88 @@ static double weigh(const Program *program, const Node *node, unsigned axes, boo
     return price_of(&program->graph, node).instructions / (is_deep ? 10 : 64);
 }
 
-static Plan *add_plan(Cuda *cuda, Plan plan) {
-    Plan *added = *APPEND(cuda->plans, cuda->plan_count) = memory_new(1, sizeof plan);
-    *added = plan;
-    return added;
+static CudaKernel *add_kernel(Cuda *cuda, Fused *fused) {
+    CudaKernel *kernel = memory_new(1, sizeof *kernel);
+    kernel->fused = fused;
+    return *APPEND(cuda->kernels, cuda->kernel_count) = kernel;
 }
 
-static Kernel *plan_stage(Device *device, const Stage *stage) {
-    Cuda *cuda = device;
-    Plan *plan = add_plan(cuda, (Plan){.first = cuda->part_count});
-    for (;; plan->count++) {
-        Part part = {.stage = stage, .family = family_of(&cuda->workshop.gpu, stage)};
-        (void)snprintf(part.name, sizeof part.name, "kernel_%d", cuda->part_count);
-        if (!part.family->plan(&cuda->workshop.gpu, plan->count, &part))
-            return plan;
-        *APPEND(cuda->parts, cuda->part_count) = part;
+static Offer plan_stage(Device *device, const Stage *stage) {
+    const Gpu *gpu = device;
+    CudaKernel *kernel = add_kernel(device, NULL);
+    Offer offer = {kernel, 1, .exchange_seconds = gpu_exchange_seconds(gpu), .name = "general"};
+    for (;;) {
+        Part part = {.stage = stage, .family = family_of(gpu, stage)};
+        if (!part.family->plan(gpu, kernel->part_count, &part))
+            return offer;
+        offer.seconds += stage->kind == STAGE_MAP ? part_map_seconds(gpu, &part) : 0;
+        *APPEND(kernel->parts, kernel->part_count) = part;
     }
 }
 
-static Kernel *plan_fused(Device *device, const Sweep *sweep, int limit, int *depth,
-                          Text *why_not) {
-    Fused *fused = fused_plan(device, sweep, limit, depth, why_not);
-    return fused ? add_plan(device, (Plan){.fused = fused}) : NULL;
+static int by_seconds(const void *first, const void *second) {
+    const Offer *a = first, *b = second;
+    return (a->seconds > b->seconds) - (a->seconds < b->seconds);
+}
+
+// Each family keeps its own order, but the one with the quickest first offer leads.
+static void ask_families(Cuda *cuda, const Sweep *sweep, const Wish *wish, Offers *offers) {
+    for (size_t i = 0; i < COUNT_OF(fused_families); i++) {
+        Offers own = {0};
+        fused_families[i]->plan(&cuda->workshop.gpu, sweep, wish, &own);
+        for (Offer *offer = own.items; offer && offer < own.items + own.count; offer++) {
+            offer->kernel = add_kernel(cuda, offer->kernel);
+            if (offer > own.items)
+                offer->seconds = fmax(offer->seconds, nextafter(offer[-1].seconds, INFINITY));
+            *APPEND(offers->items, offers->count) = *offer;
+        }
+        if (own.why_not.length > 0 && offers->why_not.length == 0)
+            text_add(&offers->why_not, text_string(&own.why_not));
+        free(own.items);
+        text_free(&own.why_not);
+    }
+    if (offers->count == 0)
+        return;
+    text_clear(&offers->why_not);
+    qsort(offers->items, (size_t)offers->count, sizeof(Offer), by_seconds);
+    offers->count = (int)least(offers->count, wish->count);
+}
+
+// CUSIM_CUDA_SHAPE names a kernel, which then wins wherever it suits.
+static void ask_for_given_shape(Cuda *cuda, const Sweep *sweep, const Wish *wish, Offers *offers) {
+    const char *shape = getenv("CUSIM_CUDA_SHAPE");
+    if (!shape || !*shape)
+        return;
+    Text name = {0};
+    text_printf(&name, "%s%s", isdigit((unsigned char)*shape) ? "stream " : "", shape);
+    ask_families(cuda, sweep, &(Wish){wish->limit, 1, text_string(&name)}, offers);
+    text_free(&name);
+    if (offers->count > 0) {
+        offers->items->seconds = DBL_MIN;
+    } else if (!cuda->has_warned) {
+        cuda->has_warned = true;
+        notes_send(cuda->workshop.gpu.setup.notes, NOTE_WARNING, (Place){0},
+                   "CUSIM_CUDA_SHAPE=%s is ignored where it does not suit the model and device",
+                   shape);
+    }
+}
+
+static void plan_fused(Device *device, const Sweep *sweep, const Wish *wish, Offers *offers) {
+    ask_for_given_shape(device, sweep, wish, offers);
+    if (offers->count == 0 && wish->name)
+        ask_families(device, sweep, wish, offers);
+    if (offers->count == 0)
+        ask_families(device, sweep, &(Wish){wish->limit, wish->count, NULL}, offers);
 }
 
 static void describe(Device *device, const Kernel *kernel, Text *line) {
-    const Cuda *cuda = device;
-    const Plan *plan = kernel;
-    if (plan->fused)
-        fused_describe(plan->fused, line);
-    else if (plan->count == 0)
+    const CudaKernel *own = kernel;
+    if (own->fused)
+        own->fused->family->describe(own->fused, line);
+    else if (own->part_count == 0)
         text_add(line, "no kernel");
-    for (int i = 0; i < plan->count; i++) {
-        const Part *part = &cuda->parts[plan->first + i];
-        text_add(line, i ? "; " : "");
+    for (const Part *part = own->parts; part < own->parts + own->part_count; part++) {
+        text_add(line, part > own->parts ? "; " : "");
         part->family->describe(device, part, line);
     }
 }
@@ -149,71 +202,111 @@ static void emit_grid(const Cuda *cuda, Text *source) {
                 setup->split && grid->periodic[grid_slab_axis(grid)] ? "true" : "false");
 }
 
+// The parts that are not built yet, which this names, in a malloc'd array.
+static Part **list_parts(Kernel *const *kernels, int count, int *part_count) {
+    Part **parts = NULL;
+    *part_count = 0;
+    for (int i = 0; i < count; i++) {
+        CudaKernel *kernel = kernels[i];
+        for (int k = 0; !kernel->built && k < kernel->part_count; k++) {
+            Part *part = &kernel->parts[k];
+            (void)snprintf(part->name, sizeof part->name, "kernel_%d", *part_count);
+            *APPEND(parts, *part_count) = part;
+        }
+    }
+    return parts;
+}
+
 // Follows the prelude.
-static void emit_module(const Cuda *cuda, Text *source) {
+static void emit_parts(const Cuda *cuda, Part *const *parts, int count, Text *source) {
     emit_grid(cuda, source);
     const char *const templates[] = {embedded_arguments_h, embedded_common_cu, embedded_gather_cu,
                                      embedded_map_cu,      embedded_filter_cu, embedded_reduce_cu,
                                      embedded_matmul_cu};
     for (size_t i = 0; i < COUNT_OF(templates); i++)
         text_printf(source, "%s\n", templates[i]);
-    for (const Part *part = cuda->parts; part < cuda->parts + cuda->part_count; part++)
-        part->family->emit(&cuda->workshop.gpu, part, source);
+    for (int i = 0; i < count; i++)
+        parts[i]->family->emit(&cuda->workshop.gpu, parts[i], source);
 }
 
 // Modules are built apart. Here each gets its own names, so that the whole compiles as one too.
-static void emit(Device *device, Text *source) {
-    const Cuda *cuda = device;
+static void emit(Device *device, Kernel *const *kernels, int count, Text *source) {
+    int part_count;
+    Part **parts = list_parts(kernels, count, &part_count);
     emit_prelude(source);
     text_add(source, "\nnamespace one_step {\n");
-    emit_module(cuda, source);
+    emit_parts(device, parts, part_count, source);
     text_add(source, "\n}\n");
-    for (int i = 0; i < cuda->plan_count; i++) {
-        if (!cuda->plans[i]->fused)
+    free(parts);
+    for (int i = 0; i < count; i++) {
+        Fused *fused = ((CudaKernel *)kernels[i])->fused;
+        if (!fused)
             continue;
-        text_printf(source, "\nnamespace fused_%d {\n#define %s %s_%d\n", i, STREAM_KERNEL_NAME,
-                    STREAM_KERNEL_NAME, i);
-        fused_emit(cuda->plans[i]->fused, source);
-        text_add(source, "#undef " STREAM_KERNEL_NAME
+        text_printf(source, "\nnamespace pass_%d {\n#define %s %s_%d\n", i, FUSED_KERNEL_NAME,
+                    FUSED_KERNEL_NAME, i);
+        text_add(source, text_string(&fused->family->module(fused)->source));
+        text_add(source, "#undef " FUSED_KERNEL_NAME
                          "\n#undef CUSIM_KERNELS_CUDA_TEMPLATES_STREAM_LAUNCH_H\n}\n");
     }
 }
 
-static Status build_module(Cuda *cuda, Error *error) {
-    int count = cuda->part_count;
-    const char **names = memory_new((size_t)count + 1, sizeof *names);
-    GpuFunction *functions = memory_new((size_t)count + 1, sizeof *functions);
+// Parts share a few modules, which are compiled side by side. Each can also copy scalars.
+enum { MODULE_PARTS = 12 };
+
+typedef struct {
+    GpuModule module;
+    const char *names[MODULE_PARTS + 1];
+    GpuFunction functions[MODULE_PARTS + 1];
+} PartModule;
+
+static void write_module(const Cuda *cuda, Part *const *parts, int count, PartModule *own) {
+    own->module = (GpuModule){.names = own->names, .functions = own->functions, .count = count + 1};
     for (int i = 0; i < count; i++)
-        names[i] = cuda->parts[i].name;
-    names[count] = "copy_scalars";
-    Text source = {0};
-    emit_prelude(&source);
-    emit_module(cuda, &source);
-    Status status = gpu_build(&cuda->workshop.gpu, &source, names, count + 1, functions, error);
-    for (int i = 0; i < count; i++)
-        cuda->parts[i].function = functions[i];
-    cuda->copy_scalars = functions[count];
-    text_free(&source);
-    free(functions);
-    free(names);
-    return status;
+        own->names[i] = parts[i]->name;
+    own->names[count] = "copy_scalars";
+    emit_prelude(&own->module.source);
+    emit_parts(cuda, parts, count, &own->module.source);
 }
 
-static Status compile(Device *device, Error *error) {
+static Status compile(Device *device, Kernel *const *kernels, int count, Error *error) {
     Cuda *cuda = device;
-    TRY(build_module(cuda, error));
-    for (const Part *part = cuda->parts; part < cuda->parts + cuda->part_count; part++)
-        if (part->family->prepare)
-            TRY(part->family->prepare(&cuda->workshop, part, error));
-    for (int i = 0; i < cuda->plan_count; i++)
-        if (cuda->plans[i]->fused)
-            TRY(fused_compile(cuda->plans[i]->fused, error));
-    return STATUS_OK;
+    int part_count, module_count = 0;
+    Part **parts = list_parts(kernels, count, &part_count);
+    int shared_count = (int)divide_up(part_count, MODULE_PARTS);
+    PartModule *shared = memory_new((size_t)shared_count, sizeof *shared);
+    GpuModule **modules = NULL;
+    for (int i = 0; i < count; i++) {
+        Fused *fused = ((CudaKernel *)kernels[i])->fused;
+        if (fused)
+            *APPEND(modules, module_count) = fused->family->module(fused);
+    }
+    for (int i = 0, first = 0; i < shared_count; i++, first += MODULE_PARTS) {
+        write_module(cuda, parts + first, (int)least(MODULE_PARTS, part_count - first), &shared[i]);
+        *APPEND(modules, module_count) = &shared[i].module;
+    }
+    Status status;
+    TRY_OR_CLEAN(gpu_build(&cuda->workshop.gpu, modules, module_count, error));
+    for (int i = 0; i < part_count; i++) {
+        parts[i]->function = shared[i / MODULE_PARTS].functions[i % MODULE_PARTS];
+        cuda->copy_scalars = shared->functions[shared->module.count - 1];
+        if (parts[i]->family->prepare)
+            TRY_OR_CLEAN(parts[i]->family->prepare(&cuda->workshop, parts[i], error));
+    }
+    for (int i = 0; i < count; i++)
+        ((CudaKernel *)kernels[i])->built = true;
+done:
+    for (int i = 0; i < shared_count; i++)
+        text_free(&shared[i].module.source);
+    free(modules);
+    free(shared);
+    free(parts);
+    return status;
 }
 
 static Status fit(Device *device, Kernel *kernel, int64_t remaining, int *depth, Error *error) {
     (void)device;
-    return fused_fit(((Plan *)kernel)->fused, remaining, depth, error);
+    Fused *fused = ((CudaKernel *)kernel)->fused;
+    return fused->family->fit(fused, remaining, depth, error);
 }
 
 static double buffer_bytes(Device *device, const Box *held) {
@@ -229,11 +322,11 @@ static Status get_scalars(Device *device, double *scalars, Error *error) {
 
 static Status launch_kernel(Device *device, Kernel *kernel, const Launch *launch, Error *error) {
     Cuda *cuda = device;
-    const Plan *plan = kernel;
-    if (plan->fused)
-        return fused_launch(plan->fused, launch, error);
-    for (int i = plan->first; i < plan->first + plan->count; i++)
-        TRY(cuda->parts[i].family->launch(&cuda->workshop, &cuda->parts[i], launch, error));
+    const CudaKernel *own = kernel;
+    if (own->fused)
+        return own->fused->family->launch(own->fused, launch, error);
+    for (const Part *part = own->parts; part < own->parts + own->part_count; part++)
+        TRY(part->family->launch(&cuda->workshop, part, launch, error));
     return STATUS_OK;
 }
 
@@ -254,6 +347,7 @@ const Backend cuda_backend = {
     .launch = launch_kernel,
 #ifdef CUSIM_HAVE_CUDA // without it, a device opens only to plan
     .allocate = gpu_allocate,
+    .release = gpu_release,
     .allocate_host = gpu_allocate_host,
     .write = gpu_write,
     .read = gpu_read,

@@ -1,6 +1,7 @@
 #include "kernels/cuda/family.h"
 
-#include "kernels/access.h"
+#include "base/ranks.h"
+#include "plan/stage.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,11 +10,30 @@ bool part_open_map(const Gpu *gpu, Part *part) {
     const Stage *stage = part->stage;
     Roots roots = {0};
     for (int i = 0; i < stage->map.count; i++)
-        if (access_renamed(gpu->setup.program, &stage->map.stores[i]) < 0)
+        if (store_renamed(gpu->setup.program, &stage->map.stores[i]) < 0)
             *APPEND(roots.nodes, roots.count) = stage->map.stores[i].value;
     if (roots.count > 0)
         gather_open(&part->gather, gpu->setup.program, roots);
     return roots.count > 0;
+}
+
+// Such a kernel loads every neighbour from the cache, and finds fewer there the farther it reads. A
+// stage that reads too much for its chunks to fit in registers loads cell by cell.
+double part_map_seconds(const Gpu *gpu, const Part *part) {
+    const GpuLimits *limits = &gpu->limits;
+    const Program *program = gpu->setup.program;
+    const Gather *gather = &part->gather;
+    Box grid = grid_box(&program->grid);
+    double cells = (double)box_cells(&grid) / ranks_count();
+    double bytes =
+        cells * (gather->input_count + gather->roots.count) * (double)type_size(program->precision);
+    bool is_wide = gather->width > 1 || gather->load_count < 64;
+    double work = fmin(gather->cost, 1e6) + 4 + gather->load_count * (is_wide ? 0 : 12);
+    double lanes = program->precision == TYPE_F64 ? limits->double_lanes : limits->float_lanes;
+    double computing = cells * work / lanes / limits->multiprocessors / limits->clock_hz;
+    double moving =
+        bytes * (1 + 0.03 * footprint_reach(&gather->reach, 2)) / gpu_bandwidth(gpu, bytes);
+    return 2.5e-6 + fmax(computing, moving) + gpu_exchange_seconds(gpu);
 }
 
 void part_emit_head(const Part *part, const char *argument_type, int blocks, Text *source) {
@@ -89,7 +109,7 @@ Status part_submit_work(Gpu *gpu, const Part *part, const Launch *launch, Work w
     for (int i = 0; i < gather->input_count; i++)
         *next++ = origin_of(gpu, launch->in[gather->inputs[i]]);
     for (int i = 0; part->stage->kind == STAGE_MAP && i < part->stage->map.count; i++)
-        if (access_renamed(program, &part->stage->map.stores[i]) < 0)
+        if (store_renamed(program, &part->stage->map.stores[i]) < 0)
             *next++ = origin_of(gpu, launch->out[part->stage->map.stores[i].field]);
     Status status = part_submit(gpu, &part->function, blocks, argument, error);
     free(argument);

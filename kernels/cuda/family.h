@@ -53,6 +53,9 @@ extern const Family map_family, filter_family, reduce_family, matmul_family;
 // Whether a map stage goes to filter_family.
 bool filter_family_suits(const Gpu *gpu, const Stage *stage);
 
+// A rough estimate of one launch of a map stage's part on a typical rank.
+double part_map_seconds(const Gpu *gpu, const Part *part);
+
 // Opens the Gather for what a map stage computes. Returns false if it only changes names.
 bool part_open_map(const Gpu *gpu, Part *part);
 

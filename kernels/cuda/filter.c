@@ -1,8 +1,8 @@
 // The one-step kernel for a map stage with large filters, in 2D and 3D. See templates/filter.cu.
 #include "kernels/cuda/family.h"
 
-#include "kernels/access.h"
 #include "kernels/emit.h"
+#include "plan/stage.h"
 
 #include <stdlib.h>
 
@@ -37,7 +37,7 @@ static Staging stage_filter(const Program *program, NodeId id) {
 // Those that no other filter holds. Returns MOST_FILTERS + 1 if there are too many.
 static int list_filters(const Program *program, const Stage *stage, NodeId filters[MOST_FILTERS]) {
     int root_count, count, found = 0;
-    NodeId *roots = access_roots(program, stage, &root_count);
+    NodeId *roots = stage_roots(program, stage, &root_count);
     NodeId *needed = graph_needed(&program->graph, roots, root_count, false, &count);
     for (int i = 0; i < count && found <= MOST_FILTERS; i++)
         if (program->graph.nodes[needed[i]].op == OP_FILTER && found++ < MOST_FILTERS)

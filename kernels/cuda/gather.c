@@ -32,7 +32,7 @@ static void find_inputs(Gather *gather, const Program *program) {
 
 void gather_open(Gather *gather, const Program *program, Roots roots) {
     *gather = (Gather){.roots = roots, .width = 1, .rows = 1};
-    cell_reach(program, &roots, gather->low, gather->high);
+    gather->reach = footprint_of_nodes(program, roots.nodes, roots.count);
     find_inputs(gather, program);
 }
 
@@ -208,8 +208,8 @@ static void emit_struct(const Gather *gather, const Program *program, bool walls
         int extent = axis == 0                                ? gather->width
                      : axis == grid_slab_axis(&program->grid) ? gather->rows
                                                               : 1;
-        text_printf(out, "%sSpan<%d, %d, %d>", axis ? ", " : "", axis, gather->low[axis],
-                    gather->high[axis] ? gather->high[axis] + extent - 1 : 0);
+        text_printf(out, "%sSpan<%d, %d, %d>", axis ? ", " : "", axis, gather->reach.low[axis],
+                    gather->reach.high[axis] ? gather->reach.high[axis] + extent - 1 : 0);
     }
     for (int i = 0; i < gather->chunk_count; i++) {
         const GatherChunk *chunk = &gather->chunks[i];
@@ -242,7 +242,7 @@ void gather_emit(const Gather *gather, const Setup *setup, const char *name, con
         text_printf(source, "constexpr int slot_%d = %d;\n", gather->inputs[i], i);
     bool walls = false, nearby = true;
     for (int axis = 0; axis < AXES; axis++) {
-        int64_t reach = greatest(-gather->low[axis], gather->high[axis]);
+        int64_t reach = greatest(-gather->reach.low[axis], gather->reach.high[axis]);
         walls |= reach > 0;
         nearby &= reach + (axis == 0 ? gather->width : 1) <= program->grid.size[axis];
     }

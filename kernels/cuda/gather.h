@@ -17,8 +17,8 @@ typedef struct {
 // With a width of 1 there are no chunks, and each load goes to memory by itself.
 typedef struct {
     Roots roots;
-    int low[AXES], high[AXES]; // its reach
-    int *inputs, input_count;  // the fields that it reads
+    Footprint reach;
+    int *inputs, input_count; // the fields that it reads
     NodeId *loads;
     int load_count;
     double cost; // about the instructions in a cell; infinite with a filter's loop

@@ -35,15 +35,33 @@ typedef struct {
     bool starts_early;
 } GpuGeometry;
 
+// The bytes a second of a pass that moves this many. A small grid stays in the cache.
+static inline double gpu_bandwidth(const Gpu *gpu, double bytes) {
+    return gpu->limits.bytes_per_second * (bytes < 0.4 * gpu->limits.cache_bytes ? 1.7 : 1);
+}
+
+// What a pass on a split grid adds for its halos and the launches at its edges.
+static inline double gpu_exchange_seconds(const Gpu *gpu) {
+    return gpu->setup.split ? 2e-4 : 0;
+}
+
 // Bytes from one row of a buffer to the next. Kernels may build this in: Layout.pitch follows it.
 static inline int64_t gpu_row_bytes(int64_t width, Type precision) {
     return round_up(width * (int64_t)type_size(precision), 512);
 }
 
-// Compiles `source`, through the cache, and finds its extern "C" kernels. The time is charged to
-// PHASE_COMPILE.
-MUST_CHECK Status gpu_build(Gpu *gpu, const Text *source, const char *const *names, int count,
-                            GpuFunction *functions, Error *error);
+// Source with some extern "C" kernels.
+typedef struct {
+    Text source;
+    const char *const *names;
+    GpuFunction *functions; // one for each name
+    int count;
+    bool built;
+} GpuModule;
+
+// Compiles the modules that are not built yet, all at once and through the cache, and finds their
+// kernels. The time is charged to PHASE_COMPILE.
+MUST_CHECK Status gpu_build(Gpu *gpu, GpuModule *const *modules, int count, Error *error);
 
 // Submits a kernel whose one parameter is the struct at `argument`.
 MUST_CHECK Status gpu_launch(Gpu *gpu, const GpuFunction *function, const GpuGeometry *geometry,

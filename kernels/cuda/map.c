@@ -24,7 +24,8 @@ static bool runs_once(const Program *program, const Stage *stage) {
 static int64_t plan_segment(const Gpu *gpu, const Gather *gather) {
     const Program *program = gpu->setup.program;
     const Grid *grid = &program->grid;
-    int slab_axis = grid_slab_axis(grid), halo = gather->high[slab_axis] - gather->low[slab_axis];
+    int slab_axis = grid_slab_axis(grid),
+        halo = gather->reach.high[slab_axis] - gather->reach.low[slab_axis];
     if (slab_axis == 0 || gather->width == 1 || halo == 0)
         return 0;
     double slice_bytes = (double)gpu_row_bytes(grid->size[0], program->precision) *
@@ -67,7 +68,8 @@ static bool plan(const Gpu *gpu, int index, Part *part) {
         gather_carry(gather, program);
 
     // A deep halo in y wants a taller block.
-    bool tall = grid->dimensions == 3 && gather->width > 1 && gather->high[1] - gather->low[1] >= 4;
+    bool tall = grid->dimensions == 3 && gather->width > 1 &&
+                gather->reach.high[1] - gather->reach.low[1] >= 4;
     int columns = threads_for(divide_up(grid->size[0], gather->width), WARP_THREADS >> tall);
     part->map.threads_x = grid->dimensions > 1 ? columns : 1;
     part->map.threads_y =

@@ -21,6 +21,7 @@ static inline int64_t gpu_buffer_bytes(const Box *held, Type precision) {
 
 Status gpu_allocate(Device *device, const Box *held, int count, void **buffers, Layout *layout,
                     Error *error);
+Status gpu_release(Device *device, void *const *buffers, int count, Error *error);
 // Kernels may write to this memory, at the same address.
 Status gpu_allocate_host(Device *device, size_t bytes, void **memory, Error *error);
 Status gpu_write(Device *device, void *buffer, const Box *box, const void *cells, Error *error);

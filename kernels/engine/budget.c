@@ -1,5 +1,5 @@
 // Counts buffers. It assumes that no two fields share one, which is the worst case.
-#include "kernels/engine/plan.h"
+#include "kernels/engine/tasks.h"
 
 #include "base/numbers.h"
 
@@ -14,7 +14,7 @@ static int count_set(const Program *program, const bool *set) {
 
 // Also marks the fields that may end up in another buffer.
 static int block_peak(const Program *program, const Block *block, bool *changed) {
-    int64_t peak = count_set(program, block->kept);
+    int64_t peak = count_set(program, block->live);
     for (const Task *task = block->tasks; task < block->tasks + block->count; task++) {
         if (task_is(task, STAGE_REPEAT)) {
             peak = greatest(peak, block_peak(program, &task->body, changed));

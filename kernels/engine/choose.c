@@ -1,7 +1,7 @@
 // Which back end runs, and what is tried when the first choice fails.
 #include "base/ranks.h"
-#include "kernels/access.h"
 #include "kernels/engine/state.h"
+#include "plan/stage.h"
 
 // In the order that `auto` tries them.
 static const Backend *const backends[] = {&cuda_backend, &cpu_backend, &reference_backend};
@@ -101,7 +101,7 @@ Status engine_open(const Program *program, const EngineOptions *options, const N
                    Engine **engine, Error *error) {
     *engine = NULL;
     bool multiplies = false;
-    access_visit(program, note_matmul, &multiplies);
+    stages_visit(program, note_matmul, &multiplies);
     if (multiplies && ranks_count() > 1)
         return error_set(error, STATUS_INPUT,
                          "matmul needs the whole grid in one place, so it cannot run on several "

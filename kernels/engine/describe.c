@@ -1,5 +1,5 @@
 // The plan in words, for `cusim check`.
-#include "kernels/engine/plan.h"
+#include "kernels/engine/tasks.h"
 
 #include <inttypes.h>
 
@@ -36,7 +36,7 @@ static void add_action(const Program *program, const Task *task, Text *text) {
         text_printf(text, ", fusion depth %d", task->depth);
 }
 
-static void add_block(const PlanRequest *request, const Block *block, int indent, bool is_loop,
+static void add_block(const Supplier *supplier, const Block *block, int indent, bool is_loop,
                       Text *text) {
     if (is_loop && block->not_fused)
         text_printf(text, "%*snot fused: %s\n", indent, "", block->not_fused);
@@ -44,25 +44,25 @@ static void add_block(const PlanRequest *request, const Block *block, int indent
         text_printf(text, "%*s", indent, "");
         if (task_is(task, STAGE_REPEAT)) {
             text_printf(text, "repeat %" PRId64 " times\n", task->stage->repeat.count);
-            add_block(request, &task->body, indent + 2, true, text);
+            add_block(supplier, &task->body, indent + 2, true, text);
             continue;
         }
-        add_action(request->program, task, text);
+        add_action(supplier->program, task, text);
         if (task->kernel) {
             text_add(text, ": ");
-            request->backend->describe(request->device, task->kernel, text);
+            supplier->backend->describe(supplier->device, task->kernel, text);
         }
         text_add(text, "\n");
     }
 }
 
-void plan_describe(const Plan *plan, const PlanRequest *request, Text *text) {
+void plan_describe(const Plan *plan, const Supplier *supplier, Text *text) {
     static const char *const headings[ROUTINE_COUNT] = {
         "functions of position, once", "at the start", "each step", "each sample", "each frame"};
     for (int routine = 0; routine < ROUTINE_COUNT; routine++) {
         if (plan->routines[routine].count == 0)
             continue;
         text_printf(text, "%s\n", headings[routine]);
-        add_block(request, &plan->routines[routine], 2, routine == ROUTINE_STEP, text);
+        add_block(supplier, &plan->routines[routine], 2, routine == ROUTINE_STEP, text);
     }
 }

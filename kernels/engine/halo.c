@@ -126,7 +126,7 @@ void halo_finish(Engine *engine) {
     if (halos->count == 0)
         return;
     if (!engine->device_facts.host_memory || !halos->direct) {
-        run_wait(engine, FENCE_HALO); // the last exchange's writes are done with the staging too
+        engine_wait(engine, FENCE_HALO); // the last exchange's writes are done with the staging too
         stage_messages(engine, EDGE);
         post_messages(engine);
     }

@@ -1,6 +1,7 @@
 // Sets an engine up on one back end: slab, plan, memory and kernels.
 #include "base/ranks.h"
 #include "kernels/engine/state.h"
+#include "plan/passes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,12 +11,6 @@ static const double comfortable_share = 0.9;
 
 // A table does not pay for fewer steps.
 enum { TABLE_STEPS = 4 };
-
-Status engine_settle(Engine *engine, Error *error) {
-    if (engine->status != STATUS_OK)
-        *error = engine->failure;
-    return ranks_agree(engine->status, error);
-}
 
 static Status open_device(Engine *engine, const Attempt *attempt, Error *error) {
     const EngineOptions *options = attempt->options;
@@ -95,8 +90,7 @@ static void fill_pool(Engine *engine, const Box *held) {
 
 static Status compile_kernels(Engine *engine, Error *error) {
     ON_DEVICE(engine, enter_phase, PHASE_COMPILE);
-    if (engine_works(engine))
-        engine->status = engine->backend->compile(engine->device, &engine->failure);
+    ON_DEVICE(engine, compile, engine->plan.kernels, engine->plan.kernel_count);
     ON_DEVICE(engine, enter_phase, PHASE_IDLE);
     return engine_settle(engine, error);
 }
@@ -115,18 +109,24 @@ static Status allocate_memory(Engine *engine, const Box *held, Error *error) {
 
 static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
     const EngineOptions *options = attempt->options;
+    const Stage *fill = stopwatch_make_fill(&engine->planned);
     attempt->reached = MILESTONE_DEVICE;
     TRY(open_device(engine, attempt, error));
     attempt->reached = MILESTONE_PLAN;
     TRY(check_state_fits(engine, error));
-    engine->request = (PlanRequest){.program = engine->program,
-                                    .tables = &engine->tables,
-                                    .backend = engine->backend,
-                                    .device = engine->device,
-                                    .fuse = options->fuse,
-                                    .frugal = attempt->frugal,
-                                    .halo_limit = engine->slab.halo_limit};
+    // A run with `until` may end at any sample.
+    const Schedule *schedule = &engine->program->schedule;
+    int64_t steps = engine->program->until.holds ? 0 : schedule->steps - options->first_step;
+    engine->request =
+        (PlanRequest){.supplier = {engine->backend, engine->device, engine->program, options->fuse,
+                                   engine->slab.halo_limit},
+                      .tuner = {options->tune, options->plan_only, steps, options->most_seconds,
+                                &engine->slab, &engine->device_facts, fill},
+                      .frugal = attempt->frugal,
+                      .candidate = options->candidate};
+    attempt->reached = MILESTONE_KERNELS; // only the tuner's kernels can fail
     TRY(plan_make(&engine->request, &engine->plan, error));
+    engine->facts.candidate_count = engine->plan.candidate_count;
     const Block *step = &engine->plan.routines[ROUTINE_STEP];
     engine->facts.depth = step->count == 1 ? step->tasks->depth : 1;
 
@@ -141,21 +141,22 @@ static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
     return allocate_memory(engine, &held, error);
 }
 
-static void tabulate(Engine *engine, const Attempt *attempt) {
+// A back end that does not fuse gets the program as it is, so that it can check the others.
+static PassOptions choose_passes(const Attempt *attempt) {
     const Schedule *schedule = &attempt->program->schedule;
-    if (attempt->no_tables || !attempt->backend->weigh || schedule->steps < TABLE_STEPS)
-        return;
-    bool fused = attempt->options->fuse != 1 && plan_steps_in_a_row(schedule) >= TABLE_STEPS;
-    tables_make(attempt->program, attempt->backend, fused, &engine->tables);
-    if (engine->tables.count > 0)
-        engine->program = &engine->tables.program;
+    bool tabulates = !attempt->no_tables && schedule->steps >= TABLE_STEPS;
+    return (PassOptions){.weigh = tabulates ? attempt->backend->weigh : NULL,
+                         .deep = attempt->options->fuse != 1 &&
+                                 plan_steps_in_a_row(schedule) >= TABLE_STEPS,
+                         .fuses = attempt->backend->plan_fused && !attempt->frugal};
 }
 
 Status engine_attempt(Attempt *attempt, Engine **engine, Error *error) {
     *engine = memory_new(1, sizeof **engine);
-    (*engine)->program = attempt->program;
-    tabulate(*engine, attempt);
-    attempt->table_count = (*engine)->tables.count;
+    PassOptions passes = choose_passes(attempt);
+    passes_run(attempt->program, &passes, &(*engine)->planned);
+    (*engine)->program = &(*engine)->planned;
+    attempt->table_count = (*engine)->planned.tables.count;
     (*engine)->slab = slab_cut(attempt->program, ranks_self(), ranks_count());
     Status status = set_up(*engine, attempt, error);
     attempt->buffer_count = (*engine)->buffer_count;
@@ -173,8 +174,8 @@ void engine_close(Engine *engine) {
         engine->backend->close(engine->device);
     evaluator_free(engine->clock.evaluator);
     evaluator_free(engine->samples.evaluator);
-    program_free(&engine->tables.program);
-    arena_free(&engine->plan.arena);
+    plan_free(&engine->plan);
+    program_free(&engine->planned);
     arena_free(&engine->arena);
     free(engine);
 }
@@ -184,7 +185,7 @@ const EngineFacts *engine_facts(const Engine *engine) {
 }
 
 void engine_describe(const Engine *engine, Text *plan) {
-    plan_describe(&engine->plan, &engine->request, plan);
+    plan_describe(&engine->plan, &engine->request.supplier, plan);
     text_printf(plan, "%d buffer%s", engine->buffer_count, engine->buffer_count == 1 ? "" : "s");
     if (engine->slab.count > 1)
         text_printf(plan, " in each of %d slabs, with halos %" PRId64 " deep", engine->slab.count,
@@ -194,5 +195,6 @@ void engine_describe(const Engine *engine, Text *plan) {
 
 void engine_emit(const Engine *engine, Text *source) {
     if (engine->backend->emit)
-        engine->backend->emit(engine->device, source);
+        engine->backend->emit(engine->device, engine->plan.kernels, engine->plan.kernel_count,
+                              source);
 }

@@ -144,7 +144,8 @@ static int run_task(Engine *engine, const Task *task, int64_t remaining, uint64_
                      .depth = depth,
                      .step = engine->step,
                      .pass = (int64_t)pass,
-                     .clock_row = find_clock_row(engine, counts_steps ? depth : 1)};
+                     .clock_row = find_clock_row(engine, counts_steps ? depth : 1),
+                     .spared = remaining > depth ? task->spared : NULL};
     if (task_is(task, STAGE_DATA))
         data_fill(engine, task->stage, engine->out[task->stage->data.field]);
     else if (task_is(task, STAGE_REDUCE) && ranks_count() > 1)
@@ -160,7 +161,7 @@ static int run_block(Engine *engine, const Block *block, int64_t remaining, uint
     int made = 1;
     for (int i = 0; i < block->count; i++)
         made = run_task(engine, &block->tasks[i], remaining, pass);
-    keep_only(engine, block->kept);
+    keep_only(engine, block->live);
     return made;
 }
 
@@ -179,45 +180,10 @@ void run_routine(Engine *engine, int routine) {
     run_block(engine, &engine->plan.routines[routine], 1, 0);
 }
 
-void run_wait(Engine *engine, int fence) {
-    bool reached;
-    ON_DEVICE(engine, check_fence, fence, true, &reached);
-}
-
-Status engine_start(Engine *engine, Error *error) {
-    engine_resume(engine, 0, NULL);
-    run_routine(engine, ROUTINE_START);
-    return engine_settle(engine, error);
-}
-
-void engine_resume(Engine *engine, int64_t step, const double *last_series) {
-    engine->step = step;
-    samples_reset(engine, last_series);
-    if (engine->tables.count > 0)
-        run_routine(engine, ROUTINE_TABLES);
-}
-
-Status engine_advance(Engine *engine, int64_t steps, Error *error) {
+void run_steps(Engine *engine, int64_t steps) {
     const Block *step = &engine->plan.routines[ROUTINE_STEP];
     int64_t end = engine->step + steps;
-    ON_DEVICE(engine, enter_phase, PHASE_UPDATE);
     while (step->count > 0 && engine->step < end && must_go_on(engine))
         engine->step += run_block(engine, step, end - engine->step, 0);
     engine->step = end;
-    ON_DEVICE(engine, enter_phase, PHASE_IDLE);
-    return engine_settle(engine, error);
-}
-
-Status engine_pace(Engine *engine, Error *error) {
-    ON_DEVICE(engine, place_fence, FENCE_PACE + (int)(engine->paces % 2));
-    if (engine->paces++ > 0)
-        run_wait(engine, FENCE_PACE + (int)(engine->paces % 2));
-    return engine_settle(engine, error);
-}
-
-Status engine_times(Engine *engine, EngineTimes *times, Error *error) {
-    double seconds[PHASE_COUNT] = {0};
-    ON_DEVICE(engine, phase_seconds, seconds);
-    *times = (EngineTimes){seconds[PHASE_COMPILE], seconds[PHASE_UPDATE], seconds[PHASE_REDUCE]};
-    return engine_settle(engine, error);
 }

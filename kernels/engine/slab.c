@@ -1,17 +1,13 @@
 #include "kernels/engine/slab.h"
 
 #include "base/numbers.h"
-#include "kernels/access.h"
 #include "kernels/backend.h"
-
-#include <stdlib.h>
+#include "plan/stage.h"
 
 static void note_reach(const Program *program, const Stage *stage, void *context) {
     int64_t *reach = context;
-    Access *accesses = access_find(program, stage);
-    for (int field = 0; field < program->field_count; field++)
-        *reach = greatest(*reach, accesses[field].reach[grid_slab_axis(&program->grid)]);
-    free(accesses);
+    Footprint reads = footprint_of_stage(program, stage);
+    *reach = greatest(*reach, footprint_reach(&reads, grid_slab_axis(&program->grid)));
 }
 
 static int64_t halo_unit(int axis) {
@@ -23,7 +19,7 @@ Slab slab_cut(const Program *program, int rank, int rank_count) {
     int axis = grid_slab_axis(grid);
     int64_t reach = 0;
     if (rank_count > 1)
-        access_visit(program, note_reach, &reach);
+        stages_visit(program, note_reach, &reach);
 
     // Slabs are whole units thick, and the last also takes what is left.
     int64_t unit = axis == 0 ? SUM_RUN : 1, units = grid->size[axis] / unit;

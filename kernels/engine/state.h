@@ -6,10 +6,11 @@
 #ifndef CUSIM_KERNELS_ENGINE_STATE_H
 #define CUSIM_KERNELS_ENGINE_STATE_H
 
+#include "base/ranks.h"
 #include "kernels/engine.h"
-#include "kernels/engine/plan.h"
 #include "kernels/engine/pool.h"
 #include "kernels/engine/slab.h"
+#include "kernels/engine/tasks.h"
 
 // Each sample in flight has the fence of its slot. These follow.
 enum {
@@ -53,8 +54,8 @@ typedef struct {
 } Halos;
 
 struct Engine {
-    const Program *program; // that of the tables, if there are any
-    Tables tables;
+    const Program *program; // as planned
+    Program planned;
     const Backend *backend;
     Device *device;
     DeviceFacts device_facts;
@@ -106,7 +107,16 @@ static inline void engine_note(Engine *engine, Status status) {
 }
 
 // Ends a collective call: gives every rank the same outcome.
-MUST_CHECK Status engine_settle(Engine *engine, Error *error);
+MUST_CHECK static inline Status engine_settle(Engine *engine, Error *error) {
+    if (engine->status != STATUS_OK)
+        *error = engine->failure;
+    return ranks_agree(engine->status, error);
+}
+
+static inline void engine_wait(Engine *engine, int fence) {
+    bool reached;
+    ON_DEVICE(engine, check_fence, fence, true, &reached);
+}
 
 // What setting up works on, in order.
 typedef enum {
@@ -135,7 +145,8 @@ MUST_CHECK Status engine_attempt(Attempt *attempt, Engine **engine, Error *error
 
 // run.c: runs a routine once, at the current step.
 void run_routine(Engine *engine, int routine);
-void run_wait(Engine *engine, int fence);
+// Makes steps from the current one.
+void run_steps(Engine *engine, int64_t steps);
 
 // halo.c. halo_begin finds the halos that `depth` iterations of a task need, and returns how far
 // from the slab's ends the launch must wait for them; halo_finish fetches them.
@@ -143,7 +154,7 @@ void halo_open(Engine *engine);
 int64_t halo_begin(Engine *engine, const Task *task, int depth);
 void halo_finish(Engine *engine);
 
-// cells.c: fills the owned cells of a buffer from a data stage.
+// data.c: fills the owned cells of a buffer from a data stage.
 void data_fill(Engine *engine, const Stage *stage, void *buffer);
 
 // sample.c

@@ -1,9 +1,9 @@
 // The back end that the others are compared with. It interprets each stage as it is written.
 #include "base/numbers.h"
-#include "kernels/access.h"
 #include "kernels/cpu/cores.h"
 #include "kernels/reduction.h"
 #include "kernels/reference/script.h"
+#include "plan/stage.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -252,15 +252,16 @@ static void reference_close(Device *device) {
     free(reference);
 }
 
-static Kernel *reference_plan_stage(Device *device, const Stage *stage) {
+static Offer reference_plan_stage(Device *device, const Stage *stage) {
     Reference *reference = device;
     const Program *program = reference->host.setup.program;
     Interpreted *kernel = memory_new(1, sizeof *kernel);
     kernel->stage = stage;
     if (stage->kind != STAGE_MATMUL)
-        kernel->roots = access_roots(program, stage, &kernel->root_count);
+        kernel->roots = stage_roots(program, stage, &kernel->root_count);
     kernel->script = script_new(program, kernel->roots, kernel->root_count);
-    return *APPEND(reference->kernels, reference->kernel_count) = kernel;
+    *APPEND(reference->kernels, reference->kernel_count) = kernel;
+    return (Offer){kernel, .depth = 1};
 }
 
 static void reference_describe(Device *device, const Kernel *kernel, Text *line) {
@@ -268,8 +269,8 @@ static void reference_describe(Device *device, const Kernel *kernel, Text *line)
     text_add(line, "interpreted");
 }
 
-static Status reference_compile(Device *device, Error *error) {
-    (void)device, (void)error;
+static Status reference_compile(Device *device, Kernel *const *kernels, int count, Error *error) {
+    (void)device, (void)kernels, (void)count, (void)error;
     return STATUS_OK;
 }
 

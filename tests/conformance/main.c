@@ -1,6 +1,7 @@
 // Runs models on one back end, and compares every frame and sample with the reference back end.
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/numbers.h"
 #include "base/ranks.h"
 #include "io/config.h"
 #include "io/input.h"
@@ -23,6 +24,7 @@ static const char usage[] =
     "  --scale N       multiplies the side of 2D grids, and the others to as many cells\n"
     "  --fuse N        may be repeated; 0 lets the planner choose. By default it varies by model\n"
     "  --must-fuse     fails a run that does not make several steps in a pass\n"
+    "  --candidates N  also runs up to N of the tuner's candidates, spread over all of them\n"
     "  --threads N     by default 1 to 3, by model\n"
     "  --ranks         under mpirun: compares with what one rank gives\n"
     "  --verbose       prints a line for each run\n"
@@ -33,7 +35,7 @@ enum { EXIT_SKIPPED = 77, MOST_FUSES = 8 };
 typedef struct {
     const char *backend;
     int cases[2], seeds[2]; // the first, and one past the last
-    int pack, scale, threads, fuses[MOST_FUSES], fuse_count;
+    int pack, scale, threads, candidates, fuses[MOST_FUSES], fuse_count;
     bool must_fuse, ranks, verbose, print;
 } Settings;
 
@@ -63,11 +65,19 @@ static void read_range(const char *text, int range[2]) {
 }
 
 static bool read_settings(int argc, char **argv, Settings *settings) {
-    static const struct option options[] = {
-        {"backend", 1, NULL, 'b'}, {"cases", 1, NULL, 'c'},     {"seeds", 1, NULL, 's'},
-        {"scale", 1, NULL, 'x'},   {"fuse", 1, NULL, 'f'},      {"threads", 1, NULL, 't'},
-        {"ranks", 0, NULL, 'r'},   {"verbose", 0, NULL, 'v'},   {"print", 0, NULL, 'p'},
-        {"pack", 1, NULL, 'k'},    {"must-fuse", 0, NULL, 'm'}, {0}};
+    static const struct option options[] = {{"backend", 1, NULL, 'b'},
+                                            {"cases", 1, NULL, 'c'},
+                                            {"seeds", 1, NULL, 's'},
+                                            {"scale", 1, NULL, 'x'},
+                                            {"fuse", 1, NULL, 'f'},
+                                            {"threads", 1, NULL, 't'},
+                                            {"ranks", 0, NULL, 'r'},
+                                            {"verbose", 0, NULL, 'v'},
+                                            {"print", 0, NULL, 'p'},
+                                            {"pack", 1, NULL, 'k'},
+                                            {"must-fuse", 0, NULL, 'm'},
+                                            {"candidates", 1, NULL, 'n'},
+                                            {0}};
     *settings = (Settings){.backend = "cpu", .pack = 1, .scale = 1};
     for (int letter; (letter = getopt_long(argc, argv, "v", options, NULL)) != -1;)
         switch (letter) {
@@ -77,6 +87,7 @@ static bool read_settings(int argc, char **argv, Settings *settings) {
         case 'x': settings->scale = read_count(optarg); break;
         case 't': settings->threads = read_count(optarg); break;
         case 'k': settings->pack = read_count(optarg); break;
+        case 'n': settings->candidates = read_count(optarg); break;
         case 'm': settings->must_fuse = true; break;
         case 'r': settings->ranks = true; break;
         case 'v': settings->verbose = true; break;
@@ -148,12 +159,15 @@ done:
     return status;
 }
 
-static void try_options(const Settings *settings, Trial *trial, int fuse, Tally *tally) {
+// Returns how many candidates there are, if one is asked for.
+static int try_options(const Settings *settings, Trial *trial, int fuse, int candidate,
+                       Tally *tally) {
     EngineOptions options = {.backend = settings->backend,
                              .device = -1,
                              .threads =
                                  settings->threads ? settings->threads : 1 + trial->number % 3,
                              .fuse = fuse,
+                             .candidate = candidate,
                              .overlap_frames = trial->number % 4 != 3};
     Record got = {0};
     Error error = trial->error;
@@ -163,28 +177,42 @@ static void try_options(const Settings *settings, Trial *trial, int fuse, Tally 
         status = record_run(&trial->program, &options, &got, &error);
     if (status == STATUS_OK)
         status = record_compare(&trial->program, &trial->expected, &got, 0, &error);
-    if (status == STATUS_OK && settings->must_fuse && got.depth <= 1)
+    if (status == STATUS_OK && settings->must_fuse && !candidate && got.depth <= 1)
         status = error_set(&error, STATUS_NUMBERS, "the steps were not fused");
     status = ranks_agree(status, &error);
     tally->runs++;
     tally->fused += got.depth > 1;
     tally->failures += status != STATUS_OK;
     if (ranks_self() == 0 && (status != STATUS_OK || settings->verbose)) {
-        printf("%s %s, --fuse %d --threads %d: depth %d, %.2f s\n", status ? "FAILED" : "ok",
-               trial->name, fuse, options.threads, got.depth, clock_seconds() - start);
+        printf("%s %s, --fuse %d --threads %d, candidate %d: depth %d, %.2f s\n",
+               status ? "FAILED" : "ok", trial->name, fuse, options.threads, candidate, got.depth,
+               clock_seconds() - start);
         if (status != STATUS_OK)
             printf("%s %s\n%s%s\n", error.place, error.message, text_string(&trial->config),
                    text_string(&got.plan));
     }
+    int candidate_count = got.candidate_count;
     record_free(&got);
+    return candidate_count;
+}
+
+// The first candidate is the plan without tuning. Where the others start varies by model.
+static void try_candidates(const Settings *settings, Trial *trial, int fuse, Tally *tally) {
+    uint64_t count = (uint64_t)try_options(settings, trial, fuse, settings->candidates > 0, tally);
+    Error error;
+    if (settings->candidates == 0 || ranks_maximum(&count, 1, &error) != STATUS_OK)
+        return;
+    int stride = (int)greatest(1, divide_up((int64_t)count - 1, settings->candidates));
+    for (int number = 2 + trial->number % stride; number <= (int)count; number += stride)
+        try_options(settings, trial, fuse, number, tally);
 }
 
 static void try_trial(const Settings *settings, Trial *trial, Tally *tally) {
     static const int varied[] = {0, 3, 0, 2, 0, 5, 1};
     if (settings->fuse_count == 0)
-        try_options(settings, trial, varied[trial->number % (int)COUNT_OF(varied)], tally);
+        try_candidates(settings, trial, varied[trial->number % (int)COUNT_OF(varied)], tally);
     for (int i = 0; i < settings->fuse_count; i++)
-        try_options(settings, trial, settings->fuses[i], tally);
+        try_candidates(settings, trial, settings->fuses[i], tally);
     record_free(&trial->expected);
     program_free(&trial->program);
 }

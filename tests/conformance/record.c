@@ -71,6 +71,7 @@ Status record_run(const Program *program, const EngineOptions *options, Record *
     TRY(engine_open(program, options, NULL, &engine, error));
     record->box = engine_facts(engine)->owned;
     record->depth = engine_facts(engine)->depth;
+    record->candidate_count = engine_facts(engine)->candidate_count;
     engine_describe(engine, &record->plan);
     Status status = drive(program, engine, record, error);
     engine_close(engine);

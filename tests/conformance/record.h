@@ -14,7 +14,7 @@ typedef struct {
     Box box;
     Entry *entries;
     int count;
-    int depth;
+    int depth, candidate_count;
     Text plan;
 } Record;
 

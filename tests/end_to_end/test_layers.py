@@ -10,7 +10,8 @@ from conftest import ROOT
 MAY_INCLUDE = {
     "base": {"base"},
     "model": {"base", "model"},
-    "kernels": {"base", "model", "kernels"},
+    "plan": {"base", "model", "plan"},
+    "kernels": {"base", "model", "plan", "kernels"},
     "io": {"base", "model", "io"},
     "app": {"base", "model", "kernels", "io", "app"},
 }

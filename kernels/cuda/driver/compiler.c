@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/stop.h"
 #include "kernels/cache.h"
+#include "kernels/cpu/cores.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -130,6 +131,7 @@ typedef struct {
     GpuCompiler compiler;
     Text source;
     int architecture;
+    pthread_t thread;
     Text cubin;
     Status status;
     Error error;
@@ -171,12 +173,12 @@ static void *work(void *context) {
 }
 
 // The default stack is only 2 MiB under `ulimit -s unlimited`, which is common on clusters.
-static Status start_thread(Job *job, pthread_t *thread, Error *error) {
+static Status start_thread(Job *job, Error *error) {
     pthread_attr_t settings;
     int failure = pthread_attr_init(&settings);
     if (!failure) {
         failure = pthread_attr_setstacksize(&settings, STACK_BYTES);
-        failure = failure ? failure : pthread_create(thread, &settings, work, job);
+        failure = failure ? failure : pthread_create(&job->thread, &settings, work, job);
         (void)pthread_attr_destroy(&settings); // fails only on a bug
     }
     if (!failure)
@@ -186,22 +188,26 @@ static Status start_thread(Job *job, pthread_t *thread, Error *error) {
                      strerror(failure));
 }
 
-static Status wait_for(const Job *job, pthread_t thread, Error *error) {
+// Lets go of the job, and takes its cubin.
+static Status finish_job(Job *job, Text *cubin, Error *error) {
     static const struct timespec nap = {.tv_nsec = 1000000};
-    while (pthread_tryjoin_np(thread, NULL) == EBUSY) {
-        if (stop_check(error) != STATUS_OK) {
-            (void)pthread_detach(thread); // fails only on a bug
-            return STATUS_STOPPED;
-        }
+    Status status = STATUS_OK;
+    while (status == STATUS_OK && pthread_tryjoin_np(job->thread, NULL) == EBUSY) {
+        status = stop_check(error);
         (void)nanosleep(&nap, NULL); // a signal only shortens it
     }
-    if (job->status != STATUS_OK)
+    if (status != STATUS_OK)
+        (void)pthread_detach(job->thread); // fails only on a bug
+    else if ((status = job->status) != STATUS_OK)
         *error = job->error;
-    return job->status;
+    else
+        text_append(cubin, text_string(&job->cubin), job->cubin.length);
+    release_job(job);
+    return status;
 }
 
-static Status compile_on_thread(GpuCompiler *compiler, const Text *source, int architecture,
-                                Text *cubin, Error *error) {
+static Status start_job(GpuCompiler *compiler, const Text *source, int architecture, Job **started,
+                        Error *error) {
     int major, minor;
     TRY(stop_check(error));
     if (!compiler->loaded)
@@ -211,29 +217,64 @@ static Status compile_on_thread(GpuCompiler *compiler, const Text *source, int a
     job->architecture = architecture;
     job->holders = 2;
     text_append(&job->source, text_string(source), source->length);
-    pthread_t thread;
-    Status status;
-    TRY_OR_CLEAN(start_thread(job, &thread, error));
-    TRY_OR_CLEAN(wait_for(job, thread, error));
-    text_append(cubin, text_string(&job->cubin), job->cubin.length);
-done:
-    release_job(job);
+    Status status = start_thread(job, error);
+    if (status == STATUS_OK)
+        *started = job;
+    else
+        release_job(job);
     return status;
 }
 
-Status gpu_compiler_run(GpuCompiler *compiler, const Text *source, int architecture, Text *cubin,
-                        Error *error) {
-    Text key = {0};
-    text_printf(&key, "%s\nsm_%d\n", compiler->identity, architecture);
+// How one source gets its cubin, unless the cache has it.
+typedef struct {
+    Text key;
+    Job *job;
+    const Compilation *twin; // an earlier one of the same source
+} Order;
+
+static Status place_order(GpuCompiler *compiler, int architecture, Compilation *wanted, int number,
+                          Order *order, Error *error) {
+    const Text *source = wanted[number].source;
+    for (order->twin = wanted; order->twin < wanted + number; order->twin++)
+        if (order->twin->source->length == source->length &&
+            memcmp(order->twin->source->bytes, source->bytes, source->length) == 0)
+            return STATUS_OK;
+    order->twin = NULL;
+    text_printf(&order->key, "%s\nsm_%d\n", compiler->identity, architecture);
     for (size_t i = 0; i < COUNT_OF(fixed_options); i++)
-        text_printf(&key, "%s\n", fixed_options[i]);
-    text_append(&key, text_string(source), source->length);
+        text_printf(&order->key, "%s\n", fixed_options[i]);
+    text_append(&order->key, text_string(source), source->length);
+    if (cache_find(&order->key, &wanted[number].cubin))
+        return STATUS_OK;
+    return start_job(compiler, source, architecture, &order->job, error);
+}
+
+static Status collect_order(const Order *order, Text *cubin, Error *error) {
+    if (order->twin)
+        text_append(cubin, text_string(&order->twin->cubin), order->twin->cubin.length);
+    if (!order->job)
+        return STATUS_OK;
+    TRY(finish_job(order->job, cubin, error));
+    cache_store(&order->key, cubin);
+    return STATUS_OK;
+}
+
+Status gpu_compiler_run(GpuCompiler *compiler, int architecture, Compilation *wanted, int count,
+                        Error *error) {
+    Order *orders = memory_new((size_t)count, sizeof *orders);
     Status status = STATUS_OK;
-    if (!cache_find(&key, cubin)) {
-        status = compile_on_thread(compiler, source, architecture, cubin, error);
-        if (status == STATUS_OK)
-            cache_store(&key, cubin);
+    int placed = 0, running = 0, cores = cores_share();
+    for (int i = 0; i < count; i++) {
+        for (; status == STATUS_OK && placed < count && running < cores; placed++) {
+            status = place_order(compiler, architecture, wanted, placed, &orders[placed], error);
+            running += orders[placed].job != NULL;
+        }
+        Error later;
+        Status own = collect_order(&orders[i], &wanted[i].cubin, status ? &later : error);
+        status = status ? status : own;
+        running -= orders[i].job != NULL;
+        text_free(&orders[i].key);
     }
-    text_free(&key);
+    free(orders);
     return status;
 }

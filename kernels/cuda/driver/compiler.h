@@ -25,10 +25,13 @@ typedef struct {
 // Finds the newest NVRTC whose output a driver of this version can run.
 MUST_CHECK Status gpu_compiler_find(GpuCompiler *compiler, int driver_version, Error *error);
 
-// Fills the empty `cubin` with machine code for one architecture, such as 90. After
-// STATUS_STOPPED, NVRTC may still be at work, so the process should end by _exit.
-// NVRTC exits on SIGINT and SIGTERM, whatever the handlers, unless every thread blocks them.
-MUST_CHECK Status gpu_compiler_run(GpuCompiler *compiler, const Text *source, int architecture,
-                                   Text *cubin, Error *error);
+typedef struct {
+    const Text *source;
+    Text cubin; // starts empty, and is the caller's to free
+} Compilation;
+
+// Makes machine code for one architecture, such as 90, with a thread for each core.
+MUST_CHECK Status gpu_compiler_run(GpuCompiler *compiler, int architecture, Compilation *wanted,
+                                   int count, Error *error);
 
 #endif

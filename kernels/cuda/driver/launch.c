@@ -1,6 +1,8 @@
 // Loads kernels and submits them.
 #include "kernels/cuda/driver/state.h"
 
+#include <stdlib.h>
+
 // What GpuFunction.handle points to.
 typedef struct {
     CUfunction function;
@@ -17,29 +19,40 @@ static Status find_function(GpuRuntime *runtime, CUmodule module, const char *na
                 loaded->function);
 }
 
-Status gpu_build(Gpu *gpu, const Text *source, const char *const *names, int count,
-                 GpuFunction *functions, Error *error) {
-    for (int i = 0; i < count; i++)
-        functions[i] = (GpuFunction){0};
-    if (gpu->setup.plan_only)
-        return STATUS_OK;
+static Status load_module(GpuRuntime *runtime, const Text *cubin, GpuModule *module, Error *error) {
+    CUmodule loaded;
+    // The driver may load lazily, so the image lasts as long as the module.
+    TRY(CUDA(cuModuleLoadData, &loaded,
+             arena_copy(&runtime->arena, cubin->bytes, cubin->length, 1)));
+    *APPEND(runtime->modules, runtime->module_count) = loaded;
+    for (int i = 0; i < module->count; i++)
+        TRY(find_function(runtime, loaded, module->names[i], &module->functions[i], error));
+    module->built = true;
+    return STATUS_OK;
+}
+
+Status gpu_build(Gpu *gpu, GpuModule *const *modules, int count, Error *error) {
     GpuRuntime *runtime = gpu->runtime;
     Phase interrupted = runtime->timeline.phase;
-    Text cubin = {0};
-    CUmodule module;
+    Compilation *jobs = NULL;
+    int job_count = 0;
+    for (int i = 0; i < count; i++)
+        if (!modules[i]->built)
+            APPEND(jobs, job_count)->source = &modules[i]->source;
+    if (job_count == 0)
+        return STATUS_OK;
     Status status;
     TRY_OR_CLEAN(gpu_enter_phase(gpu, PHASE_COMPILE, error));
     TRY_OR_CLEAN(
-        gpu_compiler_run(&runtime->compiler, source, gpu->limits.architecture, &cubin, error));
-    // The driver may load lazily, so the image lasts as long as the module.
-    TRY_OR_CLEAN(
-        CUDA(cuModuleLoadData, &module, arena_copy(&runtime->arena, cubin.bytes, cubin.length, 1)));
-    *APPEND(runtime->modules, runtime->module_count) = module;
-    for (int i = 0; i < count; i++)
-        TRY_OR_CLEAN(find_function(runtime, module, names[i], &functions[i], error));
+        gpu_compiler_run(&runtime->compiler, gpu->limits.architecture, jobs, job_count, error));
+    for (int i = 0, job = 0; i < count && job < job_count; i++)
+        if (jobs[job].source == &modules[i]->source)
+            TRY_OR_CLEAN(load_module(runtime, &jobs[job++].cubin, modules[i], error));
     status = gpu_enter_phase(gpu, interrupted, error);
 done:
-    text_free(&cubin);
+    for (int job = 0; job < job_count; job++)
+        text_free(&jobs[job].cubin);
+    free(jobs);
     return status;
 }
 

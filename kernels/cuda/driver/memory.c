@@ -57,6 +57,19 @@ Status gpu_allocate(Device *device, const Box *held, int count, void **buffers, 
     return STATUS_OK;
 }
 
+Status gpu_release(Device *device, void *const *buffers, int count, Error *error) {
+    GpuRuntime *runtime = ((Gpu *)device)->runtime;
+    for (int i = runtime->allocation_count - 1; i >= 0; i--) {
+        CUdeviceptr address = runtime->allocations[i];
+        for (int k = 0; k < count; k++)
+            if (gpu_address(buffers[k]) == address) {
+                runtime->allocations[i] = runtime->allocations[--runtime->allocation_count];
+                TRY(CUDA(cuMemFree, address));
+            }
+    }
+    return STATUS_OK;
+}
+
 // With unified addressing, which all these GPUs have, the device sees it at the same address.
 Status gpu_allocate_host(Device *device, size_t bytes, void **memory, Error *error) {
     GpuRuntime *runtime = ((Gpu *)device)->runtime;

@@ -1,11 +1,8 @@
 #include "kernels/cuda/stream/cost.h"
 
 #include "base/numbers.h"
-#include "kernels/access.h"
-#include "kernels/cuda/gather.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { SCHEDULERS = 4, CHUNK_SHARED_CYCLES = WARP * CHUNK_BYTES / 128, MOST_WAVES = 12 };
 enum { SECTOR_BYTES = 32 };
@@ -22,16 +19,14 @@ static const double mixing_share = 0.6;        // of other instructions, that ho
 static const double power_share = 0.27;        // of the time in memory, that doubles then lose
 static const double last_wave_share = 0.034;   // that blocks slower than the rest add to a wave
 
-static const double general_share = 0.9;  // of the nominal bandwidth, when reading in order
-static const double rows_share = 0.82;    // and when walking through rows in many places at once
-static const double planes_share = 0.8;   // or through planes
-static const double margin_misses = 0.16; // of loads in a margin, which neighbours load too
-static const double drift_turns = 720;    // in which blocks drift too far apart to share them
-static const double row_end_bytes = 1200; // what the ends of a tile's row cost, as margin
+static const double rows_share = 0.82;  // of the nominal bandwidth, when walking through many rows
+static const double planes_share = 0.8; // or through planes
+static const double margin_misses = 0.16;     // of loads in a margin, which neighbours load too
+static const double drift_turns = 720;        // in which blocks drift too far apart to share them
+static const double row_end_bytes = 1200;     // what the ends of a tile's row cost, as margin
 static const double split_sector_bytes = 280; // that two tiles cost by writing to one sector
 static const double split_pair_bytes = 120;   // or to one pair of sectors
 static const double split_turns = 100;        // in which the cache stops joining their writes
-static const double lone_load_cycles = 12;    // in a general kernel
 
 static const double cached_instructions = 1270; // of a loop, beyond which fetching slows it
 static const double fetch_slowdown = 0.23;      // for each factor of e more
@@ -53,18 +48,17 @@ static int patch_chunks(const StreamJob *job, const StreamShape *shape) {
     return shape->cells[0] / job->chunk_cells * shape->cells[1];
 }
 
-int cost_registers(const StreamJob *job, const Candidate *candidate) {
-    int chunks = patch_chunks(job, &candidate->shape);
-    const TurnWork *work = &candidate->work;
+int cost_registers(const StreamJob *job, const Design *design) {
+    int chunks = patch_chunks(job, &design->shape);
+    const TurnWork *work = &design->work;
     // A flat thread keeps its patch of every field, and takes in a level's seams together.
     if (job->is_flat)
         return (int)(4 * chunks * (job->field_count + 0.3) + work->registers +
-                     4.5 * work->seams / candidate->shape.levels + (work->branches > 0 ? 20 : 0) +
-                     34);
+                     4.5 * work->seams / design->shape.levels + (work->branches > 0 ? 20 : 0) + 34);
     double in_flight = chunks * 4 * (0.25 + 0.75 * job->input_count);
     // In 3D, the side neighbours of all of a patch's rows arrive together.
     if (job->axis == 2)
-        in_flight += 3.5 * candidate->shape.cells[1] * 4 / job->chunk_cells;
+        in_flight += 3.5 * design->shape.cells[1] * 4 / job->chunk_cells;
     return (int)(1.12 * (work->registers + in_flight + chunks) + 33);
 }
 
@@ -84,51 +78,48 @@ static double bandwidth(const GpuLimits *limits, double bytes) {
 }
 
 // The estimate of a thread's registers, over what it may have.
-static double register_pressure(const GpuLimits *limits, const StreamJob *job,
-                                const Candidate *candidate, double kept_share) {
-    const StreamShape *shape = &candidate->shape;
+static double register_pressure(const GpuLimits *limits, const StreamJob *job, const Design *design,
+                                double kept_share) {
+    const StreamShape *shape = &design->shape;
     int threads = shape->resident * stream_block_threads(job, shape);
-    double registers = cost_registers(job, candidate) +
-                       (kept_share - 1) * candidate->work.registers +
-                       delayed_pressure * candidate->work.delayed;
+    double registers = cost_registers(job, design) + (kept_share - 1) * design->work.registers +
+                       delayed_pressure * design->work.delayed;
     return registers / fmin(256, limits->registers / (double)round_up(threads, SCHEDULERS * WARP));
 }
 
 // How much longer a turn takes at the ends of a walk.
-static double end_slowdown(const GpuLimits *limits, const StreamJob *job,
-                           const Candidate *candidate) {
-    double pressure = register_pressure(limits, job, candidate, candidate->end_registers);
-    return wall_slowdown + end_share * fmax(0, candidate->end_instructions - 1) +
+static double end_slowdown(const GpuLimits *limits, const StreamJob *job, const Design *design) {
+    double pressure = register_pressure(limits, job, design, design->end_registers);
+    return wall_slowdown + end_share * fmax(0, design->end_instructions - 1) +
            end_spill_slowdown * fmax(0, pressure - spill_onset);
 }
 
 // The cycles for which one warp's turn takes its scheduler.
-static double turn_issue(const GpuLimits *limits, const StreamJob *job, const Candidate *candidate,
+static double turn_issue(const GpuLimits *limits, const StreamJob *job, const Design *design,
                          double overhead) {
-    const TurnWork *work = &candidate->work;
-    int unroll = candidate->shape.unroll ? candidate->shape.unroll : work_unroll(work);
+    const TurnWork *work = &design->work;
+    int unroll = design->shape.unroll ? design->shape.unroll : work_unroll(work);
     overhead += unroll <= work->longest_wait ? work->delayed / unroll : 0;
     double issue =
         issue_cycles(limits, work, overhead) + branch_cycles * work->branches +
         mixing_share * fmin(work->instructions - work->doubles + overhead, work->doubles);
-    double excess =
-        candidate->may_spill ? 0 : register_pressure(limits, job, candidate, 1) - spill_onset;
+    double excess = design->may_spill ? 0 : register_pressure(limits, job, design, 1) - spill_onset;
     return issue * (1 + fetch_slowdown * fmax(0, log(unroll * work->code / cached_instructions))) *
            (1 + spill_slowdown * fmax(0, excess));
 }
 
 // The cycles in which `blocks` blocks on one multiprocessor each make a turn.
-static double cycles_per_turn(const GpuLimits *limits, const StreamJob *job,
-                              const Candidate *candidate, int blocks) {
-    const StreamShape *shape = &candidate->shape;
+static double cycles_per_turn(const GpuLimits *limits, const StreamJob *job, const Design *design,
+                              int blocks) {
+    const StreamShape *shape = &design->shape;
     int warps = blocks * shape->stations * stream_station_threads(shape) / WARP;
     double chunks = patch_chunks(job, shape), stations = shape->stations;
     bool hands_over = shape->stations > 1 || shape->cells[0] > job->chunk_cells;
-    double in_shared = chunks * (job->input_count + (hands_over ? candidate->results : 0));
-    double in_global = job->input_count + candidate->stored;
+    double in_shared = chunks * (job->input_count + (hands_over ? design->results : 0));
+    double in_global = job->input_count + design->stored;
     double overhead = in_shared + in_global * (access_instructions + chunks) / sqrt(stations);
-    double issue = turn_issue(limits, job, candidate, overhead);
-    double shared = candidate->work.shared_cycles +
+    double issue = turn_issue(limits, job, design, overhead);
+    double shared = design->work.shared_cycles +
                     CHUNK_SHARED_CYCLES * (in_shared + chunks * in_global / stations);
     double busy = blend((double)divide_up(warps, SCHEDULERS) * issue / issue_share, warps * shared);
     // Warps of one block wait for each other, and only other blocks can fill that time.
@@ -139,45 +130,44 @@ static double cycles_per_turn(const GpuLimits *limits, const StreamJob *job,
 }
 
 // Those that a walk takes beyond its slices. Later stations sit out their first ones.
-static double starting_turns(const StreamJob *job, const Candidate *candidate) {
-    const StreamShape *shape = &candidate->shape;
+static double starting_turns(const StreamJob *job, const Design *design) {
+    const StreamShape *shape = &design->shape;
     double halo = job->axis < 0 ? 0 : stream_depth(shape) * job->reach[job->axis];
-    return halo * (1 + 0.5 / shape->stations) + (candidate->work.lag + 1) * shape->stations - 1;
+    return halo * (1 + 0.5 / shape->stations) + (design->work.lag + 1) * shape->stations - 1;
 }
 
 // The cycles that `blocks` flat blocks on one multiprocessor take from their loads to their stores.
-static double flat_cycles(const GpuLimits *limits, const StreamJob *job, const Candidate *candidate,
+static double flat_cycles(const GpuLimits *limits, const StreamJob *job, const Design *design,
                           int blocks) {
-    const StreamShape *shape = &candidate->shape;
+    const StreamShape *shape = &design->shape;
     int warps = blocks * stream_station_threads(shape) / WARP, chunks = patch_chunks(job, shape);
-    double copies = flat_copies * chunks * candidate->stored / shape->levels;
-    double issue = turn_issue(limits, job, candidate, copies);
+    double copies = flat_copies * chunks * design->stored / shape->levels;
+    double issue = turn_issue(limits, job, design, copies);
     double busy = blend((double)divide_up(warps, SCHEDULERS) * issue / issue_share,
-                        warps * candidate->work.shared_cycles);
+                        warps * design->work.shared_cycles);
     double alone = issue + flat_stage_cycles * shape->levels * job->sweep->stage_count;
-    double moves = warps * chunks * (job->input_count + 2 * candidate->stored);
+    double moves = warps * chunks * (job->input_count + 2 * design->stored);
     return blend(busy, alone) * shape->stations + flat_block_cycles +
            moves * (shape->cells[0] > job->chunk_cells ? flat_wide_cycles : flat_chunk_cycles);
 }
 
-static double flat_seconds(const GpuLimits *limits, const StreamJob *job,
-                           const Candidate *candidate) {
-    int resident = candidate->shape.resident;
-    int64_t tiles = candidate->tilings[0].count * candidate->tilings[1].count;
+static double flat_seconds(const GpuLimits *limits, const StreamJob *job, const Design *design) {
+    int resident = design->shape.resident;
+    int64_t tiles = design->tilings[0].count * design->tilings[1].count;
     int64_t each = divide_up(tiles, limits->multiprocessors), waves = each / resident;
     int rest = (int)(each % resident);
-    double cycles = (double)waves * flat_cycles(limits, job, candidate, resident) +
-                    (rest ? flat_cycles(limits, job, candidate, rest) : 0);
+    double cycles = (double)waves * flat_cycles(limits, job, design, resident) +
+                    (rest ? flat_cycles(limits, job, design, rest) : 0);
     return blend(flat_submit_seconds, cycles / limits->clock_hz);
 }
 
 // What a pass moves through memory, in blocks of `turns` turns.
-static double pass_bytes(const StreamJob *job, const Candidate *candidate, int64_t slices,
-                         int blocks, double turns) {
-    const Tiling *x = &candidate->tilings[0], *y = &candidate->tilings[1];
+static double pass_bytes(const StreamJob *job, const Design *design, int64_t slices, int blocks,
+                         double turns) {
+    const Tiling *x = &design->tilings[0], *y = &design->tilings[1];
     const Grid *grid = &job->program->grid;
     int cell_bytes = CHUNK_BYTES / job->chunk_cells;
-    double halo = job->axis < 0 ? 0 : stream_depth(&candidate->shape) * job->reach[job->axis];
+    double halo = job->axis < 0 ? 0 : stream_depth(&design->shape) * job->reach[job->axis];
     double overlap = (x->width + row_end_bytes / cell_bytes) * y->width / x->stride / y->stride;
     double loaded = ((double)slices + 2 * halo * blocks) * job->input_count *
                     (1 + margin_misses * turns / (turns + drift_turns) * (overlap - 1));
@@ -185,24 +175,24 @@ static double pass_bytes(const StreamJob *job, const Candidate *candidate, int64
     double split = edges % SECTOR_BYTES         ? split_sector_bytes
                    : edges % (2 * SECTOR_BYTES) ? split_pair_bytes
                                                 : 0;
-    double stored = (double)slices * candidate->stored *
+    double stored = (double)slices * design->stored *
                     (1 + split / (x->stride * cell_bytes) * turns / (turns + split_turns));
     return (loaded + stored) * (double)grid->size[0] *
            (job->axis == 2 ? (double)grid->size[1] : 1) * cell_bytes;
 }
 
-static double division_seconds(const GpuLimits *limits, const StreamJob *job,
-                               const Candidate *candidate, int64_t slices, Division division) {
-    const StreamShape *shape = &candidate->shape;
-    const Tiling *tilings = candidate->tilings;
+static double division_seconds(const GpuLimits *limits, const StreamJob *job, const Design *design,
+                               int64_t slices, Division division) {
+    const StreamShape *shape = &design->shape;
+    const Tiling *tilings = design->tilings;
     const Grid *grid = &job->program->grid;
     int axis = job->axis;
     double halo = axis < 0 ? 0 : stream_depth(shape) * job->reach[axis];
-    double start = starting_turns(job, candidate), turns = division.span + start;
+    double start = starting_turns(job, design), turns = division.span + start;
     double late = 0; // the turns by which the blocks at the ends finish after the rest
     if (axis >= 0 && !grid->periodic[axis]) {
         double own = division.span - division.lead;
-        double slowdown = end_slowdown(limits, job, candidate);
+        double slowdown = end_slowdown(limits, job, design);
         late =
             own > division.uncut ? start + (halo + 1 + start) * slowdown : (own + start) * slowdown;
         late = fmax(0, late - division.lead);
@@ -211,18 +201,18 @@ static double division_seconds(const GpuLimits *limits, const StreamJob *job,
     int64_t wave = (int64_t)limits->multiprocessors * shape->resident;
     int rest = (int)divide_up(blocks % wave, limits->multiprocessors);
     int64_t full_waves = blocks / wave;
-    double full = cycles_per_turn(limits, job, candidate, shape->resident);
-    double part = rest ? cycles_per_turn(limits, job, candidate, rest) : 0;
+    double full = cycles_per_turn(limits, job, design, shape->resident);
+    double part = rest ? cycles_per_turn(limits, job, design, rest) : 0;
     double cycles = (double)full_waves * full + part + last_wave_share * (full_waves ? full : part);
     cycles = cycles * turns + late * (full_waves ? full : part) +
              2 * load_cycles * (double)divide_up(blocks, wave) / shape->resident;
 
-    double bytes = pass_bytes(job, candidate, slices, division.blocks, turns);
+    double bytes = pass_bytes(job, design, slices, division.blocks, turns);
     double rate = bandwidth(limits, bytes) * (axis == 2 ? planes_share : rows_share);
     double working = cycles / limits->clock_hz, moving = bytes / rate;
     // A card with quick doubles reaches its power limit, and then what memory draws slows its
     // clock.
-    const TurnWork *work = &candidate->work;
+    const TurnWork *work = &design->work;
     if (2 * limits->double_lanes >= limits->float_lanes)
         working +=
             power_share * fmin(working, moving) * work->doubles / fmax(work->instructions, 1);
@@ -232,14 +222,13 @@ static double division_seconds(const GpuLimits *limits, const StreamJob *job,
 
 // Blocks that meet a wall get fewer slices, so that all end together. A long walk takes the slices
 // at the wall apart, which costs a second start.
-static Division divide_among(const GpuLimits *limits, const StreamJob *job,
-                             const Candidate *candidate, int64_t begin, int64_t end,
-                             int64_t blocks) {
+static Division divide_among(const GpuLimits *limits, const StreamJob *job, const Design *design,
+                             int64_t begin, int64_t end, int64_t blocks) {
     const Grid *grid = &job->program->grid;
     int axis = job->axis;
-    int64_t near = stream_depth(&candidate->shape) * job->reach[axis] + 1;
+    int64_t near = stream_depth(&design->shape) * job->reach[axis] + 1;
     int64_t span = divide_up(end - begin, blocks);
-    double slowdown = end_slowdown(limits, job, candidate), start = starting_turns(job, candidate);
+    double slowdown = end_slowdown(limits, job, design), start = starting_turns(job, design);
     double uncut = (double)near + start / slowdown;
     double penalty =
         slowdown * (start + fmin(uncut, ((double)span - start * slowdown) / (1 + slowdown)));
@@ -250,65 +239,27 @@ static Division divide_among(const GpuLimits *limits, const StreamJob *job,
                       0};
 }
 
-Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Candidate *candidate,
+Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Design *design,
                      int64_t begin, int64_t end) {
     Division best = {.blocks = 1, .span = 1, .seconds = INFINITY};
     if (job->axis < 0) {
-        best.seconds = job->is_flat ? flat_seconds(limits, job, candidate)
-                                    : division_seconds(limits, job, candidate, 1, best);
+        best.seconds = job->is_flat ? flat_seconds(limits, job, design)
+                                    : division_seconds(limits, job, design, 1, best);
         return best;
     }
     // Worth trying: the most blocks that fill each multiprocessor to the same count.
-    int64_t tiles = candidate->tilings[0].count * candidate->tilings[1].count, tried = 0;
-    int resident = candidate->shape.resident;
+    int64_t tiles = design->tilings[0].count * design->tilings[1].count, tried = 0;
+    int resident = design->shape.resident;
     for (int each = 1; each <= MOST_WAVES * resident; each += each < resident ? 1 : resident) {
         int64_t blocks = (int64_t)each * limits->multiprocessors / tiles;
         blocks = greatest(1, least(blocks, least(end - begin, 65535)));
         if (blocks == tried)
             continue;
         tried = blocks;
-        Division division = divide_among(limits, job, candidate, begin, end, blocks);
-        division.seconds = division_seconds(limits, job, candidate, end - begin, division);
+        Division division = divide_among(limits, job, design, begin, end, blocks);
+        division.seconds = division_seconds(limits, job, design, end - begin, division);
         if (division.seconds < best.seconds)
             best = division;
     }
     return best;
-}
-
-// For a cell. A stage that reads too much for its chunks to fit in registers loads cell by cell.
-static double loading_cycles(const Program *program, const Stage *stage) {
-    Gather gather;
-    Roots roots;
-    roots.nodes = access_roots(program, stage, &roots.count);
-    gather_open(&gather, program, roots);
-    gather_widen(&gather, program, 1);
-    double cycles = gather.load_count * (gather.width > 1 ? 1 : lone_load_cycles);
-    gather_close(&gather);
-    return cycles;
-}
-
-double cost_unfused(const GpuLimits *limits, const StreamJob *job, const TurnWork *work,
-                    double cells) {
-    const Program *program = job->program;
-    double seconds = 0, bytes = 0, loading = 4;
-    for (int i = 0; i < job->sweep->stage_count; i++) {
-        const Stage *stage = &job->sweep->stages[i];
-        Access *accesses = access_find(program, stage);
-        int moved = 0, computed = 0;
-        for (int field = 0; field < program->field_count; field++)
-            moved += accesses[field].read;
-        for (int s = 0; s < stage->map.count; s++)
-            computed += access_renamed(program, &stage->map.stores[s]) < 0;
-        free(accesses);
-        loading += loading_cycles(program, stage);
-        bytes += cells * (moved + computed) * (double)type_size(program->precision);
-        seconds += computed ? launch_seconds : 0;
-    }
-    // Such a kernel loads every neighbour from the cache, and finds fewer there the farther it
-    // reads.
-    double cycles = issue_cycles(limits, work, loading) / issue_share;
-    double compute =
-        cells / WARP * cycles / SCHEDULERS / limits->multiprocessors / limits->clock_hz;
-    double share = general_share / (1 + 0.03 * job->reach[2]);
-    return seconds + fmax(compute, bytes / share / bandwidth(limits, bytes));
 }

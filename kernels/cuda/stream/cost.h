@@ -14,7 +14,8 @@ typedef struct {
         end_registers; // of the rule for the ends of a walk, over those of `work`
     int results, stored;
     bool may_spill; // it fits its registers only if the compiler is thrifty
-} Candidate;
+    double seconds; // of an iteration, on average
+} Design;
 
 // How a launch divides its slices among blocks; see StreamLaunch.
 typedef struct {
@@ -23,14 +24,10 @@ typedef struct {
 } Division;
 
 // The registers that a thread needs so as not to spill.
-int cost_registers(const StreamJob *job, const Candidate *candidate);
+int cost_registers(const StreamJob *job, const Design *design);
 
 // The quickest division of slices [begin, end).
-Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Candidate *candidate,
+Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Design *design,
                      int64_t begin, int64_t end);
-
-// One iteration over `cells` cells, with a general kernel for each stage. `work` is for one cell.
-double cost_unfused(const GpuLimits *limits, const StreamJob *job, const TurnWork *work,
-                    double cells);
 
 #endif

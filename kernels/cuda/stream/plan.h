@@ -10,15 +10,18 @@ typedef struct {
     // Wants a kernel for what is left of a run of iterations: `depth` of them, and where stations
     // can be left out, any smaller number too.
     bool for_remainder;
+    double exchange_seconds;
     bool cautious; // leaves out the shapes that may spill
 } PlanGoal;
 
-// False if no shape fits the device, or if general kernels would be quicker.
-bool plan_choose(const GpuLimits *limits, const StreamJob *job, PlanGoal goal, Candidate *chosen,
-                 Text *why_not);
+enum { MOST_DESIGNS = 16 };
+
+// Gives the quickest shapes that fit the device, in order, and returns how many.
+int plan_choose(const GpuLimits *limits, const StreamJob *job, PlanGoal goal,
+                Design chosen[MOST_DESIGNS]);
 
 // Takes a shape as it is given, if it is valid and fits the device.
 bool plan_adopt(const GpuLimits *limits, const StreamJob *job, const StreamShape *shape,
-                Candidate *chosen);
+                Design *chosen);
 
 #endif

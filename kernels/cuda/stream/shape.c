@@ -1,7 +1,7 @@
 #include "kernels/cuda/stream/shape.h"
 
 #include "base/numbers.h"
-#include "kernels/access.h"
+#include "plan/stage.h"
 
 #include <stdlib.h>
 
@@ -20,9 +20,8 @@ static const char *survey(StreamJob *job) {
     int operations = 0;
     bool has_filter = false;
     for (int i = 0; i < job->sweep->stage_count; i++) {
-        int root_count, count;
-        NodeId *roots = access_roots(program, &job->sweep->stages[i], &root_count);
-        NodeId *needed = graph_needed(&program->graph, roots, root_count, false, &count);
+        int count;
+        NodeId *needed = stage_nodes(program, &job->sweep->stages[i], &count);
         for (int n = 0; n < count; n++) {
             const Node *node = &program->graph.nodes[needed[n]];
             has_filter |= node->op == OP_FILTER;
@@ -30,7 +29,6 @@ static const char *survey(StreamJob *job) {
         }
         operations += count;
         free(needed);
-        free(roots);
     }
     if (has_filter)
         return "a large filter runs as a loop";
@@ -54,14 +52,14 @@ static bool find_inputs(StreamJob *job) {
     int taking_part = 0;
     for (int i = 0; i < job->sweep->stage_count; i++) {
         const Stage *stage = &job->sweep->stages[i];
-        Access *accesses = access_find(program, stage);
+        Footprint *reads = footprints_of_stage(program, stage);
         for (int s = 0; s < stage->map.count; s++) {
-            int renamed = access_renamed(program, &stage->map.stores[s]);
+            int renamed = store_renamed(program, &stage->map.stores[s]);
             if (renamed >= 0)
-                accesses[renamed].read = true;
+                reads[renamed].read = true;
         }
         for (int field = 0; field < program->field_count; field++)
-            if (accesses[field].read && !settled[field]) {
+            if (reads[field].read && !settled[field]) {
                 settled[field] = true;
                 if (taking_part++ < MAX_STREAM_FIELDS)
                     job->inputs[job->input_count++] = field;
@@ -70,7 +68,7 @@ static bool find_inputs(StreamJob *job) {
             taking_part += !settled[stage->map.stores[s].field];
             settled[stage->map.stores[s].field] = true;
         }
-        free(accesses);
+        free(reads);
     }
     free(settled);
     job->field_count = taking_part;

@@ -11,7 +11,7 @@
 #define CUSIM_KERNELS_CUDA_STREAM_SHAPE_H
 
 #include "base/text.h"
-#include "kernels/sweep.h"
+#include "plan/sweep.h"
 
 enum { WARP = 32, CHUNK_BYTES = 16, MAX_STATIONS = 16, MAX_STREAM_FIELDS = 48 };
 

@@ -1,7 +1,7 @@
 #include "kernels/cuda/stream/source.h"
 
 #include "base/numbers.h"
-#include "kernels/cuda/gpu.h"
+#include "kernels/cuda/fused.h"
 #include "kernels/cuda/stream/rule.h"
 #include "kernels/cuda/stream/work.h"
 #include "kernels/embedded.h"
@@ -138,7 +138,7 @@ int stream_emit(Text *out, const StreamJob *job, const StreamShape *shape,
     text_add(out, text_string(&rules));
     text_printf(out,
                 "\nextern \"C\" __global__ void __launch_bounds__(%d, %d)\n"
-                "    " STREAM_KERNEL_NAME "(const __grid_constant__ Arguments arguments) {\n"
+                "    " FUSED_KERNEL_NAME "(const __grid_constant__ Arguments arguments) {\n"
                 "    stream<Rule%d, Rule%d, Rule%d>(arguments);\n}\n",
                 stream_block_threads(job, shape), shape->resident, serving[RULE_INNER],
                 serving[RULE_SIDE], serving[RULE_END]);

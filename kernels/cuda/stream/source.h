@@ -4,8 +4,6 @@
 
 #include "kernels/cuda/stream/shape.h"
 
-#define STREAM_KERNEL_NAME "stream_kernel"
-
 // Returns the bytes of shared memory that a block needs.
 int stream_emit(Text *out, const StreamJob *job, const StreamShape *shape,
                 const StreamResults *results);

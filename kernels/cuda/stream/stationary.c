@@ -1,7 +1,7 @@
 #include "kernels/cuda/stream/stationary.h"
 
 #include "kernels/cuda/price.h"
-#include "kernels/dependence.h"
+#include "plan/dependence.h"
 
 #include <stdlib.h>
 
@@ -31,23 +31,4 @@ Stationary *stationary_find(const StreamJob *job, const NodeId *needed, int coun
     }
     free(known);
     return kinds;
-}
-
-bool stationary_is_index(const Program *program, const Node *node, int *axis, int64_t *offset) {
-    const Node *nodes = program->graph.nodes, *index = node;
-    int64_t period = 0;
-    *offset = 0;
-    if (index->op == OP_MOD && index->type == TYPE_INT) {
-        period = nodes[index->operand[1]].integer;
-        index = &nodes[index->operand[0]];
-    }
-    if (index->op == OP_ADD && nodes[index->operand[1]].op == OP_CONSTANT) {
-        *offset = nodes[index->operand[1]].integer;
-        index = &nodes[index->operand[0]];
-    }
-    if (index->op != OP_INDEX)
-        return false;
-    *axis = index->slot;
-    return index == node ||
-           period == (program->grid.periodic[*axis] ? program->grid.size[*axis] : 0);
 }

@@ -14,7 +14,4 @@ typedef enum {
 // By node of the program, in a malloc'd array. `needed` lists a stage's nodes in ascending order.
 Stationary *stationary_find(const StreamJob *job, const NodeId *needed, int count);
 
-// Whether a node is the index of a cell `*offset` on along `*axis`, wrapped if that is periodic.
-bool stationary_is_index(const Program *program, const Node *node, int *axis, int64_t *offset);
-
 #endif

@@ -4,10 +4,11 @@
 // patch lies. Patches start at multiples of their size, so few cells of one ever need that choice.
 #include "kernels/cuda/stream/flow.h"
 
-#include "kernels/access.h"
 #include "kernels/cuda/stream/divisor.h"
 #include "kernels/cuda/stream/stationary.h"
 #include "model/arithmetic.h"
+#include "plan/rewrite.h"
+#include "plan/stage.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -35,7 +36,7 @@ typedef struct {
     Seam *seams;
     int level;
     bool shares_slice;
-    const Access *accesses; // of the stage at hand
+    const Footprint *reads; // of the stage at hand
 } Tracer;
 
 static FlowValue apply(Tracer *tracer, Op op, Type type, FlowValue a, FlowValue b, FlowValue c) {
@@ -224,7 +225,7 @@ static FlowValue resolve(Tracer *tracer, const Read *read, Position position, in
     if (axis < 0)
         return fetch(tracer, read->view->field, position);
     FlowValue value = resolve(tracer, read, position, axis - 1);
-    if (!(tracer->walls >> axis & 1) || !tracer->accesses[read->view->field].reach[axis])
+    if (!(tracer->walls >> axis & 1) || !footprint_reach(&tracer->reads[read->view->field], axis))
         return value;
     const Side *sides = read->view->sides[axis];
     if (axis == tracer->job->axis && sides[0].map == MAP_NONE && sides[1].map == MAP_NONE)
@@ -258,14 +259,14 @@ static FlowValue trace_node(Tracer *tracer, const Node *node, Position cell) {
 // A neighbour's index is that neighbour's own node, so a function of it is computed once. The walk
 // starts early enough only for neighbours within the stage's reach.
 static FlowValue trace_stationary(Tracer *tracer, const Node *node, Position cell,
-                                  const int reach[AXES]) {
+                                  const Footprint *reach) {
     const Grid *grid = &tracer->program->grid;
-    int axis;
-    int64_t offset;
-    if (!stationary_is_index(tracer->program, node, &axis, &offset) || llabs(offset) > reach[axis])
+    int axis, offset;
+    if (!node_is_index(tracer->program, node, &axis, &offset) || offset < reach->low[axis] ||
+        offset > reach->high[axis])
         return translate(tracer, *node, tracer->stationary_values);
     tracer->shares_slice = true;
-    FlowValue index = raw_index(tracer, axis, cell.at[axis] + (int)offset);
+    FlowValue index = raw_index(tracer, axis, cell.at[axis] + offset);
     tracer->shares_slice = false;
     if (!grid->periodic[axis])
         return index;
@@ -276,20 +277,19 @@ static FlowValue trace_stationary(Tracer *tracer, const Node *node, Position cel
 static void trace_stage(Tracer *tracer, const Stage *stage) {
     const Program *program = tracer->program;
     int root_count, count, patch_cells = tracer->patch_cells;
-    NodeId *roots = access_roots(program, stage, &root_count);
+    NodeId *roots = stage_roots(program, stage, &root_count);
     NodeId *needed = graph_needed(&program->graph, roots, root_count, false, &count);
-    Access *accesses = access_find(program, stage);
+    Footprint *reads = footprints_of_stage(program, stage);
     FlowValue *stored = memory_new((size_t)root_count * (size_t)patch_cells, sizeof *stored);
     Stationary *stationary = stationary_find(tracer->job, needed, count);
-    int reach[AXES];
-    sweep_reach(program, &(Sweep){.stages = stage, .stage_count = 1}, reach);
-    tracer->accesses = accesses;
+    Footprint reach = footprint_of_stage(program, stage);
+    tracer->reads = reads;
     for (int cell = 0; cell < patch_cells; cell++) {
         Position position = {{cell % tracer->span[0], cell / tracer->span[0], 0}};
         for (const NodeId *id = needed; id < needed + count; id++) {
             const Node *node = &program->graph.nodes[*id];
             if (stationary[*id])
-                tracer->stationary_values[*id] = trace_stationary(tracer, node, position, reach);
+                tracer->stationary_values[*id] = trace_stationary(tracer, node, position, &reach);
             tracer->stage_values[*id] = stationary[*id] == STATIONARY_KEPT
                                             ? tracer->stationary_values[*id]
                                             : trace_node(tracer, node, position);
@@ -307,7 +307,7 @@ static void trace_stage(Tracer *tracer, const Stage *stage) {
     *APPEND(tracer->flow->stage_ends, tracer->flow->stage_end_count) = tracer->flow->graph.count;
     free(stationary);
     free(stored);
-    free(accesses);
+    free(reads);
     free(needed);
     free(roots);
 }

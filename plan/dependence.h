@@ -1,6 +1,6 @@
 // What a node's value depends on, for finding the functions of position alone.
-#ifndef CUSIM_KERNELS_DEPENDENCE_H
-#define CUSIM_KERNELS_DEPENDENCE_H
+#ifndef CUSIM_PLAN_DEPENDENCE_H
+#define CUSIM_PLAN_DEPENDENCE_H
 
 #include "model/graph.h"
 

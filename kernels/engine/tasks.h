@@ -1,15 +1,15 @@
-// The schedule: a program's routines as tasks, each with its kernel and what it does to buffers.
-#ifndef CUSIM_KERNELS_ENGINE_PLAN_H
-#define CUSIM_KERNELS_ENGINE_PLAN_H
+// A program's routines as tasks, each with its kernel and what it does to buffers.
+#ifndef CUSIM_KERNELS_ENGINE_TASKS_H
+#define CUSIM_KERNELS_ENGINE_TASKS_H
 
-#include "kernels/engine/tables.h"
+#include "kernels/engine/tuner.h"
 
 typedef struct Task Task;
 
 typedef struct {
     const Task *tasks;
     int count;
-    const bool *kept;      // by field: whether its value is needed afterwards
+    const bool *live;      // by field: whether its value is needed afterwards
     const char *not_fused; // of a loop's body: why a pass makes one iteration, or NULL
 } Block;
 
@@ -22,6 +22,7 @@ struct Task {
     int depth;          // the most iterations in a launch
 
     const bool *needed;   // whether the value from before is read, by this task or a later one
+    const bool *spared;   // whether the value from after is not, if the loop goes round again
     const bool *in_place; // whether the output may be the field's own input buffer
     const int *reach;     // the halo that one iteration reads
     const int *sources;   // as from sweep_sources, for each depth in turn
@@ -32,25 +33,26 @@ enum { ROUTINE_TABLES, ROUTINE_START, ROUTINE_STEP, ROUTINE_SAMPLE, ROUTINE_FRAM
 typedef struct {
     Arena arena;
     Block routines[ROUTINE_COUNT];
-    int64_t halo;    // the deepest that any launch reads
-    int halo_fields; // the most fields whose halos one launch reads
+    Kernel **kernels; // of all tasks
+    int kernel_count;
+    int candidate_count; // of the step; see EngineOptions.candidate
+    int64_t halo;        // the deepest that any launch reads
+    int halo_fields;     // the most fields whose halos one launch reads
 } Plan;
 
 typedef struct {
-    const Program *program;
-    const Tables *tables;
-    const Backend *backend;
-    Device *device;
-    int fuse;           // EngineOptions.fuse
-    bool frugal;        // memory is short, so each stage gets its own kernel
-    int64_t halo_limit; // the deepest halo that the slabs allow
+    Supplier supplier;
+    Tuner tuner;
+    bool frugal;   // memory is short, so each stage gets its own kernel
+    int candidate; // EngineOptions.candidate
 } PlanRequest;
 
 // How many steps usually come between two samples, frames or checkpoints.
 int64_t plan_steps_in_a_row(const Schedule *schedule);
 
-// Collective: every rank gets the same tasks and depths. The caller frees plan->arena.
+// Collective: every rank gets the same tasks and depths. Free the plan even if this fails.
 MUST_CHECK Status plan_make(const PlanRequest *request, Plan *plan, Error *error);
+void plan_free(Plan *plan);
 
 // How many buffers a run needs at once: alone, and if steps go on while a frame is held.
 typedef struct {
@@ -59,7 +61,7 @@ typedef struct {
 
 BufferCount plan_count_buffers(const Plan *plan, const Program *program);
 
-void plan_describe(const Plan *plan, const PlanRequest *request, Text *text);
+void plan_describe(const Plan *plan, const Supplier *supplier, Text *text);
 
 static inline const int *task_sources(const Task *task, const Program *program, int depth) {
     return task->sources + (size_t)(depth - 1) * (size_t)program->field_count;

@@ -1,6 +1,7 @@
-#include "kernels/engine/tables.h"
+#include "plan/tables.h"
 
-#include "kernels/dependence.h"
+#include "plan/dependence.h"
+#include "plan/rewrite.h"
 
 #include <stdlib.h>
 
@@ -22,14 +23,14 @@ static void list_roots(Routine routine, NodeId **roots, int *count) {
     }
 }
 
-static void find_paying(const Program *program, const Backend *backend, bool fused,
-                        const NodeId *needed, int count, Finding *findings) {
+static void find_paying(const Program *program, Weigh *weigh, bool fused, const NodeId *needed,
+                        int count, Finding *findings) {
     Dependence *known = memory_new((size_t)program->graph.count + 1, sizeof *known);
     for (const NodeId *id = needed; id < needed + count; id++) {
         const Node *node = &program->graph.nodes[*id];
         Dependence *own = &known[*id];
         *own = dependence_of(node, known);
-        own->cost += node->operand[0] ? backend->weigh(program, node, own->axes, fused) : 0;
+        own->cost += node->operand[0] ? weigh(program, node, own->axes, fused) : 0;
         findings[*id].pays = !own->changes && own->cost >= 1;
     }
     free(known);
@@ -53,31 +54,17 @@ static int choose(const Program *program, const NodeId *needed, int count, Findi
     return chosen_count;
 }
 
-static void *extended(Arena *arena, const void *items, int count, int more, size_t size) {
-    void *copy = arena_new(arena, (size_t)count + (size_t)more, size);
-    return count ? memcpy(copy, items, (size_t)count * size) : copy;
-}
-
-static void add_tables(Tables *tables, const NodeId *chosen, Finding *findings) {
+static void add_tables(Program *program, const NodeId *chosen, int count, Finding *findings) {
     static const char *const names[MOST_TABLES] = {"table 1", "table 2", "table 3",
                                                    "table 4", "table 5", "table 6"};
-    Program *program = &tables->program;
-    Arena *arena = &program->arena;
     Graph *graph = &program->graph;
     Type real = program->precision;
-    int count = tables->count;
-    Field *fields = extended(arena, program->fields, program->field_count, count, sizeof *fields);
-    View *views = extended(arena, program->views, program->view_count, count, sizeof *views);
-    Stage *stages = arena_new(arena, (size_t)count, sizeof *stages);
-    Store *stores = arena_new(arena, (size_t)count, sizeof *stores);
+    Stage *stages = arena_new(&program->arena, (size_t)count, sizeof *stages);
+    Store *stores = arena_new(&program->arena, (size_t)count, sizeof *stores);
     NodeId zero = graph_add(graph, (Node){.op = OP_CONSTANT, .type = real});
     for (int i = 0; i < count; i++) {
-        int field = program->field_count++, view = program->view_count++;
-        fields[field].name = names[i];
-        views[view].field = field;
-        for (int side = 0; side < 2 * AXES; side++)
-            views[view].sides[side / 2][side % 2] =
-                program->grid.periodic[side / 2] ? (Side){.map = MAP_WRAP} : (Side){.beta = zero};
+        int field = rewrite_add_field(program, (Field){names[i], .is_table = true});
+        int view = rewrite_add_plain_view(program, field, (Side){.beta = zero});
         NodeId value = chosen[i];
         NodeId load = graph_add(graph, (Node){.op = OP_LOAD, .type = real, .slot = view});
         if (graph->nodes[value].type == TYPE_BOOL) {
@@ -89,9 +76,7 @@ static void add_tables(Tables *tables, const NodeId *chosen, Finding *findings) 
         stores[i] = (Store){field, value};
         stages[i] = (Stage){.kind = STAGE_MAP, .map = {&stores[i], 1}};
     }
-    program->fields = fields;
-    program->views = views;
-    tables->fill = (Routine){stages, count};
+    program->tables = (Routine){stages, count};
 }
 
 // In a filter's operand the indices move, so it stays as it is.
@@ -120,26 +105,20 @@ static Routine replace_stores(Arena *arena, Routine routine, const Finding *find
     return (Routine){stages, routine.count};
 }
 
-void tables_make(const Program *source, const Backend *backend, bool fused, Tables *tables) {
+void tables_make(Program *program, Weigh *weigh, bool fused) {
     NodeId *roots = NULL, chosen[MOST_TABLES];
     int root_count = 0, count;
-    list_roots(source->step, &roots, &root_count);
-    NodeId *needed = graph_needed(&source->graph, roots, root_count, false, &count);
-    Finding *findings = memory_new((size_t)source->graph.count + 1, sizeof *findings);
-    find_paying(source, backend, fused, needed, count, findings);
+    list_roots(program->step, &roots, &root_count);
+    NodeId *needed = graph_needed(&program->graph, roots, root_count, false, &count);
+    Finding *findings = memory_new((size_t)program->graph.count + 1, sizeof *findings);
+    find_paying(program, weigh, fused, needed, count, findings);
     for (int i = 0; i < root_count; i++)
         findings[roots[i]].wanted = true;
-    *tables = (Tables){.count = choose(source, needed, count, findings, chosen)};
-    if (tables->count > 0) {
-        Program *program = &tables->program;
-        *program = *source;
-        program->arena = (Arena){0};
-        program->graph = (Graph){0};
-        for (NodeId id = 1; id < source->graph.count; id++)
-            graph_add(&program->graph, source->graph.nodes[id]);
-        add_tables(tables, chosen, findings);
+    int table_count = choose(program, needed, count, findings, chosen);
+    if (table_count > 0) {
+        add_tables(program, chosen, table_count, findings);
         replace_users(&program->graph, needed, count, findings);
-        program->step = replace_stores(&program->arena, source->step, findings);
+        program->step = replace_stores(&program->arena, program->step, findings);
     }
     free(findings);
     free(needed);

@@ -1,4 +1,4 @@
-#include "kernels/dependence.h"
+#include "plan/dependence.h"
 
 Dependence dependence_of(const Node *node, const Dependence *known) {
     if (!node->operand[0] || node->op == OP_FILTER)

@@ -1,0 +1,259 @@
+// The streaming kernel as a FusedFamily.
+#include "kernels/cuda/fused.h"
+
+#include "base/numbers.h"
+#include "kernels/cuda/stream/plan.h"
+#include "kernels/cuda/stream/source.h"
+#include "kernels/cuda/templates/stream_launch.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { REMEMBERED_DIVISIONS = 4, SHAPE_NUMBERS = 9 };
+
+// One shape of the sweep.
+typedef struct {
+    StreamJob job; // for its shape
+    Design design;
+    StreamResults results;
+    int shared_bytes;
+    GpuModule module;
+    GpuFunction function;
+    // A split grid is launched in a few ranges, again and again.
+    struct {
+        int64_t begin, end;
+        Division division;
+    } divisions[REMEMBERED_DIVISIONS];
+    int division_count;
+} Variant;
+
+typedef struct {
+    Fused fused;
+    Gpu *gpu;
+    StreamJob job;
+    Variant **variants; // the first makes whole passes, and the others what is left over
+    int variant_count;
+    bool is_trusted; // not to spill, or else it was asked for by name
+} Stream;
+
+static void free_variant(Variant *variant) {
+    text_free(&variant->module.source);
+    free(variant);
+}
+
+// Returns false if the finished kernel needs more shared memory than the planner foresaw.
+static bool add_variant(Stream *stream, const Design *design) {
+    static const char *const name = FUSED_KERNEL_NAME;
+    Variant *variant = memory_new(1, sizeof *variant);
+    variant->design = *design;
+    variant->job = stream_job_for(&stream->job, &design->shape);
+    variant->module = (GpuModule){.names = &name, .functions = &variant->function, .count = 1};
+    stream_results(&variant->job, &design->shape, &variant->results);
+    variant->shared_bytes =
+        stream_emit(&variant->module.source, &variant->job, &design->shape, &variant->results);
+    if (variant->shared_bytes > stream->gpu->limits.block_shared_bytes) {
+        free_variant(variant);
+        return false;
+    }
+    *APPEND(stream->variants, stream->variant_count) = variant;
+    return true;
+}
+
+static bool add_planned_variant(Stream *stream, PlanGoal goal) {
+    Design designs[MOST_DESIGNS];
+    goal.exchange_seconds = gpu_exchange_seconds(stream->gpu);
+    int count = plan_choose(&stream->gpu->limits, &stream->job, goal, designs);
+    for (int i = 0; i < count; i++)
+        if (add_variant(stream, &designs[i]))
+            return true;
+    return false;
+}
+
+static void stream_free(Fused *fused) {
+    Stream *stream = (Stream *)fused;
+    for (int i = 0; i < stream->variant_count; i++)
+        free_variant(stream->variants[i]);
+    free(stream->variants);
+    free(stream);
+}
+
+static void add_offer(Gpu *gpu, const StreamJob *job, const Design *design, bool is_trusted,
+                      Offers *offers) {
+    Stream *stream = memory_new(1, sizeof *stream);
+    *stream = (Stream){{&stream_family}, gpu, *job, .is_trusted = is_trusted};
+    if (!add_variant(stream, design)) {
+        stream_free(&stream->fused);
+        return;
+    }
+    const StreamShape *shape = &design->shape;
+    Offer *offer = APPEND(offers->items, offers->count);
+    *offer = (Offer){stream, stream_depth(shape), design->seconds,
+                     .exchange_seconds = gpu_exchange_seconds(gpu)};
+    (void)snprintf(offer->name, sizeof offer->name, "stream %d,%d,%d,%d,%d,%d,%d,%d,%d",
+                   shape->cells[0], shape->cells[1], shape->threads[0], shape->threads[1],
+                   shape->levels, shape->stations, shape->ring, shape->resident, shape->unroll);
+}
+
+static void stream_plan(Gpu *gpu, const Sweep *sweep, const Wish *wish, Offers *offers) {
+    StreamJob job;
+    Design designs[MOST_DESIGNS];
+    int n[SHAPE_NUMBERS];
+    if ((wish->name && !fused_read_name(wish->name, "stream", n, SHAPE_NUMBERS)) ||
+        !stream_job_init(&job, gpu->setup.program, sweep, gpu->setup.split, &offers->why_not))
+        return;
+    if (wish->name) {
+        StreamShape shape = {{n[0], n[1]}, {n[2], n[3]}, n[4], n[5], n[6], n[7], n[8]};
+        if (stream_depth(&shape) <= wish->limit && plan_adopt(&gpu->limits, &job, &shape, designs))
+            add_offer(gpu, &job, designs, true, offers);
+        return;
+    }
+    PlanGoal goal = {wish->limit, sweep->iterations, .exchange_seconds = gpu_exchange_seconds(gpu)};
+    int count = plan_choose(&gpu->limits, &job, goal, designs);
+    for (int i = 0; i < count && offers->count < wish->count; i++)
+        add_offer(gpu, &job, &designs[i], !designs[i].may_spill, offers);
+    if (offers->count == 0)
+        text_add(&offers->why_not,
+                 "what a step keeps of its neighbours does not fit on a multiprocessor");
+}
+
+static Division divide(const Stream *stream, const Variant *variant, int64_t begin, int64_t end) {
+    return cost_divide(&stream->gpu->limits, &variant->job, &variant->design, begin, end);
+}
+
+static void stream_describe(const Fused *fused, Text *line) {
+    const Stream *stream = (const Stream *)fused;
+    const Variant *variant = stream->variants[0];
+    const StreamShape *shape = &variant->design.shape;
+    const Tiling *tilings = variant->design.tilings;
+    const Box *owned = &stream->gpu->setup.owned;
+    int axis = grid_slab_axis(&stream->job.program->grid);
+    Division division = divide(stream, variant, owned->begin[axis],
+                               greatest(owned->end[axis], owned->begin[axis] + 1));
+    text_printf(line, "streaming kernel, shape %d,%d,%d,%d,%d,%d,%d,%d: ", shape->cells[0],
+                shape->cells[1], shape->threads[0], shape->threads[1], shape->levels,
+                shape->stations, shape->ring, shape->resident);
+    text_printf(line, "tiles of %d", tilings[0].width);
+    if (variant->job.sides == 2)
+        text_printf(line, " x %d", tilings[1].width);
+    text_printf(line, " cells, %lld x %lld x %d blocks of %d threads, ",
+                (long long)tilings[0].count, (long long)tilings[1].count, division.blocks,
+                stream_block_threads(&variant->job, shape));
+    text_add_size(line, variant->shared_bytes);
+    text_add(line, " shared");
+}
+
+static GpuModule *stream_module(Fused *fused) {
+    return &((Stream *)fused)->variants[0]->module;
+}
+
+// The most of `remaining` iterations that a variant makes in one launch, with stations left out.
+static int usable_depth(const Variant *variant, int64_t remaining) {
+    const StreamShape *shape = &variant->design.shape;
+    return (int)least(shape->stations, remaining / shape->levels) * shape->levels;
+}
+
+static Variant *deepest_variant(const Stream *stream, int64_t remaining) {
+    Variant *deepest = stream->variants[0];
+    for (int i = 1; i < stream->variant_count; i++)
+        if (usable_depth(stream->variants[i], remaining) > usable_depth(deepest, remaining))
+            deepest = stream->variants[i];
+    return deepest;
+}
+
+// Spills can halve the speed, so an untimed shape that has them gives way to a smaller one.
+static void avoid_spills(Stream *stream) {
+    Variant *first = stream->variants[0];
+    PlanGoal goal = {stream_depth(&first->design.shape), stream->job.sweep->iterations,
+                     .cautious = true};
+    if (!stream->is_trusted && first->function.local_bytes > 0 &&
+        add_planned_variant(stream, goal)) {
+        stream->variants[0] = stream->variants[--stream->variant_count];
+        free_variant(first);
+    }
+    stream->is_trusted = true;
+}
+
+static Status stream_fit(Fused *fused, int64_t remaining, int *depth, Error *error) {
+    Stream *stream = (Stream *)fused;
+    if (!stream->is_trusted)
+        avoid_spills(stream);
+    // A remainder's shape may fail where a shallower one does not.
+    for (int64_t want = remaining; usable_depth(deepest_variant(stream, remaining), remaining) == 0;
+         want--) {
+        if (want == 0)
+            return error_set(error, STATUS_MACHINE, "no kernel for a single step fits this GPU");
+        PlanGoal goal = {(int)want, want, .for_remainder = true, .cautious = true};
+        (void)add_planned_variant(stream, goal);
+    }
+    Variant *variant = deepest_variant(stream, remaining);
+    *depth = usable_depth(variant, remaining);
+    return gpu_build(stream->gpu, (GpuModule *[]){&variant->module}, 1, error);
+}
+
+static Division remembered_division(const Stream *stream, Variant *variant, const Launch *launch) {
+    for (int i = 0; i < least(variant->division_count, REMEMBERED_DIVISIONS); i++)
+        if (variant->divisions[i].begin == launch->begin &&
+            variant->divisions[i].end == launch->end)
+            return variant->divisions[i].division;
+    int place = variant->division_count++ % REMEMBERED_DIVISIONS;
+    variant->divisions[place].begin = launch->begin;
+    variant->divisions[place].end = launch->end;
+    return variant->divisions[place].division = divide(stream, variant, launch->begin, launch->end);
+}
+
+// The tile of a 1D grid that owns a cell.
+static int64_t owning_tile(const Tiling *tiling, int64_t cell) {
+    return least(greatest(cell - tiling->first - tiling->margin, 0) / tiling->stride,
+                 tiling->count - 1);
+}
+
+static Status stream_launch(Fused *fused, const Launch *launch, Error *error) {
+    const Stream *stream = (Stream *)fused;
+    const Gpu *gpu = stream->gpu;
+    const Program *program = stream->job.program;
+    const Layout *layout = &gpu->layout;
+    Variant *variant = deepest_variant(stream, launch->depth);
+    const Design *design = &variant->design;
+    int axis = grid_slab_axis(&program->grid), stations = launch->depth / design->shape.levels;
+    int64_t stride = axis == 0 ? 1 : axis == 1 ? layout->pitch : layout->plane;
+    Division division = remembered_division(stream, variant, launch);
+    struct {
+        StreamLaunch launch;
+        uintptr_t buffers[3 * MAX_STREAM_FIELDS];
+    } arguments = {{.clock = gpu->clock + (ptrdiff_t)launch->clock_row * program->clock_count,
+                    .scalars = gpu->scalars,
+                    .step = launch->step,
+                    .pass = launch->pass,
+                    .begin = (int)launch->begin,
+                    .end = (int)launch->end,
+                    .held_begin = (int)layout->held.begin[axis],
+                    .held_end = (int)layout->held.end[axis],
+                    .span = division.span,
+                    .lead = division.lead,
+                    .uncut = division.uncut,
+                    .stations = stations},
+                   {0}};
+    uintptr_t before =
+        (uintptr_t)(layout->held.begin[axis] * stride * (int64_t)type_size(program->precision));
+    uintptr_t *buffer = arguments.buffers;
+    for (int i = 0; i < stream->job.input_count; i++)
+        *buffer++ = (uintptr_t)launch->in[stream->job.inputs[i]] - before;
+    for (int i = 0; i < variant->results.count; i++, buffer++)
+        if (variant->results.stored[stations - 1][i])
+            *buffer = (uintptr_t)launch->out[variant->results.fields[i]] - before;
+    GpuGeometry geometry = {
+        .blocks = {design->tilings[0].count, design->tilings[1].count, division.blocks},
+        .threads = {stream_station_threads(&design->shape), variant->job.is_flat ? 1 : stations, 1},
+        .shared_bytes = variant->shared_bytes,
+        .starts_early = true};
+    if (axis == 0) {
+        arguments.launch.first_tile = (int)owning_tile(&design->tilings[0], launch->begin);
+        geometry.blocks[0] =
+            owning_tile(&design->tilings[0], launch->end - 1) - arguments.launch.first_tile + 1;
+    }
+    return gpu_launch(stream->gpu, &variant->function, &geometry, &arguments, error);
+}
+
+const FusedFamily stream_family = {stream_plan, stream_describe, stream_module,
+                                   stream_fit,  stream_launch,   stream_free};

@@ -1,0 +1,155 @@
+#include "kernels/engine/menu.h"
+
+#include "base/ranks.h"
+#include "plan/stage.h"
+
+#include <stdlib.h>
+
+static void ask_general(const Supplier *supplier, const Sweep *sweep, Offers *offers) {
+    Offer offer = {.depth = 1};
+    for (int i = 0; i < sweep->stage_count; i++)
+        if (stage_computes(supplier->program, &sweep->stages[i]))
+            offer = supplier->backend->plan_stage(supplier->device, &sweep->stages[i]);
+    *APPEND(offers->items, offers->count) = offer;
+}
+
+static void ask_fused(const Supplier *supplier, const Sweep *sweep, Wish wish, Offers *offers) {
+    const Program *program = supplier->program;
+    int64_t limit = least(sweep->iterations, CLOCK_ROWS);
+    int reach[AXES];
+    sweep_reach(program, sweep, reach);
+    int64_t deepest = supplier->halo_limit / greatest(1, reach[grid_slab_axis(&program->grid)]);
+    if (reach[grid_slab_axis(&program->grid)] == 0)
+        deepest = limit;
+    limit = least(least(limit, deepest), supplier->fuse ? supplier->fuse : limit);
+    bool computes = false;
+    for (int i = 0; i < sweep->stage_count; i++)
+        computes |= stage_computes(program, &sweep->stages[i]);
+    wish.limit = (int)limit;
+    if (computes && limit > 0)
+        supplier->backend->plan_fused(supplier->device, sweep, &wish, offers);
+    if (deepest <= 1) {
+        text_clear(&offers->why_not);
+        text_add(&offers->why_not, "the slabs of the ranks are too thin");
+    }
+}
+
+static Menu open_empty(const Supplier *supplier, const Sweep *run, bool fuses, Arena *arena) {
+    Menu menu = {.groups = groups_list(supplier->program, run, fuses, arena)};
+    menu.offers = memory_new((size_t)menu.groups.count, sizeof *menu.offers);
+    menu.taken = memory_new((size_t)menu.groups.count, sizeof *menu.taken);
+    for (int i = 0; i < menu.groups.count; i++)
+        menu.groups.items[i].seconds = INFINITY;
+    return menu;
+}
+
+static void ask(const Supplier *supplier, Menu *menu, int number, Wish wish) {
+    Group *group = &menu->groups.items[number];
+    Offers *offers = &menu->offers[number];
+    if (group->fused)
+        ask_fused(supplier, &group->sweep, wish, offers);
+    else
+        ask_general(supplier, &group->sweep, offers);
+    group->seconds = offers->count ? offers->items->seconds : INFINITY;
+}
+
+Menu menu_open(const Supplier *supplier, const Sweep *run, bool fuses, int wanted, Arena *arena) {
+    Menu menu = open_empty(supplier, run, fuses, arena);
+    for (int i = 0; i < menu.groups.count; i++)
+        ask(supplier, &menu, i, (Wish){.count = wanted});
+    return menu;
+}
+
+double menu_seconds(const Menu *menu) {
+    int count, *chosen = memory_new((size_t)menu->groups.phase_count, sizeof *chosen);
+    double seconds = groups_choose(&menu->groups, chosen, &count);
+    free(chosen);
+    return seconds;
+}
+
+void menu_write(const Menu *menu, Text *choices) {
+    int count, *chosen = memory_new((size_t)menu->groups.phase_count, sizeof *chosen);
+    groups_choose(&menu->groups, chosen, &count);
+    for (const int *group = chosen; group < chosen + count; group++)
+        text_printf(choices, "%d %a %s\n", *group, menu->groups.items[*group].seconds,
+                    menu->offers[*group].items[menu->taken[*group]].name);
+    free(chosen);
+}
+
+Menu menu_reopen(const Supplier *supplier, const Sweep *run, const char *choices, Arena *arena) {
+    Menu menu = open_empty(supplier, run, true, arena);
+    for (char *at = (char *)choices; *at; at += *at == '\n') {
+        long group = strtol(at, &at, 10);
+        double seconds = strtod(at, &at);
+        at += *at == ' ';
+        size_t length = strcspn(at, "\n");
+        if (group >= 0 && group < menu.groups.count && seconds >= 0) {
+            ask(supplier, &menu, (int)group, (Wish){0, 1, arena_string(arena, at, length)});
+            menu.groups.items[group].seconds = menu.offers[group].count ? seconds : INFINITY;
+        }
+        at += length;
+    }
+    // The other groups lose, but another rank may have to fall back on them.
+    bool covers = isfinite(menu_seconds(&menu));
+    for (int i = 0; i < menu.groups.count; i++)
+        if (menu.offers[i].count == 0 && (!covers || !menu.groups.items[i].fused)) {
+            ask(supplier, &menu, i, (Wish){.count = 1});
+            menu.groups.items[i].seconds += covers ? PROHIBITIVE_SECONDS : 0;
+        }
+    return menu;
+}
+
+void menu_close(Menu *menu) {
+    for (int i = 0; i < menu->groups.count; i++) {
+        free(menu->offers[i].items);
+        text_free(&menu->offers[i].why_not);
+    }
+    free(menu->offers);
+    free(menu->taken);
+}
+
+static int by_promise(const void *first, const void *second) {
+    const Candidate *a = first, *b = second;
+    if (a->seconds != b->seconds)
+        return a->seconds < b->seconds ? -1 : 1;
+    return a->group != b->group ? a->group - b->group : a->offer - b->offer;
+}
+
+Candidate *menu_rank(const Menu *menu, int *count) {
+    Candidate *candidates = NULL;
+    double *rest = groups_rest(&menu->groups);
+    *count = 0;
+    for (int group = 0; group < menu->groups.count; group++)
+        for (int offer = 0; offer < menu->offers[group].count; offer++)
+            *APPEND(candidates, *count) =
+                (Candidate){group, offer, rest[group] + menu->offers[group].items[offer].seconds};
+    if (candidates)
+        qsort(candidates, (size_t)*count, sizeof *candidates, by_promise);
+    free(rest);
+    return candidates;
+}
+
+void menu_take(Menu *menu, Candidate candidate, double seconds) {
+    menu->taken[candidate.group] = candidate.offer;
+    menu->groups.items[candidate.group].seconds = seconds;
+}
+
+// Doubles of one sign are in the order of their bits.
+Status menu_agree(Menu *menu, Error *error) {
+    int count = menu->groups.count;
+    uint64_t(*votes)[2] = memory_new((size_t)count, sizeof *votes);
+    for (int i = 0; i < count; i++) {
+        votes[i][0] =
+            partial_bits(menu->offers[i].count ? menu->groups.items[i].seconds : INFINITY);
+        if (menu->offers[i].count)
+            votes[i][1] = ~(uint64_t)menu->offers[i].items[menu->taken[i]].depth;
+    }
+    Status status = ranks_maximum(*votes, 2 * count, error);
+    for (int i = 0; i < count; i++) {
+        menu->groups.items[i].seconds = partial_real(votes[i][0]);
+        if (menu->offers[i].count)
+            menu->offers[i].items[menu->taken[i]].depth = (int)~votes[i][1];
+    }
+    free(votes);
+    return status;
+}

@@ -1,0 +1,302 @@
+// Routines are planned from their end, so that each task knows which values are still needed.
+#include "kernels/engine/tasks.h"
+
+#include "plan/stage.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const PlanRequest *request;
+    const Program *program;
+    Plan *plan;
+    size_t field_count;
+    bool *renamed; // by field: takes part in a change of name, so its buffer may be shared
+    Status status;
+    Error *error;
+} Planner;
+
+// How a routine is run.
+typedef struct {
+    bool fuses;
+    SweepCounter counter;
+    int64_t iterations; // in a row
+    double total;       // in the whole run
+} Loop;
+
+// A block in the making.
+typedef struct {
+    Loop loop;
+    Task *reversed;
+    int count;
+    const bool *live; // before the tasks so far
+    bool *looping;    // the same, if the block is to run again
+    const char *refusal;
+} Draft;
+
+static void *by_field(Planner *planner, size_t size) {
+    return arena_new(&planner->plan->arena, planner->field_count, size);
+}
+
+static bool *copy_set(Planner *planner, const bool *set) {
+    return arena_copy(&planner->plan->arena, set, planner->field_count, sizeof *set);
+}
+
+static void note_renames(const Program *program, const Stage *stage, void *context) {
+    bool *renamed = context;
+    for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++) {
+        const Store *store = &stage->map.stores[i];
+        int source = store_renamed(program, store);
+        if (source >= 0 && source != store->field)
+            renamed[source] = renamed[store->field] = true;
+    }
+}
+
+static void add_task(Planner *planner, Draft *draft, Task task) {
+    const Stage *stages = task.sweep ? task.sweep->stages : task.stage;
+    int stage_count = task.sweep ? task.sweep->stage_count : 1;
+    bool *needed = copy_set(planner, draft->live), *spared = by_field(planner, sizeof *spared);
+    for (size_t field = 0; field < planner->field_count; field++)
+        spared[field] = !draft->looping[field];
+    stages_step_back(planner->program, stages, stage_count, needed);
+    stages_step_back(planner->program, stages, stage_count, draft->looping);
+    // A buffer that is passed on under another name must be whole.
+    for (size_t field = 0; field < planner->field_count; field++)
+        spared[field] &= !planner->renamed[field];
+    draft->live = task.needed = needed;
+    task.spared = spared;
+    Plan *plan = planner->plan;
+    int halo_fields = 0;
+    for (size_t field = 0; task.reach && field < planner->field_count; field++) {
+        plan->halo = greatest(plan->halo, (int64_t)task.depth * task.reach[field]);
+        halo_fields += task.reach[field] > 0;
+    }
+    plan->halo_fields = (int)greatest(plan->halo_fields, halo_fields);
+    if (task.kernel)
+        *APPEND(plan->kernels, plan->kernel_count) = task.kernel;
+    *APPEND(draft->reversed, draft->count) = task;
+}
+
+// Unlike a fused kernel, a stage's kernel stores all that it computes.
+static int *stage_sources(Planner *planner, const Stage *stage) {
+    int *sources = by_field(planner, sizeof *sources);
+    bool *all = memset(by_field(planner, sizeof *all), true, planner->field_count);
+    Sweep alone = {.stages = stage, .stage_count = stage->kind == STAGE_MAP, .live = all};
+    sweep_sources(planner->program, &alone, 1, sources);
+    if (stage_filled_field(stage) >= 0)
+        sources[stage_filled_field(stage)] = SOURCE_WRITTEN;
+    return sources;
+}
+
+static void add_stage(Planner *planner, Draft *draft, const Stage *stage, Kernel *kernel) {
+    const Program *program = planner->program;
+    bool *in_place = by_field(planner, sizeof *in_place);
+    int *reach = by_field(planner, sizeof *reach);
+    Footprint *reads = footprints_of_stage(program, stage);
+    for (int field = 0; field < program->field_count; field++) {
+        in_place[field] = footprint_is_cell(&reads[field]) && !planner->renamed[field];
+        reach[field] = footprint_reach(&reads[field], grid_slab_axis(&program->grid));
+    }
+    free(reads);
+    add_task(planner, draft,
+             (Task){.stage = stage,
+                    .kernel = stage_computes(program, stage) ? kernel : NULL,
+                    .depth = 1,
+                    .in_place = in_place,
+                    .reach = reach,
+                    .sources = stage_sources(planner, stage)});
+}
+
+// An input that the first of several iterations reads only in place is still read in its halo.
+static void add_sweep(Planner *planner, Draft *draft, const Sweep *sweep, const Offer *offer) {
+    const Program *program = planner->program;
+    int axis = grid_slab_axis(&program->grid), farthest[AXES];
+    sweep_reach(program, sweep, farthest);
+    Footprint *reads = sweep_footprints(program, sweep, 1);
+    bool *inputs = by_field(planner, sizeof *inputs);
+    stages_step_back(program, sweep->stages, sweep->stage_count, inputs);
+    int *reach = by_field(planner, sizeof *reach);
+    bool *in_place = by_field(planner, sizeof *in_place);
+    for (int field = 0; field < program->field_count; field++) {
+        if (inputs[field])
+            reach[field] = offer->depth > 1 ? farthest[axis] : footprint_reach(&reads[field], axis);
+        in_place[field] = !farthest[0] && !farthest[1] && !farthest[2] && !planner->renamed[field];
+        in_place[field] |= offer->writes_in_place && offer->depth == 1 &&
+                           footprint_is_cell(&reads[field]) && !planner->renamed[field];
+    }
+    free(reads);
+    int *sources = by_field(planner, (size_t)offer->depth * sizeof *sources);
+    for (int depth = 1; depth <= offer->depth; depth++)
+        sweep_sources(program, sweep, depth, sources + (depth - 1) * planner->field_count);
+    add_task(planner, draft,
+             (Task){.sweep = sweep,
+                    .kernel = offer->kernel,
+                    .depth = offer->depth,
+                    .in_place = in_place,
+                    .reach = reach,
+                    .sources = sources});
+}
+
+// Forces the candidate that the options name, if it is one of this menu's.
+static void force_candidate(Planner *planner, Menu *menu) {
+    int count, number = planner->request->candidate - 1 - planner->plan->candidate_count;
+    Candidate *candidates = menu_rank(menu, &count);
+    planner->plan->candidate_count += count;
+    if (number >= 0 && number < count) {
+        const Group *forced = &menu->groups.items[candidates[number].group];
+        for (Group *other = menu->groups.items; other < menu->groups.items + menu->groups.count;
+             other++)
+            if (other->begin < forced->end && other->end > forced->begin)
+                other->seconds += PROHIBITIVE_SECONDS;
+        menu_take(menu, candidates[number], 0);
+    }
+    free(candidates);
+}
+
+static void add_maps(Planner *planner, Draft *draft, const Sweep *run) {
+    const PlanRequest *request = planner->request;
+    Arena *arena = &planner->plan->arena;
+    bool fuses = draft->loop.fuses;
+    Menu menu;
+    if (fuses && request->tuner.mode != TUNE_OFF && !request->candidate &&
+        planner->status == STATUS_OK)
+        planner->status = tuner_choose(&request->tuner, &request->supplier, run, draft->loop.total,
+                                       arena, &menu, planner->error);
+    else
+        menu =
+            menu_open(&request->supplier, run, fuses, request->candidate ? MOST_OFFERS : 1, arena);
+    if (fuses && request->candidate)
+        force_candidate(planner, &menu);
+    if (fuses && planner->status == STATUS_OK)
+        planner->status = menu_agree(&menu, planner->error);
+
+    int count, *chosen = memory_new((size_t)menu.groups.phase_count, sizeof *chosen);
+    groups_choose(&menu.groups, chosen, &count);
+    for (int i = 0; i < count; i++) {
+        const Group *group = &menu.groups.items[chosen[i]];
+        const Offer *offer = menu_offer(&menu, (Candidate){chosen[i], menu.taken[chosen[i]], 0});
+        if (group->fused)
+            add_sweep(planner, draft, &group->sweep, offer);
+        for (int at = group->sweep.stage_count - 1; !group->fused && at >= 0; at--)
+            add_stage(planner, draft, &group->sweep.stages[at], offer->kernel);
+    }
+    const Text *why_not = &menu.offers[menu.groups.count - 1].why_not; // of the whole run
+    if (why_not->length)
+        draft->refusal = arena_string(arena, why_not->bytes, why_not->length);
+    free(chosen);
+    menu_close(&menu);
+}
+
+static const char *obstacle_in(const Routine *routine) {
+    for (int i = 0; i < routine->count; i++)
+        switch (routine->stages[i].kind) {
+        case STAGE_REDUCE: return "a reduction needs the whole grid at each step";
+        case STAGE_MATMUL: return "matmul needs the whole grid at each step";
+        case STAGE_REPEAT: return "it holds a repeat, which is planned by itself";
+        default: break;
+        }
+    return NULL;
+}
+
+static const char *why_not_fused(Planner *planner, const Routine *routine, const Draft *draft) {
+    if (draft->count == 0 || (draft->count == 1 && draft->reversed->depth > 1))
+        return NULL;
+    if (!planner->request->supplier.backend->plan_fused)
+        return "this back end does not fuse";
+    if (planner->request->frugal)
+        return "too little memory is free";
+    if (planner->request->supplier.fuse == 1)
+        return "--fuse is 1";
+    if (obstacle_in(routine))
+        return obstacle_in(routine);
+    if (draft->loop.iterations == 1)
+        return draft->loop.counter == SWEEP_STEPS
+                   ? "a sample, a frame or a checkpoint follows every step"
+                   : "it runs once";
+    return draft->refusal ? draft->refusal : "a deeper pass would be no faster";
+}
+
+static Block plan_block(Planner *planner, const Routine *routine, Loop loop, const bool *live);
+
+static void add_repeat(Planner *planner, Draft *draft, const Stage *stage) {
+    if (stage->repeat.count == 0)
+        return;
+    // After a pass comes either the next one or what follows the loop.
+    bool *live = copy_set(planner, draft->live);
+    stages_step_back(planner->program, stage, 1, live);
+    for (size_t field = 0; field < planner->field_count; field++)
+        live[field] |= draft->live[field];
+    Loop loop = {draft->loop.fuses, SWEEP_PASSES, stage->repeat.count,
+                 draft->loop.total * (double)stage->repeat.count};
+    add_task(planner, draft,
+             (Task){.stage = stage,
+                    .depth = 1,
+                    .body = plan_block(planner, &stage->repeat.body, loop, live)});
+}
+
+static Block plan_block(Planner *planner, const Routine *routine, Loop loop, const bool *live) {
+    const Supplier *supplier = &planner->request->supplier;
+    Draft draft = {.loop = loop, .live = live, .looping = copy_set(planner, live)};
+    stages_step_back(planner->program, routine->stages, routine->count, draft.looping);
+    for (int end = routine->count, begin; end > 0; end = begin) {
+        const Stage *last = &routine->stages[end - 1];
+        begin = end - 1;
+        while (last->kind == STAGE_MAP && begin > 0 && routine->stages[begin - 1].kind == STAGE_MAP)
+            begin--;
+        Sweep run = {routine->stages + begin, end - begin, loop.counter, draft.live,
+                     end - begin == routine->count ? loop.iterations : 1};
+        if (last->kind == STAGE_MAP)
+            add_maps(planner, &draft, &run);
+        else if (last->kind == STAGE_REPEAT)
+            add_repeat(planner, &draft, last);
+        else if (last->kind == STAGE_DATA)
+            add_stage(planner, &draft, last, NULL);
+        else
+            add_stage(planner, &draft, last,
+                      supplier->backend->plan_stage(supplier->device, last).kernel);
+    }
+    Task *tasks = arena_new(&planner->plan->arena, (size_t)draft.count, sizeof *tasks);
+    for (int i = 0; i < draft.count; i++)
+        tasks[i] = draft.reversed[draft.count - 1 - i];
+    Block block = {tasks, draft.count, live, why_not_fused(planner, routine, &draft)};
+    free(draft.reversed);
+    return block;
+}
+
+int64_t plan_steps_in_a_row(const Schedule *schedule) {
+    int64_t steps = greatest(1, least(schedule->steps, schedule->sample_every));
+    if (schedule->frame_every > 0)
+        steps = least(steps, schedule->frame_every);
+    return schedule->checkpoint_every > 0 ? least(steps, schedule->checkpoint_every) : steps;
+}
+
+Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
+    const Program *program = request->supplier.program;
+    Planner planner = {.request = request,
+                       .program = program,
+                       .plan = plan,
+                       .field_count = (size_t)program->field_count,
+                       .error = error};
+    planner.renamed = by_field(&planner, sizeof(bool));
+    stages_visit(program, note_renames, planner.renamed);
+
+    bool *state = by_field(&planner, sizeof(bool));
+    for (int field = 0; field < program->field_count; field++)
+        state[field] = field < program->state_count || program->fields[field].is_table;
+    bool *shown = copy_set(&planner, state);
+    for (int i = 0; i < program->output_count; i++)
+        shown[program->outputs[i]] = true;
+    Loop once = {.iterations = 1};
+    Loop steps = {request->supplier.backend->plan_fused && !request->frugal, SWEEP_STEPS,
+                  plan_steps_in_a_row(&program->schedule), (double)request->tuner.steps};
+    plan->routines[ROUTINE_TABLES] = plan_block(&planner, &program->tables, once, state);
+    plan->routines[ROUTINE_START] = plan_block(&planner, &program->start, once, state);
+    plan->routines[ROUTINE_STEP] = plan_block(&planner, &program->step, steps, state);
+    plan->routines[ROUTINE_SAMPLE] = plan_block(&planner, &program->sample, once, state);
+    plan->routines[ROUTINE_FRAME] = plan_block(&planner, &program->frame, once, shown);
+    return planner.status;
+}
+
+void plan_free(Plan *plan) {
+    free(plan->kernels);
+    arena_free(&plan->arena);
+}

@@ -1,0 +1,128 @@
+#include "kernels/engine/tuner.h"
+
+#include "base/ranks.h"
+#include "kernels/cache.h"
+#include "plan/stage.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+static const double auto_share = 0.1; // of a run
+static const double least_effort = 2; // seconds, in which hardly a kernel compiles
+
+// A node's operation, its place in memory and its operands, whatever their numbers in the graph.
+static uint64_t hash_node(const Program *program, const Node *node, const uint64_t *hashes) {
+    int64_t words[] = {
+        node->op, node->type, node->slot, node->offset[0], node->offset[1], node->offset[2],
+        0,        0,          0};
+    for (int i = 0; i < MAX_OPERANDS; i++)
+        words[COUNT_OF(words) - 1 - i] = (int64_t)hashes[node->operand[i]];
+    if (node->op == OP_LOAD) {
+        const View *view = &program->views[node->slot];
+        words[2] = view->field;
+        for (int side = 0; side < 2 * AXES; side++) {
+            const Side *wall = &view->sides[side / 2][side % 2];
+            words[2] = 16 * words[2] + 2 * (int64_t)wall->map + (wall->alpha != NO_NODE);
+        }
+    }
+    return XXH3_64bits(words, sizeof words);
+}
+
+// Names all that decides the timings, and none of the model's numbers.
+static void write_key(const Supplier *supplier, const Sweep *run, const char *device, Text *key) {
+    const Program *program = supplier->program;
+    const int64_t *size = program->grid.size;
+    text_printf(key, "winners of cusim " CUSIM_VERSION " on %s, %s, %d ranks\n",
+                supplier->backend->name, device, ranks_count());
+    text_printf(key, "%" PRId64 " x %" PRId64 " x %" PRId64 ", fuse %d\n", size[0], size[1],
+                size[2], supplier->fuse);
+    // Once passes are much shorter than a run of steps, its length no longer matters.
+    text_printf(key, "%" PRId64 " in a row\n", least(run->iterations, 100));
+    uint64_t *hashes = memory_new((size_t)program->graph.count, sizeof *hashes);
+    for (const Stage *stage = run->stages; stage < run->stages + run->stage_count; stage++) {
+        int count;
+        NodeId *nodes = stage_nodes(program, stage, &count);
+        for (int i = 0; i < count; i++)
+            hashes[nodes[i]] = hash_node(program, &program->graph.nodes[nodes[i]], hashes);
+        for (const Store *store = stage->map.stores; store < stage->map.stores + stage->map.count;
+             store++)
+            text_printf(key, "%d %d %" PRIx64 "; ", store->field, run->live[store->field],
+                        hash_node(program, &program->graph.nodes[store->value], hashes));
+        text_add(key, "\n");
+        free(nodes);
+    }
+    free(hashes);
+}
+
+// Winners are text: the seconds that their search was allowed, infinite if it ran to its end, and
+// then the lines of menu_write.
+static double effort_of(const Text *winners) {
+    return strtod(text_string(winners), NULL);
+}
+
+static Menu open_with(const Supplier *supplier, const Sweep *run, const Text *winners,
+                      Arena *arena) {
+    const char *choices = strchr(text_string(winners), '\n');
+    return menu_reopen(supplier, run, choices ? choices + 1 : "", arena);
+}
+
+static Status share_winners(Text *winners, Error *error) {
+    uint64_t length = winners->length;
+    TRY(ranks_broadcast(&length, sizeof length, error));
+    while (winners->length < length)
+        text_add(winners, " ");
+    return length ? ranks_broadcast(winners->bytes, length, error) : STATUS_OK;
+}
+
+// On rank 0. `found` stays empty unless there are new winners. A search that was cut short is made
+// again only if it can go much further.
+static Status search_if_it_pays(const Tuner *tuner, const Supplier *supplier, const Sweep *run,
+                                double iterations, double seconds_each, double earlier_effort,
+                                Arena *arena, Text *found, Error *error) {
+    Allowance allowance = {INFINITY, INFINITY};
+    if (tuner->mode == TUNE_AUTO)
+        allowance =
+            (Allowance){tuner->most_seconds > 0 ? auto_share * tuner->most_seconds : INFINITY,
+                        auto_share * iterations};
+    double effort = fmin(allowance.seconds, allowance.iterations * seconds_each);
+    if (tuner->only_recalls || !supplier->backend->release ||
+        effort <= fmax(least_effort, 3 * earlier_effort))
+        return STATUS_OK;
+    Menu menu = menu_open(supplier, run, true, MOST_OFFERS, arena);
+    Stopwatch watch = {supplier, tuner->slab, tuner->device->free_bytes, .fill_stage = tuner->fill};
+    SearchOutcome outcome;
+    Status status = search_menu(&menu, &watch, allowance, &outcome, error);
+    if (status == STATUS_OK && outcome != SEARCH_POINTLESS) {
+        text_printf(found, "%a\n", outcome == SEARCH_FINISHED ? INFINITY : effort);
+        menu_write(&menu, found);
+    }
+    menu_close(&menu);
+    return status;
+}
+
+Status tuner_choose(const Tuner *tuner, const Supplier *supplier, const Sweep *run,
+                    double iterations, Arena *arena, Menu *menu, Error *error) {
+    Text key = {0}, known = {0}, found = {0};
+    write_key(supplier, run, tuner->device->name, &key);
+    if (ranks_self() == 0 && !cache_find(&key, &known))
+        text_clear(&known);
+    Status status = share_winners(&known, error);
+    *menu = open_with(supplier, run, &known, arena);
+    if (status == STATUS_OK && ranks_self() == 0)
+        status = search_if_it_pays(tuner, supplier, run, iterations, menu_seconds(menu),
+                                   effort_of(&known), arena, &found, error);
+    TRY_OR_CLEAN(ranks_agree(status, error));
+    if (found.length > 0)
+        cache_store(&key, &found);
+    TRY_OR_CLEAN(share_winners(&found, error));
+    if (found.length > 0) {
+        menu_close(menu);
+        *menu = open_with(supplier, run, &found, arena);
+    }
+done:
+    text_free(&found);
+    text_free(&known);
+    text_free(&key);
+    return status;
+}

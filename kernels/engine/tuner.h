@@ -1,0 +1,24 @@
+// Chooses kernels by timing them on the device. Winners are cached by the form
+// of the stages, the grid and the device, so another value of a parameter times nothing.
+#ifndef CUSIM_KERNELS_ENGINE_TUNER_H
+#define CUSIM_KERNELS_ENGINE_TUNER_H
+
+#include "kernels/engine.h"
+#include "kernels/engine/search.h"
+
+typedef struct {
+    Tuning mode;
+    bool only_recalls;   // nothing can run, but cached winners count
+    int64_t steps;       // that the run is sure to make
+    double most_seconds; // that it may last; 0 for no limit
+    const Slab *slab;
+    const DeviceFacts *device;
+    const Stage *fill; // from stopwatch_make_fill
+} Tuner;
+
+// Collective: opens a menu for a run of stages that will be made `iterations` times, even if it
+// fails. Rank 0 does the timing, and all take its winners.
+MUST_CHECK Status tuner_choose(const Tuner *tuner, const Supplier *supplier, const Sweep *run,
+                               double iterations, Arena *arena, Menu *menu, Error *error);
+
+#endif

@@ -1,0 +1,15 @@
+#include "plan/passes.h"
+
+#include "plan/keep.h"
+#include "plan/merge.h"
+#include "plan/rewrite.h"
+
+void passes_run(const Program *source, const PassOptions *options, Program *planned) {
+    rewrite_start(source, planned);
+    if (options->fuses) {
+        merge_stages(planned);
+        keep_values(planned);
+    }
+    if (options->weigh)
+        tables_make(planned, options->weigh, options->deep);
+}

@@ -1,0 +1,99 @@
+#include "plan/rewrite.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Offsets this large come from a user's own arithmetic, and might overflow when added up.
+enum { FARTHEST_SHIFT = 1 << 20 };
+
+static size_t room_for(int count) {
+    size_t room = 1;
+    while (room < (size_t)count)
+        room *= 2;
+    return room;
+}
+
+static void *with_room(Arena *arena, const void *items, int count, int wanted, size_t size) {
+    void *copy = arena_new(arena, room_for(wanted), size);
+    return count ? memcpy(copy, items, (size_t)count * size) : copy;
+}
+
+// The arrays of a copy have room up to the next power of two.
+static void *with_one_more(Arena *arena, const void *items, int count, size_t size) {
+    return (size_t)count < room_for(count) ? (void *)items
+                                           : with_room(arena, items, count, count + 1, size);
+}
+
+void rewrite_start(const Program *source, Program *copy) {
+    *copy = *source;
+    copy->arena = (Arena){0};
+    copy->graph = (Graph){0};
+    for (NodeId id = 1; id < source->graph.count; id++)
+        graph_add(&copy->graph, source->graph.nodes[id]);
+    copy->fields = with_room(&copy->arena, source->fields, source->field_count, source->field_count,
+                             sizeof(Field));
+    copy->views = with_room(&copy->arena, source->views, source->view_count, source->view_count,
+                            sizeof(View));
+}
+
+int rewrite_add_field(Program *program, Field field) {
+    Field *fields =
+        with_one_more(&program->arena, program->fields, program->field_count, sizeof field);
+    fields[program->field_count] = field;
+    program->fields = fields;
+    return program->field_count++;
+}
+
+int rewrite_add_view(Program *program, View view) {
+    for (int i = 0; i < program->view_count; i++)
+        if (memcmp(&program->views[i], &view, sizeof view) == 0)
+            return i;
+    View *views = with_one_more(&program->arena, program->views, program->view_count, sizeof view);
+    views[program->view_count] = view;
+    program->views = views;
+    return program->view_count++;
+}
+
+int rewrite_add_plain_view(Program *program, int field, Side wall) {
+    View view = {.field = field};
+    for (int side = 0; side < 2 * AXES; side++)
+        view.sides[side / 2][side % 2] =
+            program->grid.periodic[side / 2] ? (Side){.map = MAP_WRAP} : wall;
+    return rewrite_add_view(program, view);
+}
+
+static NodeId with_integer(Graph *graph, Op op, NodeId operand, int64_t integer) {
+    NodeId constant =
+        graph_add(graph, (Node){.op = OP_CONSTANT, .type = TYPE_INT, .integer = integer});
+    return graph_add(graph, (Node){.op = op, .type = TYPE_INT, .operand = {operand, constant}});
+}
+
+NodeId rewrite_index(Program *program, int axis, int offset) {
+    Graph *graph = &program->graph;
+    NodeId index = graph_add(graph, (Node){.op = OP_INDEX, .type = TYPE_INT, .slot = axis});
+    if (offset == 0)
+        return index;
+    index = with_integer(graph, OP_ADD, index, offset);
+    return program->grid.periodic[axis]
+               ? with_integer(graph, OP_MOD, index, program->grid.size[axis])
+               : index;
+}
+
+bool node_is_index(const Program *program, const Node *node, int *axis, int *offset) {
+    const Node *nodes = program->graph.nodes, *index = node;
+    int64_t period = 0, shift = 0;
+    if (index->op == OP_MOD && index->type == TYPE_INT) {
+        period = nodes[index->operand[1]].integer;
+        index = &nodes[index->operand[0]];
+    }
+    if (index->op == OP_ADD && nodes[index->operand[1]].op == OP_CONSTANT) {
+        shift = nodes[index->operand[1]].integer;
+        index = &nodes[index->operand[0]];
+    }
+    if (index->op != OP_INDEX || llabs(shift) > FARTHEST_SHIFT)
+        return false;
+    *axis = index->slot;
+    *offset = (int)shift;
+    return index == node ||
+           period == (program->grid.periodic[*axis] ? program->grid.size[*axis] : 0);
+}

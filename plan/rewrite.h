@@ -1,0 +1,24 @@
+// What the planner's passes need to change their copy of a program.
+#ifndef CUSIM_PLAN_REWRITE_H
+#define CUSIM_PLAN_REWRITE_H
+
+#include "model/program.h"
+
+// Starts a copy with the same node numbers. It owns only its graph and its arena, so the source
+// must outlive it.
+void rewrite_start(const Program *source, Program *copy);
+
+// These return the new item's number, and leave pointers to the others stale.
+int rewrite_add_field(Program *program, Field field);
+int rewrite_add_view(Program *program, View view); // unless there is an equal one
+
+// A view of a field that wraps on periodic axes, and has `wall` on the others.
+int rewrite_add_plain_view(Program *program, int field, Side wall);
+
+// The index of the cell `offset` on along an axis, as lowering writes it.
+NodeId rewrite_index(Program *program, int axis, int offset);
+
+// Whether a node is such an index, and if so, which.
+bool node_is_index(const Program *program, const Node *node, int *axis, int *offset);
+
+#endif

@@ -1,0 +1,71 @@
+#include "plan/stage.h"
+
+#include <stdlib.h>
+
+int store_renamed(const Program *program, const Store *store) {
+    const Node *node = &program->graph.nodes[store->value];
+    if (node->op != OP_LOAD || node->offset[0] || node->offset[1] || node->offset[2])
+        return -1;
+    return program->views[node->slot].field;
+}
+
+NodeId *stage_roots(const Program *program, const Stage *stage, int *count) {
+    *count = stage->kind == STAGE_MAP ? stage->map.count : stage->reduce.count;
+    NodeId *roots = memory_new((size_t)*count, sizeof *roots);
+    for (int i = 0; i < *count; i++) {
+        if (stage->kind == STAGE_REDUCE)
+            roots[i] = stage->reduce.reductions[i].value;
+        else if (store_renamed(program, &stage->map.stores[i]) < 0)
+            roots[i] = stage->map.stores[i].value;
+    }
+    return roots;
+}
+
+NodeId *stage_nodes(const Program *program, const Stage *stage, int *count) {
+    NodeId *roots = stage_roots(program, stage, count);
+    NodeId *nodes = graph_needed(&program->graph, roots, *count, false, count);
+    free(roots);
+    return nodes;
+}
+
+bool stage_computes(const Program *program, const Stage *stage) {
+    for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++)
+        if (store_renamed(program, &stage->map.stores[i]) < 0)
+            return true;
+    return stage->kind == STAGE_REDUCE || stage->kind == STAGE_MATMUL;
+}
+
+bool stage_has_filter(const Program *program, const Stage *stage) {
+    int count;
+    NodeId *nodes = stage_nodes(program, stage, &count);
+    bool found = false;
+    for (int i = 0; i < count; i++)
+        found |= program->graph.nodes[nodes[i]].op == OP_FILTER;
+    free(nodes);
+    return found;
+}
+
+int stage_filled_field(const Stage *stage) {
+    if (stage->kind == STAGE_MATMUL)
+        return stage->matmul.field;
+    return stage->kind == STAGE_DATA ? stage->data.field : -1;
+}
+
+static void visit_routine(const Program *program, const Routine *routine, StageVisitor *visit,
+                          void *context) {
+    for (int i = 0; i < routine->count; i++) {
+        const Stage *stage = &routine->stages[i];
+        if (stage->kind == STAGE_REPEAT)
+            visit_routine(program, &stage->repeat.body, visit, context);
+        else
+            visit(program, stage, context);
+    }
+}
+
+void stages_visit(const Program *program, StageVisitor *visit, void *context) {
+    visit_routine(program, &program->tables, visit, context);
+    visit_routine(program, &program->start, visit, context);
+    visit_routine(program, &program->step, visit, context);
+    visit_routine(program, &program->sample, visit, context);
+    visit_routine(program, &program->frame, visit, context);
+}

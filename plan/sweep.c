@@ -1,0 +1,105 @@
+#include "plan/sweep.h"
+
+#include "plan/stage.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Follows the fields through one iteration.
+static void follow_stores(const Program *program, const Sweep *sweep, int *sources, int *before) {
+    for (const Stage *stage = sweep->stages; stage < sweep->stages + sweep->stage_count; stage++) {
+        memcpy(before, sources, (size_t)program->field_count * sizeof *before);
+        for (int i = 0; i < stage->map.count; i++) {
+            int renamed = store_renamed(program, &stage->map.stores[i]);
+            sources[stage->map.stores[i].field] = renamed < 0 ? SOURCE_WRITTEN : before[renamed];
+        }
+    }
+}
+
+void sweep_sources(const Program *program, const Sweep *sweep, int depth, int *sources) {
+    size_t bytes = (size_t)program->field_count * sizeof *sources;
+    int *last = memory_new(1, bytes), *scratch = memory_new(1, bytes);
+    for (int field = 0; field < program->field_count; field++)
+        sources[field] = field;
+    for (int iteration = 0; iteration < depth; iteration++) {
+        memcpy(last, sources, bytes);
+        follow_stores(program, sweep, sources, scratch);
+        if (memcmp(last, sources, bytes) == 0)
+            break;
+    }
+    for (int field = 0; field < program->field_count; field++)
+        if (!sweep->live[field])
+            sources[field] = SOURCE_DROPPED;
+    free(scratch);
+    free(last);
+}
+
+// Turns what is wanted of each field after a stage into what is wanted before it. `read` marks the
+// values that something computes with.
+static void widen_back(const Program *program, const Stage *stage, Footprint *wanted) {
+    const Store *stores = stage->map.stores;
+    Footprint region = {.read = true}, *reads = footprints_of_stage(program, stage);
+    Footprint *after = memory_new((size_t)stage->map.count, sizeof *after);
+    for (int i = 0; i < stage->map.count; i++) {
+        after[i] = wanted[stores[i].field];
+        wanted[stores[i].field] = (Footprint){0};
+        if (store_renamed(program, &stores[i]) < 0)
+            footprint_join(&region, &after[i]);
+    }
+    for (int i = 0; i < stage->map.count; i++)
+        if (store_renamed(program, &stores[i]) >= 0)
+            footprint_join(&wanted[store_renamed(program, &stores[i])], &after[i]);
+    for (int field = 0; field < program->field_count; field++) {
+        Footprint cells = footprint_sum(&region, &reads[field]);
+        footprint_join(&wanted[field], &cells);
+    }
+    free(after);
+    free(reads);
+}
+
+Footprint *sweep_footprints(const Program *program, const Sweep *sweep, int depth) {
+    Footprint *wanted = memory_new((size_t)program->field_count, sizeof *wanted);
+    for (int iteration = 0; iteration < depth; iteration++)
+        for (int i = sweep->stage_count - 1; i >= 0; i--)
+            widen_back(program, &sweep->stages[i], wanted);
+    return wanted;
+}
+
+void sweep_reach(const Program *program, const Sweep *sweep, int reach[AXES]) {
+    Footprint all = {0}, *inputs = sweep_footprints(program, sweep, 1);
+    for (int field = 0; field < program->field_count; field++)
+        footprint_join(&all, &inputs[field]);
+    for (int axis = 0; axis < AXES; axis++)
+        reach[axis] = footprint_reach(&all, axis);
+    free(inputs);
+}
+
+double sweep_passes_each(const Sweep *sweep, int depth) {
+    int64_t whole = sweep->iterations / depth, left = sweep->iterations % depth;
+    double last = left ? 0.6 + 0.4 * (double)left / depth : 0;
+    return ((double)whole + last) / (double)sweep->iterations;
+}
+
+void stages_step_back(const Program *program, const Stage *stages, int count, bool *live) {
+    for (int at = count - 1; at >= 0; at--) {
+        const Stage *stage = &stages[at];
+        if (stage->kind == STAGE_REPEAT) {
+            if (stage->repeat.count > 0)
+                stages_step_back(program, stage->repeat.body.stages, stage->repeat.body.count,
+                                 live);
+            continue;
+        }
+        int store_count = stage->kind == STAGE_MAP ? stage->map.count : 0;
+        if (stage_filled_field(stage) >= 0)
+            live[stage_filled_field(stage)] = false;
+        for (int i = 0; i < store_count; i++)
+            live[stage->map.stores[i].field] = false;
+        for (int i = 0; i < store_count; i++)
+            if (store_renamed(program, &stage->map.stores[i]) >= 0)
+                live[store_renamed(program, &stage->map.stores[i])] = true;
+        Footprint *reads = footprints_of_stage(program, stage);
+        for (int field = 0; field < program->field_count; field++)
+            live[field] |= reads[field].read;
+        free(reads);
+    }
+}

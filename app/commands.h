@@ -4,8 +4,8 @@
 
 #include "app/options.h"
 
-// On several ranks, all of them must return: a rank that fails while the others wait for it calls
-// report_abort instead. `interrupted` is set if the run stopped early with a checkpoint.
+// On several ranks, all of them must return. `interrupted` is set if the run stopped early with a
+// checkpoint.
 MUST_CHECK Status command_run(const Options *options, bool *interrupted, Error *error);
 
 MUST_CHECK Status command_check(const Options *options, Error *error);

@@ -6,11 +6,6 @@
 #include <fenv.h>
 #include <unistd.h>
 
-static void out_of_memory(void) {
-    static const Error error = {.kind = STATUS_MACHINE, .message = "out of memory"};
-    report_abort(&error);
-}
-
 static Status dispatch(const Options *options, bool *interrupted, Error *error) {
     if (options->quiet)
         report_be_quiet();
@@ -41,7 +36,7 @@ int main(int argc, char **argv) {
     // A preloaded library, or the flags of this build, may have turned subnormals off.
     (void)fesetenv(FE_DFL_ENV); // cannot fail where there is a floating-point unit
     report_open();
-    memory_on_exhaustion(out_of_memory);
+    memory_on_exhaustion(report_out_of_memory);
     Options options;
     Error error = {0};
     Status status = options_parse(argc, argv, &options, &error);

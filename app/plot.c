@@ -1,6 +1,7 @@
 #include "app/commands.h"
 #include "app/report.h"
 #include "app/selection.h"
+#include "base/utf8.h"
 #include "io/picture.h"
 
 #include <inttypes.h>
@@ -72,10 +73,12 @@ static const char *numbered(Text *name, const char *path, int64_t frame) {
 
 static Status draw_every_frame(const Film *film, const char *path, Error *error) {
     Status status = STATUS_OK;
-    Text name = {0}, first = {0};
+    Text name = {0}, first = {0}, shown = {0};
     int64_t count = film->reader->frame_count;
     for (int64_t frame = 0; frame < count; frame++) {
-        report_status(numbered(&name, path, frame));
+        text_clear(&shown);
+        utf8_escape(&shown, numbered(&name, path, frame), "");
+        report_status(text_string(&shown));
         TRY_OR_CLEAN(draw_frame(film, frame, text_string(&name), error));
     }
     report_info("wrote %s to %s", numbered(&first, path, 0), text_string(&name));
@@ -85,6 +88,7 @@ static Status draw_every_frame(const Film *film, const char *path, Error *error)
 done:
     text_free(&name);
     text_free(&first);
+    text_free(&shown);
     return status;
 }
 

@@ -2,6 +2,7 @@
 
 #include "app/terminal.h"
 #include "base/ranks.h"
+#include "base/utf8.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,8 +50,13 @@ static void print_message(const char *place, const char *label, const char *colo
                           const char *message) {
     bool coloured = terminal_of(STDERR_FILENO).colours != COLOURS_NONE;
     remove_status();
-    (void)fprintf(stderr, "%s: %s%s%s%s\n", *place ? place : "cusim", coloured ? colour : "", label,
-                  coloured && *colour ? "\033[0m" : "", message);
+    Text line = {0};
+    utf8_escape(&line, *place ? place : "cusim", "");
+    text_printf(&line, ": %s%s%s", coloured ? colour : "", label,
+                coloured && *colour ? "\033[0m" : "");
+    utf8_escape(&line, message, "\n");
+    (void)fprintf(stderr, "%s\n", text_string(&line));
+    text_free(&line);
 }
 
 static void deliver(void *context, NoteLevel level, Place place, const char *message) {
@@ -67,28 +73,32 @@ static void deliver(void *context, NoteLevel level, Place place, const char *mes
 
 const Notes report_notes = {.deliver = deliver};
 
-static void print_error(const Error *error) {
-    print_message(error->place, "error: ", "\033[1;31m", error->message);
-}
-
 void report_error(const Error *error) {
     if (ranks_self() == 0)
-        print_error(error);
+        print_message(error->place, "error: ", "\033[1;31m", error->message);
 }
 
-void report_abort(const Error *error) {
-    print_error(error);
+void report_out_of_memory(void) {
+    remove_status();
+    (void)fputs("cusim: error: out of memory\n", stderr);
     if (ranks_count() > 1)
-        ranks_abort((int)error->kind);
-    _exit((int)error->kind);
+        ranks_abort(STATUS_MACHINE);
+    _exit(STATUS_MACHINE);
 }
 
-void report_result(const Text *text) {
+void report_verbatim(const Text *text) {
     if (ranks_self() != 0 || output_failure)
         return;
     remove_status();
     if (fwrite(text_string(text), 1, text->length, stdout) != text->length || fflush(stdout) != 0)
         output_failure = errno;
+}
+
+void report_result(const Text *text) {
+    Text safe = {0};
+    utf8_escape(&safe, text_string(text), "\n\t");
+    report_verbatim(&safe);
+    text_free(&safe);
 }
 
 Status report_close(Error *error) {

@@ -1,5 +1,6 @@
 #include "app/show_field.h"
 
+#include "app/report.h"
 #include "app/selection.h"
 #include "app/sketch.h"
 #include "base/numbers.h"
@@ -78,6 +79,8 @@ static Status add_picture(const Reader *reader, const Options *options, const Cu
     TRY_OR_CLEAN(raster_of_cut(reader, cut, frame, sketch.width, sketch.height, &raster, error));
     TRY_OR_CLEAN(selection_scale(options, &raster.spread, &scale, error));
     sketch_draw(&sketch, &raster, &scale, text);
+    report_verbatim(text);
+    text_clear(text);
     text_printf(text, "min %.*g, max %.*g%s%s\n", MOST_DIGITS, raster.spread.low, MOST_DIGITS,
                 raster.spread.high, raster.partial ? ", in an even sample of the cells" : "",
                 raster.spread.has_nonfinite ? "; some cells are NaN or infinite" : "");
@@ -97,6 +100,8 @@ Status show_field(const Reader *reader, const Options *options, Text *text, Erro
     text_add(text, " at ");
     TRY(selection_caption(reader, &cut, frame, text, error));
     text_add(text, "\n");
+    report_result(text);
+    text_clear(text);
 
     Terminal terminal = terminal_of(STDOUT_FILENO);
     int64_t width = box_extent(&cut.box, cut.axes[0]), height = box_extent(&cut.box, cut.axes[1]);

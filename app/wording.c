@@ -1,6 +1,7 @@
 #include "app/wording.h"
 
 #include "base/memory.h"
+#include "base/utf8.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,7 +14,8 @@ void wording_setting(Text *text, const char *label, const char *value) {
     if (!value || !*value)
         return;
     wording_label(text, label);
-    text_printf(text, "%s\n", value);
+    utf8_escape(text, value, "");
+    text_add(text, "\n");
 }
 
 void wording_parameters(Text *text, const Parameter *parameters, int count) {
@@ -25,11 +27,14 @@ void wording_parameters(Text *text, const Parameter *parameters, int count) {
 }
 
 void wording_field(Text *text, const Field *field) {
-    text_printf(text, "  %s", field->name);
+    Text line = {0};
+    text_printf(&line, "  %s", field->name);
     if (field->description)
-        text_printf(text, ": %s", field->description);
+        text_printf(&line, ": %s", field->description);
     if (field->units)
-        text_printf(text, " (%s)", field->units);
+        text_printf(&line, " (%s)", field->units);
+    utf8_escape(text, text_string(&line), "");
+    text_free(&line);
 }
 
 void wording_count(Text *text, int64_t count, const char *noun) {

@@ -41,6 +41,21 @@ bool utf8_is_valid(const char *bytes, size_t length) {
     return is_unchanged;
 }
 
+void utf8_escape(Text *text, const char *string, const char *kept) {
+    text_append(text, "", 0);
+    for (size_t length; *string; string += length) {
+        const unsigned char *bytes = (const unsigned char *)string;
+        length = strnlen(string, 1 + (*bytes >= 0xC0) + (*bytes >= 0xE0) + (*bytes >= 0xF0));
+        bool control = *bytes < ' ' || *bytes == 0x7F || (*bytes == 0xC2 && bytes[1] < 0xA0);
+        if (control ? strchr(kept, *string) && length == 1 : utf8_is_valid(string, length)) {
+            text_append(text, string, length);
+        } else {
+            text_printf(text, "\\x%02x", *bytes);
+            length = 1;
+        }
+    }
+}
+
 size_t utf8_blank(const char *at, const char *end) {
     static const char *const wide[] = {"\u00A0", "\u2009", "\u200B", "\u202F", "\u3000", "\uFEFF"};
     if (at == end)

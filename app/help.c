@@ -13,7 +13,7 @@ static const struct {
     [COMMAND_RUN] =
         {"CONFIG [OPTION]...", "Run a config and write its result as HDF5",
          "Exit codes: 0 finished; 1 the machine failed; 2 bad input; 3 the numbers failed;\n"
-         "75 stopped with a checkpoint, by --max-wall, SIGUSR1, SIGTERM or SIGINT.\n",
+         "75 stopped with a checkpoint, by --max-wall or a signal such as SIGTERM.\n",
          "  cusim run heat.cfg\n"
          "  cusim run heat.cfg -s D=0.5 -s 'grid.size=[512,512]' -o runs/fine.h5\n"
          "  cusim run heat.cfg --backend cuda --verify\n"

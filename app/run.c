@@ -3,7 +3,7 @@
 #include "app/load.h"
 #include "app/report.h"
 #include "app/run/loop.h"
-#include "app/run/resume.h"
+#include "app/run/recheck.h"
 #include "app/run/signals.h"
 #include "app/summary.h"
 #include "base/clock.h"
@@ -86,7 +86,7 @@ static Status begin(Run *run, Resume *resume, Error *error) {
     if (resume->kind == RESUME_STATE)
         TRY(begin_again(run, resume, error));
     else
-        TRY(begin_afresh(run, run->options->force || resume->kind == RESUME_AFRESH, error));
+        TRY(begin_afresh(run, run->options->force, error));
     run->recorder = recorder_new(run->program, run->engine, run->result);
     run->monitor = monitor_start(run->program, run->engine, run->recorder);
     return STATUS_OK;
@@ -119,7 +119,8 @@ static Status perform(Run *run, Error *error) {
     if (run->options->resume)
         TRY(resume_survey(&run->destination, run->program, &run->provenance, &resume, error));
     if (resume.kind == RESUME_FINISHED)
-        return STATUS_OK;
+        return recheck_expectations(&resume, &run->destination, run->program, &run->options->engine,
+                                    error);
     TRY(begin(run, &resume, error));
     TRY(run_loop(run, error));
     if (run->status == RUN_FINISHED && until->holds != NO_NODE && !run->monitor.until_holds)

@@ -4,6 +4,7 @@
 #include "app/summary.h"
 #include "app/wording.h"
 #include "base/numbers.h"
+#include "base/utf8.h"
 #include "io/config.h"
 #include "model/syntax/token.h"
 
@@ -11,6 +12,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { VALUES_AT_ONCE = 1 << 18 };
 
@@ -59,6 +61,7 @@ static Status show_overview(const Reader *reader, Text *text, Error *error) {
     summary_print(&(Summary){
         .output = reader->path,
         .status = strcmp(reader->status, "running") == 0 ? "running (or killed)" : reader->status,
+        .failure = reader->failure,
         .backend = reader->backend,
         .device = reader->device,
         .ranks = reader->ranks,
@@ -101,12 +104,23 @@ done:
     return status;
 }
 
+// In a string, \xNN stands for the byte itself, but between settings a form feed must stay one.
+static Status show_config(const Reader *reader, Text *text, Error *error) {
+    TRY(config_repeat(reader->config, reader->overrides, reader->inputs, text, error));
+    Text safe = {0};
+    utf8_escape(&safe, text_string(text), isatty(STDOUT_FILENO) ? "\n\t" : "\n\t\f\v\x1A");
+    report_verbatim(&safe);
+    text_free(&safe);
+    text_clear(text);
+    return STATUS_OK;
+}
+
 // Each view prints its output, or leaves the rest of it in `text`.
 static Status show(const Reader *reader, const Options *options, Text *text, Error *error) {
     if (options->csv)
         return show_csv(reader, text, error);
     if (options->config)
-        return config_repeat(reader->config, reader->overrides, reader->inputs, text, error);
+        return show_config(reader, text, error);
     if (options_pick_cells(options) || options->has_range || options->log)
         return show_field(reader, options, text, error);
     return show_overview(reader, text, error);

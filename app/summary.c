@@ -3,6 +3,7 @@
 #include "app/report.h"
 #include "app/wording.h"
 #include "base/numbers.h"
+#include "base/utf8.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -74,9 +75,11 @@ void summary_print(const Summary *summary) {
         return;
     Text text = {0};
     wording_label(&text, "Result");
-    text_printf(&text, "%s: %s, ", summary->output, summary->status);
+    utf8_escape(&text, summary->output, "");
+    text_printf(&text, ": %s, ", summary->status);
     wording_count(&text, summary->frames, "frame");
     text_add(&text, "\n");
+    wording_setting(&text, "Failure", summary->failure);
     wording_label(&text, "Back end");
     text_printf(&text, "%s, on %s", summary->backend, summary->device);
     if (summary->ranks > 1)

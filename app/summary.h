@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *output, *status; // the file, and "finished", "interrupted" and so on
+    const char *failure;         // why its numbers failed; may be NULL or empty
     const char *backend, *device;
     int ranks;
     int64_t frames;

@@ -58,6 +58,13 @@ static const char *list_inputs(Model *model) {
     return keep(&model->arena, &lines);
 }
 
+static const char *const *list_files(const Source *source, Arena *arena) {
+    const char **files = arena_new(arena, (size_t)source->piece_count + 1, sizeof *files);
+    for (int i = 0; i < source->piece_count; i++)
+        files[i] = source->pieces[i].place.file;
+    return files;
+}
+
 static Status read_source(const Source *source, const Notes *notes, Model *model, Error *error) {
     Tree tree;
     Entry top;
@@ -82,6 +89,7 @@ Status config_parse(const char *path, const char *bytes, size_t length,
     Source source = {0};
     TRY_OR_CLEAN(include_expand(model->path, bytes, length, arena, &source, error));
     model->text = arena_string(arena, source.text.bytes, source.text.length);
+    model->config_files = list_files(&source, arena);
     TRY_OR_CLEAN(override_apply(&source, model->overrides, arena, error));
     TRY_OR_CLEAN(read_source(&source, notes, model, error));
     model->inputs = list_inputs(model);

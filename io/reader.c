@@ -1,5 +1,6 @@
 #include "io/reader.h"
 
+#include "base/utf8.h"
 #include "io/hdf5.h"
 
 #include <math.h>
@@ -24,15 +25,6 @@ static Status damaged(Hdf5Scope *scope, const char *name, const char *fault) {
                      fault);
 }
 
-// A file from elsewhere must not be able to steer the terminal.
-static const char *printable(Arena *arena, const char *text) {
-    char *copy = arena_string(arena, text, strlen(text));
-    for (char *letter = copy; *letter; letter++)
-        if ((unsigned char)*letter < ' ' || *letter == '\177')
-            *letter = ' ';
-    return copy;
-}
-
 // Leaves *value as it is if there is no such attribute.
 static Status read_text(ReaderFile *file, hid_t object, const char *name, const char **value) {
     htri_t exists = H5Aexists(object, name);
@@ -45,11 +37,17 @@ static Status read_text(ReaderFile *file, hid_t object, const char *name, const 
     return status;
 }
 
-static Status read_label(ReaderFile *file, hid_t object, const char *name, const char **value) {
-    TRY(read_text(file, object, name, value));
-    if (*value)
-        *value = printable(&file->arena, *value);
-    return STATUS_OK;
+// A label is drawn on one line. A user may have stored anything under its name.
+static void read_label(ReaderFile *file, hid_t object, const char *name, const char **value) {
+    const char *stored = NULL;
+    if (read_text(file, object, name, &stored) != STATUS_OK || !stored)
+        return;
+    Text label = {0};
+    utf8_escape(&label, stored, "\n\t");
+    for (char *blank = label.bytes; (blank = strpbrk(blank, "\n\t"));)
+        *blank = ' ';
+    *value = arena_string(&file->arena, label.bytes, label.length);
+    text_free(&label);
 }
 
 // Likewise.
@@ -83,6 +81,12 @@ static Status open_list(Hdf5Scope *scope, hid_t group, const char *name, int64_t
     return STATUS_OK;
 }
 
+static bool holds_numbers(Hdf5Scope *scope, hid_t dataset) {
+    hid_t type;
+    return hdf5_hold(scope, H5Dget_type(dataset), &type) == STATUS_OK &&
+           (H5Tget_class(type) == H5T_FLOAT || H5Tget_class(type) == H5T_INTEGER);
+}
+
 static Status read_list(Hdf5Scope *scope, hid_t dataset, int64_t first, int64_t count,
                         double *values) {
     return hdf5_read_block(scope, dataset, (hsize_t[]){(hsize_t)first}, NULL,
@@ -92,7 +96,7 @@ static Status read_list(Hdf5Scope *scope, hid_t dataset, int64_t first, int64_t 
 static herr_t collect_link(hid_t group, const char *name, const H5L_info_t *info, void *context) {
     (void)group, (void)info;
     Names *found = context;
-    *APPEND(found->names, found->count) = printable(found->arena, name);
+    *APPEND(found->names, found->count) = arena_string(found->arena, name, strlen(name));
     return 0;
 }
 
@@ -135,11 +139,12 @@ static Status read_run(Reader *reader) {
                          scope->path);
     reader->title = reader->config = reader->overrides = reader->inputs = "";
     reader->status = reader->version = reader->backend = reader->device = "unknown";
-    TRY(read_label(file, file->root, label_names[LABEL_TITLE], &reader->title));
-    TRY(read_label(file, file->root, "status", &reader->status));
-    TRY(read_label(file, file->root, label_names[LABEL_VERSION], &reader->version));
-    TRY(read_label(file, file->root, "backend", &reader->backend));
-    TRY(read_label(file, file->root, "device", &reader->device));
+    read_label(file, file->root, label_names[LABEL_TITLE], &reader->title);
+    read_label(file, file->root, "failure", &reader->failure);
+    read_label(file, file->root, "status", &reader->status);
+    read_label(file, file->root, label_names[LABEL_VERSION], &reader->version);
+    read_label(file, file->root, "backend", &reader->backend);
+    read_label(file, file->root, "device", &reader->device);
     TRY(read_text(file, file->root, label_names[LABEL_CONFIG], &reader->config));
     TRY(read_text(file, file->root, label_names[LABEL_OVERRIDES], &reader->overrides));
     TRY(read_text(file, file->root, label_names[LABEL_INPUTS], &reader->inputs));
@@ -164,9 +169,9 @@ static Status read_parameters(Reader *reader) {
     TRY(open_object(&file->scope, file->root, "parameters", &group));
     TRY(list_names(file, group, true, &found));
     for (int i = 0; i < found.count; i++) {
-        Parameter *parameter = APPEND(reader->parameters, reader->parameter_count);
-        parameter->name = found.names[i];
-        TRY(read_numbers(&file->scope, group, parameter->name, &parameter->value, 1));
+        Parameter parameter = {.name = found.names[i]};
+        if (read_numbers(&file->scope, group, parameter.name, &parameter.value, 1) == STATUS_OK)
+            *APPEND(reader->parameters, reader->parameter_count) = parameter;
     }
     return STATUS_OK;
 }
@@ -227,8 +232,17 @@ static Status open_field(Reader *reader, const char *name) {
     file->fields[reader->field_count] = dataset;
     Field *field = APPEND(reader->fields, reader->field_count);
     field->name = name;
-    TRY(read_label(file, dataset, "units", &field->units));
-    return read_label(file, dataset, "long_name", &field->description);
+    read_label(file, dataset, "units", &field->units);
+    read_label(file, dataset, "long_name", &field->description);
+    return STATUS_OK;
+}
+
+static bool is_own_field(const ReaderFile *file, const char *name) {
+    Text link = {0};
+    text_printf(&link, "VTKHDF/PointData/%s", name);
+    bool own = H5Lexists(file->root, link.bytes, H5P_DEFAULT) != 0; // or the group is missing
+    text_free(&link);
+    return own;
 }
 
 // Each time axis is opened before its data, which a running job extends first.
@@ -241,7 +255,8 @@ static Status open_frames(Reader *reader) {
     TRY(list_names(file, file->root, false, &found));
     file->fields = arena_new(&file->arena, (size_t)found.count, sizeof *file->fields);
     for (int i = 0; i < found.count; i++)
-        TRY(open_field(reader, found.names[i]));
+        if (open_field(reader, found.names[i]) != STATUS_OK && is_own_field(file, found.names[i]))
+            return STATUS_INPUT;
     return STATUS_OK;
 }
 
@@ -259,9 +274,10 @@ static Status open_samples(Reader *reader) {
         const char *name = found.names[i];
         if (strcmp(name, "t") == 0 || strcmp(name, "step") == 0)
             continue;
-        TRY(open_list(scope, group, name, reader->sample_count, &file->series[reader->series_count],
-                      NULL));
-        APPEND(reader->series, reader->series_count)->name = name;
+        hid_t *dataset = &file->series[reader->series_count];
+        if (open_list(scope, group, name, reader->sample_count, dataset, NULL) == STATUS_OK &&
+            holds_numbers(scope, *dataset))
+            APPEND(reader->series, reader->series_count)->name = name;
     }
     return STATUS_OK;
 }

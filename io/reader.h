@@ -5,9 +5,10 @@
 
 #include "io/result/layout.h"
 
-// Text is free of control characters, but for the three that repeat a run.
+// Labels have their control characters escaped. Names, and the three texts that repeat a run, are
+// as stored. Datasets and parameters that users have added are left out unless they fit.
 typedef struct {
-    const char *path, *title, *status, *version, *backend, *device;
+    const char *path, *title, *status, *failure, *version, *backend, *device;
     const char *config, *overrides, *inputs;
     int ranks;
     Timing timing;

@@ -3,6 +3,7 @@
 #include "io/result/archive.h"
 #include "io/result/build.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,6 +29,12 @@ struct Result {
     RawFile raw;           // the same file, on every rank
     Placement *placements; // of a frame's fields
     bool published, frames_unsynced;
+    bool continued;       // so users may have added to the file
+    bool records_failure; // as in the archive
+    char failure[FAILURE_SIZE];
+    char replaced_run[RUN_ID_SIZE]; // of the file that the first commit replaces
+    _Atomic Harm harm;
+    bool detached; // after harm, if the file can take no more: entries are only counted
 };
 
 double result_bytes(const Program *program) {
@@ -72,6 +79,43 @@ const ResultEnd *result_end(const Result *result) {
     return &result->end;
 }
 
+void result_set_failure(Result *result, const char *failure) {
+    size_t length = strnlen(failure, FAILURE_SIZE - 1);
+    while (length > 0 && (failure[length] & 0xC0) == 0x80) // not within a character
+        length--;
+    (void)snprintf(result->failure, FAILURE_SIZE, "%.*s", (int)length, failure);
+}
+
+const char *result_harm(const Result *result) {
+    static const char *const words[] = {[HARM_REMOVED] = "was deleted or moved",
+                                        [HARM_REPLACED] = "was replaced by another file",
+                                        [HARM_CHANGED] = "was written to by another program"};
+    return words[result->harm];
+}
+
+// On rank 0. Returns whether the open file may still be written. If it has changed, even closing
+// it could ruin what the other program has left.
+static bool inspect(Result *result, Harm (*check)(const Watch *)) {
+    Harm found = result->published ? check(&result->archive.watch) : HARM_NONE;
+    if (found > result->harm)
+        result->harm = found;
+    result->archive.failed |= found == HARM_CHANGED;
+    return result->harm != HARM_CHANGED;
+}
+
+// Tells every rank what rank 0 has found. Where a server has deleted the file, writes fail, which
+// is then no reason to give up the checkpoint.
+static Status settle(Result *result, Status mine, Error *error) {
+    Status status = ranks_agree(mine, error);
+    if (status != STATUS_OK && ranks_self() == 0)
+        inspect(result, watch_check_name);
+    Harm harm = result->harm;
+    TRY(ranks_broadcast(&harm, sizeof harm, error));
+    result->harm = harm;
+    result->detached |= harm == HARM_CHANGED || (harm && status != STATUS_OK);
+    return harm ? STATUS_OK : status;
+}
+
 // Tells every rank of the file that rank 0 has opened.
 static Status share(Result *result, Error *error) {
     const DraftName *name = &result->destination->result;
@@ -81,6 +125,8 @@ static Status share(Result *result, Error *error) {
     result->capacity = result->archive.capacity;
     TRY(ranks_broadcast(result->placements, bytes, error));
     TRY(ranks_broadcast(&result->capacity, sizeof result->capacity, error));
+    result->records_failure = result->archive.records_failure;
+    TRY(ranks_broadcast(&result->records_failure, sizeof(bool), error));
     TRY(raw_close(&result->raw, error));
     return raw_share(&result->archive.raw, result->published ? name->path : name->draft,
                      &result->raw, error);
@@ -103,7 +149,8 @@ static bool has_room(const Archive *archive, const Counts *wanted) {
 static Status open_draft(const Result *result, const Counts *capacity, Archive *archive,
                          Error *error) {
     const DraftName *name = &result->destination->result;
-    TRY(build_result(name, result->program, &result->provenance, capacity, error));
+    TRY(build_result(name, result->program, &result->provenance, capacity,
+                     result->continued ? result->archive.file : H5I_INVALID_HID, error));
     TRY(archive_open(name->draft, name->path, result->program, archive, error));
     if (!has_room(archive, capacity))
         return error_set(error, STATUS_MACHINE,
@@ -112,14 +159,17 @@ static Status open_draft(const Result *result, const Counts *capacity, Archive *
     return archive_take_over(archive, &result->provenance, &(Counts){{0}}, error);
 }
 
-// Replaces the open file by a copy with another capacity. A failure leaves it open and unchanged.
+// Replaces the open file by a copy with another capacity. A failure, or harm, leaves it open and
+// unchanged.
 static Status move_alone(Result *result, const Counts *capacity, Error *error) {
     const Counts *counts = &result->end.counts;
     Archive copy = {0};
     Status status;
     TRY_OR_CLEAN(open_draft(result, capacity, &copy, error));
     TRY_OR_CLEAN(archive_copy(&copy, &result->archive.tables, counts, error));
-    TRY_OR_CLEAN(archive_commit(&copy, counts, RUN_RUNNING, &result->timing, error));
+    TRY_OR_CLEAN(archive_commit(&copy, counts, RUN_RUNNING, "", &result->timing, error));
+    if (!inspect(result, watch_check_all) || result->harm)
+        goto done;
     TRY_OR_CLEAN(draft_publish(&result->destination->result, error));
     Archive old = result->archive;
     result->archive = copy;
@@ -130,11 +180,15 @@ done:
 }
 
 static Status move(Result *result, const Counts *capacity, Error *error) {
-    return ranks_agree(ranks_self() == 0 ? move_alone(result, capacity, error) : STATUS_OK, error);
+    return settle(result,
+                  ranks_self() == 0 && !result->harm ? move_alone(result, capacity, error)
+                                                     : STATUS_OK,
+                  error);
 }
 
 Status result_create(Result *result, Error *error) {
     Counts capacity = choose_capacity(result);
+    destination_read_run_id(result->destination, result->replaced_run);
     TRY(ranks_agree(ranks_self() == 0 ? open_draft(result, &capacity, &result->archive, error)
                                       : STATUS_OK,
                     error));
@@ -157,18 +211,21 @@ Status result_continue(Result *result, const ResultEnd *end, const Timing *timin
                        Error *error) {
     result->end = *end;
     result->timing = *timing;
-    result->published = true;
+    result->published = result->continued = true;
     TRY(ranks_agree(ranks_self() == 0 ? continue_alone(result, relabel, error) : STATUS_OK, error));
-    return share(result, error);
+    TRY(settle(result, STATUS_OK, error));
+    result->detached = result->harm;
+    return result->harm ? STATUS_OK : share(result, error);
 }
 
 static Status make_room(Result *result, Table table, Error *error) {
-    if (result->end.counts.of[table] < result->capacity.of[table])
+    if (result->detached || result->end.counts.of[table] < result->capacity.of[table])
         return STATUS_OK;
     TRY(result_commit(result, RUN_RUNNING, &result->timing, error));
     Counts capacity = choose_capacity(result);
     TRY(move(result, &capacity, error));
-    return share(result, error);
+    result->detached = result->harm;
+    return result->harm ? STATUS_OK : share(result, error);
 }
 
 static void count_entry(Result *result, Table table, int64_t step) {
@@ -209,10 +266,16 @@ done:
 
 Status result_add_frame(Result *result, int64_t step, const CellSource *source, Error *error) {
     TRY(make_room(result, TABLE_FRAMES, error));
+    if (ranks_self() == 0)
+        inspect(result, watch_check_time);
+    TRY(settle(result, STATUS_OK, error));
     Status status = STATUS_OK;
-    for (int output = 0; status == STATUS_OK && output < result->program->output_count; output++)
+    int count = result->detached ? 0 : result->program->output_count;
+    for (int output = 0; status == STATUS_OK && output < count; output++)
         status = write_field(result, output, source, error);
-    TRY(ranks_agree(status, error));
+    TRY(settle(result, status, error));
+    if (ranks_self() == 0)
+        watch_note_cells(&result->archive.watch);
     result->frames_unsynced = result->program->output_count > 0;
     count_entry(result, TABLE_FRAMES, step);
     return STATUS_OK;
@@ -240,38 +303,49 @@ done:
     return status;
 }
 
+// A sync can take long, so the file is inspected after each.
 static Status commit_alone(Result *result, RunStatus status, Error *error) {
     Archive *archive = &result->archive;
     bool added = result->pending[TABLE_SAMPLES].count + result->pending[TABLE_FRAMES].count > 0;
+    if (!inspect(result, watch_check_all))
+        return STATUS_OK;
     TRY(write_pending(result, TABLE_SAMPLES, error));
     TRY(write_pending(result, TABLE_FRAMES, error));
-    clear_pending(result);
+    watch_note_cells(&archive->watch);
     if (added && result->published)
         TRY(raw_sync(&archive->raw, error));
-    TRY(archive_commit(archive, &result->end.counts, status, &result->timing, error));
+    if (!inspect(result, watch_check_all))
+        return STATUS_OK;
+    TRY(archive_commit(archive, &result->end.counts, status, result->failure, &result->timing,
+                       error));
+    inspect(result, watch_check_all);
     return result->published ? STATUS_OK : draft_publish(&result->destination->result, error);
 }
 
 Status result_commit(Result *result, RunStatus status, const Timing *timing, Error *error) {
     result->timing = *timing;
-    if (result->raw.shared && result->frames_unsynced)
-        TRY(raw_sync(&result->raw, error));
+    if (result->raw.shared && result->frames_unsynced && !result->detached)
+        TRY(settle(result, raw_sync(&result->raw, error), error));
     result->frames_unsynced = false;
-    TRY(ranks_agree(ranks_self() == 0 ? commit_alone(result, status, error) : STATUS_OK, error));
+    bool mine = ranks_self() == 0 && !result->detached;
+    TRY(settle(result, mine ? commit_alone(result, status, error) : STATUS_OK, error));
+    clear_pending(result);
     if (result->published)
         return STATUS_OK;
     result->published = true;
-    return destination_remove_checkpoint(result->destination, error); // of the replaced run
+    return destination_remove_checkpoint(result->destination, result->replaced_run, error);
 }
 
 Status result_trim(Result *result, const Notes *notes, Error *error) {
     double used = layout_bytes(result->program, &result->end.counts);
-    if (layout_bytes(result->program, &result->capacity) <= used * (1 + spare_share) + spare_bytes)
+    bool roomy =
+        layout_bytes(result->program, &result->capacity) > used * (1 + spare_share) + spare_bytes;
+    if (!roomy && (result->records_failure || !*result->failure))
         return STATUS_OK;
     TRY(result_commit(result, RUN_RUNNING, &result->timing, error));
     if (move(result, &result->end.counts, error) == STATUS_OK)
-        return share(result, error);
-    notes_send(notes, NOTE_WARNING, (Place){0}, "the result keeps its unused room: %s",
-               error->message);
+        return result->harm ? STATUS_OK : share(result, error);
+    notes_send(notes, NOTE_WARNING, (Place){0}, "the result %s: %s",
+               roomy ? "keeps its unused room" : "does not record the failure", error->message);
     return STATUS_OK;
 }

@@ -28,7 +28,7 @@ void result_close(Result *result);
 MUST_CHECK Status result_create(Result *result, Error *error);
 
 // Or continues the old file from `end`, dropping what follows. It is copied only if it lacks room
-// or is to be relabelled.
+// or is to be relabelled. A copy keeps what users have added.
 MUST_CHECK Status result_continue(Result *result, const ResultEnd *end, const Timing *timing,
                                   bool relabel, Error *error);
 
@@ -42,9 +42,18 @@ MUST_CHECK Status result_add_frame(Result *result, int64_t step, const CellSourc
 MUST_CHECK Status result_commit(Result *result, RunStatus status, const Timing *timing,
                                 Error *error);
 
-// Gives back room that was not used, if that is worth a copy. If the copy cannot be made, the file
-// stays as it is, with a warning.
+// Not collective. Says in the next commits why the run's numbers have failed. It may be cut short.
+void result_set_failure(Result *result, const char *failure);
+
+// Copies the file if that gives back much unused room, or if it has no place for the failure. If
+// the copy cannot be made, the file stays as it is, with a warning.
 MUST_CHECK Status result_trim(Result *result, const Notes *notes, Error *error);
+
+// NULL, or what another program has done to the file, as in "was replaced by another file". That is
+// no failure of a call, so that the run can still reach a checkpoint: entries go on being counted,
+// and are written as long as the open file is intact. Not collective, and for any thread at any
+// time.
+const char *result_harm(const Result *result);
 
 // Not collective. Includes what is not yet committed.
 const ResultEnd *result_end(const Result *result);

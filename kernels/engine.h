@@ -54,7 +54,7 @@ void engine_emit(const Engine *engine, Text *source);
 MUST_CHECK Status engine_start(Engine *engine, Error *error);
 
 // Or, to resume: load every owned cell of every state field, from packed boxes in the program's
-// precision (not collective), then give the step and the series of the last sample, or NULL.
+// precision (not collective), then give the step and the series for previous(), or NULL.
 MUST_CHECK Status engine_load(Engine *engine, int field, const Box *box, const void *cells,
                               Error *error);
 void engine_resume(Engine *engine, int64_t step, const double *last_series);

@@ -89,11 +89,12 @@ typedef struct ModelStatement {
 typedef enum { INTEGRATOR_EULER, INTEGRATOR_RK2, INTEGRATOR_RK4 } Integrator;
 
 typedef struct {
-    Arena arena;           // owns all that the model points to
-    const char *path;      // of the config
-    const char *text;      // UTF-8, includes expanded
-    const char *overrides; // PATH=VALUE, one a line
-    const char *inputs;    // likewise, the absolute path of each data file
+    Arena arena;                     // owns all that the model points to
+    const char *path;                // of the config
+    const char *text;                // UTF-8, includes expanded
+    const char *overrides;           // PATH=VALUE, one a line
+    const char *inputs;              // likewise, the absolute path of each data file
+    const char *const *config_files; // the config's path and those that it includes, up to a NULL
     const char *title;
 
     Formulas size, spacing, length, origin;

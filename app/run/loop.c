@@ -83,15 +83,14 @@ static Status commit(Run *run, RunStatus status, bool wait, Error *error) {
     return STATUS_OK;
 }
 
-// The result is committed first: a checkpoint must never be ahead of it.
-static Status write_checkpoint(Loop *loop, Error *error) {
+// A result that was harmed may lack the entries before this checkpoint, and then only the last one
+// can resume it. So that is kept too.
+static Status save_state(Loop *loop, Error *error) {
     Run *run = loop->run;
-    TRY(monitor_collect(&run->monitor, true, error));
-    if (monitor_diverged(&run->monitor) || run->verifier.failed ||
-        loop->checkpoint_step == run->step)
-        return STATUS_OK;
-    TRY(commit(run, RUN_RUNNING, true, error));
     double began = clock_seconds();
+    TRY(destination_protect_checkpoint(&run->destination,
+                                       result_harm(run->result) ? "" : run->provenance.run_id,
+                                       &report_notes, error));
     CheckpointHeader header = {.step = run->step, .counts = result_end(run->result)->counts};
     memcpy(header.run_id, run->provenance.run_id, sizeof header.run_id);
     CellSource source = cells_of_engine(run->engine);
@@ -104,6 +103,18 @@ static Status write_checkpoint(Loop *loop, Error *error) {
     loop->checkpointed_at = clock_seconds();
     loop->checkpoint_seconds = loop->checkpointed_at - began;
     return status;
+}
+
+// The result is committed first: a checkpoint must never be ahead of it. After harm, the run is
+// about to stop, and writes one then.
+static Status write_checkpoint(Loop *loop, Error *error) {
+    Run *run = loop->run;
+    TRY(monitor_collect(&run->monitor, true, error));
+    if (monitor_diverged(&run->monitor) || run->verifier.failed ||
+        loop->checkpoint_step == run->step)
+        return STATUS_OK;
+    TRY(commit(run, RUN_RUNNING, true, error));
+    return result_harm(run->result) ? STATUS_OK : save_state(loop, error);
 }
 
 static RunStatus status_now(const Run *run) {
@@ -195,7 +206,15 @@ static Status submit_chunk(Loop *loop, Error *error) {
 }
 
 // What the ranks settle between chunks, each as the greatest of their own values.
-enum { LAP_MICROSECONDS, LAP_SIGNAL, LAP_OUT_OF_TIME, LAP_CHECKPOINT, LAP_COMMIT, LAP_ITEMS };
+enum {
+    LAP_MICROSECONDS,
+    LAP_SIGNAL,
+    LAP_OUT_OF_TIME,
+    LAP_CHECKPOINT,
+    LAP_COMMIT,
+    LAP_HARM,
+    LAP_ITEMS
+};
 
 static Status look_around(Loop *loop, uint64_t lap[LAP_ITEMS], Error *error) {
     Run *run = loop->run;
@@ -207,6 +226,7 @@ static Status look_around(Loop *loop, uint64_t lap[LAP_ITEMS], Error *error) {
     lap[LAP_OUT_OF_TIME] = out_of_time(loop, now);
     lap[LAP_CHECKPOINT] = minutes > 0 && now - loop->checkpointed_at >= 60 * minutes;
     lap[LAP_COMMIT] = recorder_wants_commit(run->recorder);
+    lap[LAP_HARM] = result_harm(run->result) != NULL;
     loop->lap_began = now;
     loop->lap_output = output;
     return ranks_maximum(lap, LAP_ITEMS, error);
@@ -227,7 +247,9 @@ static Status run_chunk(Loop *loop, Error *error) {
     if (run->verifier.reference) // it must check the passes that a run without it would make
         loop->pacer.chunk = greatest(loop->pacer.chunk, loop->pacer.depth);
     progress_update(&loop->progress, run->step);
-    if (lap[LAP_SIGNAL] || lap[LAP_OUT_OF_TIME] || loop->abandoned) {
+    if (lap[LAP_HARM]) {
+        run->status = RUN_INTERRUPTED;
+    } else if (lap[LAP_SIGNAL] || lap[LAP_OUT_OF_TIME] || loop->abandoned) {
         report_info("stopping at step %" PRId64 " for %s; --resume continues", run->step,
                     lap[LAP_SIGNAL] ? signals_name((int)lap[LAP_SIGNAL]) : "--max-wall");
         run->status = RUN_INTERRUPTED;
@@ -240,6 +262,38 @@ static Status run_chunk(Loop *loop, Error *error) {
     return STATUS_OK;
 }
 
+// On one line, and without the advice that follows a divergence.
+static void record_failure(const Run *run) {
+    Error verdict = {.message = VERIFY_FAILURE};
+    if (!run->verifier.failed &&
+        monitor_verdict(&run->monitor, run->status == RUN_FINISHED, &verdict) == STATUS_OK)
+        return;
+    Text failure = {0};
+    char *rest = verdict.message;
+    do
+        text_printf(&failure, "%s%s", failure.length ? "; " : "", strsep(&rest, "\n"));
+    while (rest && run->status == RUN_FINISHED);
+    result_set_failure(run->result, text_string(&failure));
+    text_free(&failure);
+}
+
+static Status report_harm(Loop *loop, Error *error) {
+    const Run *run = loop->run;
+    Text message = {0};
+    text_printf(&message, "%s %s during the run, which has stopped at step %" PRId64,
+                run->destination.result.path, result_harm(run->result), run->step);
+    if (run->status == RUN_DIVERGED)
+        text_add(&message, ", and had diverged");
+    else if (loop->checkpoint_step == run->step || save_state(loop, error) == STATUS_OK)
+        text_printf(&message, "\nIts fields are in %s, which can serve as initial data.",
+                    run->destination.checkpoint.path);
+    else
+        text_printf(&message, "\nIt has no checkpoint: %s", error->message);
+    error_fill(error, STATUS_MACHINE, (Place){0}, "%s", text_string(&message));
+    text_free(&message);
+    return STATUS_MACHINE;
+}
+
 // The status changes last, so that a kill on the way leaves a run that can be resumed.
 static Status conclude(Loop *loop, Error *error) {
     Run *run = loop->run;
@@ -250,12 +304,15 @@ static Status conclude(Loop *loop, Error *error) {
         run->status = RUN_DIVERGED;
     double began = clock_seconds();
     TRY(recorder_drain(run->recorder, error));
+    record_failure(run);
     if (run->status != RUN_INTERRUPTED)
         TRY(result_trim(run->result, &report_notes, error));
     charge_output(run, began);
     TRY(commit(run, run->status, true, error));
+    if (result_harm(run->result))
+        return report_harm(loop, error);
     if (run->status == RUN_FINISHED && !keep)
-        return destination_remove_checkpoint(&run->destination, error);
+        return destination_remove_checkpoint(&run->destination, run->provenance.run_id, error);
     return STATUS_OK;
 }
 

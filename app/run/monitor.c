@@ -88,7 +88,7 @@ static void describe_failure(const Monitor *monitor, const Condition *condition,
         }
 }
 
-static Status check_expectations(const Monitor *monitor, Error *error) {
+Status monitor_check_expectations(const Monitor *monitor, Error *error) {
     const Program *program = monitor->program;
     Text failures = {0};
     Place place = {0};
@@ -107,7 +107,7 @@ static Status check_expectations(const Monitor *monitor, Error *error) {
 Status monitor_verdict(const Monitor *monitor, bool finished, Error *error) {
     const Program *program = monitor->program;
     if (!monitor_diverged(monitor))
-        return finished ? check_expectations(monitor, error) : STATUS_OK;
+        return finished ? monitor_check_expectations(monitor, error) : STATUS_OK;
     double least_value = monitor->series[SERIES_PER_FIELD * monitor->diverged_field + SERIES_MIN];
     return error_set(error, STATUS_NUMBERS,
                      "field '%s' holds %s at step %" PRId64

@@ -32,6 +32,9 @@ static inline bool monitor_diverged(const Monitor *monitor) {
     return monitor->diverged_field >= 0;
 }
 
+// STATUS_NUMBERS if one fails. Reads only `program`, `step`, `series` and `expectation_holds`.
+MUST_CHECK Status monitor_check_expectations(const Monitor *monitor, Error *error);
+
 // STATUS_NUMBERS if a field diverged, or if the run `finished` and an expectation fails.
 MUST_CHECK Status monitor_verdict(const Monitor *monitor, bool finished, Error *error);
 

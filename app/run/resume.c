@@ -2,6 +2,7 @@
 
 #include "app/report.h"
 #include "app/run/cells.h"
+#include "base/numbers.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -46,11 +47,13 @@ static Status choose_state(const char *path, const Program *program, Resume *res
                          "(output.fields, output.stride), and no checkpoint of its last step is "
                          "left; a `checkpoint` group in the config keeps one",
                          path);
-    if (resume->step > program->schedule.steps)
+    // Frames past the saved state are dropped, and would not be computed again.
+    int64_t reached = greatest(resume->step, last_frame_step(resume));
+    if (resume->kind == RESUME_STATE && reached > program->schedule.steps)
         return error_set(error, STATUS_INPUT,
                          "cannot resume %s: it has reached step %" PRId64
                          ", and time.steps or time.end asks for only %" PRId64,
-                         path, resume->step, program->schedule.steps);
+                         path, reached, program->schedule.steps);
     return STATUS_OK;
 }
 
@@ -70,9 +73,15 @@ static Status survey_alone(const Destination *destination, const Program *progra
     resume->has_checkpoint = !is_missing(checkpoint);
     if (resume->has_checkpoint && read_checkpoint(checkpoint, resume, error) != STATUS_OK)
         pass_over_checkpoint(resume, error);
+    if (strcmp(resume->history.failure, VERIFY_FAILURE) == 0) {
+        report_warning("%s failed --verify, so no state that it saved can be trusted", path);
+        resume->kind = RESUME_AFRESH;
+        return STATUS_OK;
+    }
     if (!nothing_left(program, resume))
         return choose_state(path, program, resume, error);
     resume->kind = RESUME_FINISHED;
+    resume->step = last_frame_step(resume);
     report_info("%s finished at step %" PRId64 ", so there is nothing to do", path,
                 last_frame_step(resume));
     return STATUS_OK;
@@ -87,10 +96,11 @@ Status resume_survey(const Destination *destination, const Program *program,
                     error));
     TRY(ranks_broadcast(resume, sizeof *resume, error));
     // A kill just after the end can leave an earlier checkpoint behind.
-    if (resume->kind == RESUME_FINISHED && resume->has_checkpoint &&
-        resume->checkpoint.step < last_frame_step(resume))
-        return destination_remove_checkpoint(destination, error);
-    return STATUS_OK;
+    if (resume->kind != RESUME_FINISHED || !resume->has_checkpoint ||
+        resume->checkpoint.step >= resume->step)
+        return STATUS_OK;
+    resume->has_checkpoint = false;
+    return destination_remove_checkpoint(destination, resume->history.run_id, error);
 }
 
 static Status load_engine(const Resume *resume, const Destination *destination,
@@ -104,7 +114,7 @@ static Status load_engine(const Resume *resume, const Destination *destination,
                        error);
 }
 
-// previous() goes on from the last sample before the step; one at the step itself is taken again.
+// previous() goes on from a sample before the step; one at the step itself is taken again.
 static Status position_engines(Resume *resume, const char *path, const Program *program,
                                Engine *const engines[2], Error *error) {
     size_t count = (size_t)program->series_count;
@@ -138,11 +148,19 @@ Status resume_load(Resume *resume, const Destination *destination, const Program
         TRY(load_engine(resume, destination, program, engines[1], error));
     report_info("resuming %s at step %" PRId64 ", from its %s", path, resume->step,
                 resume->has_checkpoint ? "checkpoint" : "last frame");
-    if (resume->history.status == RUN_DIVERGED)
+    if (resume->history.status == RUN_DIVERGED && !resume->history.records_failure)
         report_warning("%s had diverged or failed --verify, so its saved state may be wrong", path);
     if (!resume->history.same_label[LABEL_VERSION])
         report_warning("another version of cusim began %s, so its last bits may differ from those "
                        "of an uninterrupted run",
                        path);
     return position_engines(resume, path, program, engines, error);
+}
+
+Status resume_load_last(Resume *resume, const Destination *destination, const Program *program,
+                        Engine *engine, Error *error) {
+    resume->has_checkpoint &= !history_frames_are_full(program);
+    TRY(load_engine(resume, destination, program, engine, error));
+    return position_engines(resume, destination->result.path, program, (Engine *[]){engine, NULL},
+                            error);
 }

@@ -19,8 +19,8 @@ typedef struct {
     History history;
     bool has_checkpoint;
     CheckpointHeader checkpoint;
-    int64_t step; // these two are set by resume_load
-    ResultEnd end;
+    int64_t step;  // of the saved state, or where the run has finished
+    ResultEnd end; // set by loading
 } Resume;
 
 // Looks at the files without changing the result. A changed model is STATUS_INPUT.
@@ -31,5 +31,10 @@ MUST_CHECK Status resume_survey(const Destination *destination, const Program *p
 // be damaged, it falls back to the last full frame, or to RESUME_AFRESH.
 MUST_CHECK Status resume_load(Resume *resume, const Destination *destination,
                               const Program *program, Engine *const engines[2], Error *error);
+
+// For RESUME_FINISHED, if the run has a checkpoint or full frames: loads the state of its last
+// step.
+MUST_CHECK Status resume_load_last(Resume *resume, const Destination *destination,
+                                   const Program *program, Engine *engine, Error *error);
 
 #endif

@@ -12,6 +12,7 @@ static Hdf5Scope begin(const Archive *archive, Error *error) {
 static Status end(Archive *archive, Hdf5Scope *scope, Status status) {
     hdf5_end_writing(scope, status);
     archive->failed |= status != STATUS_OK;
+    watch_note_commit(&archive->watch);
     return status;
 }
 
@@ -29,10 +30,15 @@ static Status open_file(Archive *archive, const char *path) {
     TRY(hdf5_check(scope, H5Pset_mdc_config(access, &cache)));
     TRY(hdf5_check(scope, H5Pset_cache(access, 0, 0, 0, 0)));
     TRY(hdf5_hold(scope, H5Fopen(path, H5F_ACC_RDWR, access), &archive->file));
+    TRY(raw_borrow(scope, archive->file, &archive->raw));
+    archive->failed = watch_lock(&archive->raw, scope->error) != STATUS_OK;
+    if (archive->failed)
+        return STATUS_MACHINE;
     TRY(hdf5_hold(scope, H5Gopen2(archive->file, "/timing", H5P_DEFAULT), &archive->timing));
     TRY(hdf5_hold(scope, H5Gopen2(archive->file, "/VTKHDF/Steps", H5P_DEFAULT),
                   &archive->vtk_steps));
-    return raw_borrow(scope, archive->file, &archive->raw);
+    archive->records_failure = H5Aexists(archive->file, "failure") > 0;
+    return STATUS_OK;
 }
 
 // Whether chunks of this shape follow each other like the cells of one C array.
@@ -86,18 +92,32 @@ static Status locate_table(Archive *archive, Table table) {
     return STATUS_OK;
 }
 
+static void start_watch(Archive *archive) {
+    for (Table table = 0; table < TABLES; table++)
+        for (int index = 0; index < layout_column_count(archive->tables.program, table); index++) {
+            const Placement *cells = &archive->placements[table][index];
+            uint64_t bytes = (uint64_t)archive->capacity.of[table] * cells->pitch[ENTRY_AXIS];
+            if (bytes > 0)
+                watch_add_span(&archive->watch, (Span){cells->address, cells->address + bytes});
+        }
+    watch_start(&archive->watch, &archive->raw);
+}
+
 Status archive_open(const char *path, const char *shown, const Program *program, Archive *archive,
                     Error *error) {
     *archive = (Archive){.held = hdf5_begin("write", shown, STATUS_MACHINE, error)};
     TRY(open_file(archive, path));
     TRY(tables_open(&archive->held, archive->file, program, &archive->tables));
     TRY(locate_table(archive, TABLE_SAMPLES));
-    return locate_table(archive, TABLE_FRAMES);
+    TRY(locate_table(archive, TABLE_FRAMES));
+    start_watch(archive);
+    return STATUS_OK;
 }
 
 void archive_close(Archive *archive) {
     hdf5_end_writing(&archive->held, archive->failed ? STATUS_MACHINE : STATUS_OK);
     tables_free(&archive->tables);
+    watch_free(&archive->watch);
     for (Table table = 0; table < TABLES; table++)
         free(archive->placements[table]);
     *archive = (Archive){0};
@@ -131,6 +151,11 @@ static Status set_vtk_steps(Archive *archive, Hdf5Scope *scope, const Counts *co
                               &counts->of[TABLE_FRAMES]);
 }
 
+static Status set_failure(Archive *archive, Hdf5Scope *scope, const char *failure) {
+    return archive->records_failure ? hdf5_change_text(scope, archive->file, "failure", failure)
+                                    : STATUS_OK;
+}
+
 // The reverse of a commit's order.
 static Status take_over(Archive *archive, Hdf5Scope *scope, const Provenance *provenance,
                         const Counts *keep) {
@@ -144,6 +169,7 @@ static Status take_over(Archive *archive, Hdf5Scope *scope, const Provenance *pr
                            &archive->tables.program->schedule.steps));
     TRY(set_vtk_steps(archive, scope, keep));
     TRY(flush(archive, scope));
+    TRY(set_failure(archive, scope, ""));
     for (int table = TABLES; table-- > 0;) {
         TRY(resize(archive, scope, table, true, keep->of[table], true));
         TRY(flush(archive, scope));
@@ -163,7 +189,7 @@ Status archive_take_over(Archive *archive, const Provenance *provenance, const C
 // One flush a stage, as HDF5 writes in the order of addresses. No axis is ever longer than its
 // data, no frame appears before the samples up to its step, and the status comes last.
 static Status commit(Archive *archive, Hdf5Scope *scope, const Counts *counts, RunStatus status,
-                     const Timing *timing) {
+                     const char *failure, const Timing *timing) {
     for (Table table = 0; table < TABLES; table++) {
         int64_t length = counts->of[table];
         if (length == archive->tables.complete.of[table])
@@ -178,19 +204,23 @@ static Status commit(Archive *archive, Hdf5Scope *scope, const Counts *counts, R
     for (int kind = 0; kind < TIMINGS; kind++)
         TRY(hdf5_change_number(scope, archive->timing, timing_names[kind], H5T_NATIVE_DOUBLE,
                                &timing->of[kind]));
+    if (*failure)
+        TRY(set_failure(archive, scope, failure));
     TRY(flush(archive, scope));
     if (status != archive->status) {
         archive->status = status;
         TRY(hdf5_change_text(scope, archive->file, "status", run_status_names[status]));
         TRY(flush(archive, scope));
     }
-    return raw_sync(&archive->raw, scope->error);
+    return STATUS_OK;
 }
 
-Status archive_commit(Archive *archive, const Counts *counts, RunStatus status,
+Status archive_commit(Archive *archive, const Counts *counts, RunStatus status, const char *failure,
                       const Timing *timing, Error *error) {
     Hdf5Scope scope = begin(archive, error);
-    return end(archive, &scope, commit(archive, &scope, counts, status, timing));
+    TRY(end(archive, &scope, commit(archive, &scope, counts, status, failure, timing)));
+    archive->failed = raw_sync(&archive->raw, error) != STATUS_OK;
+    return archive->failed ? STATUS_MACHINE : STATUS_OK;
 }
 
 // Small entries go many at a time, and large ones in pieces.

@@ -3,8 +3,8 @@
 #ifndef CUSIM_IO_RESULT_ARCHIVE_H
 #define CUSIM_IO_RESULT_ARCHIVE_H
 
-#include "io/result/raw.h"
 #include "io/result/tables.h"
+#include "io/result/watch.h"
 
 // A zeroed Archive is closed.
 typedef struct {
@@ -12,13 +12,16 @@ typedef struct {
     hid_t file, timing, vtk_steps;
     Tables tables; // `complete` is what readers see
     RawFile raw;
+    Watch watch;                   // knows of every write that is made here
     Placement *placements[TABLES]; // by column
     Counts capacity;               // 0 where another program has stored a dataset differently
     RunStatus status;
-    bool failed; // so it must be neither flushed nor closed
+    bool records_failure; // cusim 0.1.0 left no room for it
+    bool failed;          // so it must be neither flushed nor closed
 } Archive;
 
-// Opens the file at `path`, which messages call `shown`. The caller closes the archive either way.
+// Opens the file at `path`, which messages call `shown`, and locks writers out. The caller closes
+// the archive either way.
 MUST_CHECK Status archive_open(const char *path, const char *shown, const Program *program,
                                Archive *archive, Error *error);
 void archive_close(Archive *archive);
@@ -30,7 +33,7 @@ MUST_CHECK Status archive_take_over(Archive *archive, const Provenance *provenan
 
 // Shows readers `counts` entries, which must be on disk by now, and returns when that is too.
 MUST_CHECK Status archive_commit(Archive *archive, const Counts *counts, RunStatus status,
-                                 const Timing *timing, Error *error);
+                                 const char *failure, const Timing *timing, Error *error);
 
 // Fills the first `counts` entries from another file. They stay hidden until a commit.
 MUST_CHECK Status archive_copy(Archive *archive, const Tables *from, const Counts *counts,

@@ -1,6 +1,7 @@
 #include "io/result/build.h"
 
 #include "base/numbers.h"
+#include "io/result/extras.h"
 #include "io/result/scales.h"
 #include "io/result/settings.h"
 
@@ -82,7 +83,7 @@ static Status write_text(Builder *builder, hid_t object, const char *name, const
 
 // Makes room for text that is set when the file is opened for appending.
 static Status write_blank(Builder *builder, const char *name, int width) {
-    char blank[DEVICE_WIDTH + 1] = {0};
+    char blank[FAILURE_SIZE] = {0};
     memset(blank, ' ', (size_t)width);
     return write_text(builder, builder->file, name, blank);
 }
@@ -96,7 +97,7 @@ static Status write_reals(Builder *builder, hid_t object, const char *name, cons
     return hdf5_write_numbers(&builder->scope, object, name, H5T_NATIVE_DOUBLE, values, count);
 }
 
-// Those that change come first, which puts them in the first and smallest block of the heap.
+// Those that change come first, which puts them in the first and smallest blocks of the heap.
 static Status write_root_attributes(Builder *builder, const Provenance *provenance) {
     hid_t file = builder->file;
     TRY(write_integer(builder, file, "format_version", FORMAT_VERSION));
@@ -105,6 +106,7 @@ static Status write_root_attributes(Builder *builder, const Provenance *provenan
     TRY(write_blank(builder, "device", DEVICE_WIDTH));
     TRY(write_integer(builder, file, "ranks", 0));
     TRY(write_integer(builder, file, "planned_steps", 0));
+    TRY(write_blank(builder, "failure", FAILURE_SIZE - 1));
     TRY(write_text(builder, file, "run_id", provenance->run_id));
     for (int label = 0; label < LABELS; label++)
         TRY(write_text(builder, file, label_names[label], provenance->labels[label]));
@@ -281,7 +283,8 @@ static Status write_vtk_links(Builder *builder) {
     return link_to(builder, "time", group, "Values");
 }
 
-static Status build(Builder *builder, const Provenance *provenance, const Counts *capacity) {
+static Status build(Builder *builder, const Provenance *provenance, const Counts *capacity,
+                    hid_t earlier) {
     const Program *program = builder->program;
     TRY(create_file(builder, layout_bytes(program, capacity)));
     TRY(write_root_attributes(builder, provenance));
@@ -295,17 +298,19 @@ static Status build(Builder *builder, const Provenance *provenance, const Counts
     TRY(create_table(builder, TABLE_SAMPLES, samples, capacity->of[TABLE_SAMPLES]));
     TRY(write_parameters_and_timing(builder));
     TRY(write_vtk_links(builder));
+    if (earlier != H5I_INVALID_HID)
+        TRY(extras_copy(&builder->scope, earlier, builder->file, builder->group_creation));
     RawFile raw;
     TRY(draft_reserve(&builder->scope, builder->file, &raw));
     return hdf5_close(&builder->scope, 0);
 }
 
 Status build_result(const DraftName *name, const Program *program, const Provenance *provenance,
-                    const Counts *capacity, Error *error) {
+                    const Counts *capacity, hid_t earlier, Error *error) {
     Builder builder = {.scope = hdf5_begin("write", name->path, STATUS_MACHINE, error),
                        .program = program,
                        .name = name};
-    Status status = build(&builder, provenance, capacity);
+    Status status = build(&builder, provenance, capacity, earlier);
     hdf5_end_writing(&builder.scope, status);
     for (int axis = 0; axis < AXES; axis++)
         scale_free(&builder.coordinates[axis]);

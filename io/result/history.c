@@ -60,6 +60,11 @@ static Status read_attributes(Reader *reader, const Provenance *provenance, Hist
             history->status = status;
     TRY(read_text(reader, "run_id"));
     (void)snprintf(history->run_id, sizeof history->run_id, "%s", text_string(&reader->text));
+    history->records_failure = H5Aexists(reader->file, "failure") > 0;
+    if (history->records_failure) {
+        TRY(read_text(reader, "failure"));
+        (void)snprintf(history->failure, FAILURE_SIZE, "%s", text_string(&reader->text));
+    }
     for (Label label = 0; label < LABELS; label++) {
         const char *now = provenance->labels[label];
         TRY(read_text(reader, label_names[label]));
@@ -109,6 +114,26 @@ done:
     return status;
 }
 
+static Status read_sample(Reader *reader, int64_t entry, double *series) {
+    for (int index = 0; index < reader->tables.program->series_count; index++)
+        TRY(tables_read_number(&reader->scope, &reader->tables, TABLE_SAMPLES, index, entry,
+                               &series[index]));
+    return STATUS_OK;
+}
+
+// If the schedule has changed, the result may lack the sample that it now has before `step`. The
+// latest then serves, unless the one at `step` is to be taken again and judged.
+static Status read_previous(Reader *reader, int64_t step, double *series) {
+    const Schedule *schedule = &reader->tables.program->schedule;
+    int64_t scheduled = (step - 1) / schedule->sample_every * schedule->sample_every;
+    bool judged = step % schedule->sample_every == 0 || step >= schedule->steps;
+    ResultEnd end;
+    TRY(find_end(reader, scheduled, &end));
+    if (end.last_step[TABLE_SAMPLES] != scheduled)
+        TRY(find_end(reader, step - judged, &end));
+    return read_sample(reader, end.counts.of[TABLE_SAMPLES] - 1, series);
+}
+
 Status history_seek(const char *path, const Program *program, int64_t step, ResultEnd *end,
                     double *series, Error *error) {
     Reader reader;
@@ -116,10 +141,19 @@ Status history_seek(const char *path, const Program *program, int64_t step, Resu
     TRY_OR_CLEAN(reader_open(path, &reader, error));
     TRY_OR_CLEAN(tables_open(&reader.scope, reader.file, program, &reader.tables));
     TRY_OR_CLEAN(find_end(&reader, step, end));
-    int64_t before = end->counts.of[TABLE_SAMPLES] - 1 - (end->last_step[TABLE_SAMPLES] == step);
-    for (int index = 0; before >= 0 && index < program->series_count; index++)
-        TRY_OR_CLEAN(tables_read_number(&reader.scope, &reader.tables, TABLE_SAMPLES, index, before,
-                                        &series[index]));
+    if (step > 0)
+        status = read_previous(&reader, step, series);
+done:
+    reader_close(&reader);
+    return status;
+}
+
+Status history_last_sample(const char *path, const Program *program, double *series, Error *error) {
+    Reader reader;
+    Status status;
+    TRY_OR_CLEAN(reader_open(path, &reader, error));
+    TRY_OR_CLEAN(tables_open(&reader.scope, reader.file, program, &reader.tables));
+    status = read_sample(&reader, reader.tables.complete.of[TABLE_SAMPLES] - 1, series);
 done:
     reader_close(&reader);
     return status;

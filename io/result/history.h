@@ -12,6 +12,8 @@ typedef struct {
     Timing timing;
     char run_id[RUN_ID_SIZE];
     bool same_label[LABELS];
+    bool records_failure; // cusim 0.1.0 did not
+    char failure[FAILURE_SIZE];
 } History;
 
 // A changed model is refused by the name of a setting that differs.
@@ -19,9 +21,12 @@ MUST_CHECK Status history_read(const char *path, const Program *program,
                                const Provenance *provenance, History *history, Error *error);
 
 // Finds where the result ends without the entries past `step`. If `step` is not 0, `series` gets
-// the last sample before it.
+// the sample that previous() means there.
 MUST_CHECK Status history_seek(const char *path, const Program *program, int64_t step,
                                ResultEnd *end, double *series, Error *error);
+
+MUST_CHECK Status history_last_sample(const char *path, const Program *program, double *series,
+                                      Error *error);
 
 // Whether frames hold every cell of every state field.
 bool history_frames_are_full(const Program *program);

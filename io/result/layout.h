@@ -5,7 +5,7 @@
 #include "io/result/column.h"
 #include "model/program.h"
 
-enum { FORMAT_VERSION = 1, RUN_ID_SIZE = 33 };
+enum { FORMAT_VERSION = 1, RUN_ID_SIZE = 33, FAILURE_SIZE = 256 };
 
 // A table's columns are its data, then `step`, then its time axis. The length of that axis is the
 // number of complete entries.
@@ -36,6 +36,9 @@ int64_t layout_capacity(const Program *program, Table table, int64_t count, int6
 
 typedef enum { RUN_RUNNING, RUN_FINISHED, RUN_INTERRUPTED, RUN_DIVERGED, RUN_STATUSES } RunStatus;
 extern const char *const run_status_names[RUN_STATUSES];
+
+// The `failure` of a result whose cells are not to be trusted.
+#define VERIFY_FAILURE "--verify failed"
 
 typedef enum {
     TIMING_COMPILE,

@@ -1,9 +1,13 @@
 #include "io/result/settings.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { MOST_CHANGES = 8 };
+
+// It decides where `until` ends a run. cusim 0.1.0 did not record it.
+static const char sampling_path[] = "diagnostics.every";
 
 typedef struct {
     Setting *items; // sorted by path
@@ -13,6 +17,8 @@ typedef struct {
 void settings_write(const Program *program, Text *text) {
     for (int i = 0; i < program->setting_count; i++)
         text_printf(text, "%s=%s\n", program->settings[i].path, program->settings[i].value);
+    if (program->until.holds != NO_NODE)
+        text_printf(text, "%s=%" PRId64 "\n", sampling_path, program->schedule.sample_every);
 }
 
 // Either side may be NULL.
@@ -76,6 +82,8 @@ void settings_compare(const char *stored, const Program *program, Text *changes)
                     : j == now.count ? -1
                                      : strcmp(old.items[i].path, now.items[j].path);
         Change change = {order <= 0 ? &old.items[i++] : NULL, order >= 0 ? &now.items[j++] : NULL};
+        if (order > 0 && strcmp(change.now->path, sampling_path) == 0)
+            continue;
         if (order != 0 || strcmp(change.old->value, change.now->value) != 0)
             *APPEND(found, count) = change;
     }

@@ -18,6 +18,7 @@ void samples_open(Engine *engine) {
     samples->evaluator = evaluator_new(program, roots, count);
     free(roots);
     samples->results = arena_new(&engine->arena, (size_t)count, sizeof(double));
+    samples->previous = arena_new(&engine->arena, (size_t)program->series_count, sizeof(double));
     samples->expectation_holds =
         arena_new(&engine->arena, (size_t)program->expectation_count, sizeof(bool));
 
@@ -33,7 +34,7 @@ void samples_open(Engine *engine) {
 void samples_reset(Engine *engine, const double *last_series) {
     engine->samples.count = 0;
     for (int i = 0; i < engine->program->series_count; i++)
-        engine->samples.results[i] = last_series ? last_series[i] : partial_nan();
+        engine->samples.previous[i] = last_series ? last_series[i] : partial_nan();
 }
 
 static double *find_slot(const Engine *engine, int slot) {
@@ -44,7 +45,7 @@ static void set_previous(const Engine *engine, double *scalars) {
     const Program *program = engine->program;
     for (int i = 0; i < program->series_count; i++)
         if (program->series[i].previous_scalar >= 0)
-            scalars[program->series[i].previous_scalar] = engine->samples.results[i];
+            scalars[program->series[i].previous_scalar] = engine->samples.previous[i];
 }
 
 Status engine_sample(Engine *engine, Error *error) {
@@ -81,9 +82,13 @@ static void evaluate_slot(Engine *engine, int slot) {
             results[i] = partial_nan();
     for (int i = 0; i < program->expectation_count; i++)
         samples->expectation_holds[i] = results[program->series_count + 1 + i] != 0;
+    // A sample at a run's last step may come after a shorter interval, over which little changes.
+    bool scheduled = samples->steps[slot] % program->schedule.sample_every == 0;
+    if (scheduled)
+        memcpy(samples->previous, results, (size_t)program->series_count * sizeof *results);
     samples->collected = (Sample){.step = samples->steps[slot],
                                   .series = results,
-                                  .until_holds = program->until.holds != NO_NODE &&
+                                  .until_holds = scheduled && program->until.holds != NO_NODE &&
                                                  results[program->series_count] != 0,
                                   .expectation_holds = samples->expectation_holds};
 }

@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     Evaluator *evaluator; // of the series, then `until`, then the expectations
     double *results;      // of the last sample collected
+    double *previous;     // the series of the last scheduled one
     bool *expectation_holds;
     double *slots; // Program.scalar_count values for each sample in flight
     int64_t steps[SAMPLES_IN_FLIGHT];

@@ -98,7 +98,9 @@ class Scene:
             cusim(*self.command, env=faults())
             assert_same(cusim.read("model.h5"), self.whole)
             assert attributes(cusim)["status"] == "finished"
-            assert files(cusim) == self.files
+            afresh = "model.1.h5" in files(cusim)  # as it does if the wreck had no full state
+            assert files(cusim) - {"model.1.h5"} == self.files
+            assert not afresh or (CHECKPOINT not in looks and STRIDED[1] in self.command)
         return counts
 
 

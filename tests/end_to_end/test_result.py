@@ -155,7 +155,7 @@ def test_names_folders_and_links(cusim):
     config = cusim.write("model.cfg", WAVE + "checkpoint = { every = 100; };")
     for _ in range(2):
         cusim("run", config, *PLAIN, "-o", "a/b c/F0.03")
-    names = {"F0.03", "F0.03.checkpoint.h5", "F0.03.1.h5", "F0.03.1.checkpoint.h5"}
+    names = {"F0.03", "F0.03.checkpoint.h5", "F0.03_1.h5", "F0.03_1.checkpoint.h5"}
     assert set(os.listdir(cusim.folder / "a/b c")) == names
     (cusim.folder / "model.h5").symlink_to("a/far.h5")
     cusim("run", config, *PLAIN)
@@ -215,4 +215,7 @@ def test_verify_catches_a_compiler_that_changes_the_arithmetic(cusim):
     messages = cusim("run", config, *options, env=env, code=3).stderr
     assert "--verify failed" in messages and "iy = " in messages and "step 10" in messages
     assert list(cusim.read("model.h5")["step"]) == [0, 10]
-    assert "state may be wrong" in cusim("run", config, "--resume", "-q").stderr
+    assert "failed --verify" in cusim("run", config, "--resume", "-q").stderr
+    found = cusim.read("model.h5")
+    cusim("run", config, "-o", "whole.h5")
+    assert_same(found, cusim.read("whole.h5"))

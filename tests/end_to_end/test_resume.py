@@ -64,6 +64,11 @@ def test_a_signal_leaves_a_checkpoint(cusim, number):
     assert files(cusim) == {"model.cfg", "model.h5", "whole.h5"}
 
 
+def test_a_hangup_that_was_ignored_at_the_start_stays_ignored(cusim):
+    nohup = {"preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)}
+    run(cusim, *PLAIN, env=faults(at=1, signal=int(signal.SIGHUP)), **nohup)
+
+
 def test_a_signal_that_also_ended_the_reader_of_a_pipe(cusim):
     reading, writing = os.pipe()
     os.close(reading)
@@ -189,7 +194,7 @@ def test_extending_keeps_the_last_frame(cusim, options):
     assert list(found["step"]) == [0, 10, 13, 20, 30]
     assert list(found["diagnostics/step"][3:6]) == [12, 13, 16]
     means = found["diagnostics/u_mean"]
-    assert found["diagnostics/drift"][5] == means[5] - means[4]
+    assert found["diagnostics/drift"][5] == means[5] - means[3]  # the scheduled one before
     assert means[-1] == whole["diagnostics/u_mean"][-1]
     assert "time.steps" not in attributes(cusim)["overrides"]
     assert (cusim.folder / "model.h5").stat().st_mode & 0o777 == 0o640
@@ -244,6 +249,14 @@ def test_an_end_before_the_saved_state_is_refused(cusim):
     assert list(cusim.read("model.h5")["step"]) == [0, 5]
 
 
+def test_an_end_that_would_drop_frames_is_refused(cusim):
+    advance(cusim, *STRIDED, times=2)
+    early = (cusim.folder / CHECKPOINT).read_bytes()
+    assert advance(cusim, *STRIDED, times=9) == 11
+    cusim.write(CHECKPOINT, early)
+    assert "step 10" in run(cusim, *STRIDED, "--resume", "-s", "time.steps=9", code=2).stderr
+
+
 @pytest.mark.parametrize("options", [(), STRIDED])
 @pytest.mark.parametrize("harm", ["cell", "step", "cut", "empty", "foreign"])
 def test_a_damaged_checkpoint_is_passed_over(cusim, harm, options):
@@ -266,7 +279,7 @@ def test_a_damaged_checkpoint_is_passed_over(cusim, harm, options):
         "again at step 0" if "output.stride=2" in options else "step 2, from its last"
     ) in messages
     assert_same(cusim.read("model.h5"), whole)
-    assert "model.1.h5" not in files(cusim)
+    assert ("model.1.h5" in files(cusim)) == ("output.stride=2" in options)
 
 
 def test_a_damaged_checkpoint_never_costs_a_finished_result(cusim):

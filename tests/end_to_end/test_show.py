@@ -132,8 +132,35 @@ def test_a_field_of_terabytes_is_sampled(cusim, shape):
 
 
 def test_text_in_a_file_cannot_steer_the_terminal(cusim):
-    make_result(cusim.folder / "a.h5", {"u": BLOCK}, title="\x1b[2J 100%s")
-    assert " [2J 100%s" in cusim("show", "a.h5").stdout
+    make_result(cusim.folder / "a.h5", {"u\x1b": BLOCK}, title="\x1b[2J\x9b 100%s °")
+    assert r"\x1b[2J\xc2\x9b 100%s °" in cusim("show", "a.h5").stdout
+    assert r"u\x1b at" in cusim("show", "a.h5", "--frame", 0).stdout
+
+
+def test_text_in_a_config_or_a_name_cannot_steer_the_terminal(cusim):
+    text = "\x1b]0;x\x07\x9b\x7f\x08"
+    config = cusim.write(
+        f"a{text}.cfg",
+        f"""title = "{text}\\r\\n"; grid = {{ size = 4; }}; time = {{ steps = 1; }}; # {text}
+        fields = {{ u = {{ units = "{text}"; description = "{text}"; }}; }}; update = "u = 1";""",
+    )
+    result = config.replace(".cfg", ".h5")
+    for command in (
+        ["run", config, "--backend", "reference"],
+        ["run", config, "--backend", "reference"],
+        ["check", config],
+        ["check", config, "-s", f"update=u = {text}"],
+        ["run", "\udc9b\x1b.cfg"],
+        ["show", result],
+        ["show", result, "--field", "u"],
+        ["show", result, "--config"],
+    ):
+        done = cusim(*command, code=None)
+        output = done.stdout + done.stderr
+        assert r"\x1b" in output and not set("\x1b\x07\x9b\x7f\x08\ufffd") & set(output), command
+    cusim("run", cusim.write("again.cfg", done.stdout), "--backend", "reference")
+    with h5py.File(cusim.folder / "again.h5") as file:
+        assert file.attrs["title"].decode() == text + "\r\n"
 
 
 @pytest.mark.parametrize(

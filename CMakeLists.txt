@@ -56,7 +56,7 @@ cusim_library(io cusim_model PkgConfig::LIBCONFIG ${HDF5_C_HL_LIBRARIES} ${HDF5_
 cusim_library(app cusim_kernels cusim_io)
 target_include_directories(cusim_io SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS})
 
-file(GLOB templates CONFIGURE_DEPENDS kernels/*/templates/*)
+file(GLOB templates CONFIGURE_DEPENDS kernels/*/templates/* model/elementary/*.h)
 cusim_embed(cusim_kernels "${PROJECT_SOURCE_DIR}/model/arithmetic.h"
             "${PROJECT_SOURCE_DIR}/kernels/partial.h" ${templates})
 

@@ -55,7 +55,35 @@ void emit_operation(Text *out, const Node *node, const char *const operands[MAX_
     }
 }
 
-void emit_prelude(Text *out) {
+static bool needs_elementary(const Graph *graph, Type type) {
+    for (NodeId id = 1; graph && id < graph->count; id++) {
+        const Node *node = &graph->nodes[id];
+        if (node->type == type && (op_is_transcendental(node->op) || node->op == OP_NORMAL))
+            return true;
+    }
+    return false;
+}
+
+void emit_elementary(Text *out, const Graph *graph, Type type, const char *terms) {
+    if (!needs_elementary(graph, type))
+        return;
+    text_printf(out, "#define BY_TYPE(single, double_) %s\n",
+                type == TYPE_F32 ? "single" : "double_");
+    text_add(out, terms);
+    text_add(out, embedded_exponential_h);
+    text_add(out, embedded_circular_h);
+    text_add(out, embedded_forget_terms_h);
+}
+
+void emit_prelude(Text *out, const Graph *graph) {
     text_add(out, embedded_arithmetic_h);
     text_add(out, embedded_partial_h);
+    if (!needs_elementary(graph, TYPE_F32) && !needs_elementary(graph, TYPE_F64))
+        return;
+    text_add(out, "#ifndef CUSIM_MODEL_ELEMENTARY_H\n#define CUSIM_MODEL_ELEMENTARY_H\n");
+    text_add(out, embedded_coefficients_h);
+    text_add(out, embedded_support_h);
+    emit_elementary(out, graph, TYPE_F32, embedded_scalar_terms_h);
+    emit_elementary(out, graph, TYPE_F64, embedded_scalar_terms_h);
+    text_add(out, "#endif\n");
 }

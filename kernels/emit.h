@@ -1,4 +1,4 @@
-// Writes graph nodes as text that is both C and CUDA, given model/arithmetic.h.
+// Writes graph nodes as text that is both C and CUDA, after emit_prelude.
 #ifndef CUSIM_KERNELS_EMIT_H
 #define CUSIM_KERNELS_EMIT_H
 
@@ -16,7 +16,12 @@ void emit_real(Text *out, Type type, double value);
 // the result fits too.
 void emit_operation(Text *out, const Node *node, const char *const operands[MAX_OPERANDS]);
 
-// Appends the text of model/arithmetic.h and kernels/partial.h.
-void emit_prelude(Text *out);
+// Appends the text of model/arithmetic.h and kernels/partial.h, and that of model/elementary.h if
+// the graph has a use for it. The graph may be NULL.
+void emit_prelude(Text *out, const Graph *graph);
+
+// After the prelude, appends the elementary functions once more, in other terms than those of
+// model/elementary/scalar_terms.h, if the graph has one of this type.
+void emit_elementary(Text *out, const Graph *graph, Type type, const char *terms);
 
 #endif

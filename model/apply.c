@@ -1,5 +1,5 @@
 // What each operation of the graph means.
-#include "model/arithmetic.h"
+#include "model/elementary.h"
 #include "model/graph.h"
 
 #include <assert.h>
@@ -52,22 +52,22 @@ static bool compare_reals(Op op, double a, double b) {
         case OP_CEIL: return ceil##f(a);                                                           \
         case OP_ROUND: return rint##f(a);                                                          \
         case OP_SIGN: return cusim_sign##f(a);                                                     \
-        case OP_EXP: return exp##f(a);                                                             \
-        case OP_LOG: return log##f(a);                                                             \
-        case OP_LOG10: return log10##f(a);                                                         \
-        case OP_SIN: return sin##f(a);                                                             \
-        case OP_COS: return cos##f(a);                                                             \
-        case OP_TAN: return tan##f(a);                                                             \
-        case OP_ASIN: return asin##f(a);                                                           \
-        case OP_ACOS: return acos##f(a);                                                           \
-        case OP_ATAN: return atan##f(a);                                                           \
-        case OP_SINH: return sinh##f(a);                                                           \
-        case OP_COSH: return cosh##f(a);                                                           \
-        case OP_TANH: return tanh##f(a);                                                           \
-        case OP_ERF: return erf##f(a);                                                             \
-        case OP_ATAN2: return atan2##f(a, b);                                                      \
-        case OP_POW: return pow##f(a, b);                                                          \
-        case OP_HYPOT: return hypot##f(a, b);                                                      \
+        case OP_EXP: return cusim_exp##f(a);                                                       \
+        case OP_LOG: return cusim_log##f(a);                                                       \
+        case OP_LOG10: return cusim_log10##f(a);                                                   \
+        case OP_SIN: return cusim_sin##f(a);                                                       \
+        case OP_COS: return cusim_cos##f(a);                                                       \
+        case OP_TAN: return cusim_tan##f(a);                                                       \
+        case OP_ASIN: return cusim_asin##f(a);                                                     \
+        case OP_ACOS: return cusim_acos##f(a);                                                     \
+        case OP_ATAN: return cusim_atan##f(a);                                                     \
+        case OP_SINH: return cusim_sinh##f(a);                                                     \
+        case OP_COSH: return cusim_cosh##f(a);                                                     \
+        case OP_TANH: return cusim_tanh##f(a);                                                     \
+        case OP_ERF: return cusim_erf##f(a);                                                       \
+        case OP_ATAN2: return cusim_atan2##f(a, b);                                                \
+        case OP_POW: return cusim_pow##f(a, b);                                                    \
+        case OP_HYPOT: return cusim_hypot##f(a, b);                                                \
         default: assert(op == OP_CAST); return a;                                                  \
         }                                                                                          \
     }

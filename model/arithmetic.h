@@ -120,7 +120,7 @@ template <class T> PORTABLE T multiply_add(T a, T b, T c) {
 }
 #endif
 
-// mod and sign are NumPy's. normal is Box and Muller's transform.
+// mod and sign are NumPy's.
 #define CUSIM_REAL_FUNCTIONS(real, f)                                                              \
     PORTABLE real cusim_mod##f(real a, real b) {                                                   \
         real rest = fmod##f(a, b);                                                                 \
@@ -131,11 +131,6 @@ template <class T> PORTABLE T multiply_add(T a, T b, T c) {
     }                                                                                              \
     PORTABLE real cusim_uniform##f(uint64_t key, int64_t cell, int64_t step, int64_t pass) {       \
         return cusim_fraction##f(cusim_draw(key, cell, step, pass).low);                           \
-    }                                                                                              \
-    PORTABLE real cusim_normal##f(uint64_t key, int64_t cell, int64_t step, int64_t pass) {        \
-        RandomBits bits = cusim_draw(key, cell, step, pass);                                       \
-        return sqrt##f(-2 * log##f(1 - cusim_fraction##f(bits.low))) *                             \
-               cos##f((real)6.283185307179586 * cusim_fraction##f(bits.high));                     \
     }
 
 CUSIM_REAL_FUNCTIONS(float, f)

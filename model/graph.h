@@ -49,7 +49,7 @@ typedef enum {
     OP_MIN,
     OP_MAX,
 
-    // Reals, with the same bits everywhere.
+    // Reals, exact or correctly rounded.
     OP_DIVIDE,
     OP_FMA, // a * b + c
     OP_SQRT,
@@ -58,7 +58,7 @@ typedef enum {
     OP_ROUND,
     OP_SIGN,
 
-    // Reals, from the back end's mathematics library.
+    // Reals, as model/elementary.h computes them.
     OP_EXP,
     OP_LOG,
     OP_LOG10,

@@ -43,7 +43,6 @@ static Status lower_routine(Lowering *lowering, Status (*lower)(Lowering *, Stag
     lowering->operations = lowering->work = 0;
     Status status = lower(lowering, &stages);
     *routine = stages_finish(lowering, &stages);
-    lowering->program->exact &= stages_are_exact(&lowering->program->graph, *routine);
     return status;
 }
 
@@ -89,18 +88,18 @@ static Status lower_model(Lowering *lowering) {
     return STATUS_OK;
 }
 
-Status model_lower(const Model *model, const DataReader *reader, const Notes *notes,
-                   Program *program, Error *error) {
-    *program = (Program){.precision = model->single_precision ? TYPE_F32 : TYPE_F64,
-                         .exact = true,
-                         .reader = reader};
+static Status lower_once(const Model *model, const DataReader *reader, const Notes *notes,
+                         LibmConstants *libm, Program *program, Error *error) {
+    *program =
+        (Program){.precision = model->single_precision ? TYPE_F32 : TYPE_F64, .reader = reader};
     Lowering lowering = {.model = model,
                          .program = program,
                          .notes = notes,
                          .error = error,
-                         .expressions = {.grid = &program->grid},
+                         .expressions = {.grid = &program->grid, .libm = *libm},
                          .typed = {.graph = &program->graph}};
     Status status = lower_model(&lowering);
+    *libm = lowering.expressions.libm;
     symbols_free(lowering.symbols);
     expressions_free(&lowering.expressions);
     arena_free(&lowering.scratch);
@@ -110,4 +109,19 @@ Status model_lower(const Model *model, const DataReader *reader, const Notes *no
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return status;
+}
+
+Status model_lower(const Model *model, const DataReader *reader, const Notes *notes,
+                   Program *program, Error *error) {
+    LibmConstants libm = {0};
+    TRY(lower_once(model, reader, notes, &libm, program, error));
+    if (!libm.differs)
+        return STATUS_OK;
+    Program by_libm;
+    Error ignored; // then no result was ever written with these constants
+    libm.wanted = true;
+    if (lower_once(model, reader, NULL, &libm, &by_libm, &ignored) == STATUS_OK)
+        libm_constants_record(program, &by_libm);
+    program_free(&by_libm);
+    return STATUS_OK;
 }

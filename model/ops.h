@@ -29,7 +29,7 @@ OpForm op_form(Op op, Type type);
 // Constants cost nothing, and a filter is priced for one tap, without its operand.
 int op_cost(Op op, Type type);
 
-// Whether it is one of the functions from OP_EXP on.
+// Whether model/elementary.h computes it from reals.
 static inline bool op_is_transcendental(Op op) {
     return op >= OP_EXP && op < OP_COUNT;
 }

@@ -158,6 +158,7 @@ typedef struct {
 // stays the same from release to release. A run resumes only if all are unchanged.
 typedef struct {
     const char *path, *value; // such as "parameters.F" and "0.04"; neither holds a newline
+    const char *libm_value;   // the value as version 0.1.0 may have recorded it, or NULL
 } Setting;
 
 typedef struct {
@@ -176,7 +177,6 @@ typedef struct {
     Place size_place; // where the size of the grid is set
     Type precision;
     Schedule schedule;
-    bool exact; // every back end must give the same bits
     const DataReader *reader;
 
     Graph graph;

@@ -76,8 +76,3 @@ Status difference_find(Type type, int field, const CellSource *values, const Cel
 double difference_share(const Difference *difference) {
     return difference->size == 0 ? 0 : difference->size / difference->largest;
 }
-
-bool difference_allowed(const Difference *difference, Type type, bool exact) {
-    return exact ? !difference->found
-                 : difference_share(difference) <= (type == TYPE_F32 ? 1e-4 : 1e-10);
-}

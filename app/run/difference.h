@@ -21,7 +21,4 @@ MUST_CHECK Status difference_find(Type type, int field, const CellSource *values
 // The size as a share of the largest magnitude.
 double difference_share(const Difference *difference);
 
-// Whether the copies agree: in every bit if `exact`, else within the precision's tolerance.
-bool difference_allowed(const Difference *difference, Type type, bool exact);
-
 #endif

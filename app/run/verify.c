@@ -22,7 +22,7 @@ static Status compare_field(Verifier *verifier, Engine *engine, int field, int64
     CellSource values = cells_of_engine(engine), reference = cells_of_engine(verifier->reference);
     Difference found;
     TRY(difference_find(program->precision, field, &values, &reference, &found, error));
-    verifier->failed |= !difference_allowed(&found, program->precision, program->exact);
+    verifier->failed |= found.found;
     if (found.found &&
         (!verifier->worst.found || difference_share(&found) > difference_share(&verifier->worst))) {
         verifier->worst = found;

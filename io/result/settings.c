@@ -51,7 +51,7 @@ static Settings parse(char *text) {
     for (char *line; (line = strsep(&text, "\n"));) {
         const char *path = strsep(&line, "=");
         if (line)
-            *APPEND(settings.items, settings.count) = (Setting){path, line};
+            *APPEND(settings.items, settings.count) = (Setting){.path = path, .value = line};
     }
     if (settings.count)
         qsort(settings.items, (size_t)settings.count, sizeof(Setting), by_path);
@@ -70,6 +70,14 @@ static void describe(const Setting *old, const Setting *now, Text *changes) {
         text_printf(changes, "\n  %.99s is new", now->path);
 }
 
+// Either every setting has one, or none does.
+static bool is_libm_value(const Program *program, const Setting *old) {
+    for (int i = 0; i < program->setting_count && program->settings[i].libm_value; i++)
+        if (strcmp(program->settings[i].path, old->path) == 0)
+            return strcmp(program->settings[i].libm_value, old->value) == 0;
+    return false;
+}
+
 void settings_compare(const char *stored, const Program *program, Text *changes) {
     Text old_text = {0}, now_text = {0};
     text_add(&old_text, stored);
@@ -84,7 +92,8 @@ void settings_compare(const char *stored, const Program *program, Text *changes)
         Change change = {order <= 0 ? &old.items[i++] : NULL, order >= 0 ? &now.items[j++] : NULL};
         if (order > 0 && strcmp(change.now->path, sampling_path) == 0)
             continue;
-        if (order != 0 || strcmp(change.old->value, change.now->value) != 0)
+        if (order != 0 || (strcmp(change.old->value, change.now->value) != 0 &&
+                           !is_libm_value(program, change.old)))
             *APPEND(found, count) = change;
     }
     if (count)

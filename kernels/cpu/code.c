@@ -25,17 +25,17 @@ Loop *code_loop(Code *code, const Program *program, const Stage *stage) {
     return *APPEND(code->loops, code->loop_count) = loop_new(program, stage);
 }
 
-static void emit_start(Text *source, Type precision, bool narrow) {
+static void emit_start(Text *source, const Graph *graph, Type precision, bool narrow) {
     text_printf(source, "#define REAL %s\n#define INDEX %s\n", emit_type(precision),
                 narrow ? "int32_t" : "int64_t");
-    emit_prelude(source);
+    emit_prelude(source, graph);
     text_add(source, embedded_cpu_calls_h);
     text_add(source, embedded_cpu_prelude_h);
     text_add(source, embedded_cpu_lanes_h);
 }
 
 static void emit_fixed(Library *library, Type precision, const char *template) {
-    emit_start(&library->source, precision, true);
+    emit_start(&library->source, NULL, precision, true);
     text_add(&library->source, template);
 }
 
@@ -81,8 +81,10 @@ static void emit_loops(const Code *code, Cpu *cpu, int library, Text *source) {
     if (library != LIBRARY_BULK)
         walls_emit(&cpu->walls, program, &functions);
     if (functions.length) {
-        emit_start(source, program->precision, traits_index_is_narrow(&program->grid));
+        emit_start(source, &program->graph, program->precision,
+                   traits_index_is_narrow(&program->grid));
         text_add(source, embedded_cpu_functions_h);
+        emit_elementary(source, &program->graph, program->precision, embedded_cpu_elementary_h);
         cell_emit_support(source, program, cpu->host.setup.split, &roots);
         text_append(source, functions.bytes, functions.length);
     }

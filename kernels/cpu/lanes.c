@@ -19,11 +19,10 @@ static bool fits(const Program *program, const Traits *traits, NodeId id) {
     return type == TYPE_BOOL || type == program->precision;
 }
 
-// A scalar loop calls the mathematics library as quickly, and only where a condition holds.
 static bool has_form(const Program *program, const Traits *traits, NodeId id) {
     const Node *node = &program->graph.nodes[id];
     Op op = node->op;
-    bool found = op == OP_INDEX || op == OP_LOAD || (op >= OP_CAST && op < OP_EXP);
+    bool found = op == OP_INDEX || op == OP_LOAD || op >= OP_CAST;
     bool widens = op == OP_CAST ? program->graph.nodes[node->operand[0]].type != TYPE_BOOL
                                 : op >= OP_ADD && op <= OP_MULTIPLY;
     for (int i = -1; i < MAX_OPERANDS; i++) {

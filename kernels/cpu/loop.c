@@ -82,8 +82,8 @@ static bool is_slow(Op op) {
 
 double loop_operation_cycles(const Node *node) {
     Op op = node->op;
-    if (is_slow(op))
-        return 150;
+    if (is_slow(op)) // each of its instructions waits for the last
+        return op_cost(op, node->type);
     return (op == OP_LOAD ? 0.2 : 0.4) * op_cost(op, node->type);
 }
 

@@ -233,7 +233,7 @@ static void emit_parts(const Cuda *cuda, Part *const *parts, int count, Text *so
 static void emit(Device *device, Kernel *const *kernels, int count, Text *source) {
     int part_count;
     Part **parts = list_parts(kernels, count, &part_count);
-    emit_prelude(source);
+    emit_prelude(source, &((const Cuda *)device)->workshop.gpu.setup.program->graph);
     text_add(source, "\nnamespace one_step {\n");
     emit_parts(device, parts, part_count, source);
     text_add(source, "\n}\n");
@@ -264,7 +264,7 @@ static void write_module(const Cuda *cuda, Part *const *parts, int count, PartMo
     for (int i = 0; i < count; i++)
         own->names[i] = parts[i]->name;
     own->names[count] = "copy_scalars";
-    emit_prelude(&own->module.source);
+    emit_prelude(&own->module.source, &cuda->workshop.gpu.setup.program->graph);
     emit_parts(cuda, parts, count, &own->module.source);
 }
 

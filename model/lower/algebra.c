@@ -5,7 +5,7 @@
 static NodeId constant_power(Typed *typed, Type real, NodeId base, double exponent) {
     double value = 0;
     if (typed_is_constant(typed, base, &value))
-        return typed_number(typed, pow(value, exponent));
+        return typed_number(typed, op_fold(OP_POW, value, exponent, 0));
     NodeId one = typed_number(typed, 1), result = one;
     for (int64_t rest = (int64_t)fabs(exponent); rest > 0; rest /= 2) {
         if (rest % 2)
@@ -48,38 +48,6 @@ NodeId algebra_power(Typed *typed, Type real, NodeId base, NodeId exponent) {
         return typed_binary(typed, OP_POW, real, base, exponent);
     return constant ? constant_power(typed, real, base, value)
                     : varying_power(typed, real, base, exponent);
-}
-
-NodeId algebra_hypot(Typed *typed, Type real, NodeId a, NodeId b) {
-    a = typed_unary(typed, OP_ABS, real, a);
-    b = typed_unary(typed, OP_ABS, real, b);
-    NodeId large = typed_binary(typed, OP_MAX, real, a, b);
-    NodeId small = typed_binary(typed, OP_MIN, real, a, b);
-
-    // A power of two keeps the squares in range.
-    double limit = real == TYPE_F32 ? 0x1p50 : 0x1p400, jump = real == TYPE_F32 ? 0x1p100 : 0x1p700;
-    NodeId huge = typed_binary(typed, OP_LESS, real, typed_number(typed, limit), large);
-    NodeId tiny = typed_binary(typed, OP_LESS, real, large, typed_number(typed, 1 / limit));
-    NodeId scales[2];
-    for (int undo = 0; undo < 2; undo++) {
-        NodeId up = typed_number(typed, undo ? 1 / jump : jump);
-        NodeId down = typed_number(typed, undo ? jump : 1 / jump);
-        NodeId otherwise = typed_apply(typed, OP_SELECT, real, tiny, up, typed_number(typed, 1));
-        scales[undo] = typed_apply(typed, OP_SELECT, real, huge, down, otherwise);
-    }
-    large = typed_binary(typed, OP_MULTIPLY, real, large, scales[0]);
-    small = typed_binary(typed, OP_MULTIPLY, real, small, scales[0]);
-    NodeId squares = typed_apply(typed, OP_FMA, real, large, large,
-                                 typed_binary(typed, OP_MULTIPLY, real, small, small));
-    NodeId length = typed_binary(typed, OP_MULTIPLY, real,
-                                 typed_unary(typed, OP_SQRT, real, squares), scales[1]);
-
-    // Infinity wins even over NaN.
-    NodeId infinity = typed_number(typed, INFINITY);
-    NodeId a_infinite = typed_binary(typed, OP_EQUAL, real, a, infinity);
-    NodeId b_infinite = typed_binary(typed, OP_EQUAL, real, b, infinity);
-    return typed_apply(typed, OP_SELECT, real,
-                       typed_binary(typed, OP_OR, real, a_infinite, b_infinite), infinity, length);
 }
 
 bool algebra_is_product(const Typed *typed, Type real, NodeId id) {

@@ -1,5 +1,4 @@
-// Algebraic functions, built from operations that give the same bits on every back end. Each back
-// end's own pow and hypot differ in the last place.
+// Powers and sums, in fewer or cheaper operations than they are written with.
 #ifndef CUSIM_MODEL_LOWER_ALGEBRA_H
 #define CUSIM_MODEL_LOWER_ALGEBRA_H
 
@@ -7,7 +6,6 @@
 
 // Leaves an OP_POW only where the exponent is neither 1/2 nor known to be whole.
 NodeId algebra_power(Typed *typed, Type real, NodeId base, NodeId exponent);
-NodeId algebra_hypot(Typed *typed, Type real, NodeId a, NodeId b);
 
 // a + b or a - b, as one fma if exactly one of them is a product.
 NodeId algebra_fused_sum(Typed *typed, Op op, Type real, NodeId a, NodeId b);

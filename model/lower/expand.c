@@ -178,8 +178,6 @@ static NodeId attempt_arithmetic(Expansion *expansion, Demand demand, const Node
     check_factors(expansion, demand, node);
     if (node->op == OP_POW && !(demand.mode & MODE_HOST))
         return algebra_power(typed, real, operands[0], operands[1]);
-    if (node->op == OP_HYPOT && !(demand.mode & MODE_HOST))
-        return algebra_hypot(typed, real, operands[0], operands[1]);
     return typed_apply(typed, node->op, real, operands[0], operands[1], operands[2]);
 }
 

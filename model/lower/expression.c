@@ -84,6 +84,11 @@ static ExprId regroup_masked(Expressions *expressions, Op op, ExprId a, ExprId b
     return expression_add(expressions, (Node){.op = OP_MULTIPLY, .operand = {mask, amplitude}});
 }
 
+static ExprId fold(Expressions *expressions, Op op, double a, double b) {
+    double own = op_fold(op, a, b, 0);
+    return expression_number(expressions, libm_constants_fold(&expressions->libm, op, a, b, own));
+}
+
 ExprId expression_apply(Expressions *expressions, Op op, ExprId a, ExprId b, ExprId c) {
     if (op == OP_SELECT || op == OP_NOT || op == OP_AND || op == OP_OR)
         a = expression_truth(expressions, a);
@@ -98,8 +103,8 @@ ExprId expression_apply(Expressions *expressions, Op op, ExprId a, ExprId b, Exp
     if (op == OP_MULTIPLY && (equals(expressions, a, 1) || equals(expressions, b, 1)))
         return equals(expressions, a, 1) ? b : a;
     if (expression_is_constant(expressions, a) && (!b || expression_is_constant(expressions, b)))
-        return expression_number(expressions, op_fold(op, expression_node(expressions, a).real,
-                                                      expression_node(expressions, b).real, 0));
+        return fold(expressions, op, expression_node(expressions, a).real,
+                    expression_node(expressions, b).real);
     ExprId masked = regroup_masked(expressions, op, a, b);
     return masked ? masked : expression_add(expressions, (Node){.op = op, .operand = {a, b, c}});
 }

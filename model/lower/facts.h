@@ -2,6 +2,7 @@
 #ifndef CUSIM_MODEL_LOWER_FACTS_H
 #define CUSIM_MODEL_LOWER_FACTS_H
 
+#include "model/lower/libm_constants.h"
 #include "model/program.h"
 
 // An expression is a Node of a graph of its own. Arithmetic, OP_CONSTANT (`real`), OP_STEP,
@@ -82,6 +83,7 @@ typedef struct {
     Stencil *stencils;
     int stencil_count;
     const Grid *grid;
+    LibmConstants libm;
 } Expressions;
 
 // Fills in the facts of a new expression, from those of its operands.

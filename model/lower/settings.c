@@ -22,7 +22,7 @@ void settings_add(Lowering *lowering, const char *path, const char *value) {
         value = lowering_string(lowering, "%.40s... with checksum %016" PRIx64, value,
                                 (uint64_t)XXH64(value, length, 0));
     *APPEND(lowering->settings, lowering->program->setting_count) =
-        (Setting){lowering_keep(lowering, path), lowering_keep(lowering, value)};
+        (Setting){.path = lowering_keep(lowering, path), .value = lowering_keep(lowering, value)};
 }
 
 void settings_add_source(Lowering *lowering, const Source *source) {

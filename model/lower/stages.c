@@ -50,29 +50,3 @@ Routine stages_finish(Lowering *lowering, Stages *stages) {
     *stages = (Stages){0};
     return routine;
 }
-
-bool stages_nodes_are_exact(const Graph *graph, const NodeId *roots, int count) {
-    bool exact = true;
-    NodeId *needed = graph_needed(graph, roots, count, true, &count);
-    for (int i = 0; i < count; i++)
-        exact &= graph->nodes[needed[i]].op < OP_EXP && graph->nodes[needed[i]].op != OP_NORMAL;
-    free(needed);
-    return exact;
-}
-
-bool stages_are_exact(const Graph *graph, Routine routine) {
-    NodeId *roots = NULL;
-    int count = 0;
-    bool exact = true;
-    for (const Stage *stage = routine.stages; stage < routine.stages + routine.count; stage++) {
-        for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++)
-            *APPEND(roots, count) = stage->map.stores[i].value;
-        for (int i = 0; stage->kind == STAGE_REDUCE && i < stage->reduce.count; i++)
-            *APPEND(roots, count) = stage->reduce.reductions[i].value;
-        if (stage->kind == STAGE_REPEAT)
-            exact &= stages_are_exact(graph, stage->repeat.body);
-    }
-    exact &= stages_nodes_are_exact(graph, roots, count);
-    free(roots);
-    return exact;
-}

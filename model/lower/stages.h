@@ -28,8 +28,4 @@ void stages_add_reductions(Lowering *lowering, Stages *stages, Pending *pending,
 // Moves the stages into the program's arena, leaving `stages` empty.
 Routine stages_finish(Lowering *lowering, Stages *stages);
 
-// Whether every back end gives a routine the same bits.
-bool stages_are_exact(const Graph *graph, Routine routine);
-bool stages_nodes_are_exact(const Graph *graph, const NodeId *roots, int count);
-
 #endif

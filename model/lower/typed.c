@@ -15,6 +15,9 @@ double op_fold(Op op, double a, double b, double c) {
         Value truths[MAX_OPERANDS] = {{.integer = a != 0}, {.integer = b != 0}};
         return (double)node_apply(&(Node){.op = op, .type = TYPE_BOOL}, TYPE_BOOL, truths).integer;
     }
+    // These two are then correctly rounded, as they are in a kernel.
+    if (op == OP_POW && (b == 2 || (b == 0.5 && a > 0)))
+        return b == 2 ? a * a : sqrt(a);
     Node node = {.op = op, .type = op_gives_truth(op) ? TYPE_BOOL : TYPE_F64};
     Value value = node_apply(&node, TYPE_F64, (Value[]){{.real = a}, {.real = b}, {.real = c}});
     return op_gives_truth(op) ? (double)value.integer : value.real;

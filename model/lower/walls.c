@@ -169,7 +169,6 @@ static Status lower_side(Lowering *lowering, const Context *context, int owner, 
     TRY(expand_roots(lowering, context, (Root[]){{terms[0], source}, {terms[1], source}}, 2,
                      context->type, nodes, NULL));
     *side = (Side){map, map == MAP_NONE ? NO_NODE : nodes[0], nodes[1]};
-    lowering->program->exact &= stages_nodes_are_exact(&lowering->program->graph, nodes, 2);
     return STATUS_OK;
 }
 

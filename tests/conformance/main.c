@@ -42,8 +42,7 @@ typedef struct {
 typedef struct {
     char name[256];
     Text config;
-    int number;  // varies the options
-    bool smooth; // a rounding error stays small
+    int number; // varies the options
     Program program;
     Record expected;
     Status status;
@@ -110,7 +109,7 @@ static Trial *list_trials(const Settings *settings, char **paths, int *count) {
         if (covered == 0)
             break;
         Trial *trial = APPEND(trials, *count);
-        *trial = (Trial){.config = config, .number = n, .smooth = true};
+        *trial = (Trial){.config = config, .number = n};
         (void)snprintf(trial->name, sizeof trial->name, covered > 1 ? "cases %d-%d" : "case %d", n,
                        n + covered - 1);
     }
@@ -138,25 +137,11 @@ static Status lower_trial(Trial *trial) {
     return status;
 }
 
-// Where back ends may differ in the last place, a back end must still agree with itself.
-static Status find_expected(const Settings *settings, Trial *trial) {
+static Status find_expected(Trial *trial) {
     TRY(trial->status);
     TRY(lower_trial(trial));
-    const Program *program = &trial->program;
     EngineOptions options = {.backend = "reference", .device = -1, .fuse = 1};
-    if (program->exact)
-        return record_run(program, &options, &trial->expected, &trial->error);
-    Record reference = {0};
-    Status status = STATUS_OK;
-    if (trial->smooth)
-        TRY_OR_CLEAN(record_run(program, &options, &reference, &trial->error));
-    options.backend = settings->backend;
-    TRY_OR_CLEAN(record_run(program, &options, &trial->expected, &trial->error));
-    status = record_compare(program, &reference, &trial->expected,
-                            program->precision == TYPE_F32 ? 1e-4 : 1e-10, &trial->error);
-done:
-    record_free(&reference);
-    return status;
+    return record_run(&trial->program, &options, &trial->expected, &trial->error);
 }
 
 // Returns how many candidates there are, if one is asked for.
@@ -176,7 +161,7 @@ static int try_options(const Settings *settings, Trial *trial, int fuse, int can
     if (status == STATUS_OK)
         status = record_run(&trial->program, &options, &got, &error);
     if (status == STATUS_OK)
-        status = record_compare(&trial->program, &trial->expected, &got, 0, &error);
+        status = record_compare(&trial->program, &trial->expected, &got, &error);
     if (status == STATUS_OK && settings->must_fuse && !candidate && got.depth <= 1)
         status = error_set(&error, STATUS_NUMBERS, "the steps were not fused");
     status = ranks_agree(status, &error);
@@ -234,7 +219,7 @@ static int run_trials(const Settings *settings, Trial *trials, int count) {
         return EXIT_SKIPPED;
     // Until MPI starts, each process is a single rank.
     for (int i = 0; settings->ranks && i < count; i++)
-        trials[i].status = find_expected(settings, &trials[i]);
+        trials[i].status = find_expected(&trials[i]);
     Error error;
     if (settings->ranks && ranks_start(&error) != STATUS_OK) {
         printf("%s\n", error.message);
@@ -243,7 +228,7 @@ static int run_trials(const Settings *settings, Trial *trials, int count) {
     Tally tally = {0};
     for (int i = 0; i < count; i++) {
         if (!settings->ranks)
-            trials[i].status = find_expected(settings, &trials[i]);
+            trials[i].status = find_expected(&trials[i]);
         try_trial(settings, &trials[i], &tally);
     }
     if (ranks_self() == 0)

@@ -13,7 +13,7 @@ typedef struct {
     int layer_count; // fields that live in a box: g0 and on
     int definition_count, definition_reach[MOST_DEFINITIONS]; // q0 and on, as written so far
     bool periodic[3], node_centred, roomy;                    // roomy: no read passes the far side
-    bool inexact;
+    bool transcendental;
 } Draw;
 
 static int below(Draw *draw, int bound) {
@@ -93,14 +93,31 @@ static void add_expression(Draw *draw, int reach, int depth) {
     };
     static const char *const far[] = {
         [2] = "0.1*laplacian($0, 4)", "0.5*dd$a($0, 6)", "0.05*laplacian($0, 8)"};
-    static const char *const inexact[] = {"sin($e)", "tanh($e)", "exp(-abs($e))", "atan2($e, 1)"};
+    static const char *const functions[] = {
+        "sin($e)",
+        "cos(1e9 * $e)",
+        "0.1*tan(min(abs($e), 1))",
+        "tanh($e)",
+        "exp(-abs($e))",
+        "log(1 + abs($e))",
+        "log10(0.1 + abs($e))",
+        "0.3*atan2($e, $e)",
+        "0.6*atan($e)",
+        "erf($e)",
+        "abs($e)^$c",
+        "0.5*hypot($e, $e)",
+        "0.6*asin(clamp($e, -1, 1))",
+        "0.3*acos(clamp($e, -1, 1))",
+        "sinh($e) / cosh(2*$f)",
+        "$f * sin($a - t)",
+    };
     if (draw->definition_count > 0 && one_in(draw, 2) && add_definition_use(draw, reach))
         return;
     const char *form;
     if (depth == 0 || one_in(draw, 4))
         form = PICK(draw, leaves);
-    else if (draw->inexact && one_in(draw, 4))
-        form = PICK(draw, inexact);
+    else if (draw->transcendental && one_in(draw, 4))
+        form = PICK(draw, functions);
     else if (reach >= WIDE_REACH && one_in(draw, 2))
         form = "convolve($0, wide)";
     else if (reach >= 2 && reach <= 4 && one_in(draw, 3))
@@ -134,7 +151,7 @@ static void add_profile(Draw *draw) {
         "1 / (1 + $c * i$a)",
         "sqrt(abs($a) / n$A)",
     };
-    add_form(draw, draw->inexact ? "exp(-$c * abs($w - i$a))" : PICK(draw, forms), 0, 0);
+    add_form(draw, draw->transcendental ? "exp(-$c * abs($w - i$a))" : PICK(draw, forms), 0, 0);
 }
 
 static void add_form(Draw *draw, const char *form, int reach, int depth) {
@@ -266,7 +283,7 @@ static void add_value(Draw *draw, int field) {
     text_printf(draw->out, "0.6*f%d + ", field);
     add_form(draw, PICK(draw, forms), draw->reach, below(draw, 3));
     if (one_in(draw, 6))
-        text_add(draw->out, draw->inexact ? " + 0.01*normal()" : " + 0.1*uniform()");
+        text_add(draw->out, draw->transcendental ? " + 0.01*normal()" : " + 0.1*uniform()");
 }
 
 static void add_where(Draw *draw) {
@@ -385,7 +402,7 @@ void random_model_write(int seed, int scale, Text *config) {
     draw->dimensions = PICK(draw, dimensions);
     draw->field_count = PICK(draw, field_counts);
     draw->reach = PICK(draw, reaches);
-    draw->inexact = one_in(draw, 10);
+    draw->transcendental = one_in(draw, 3);
     draw->layer_count = one_in(draw, 4) ? 1 + below(draw, 4) : 0;
     int definition_count = one_in(draw, 3) ? 1 + below(draw, MOST_DEFINITIONS) : 0;
     if (definition_count > 0 && draw->reach < 2)

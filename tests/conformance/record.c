@@ -83,23 +83,18 @@ static double value_at(const Program *program, const char *cells, int64_t index)
                                           : ((const double *)cells)[index];
 }
 
-static bool agrees(double expected, double got, double slack) {
-    return partial_bits(expected) == partial_bits(got) ||
-           (slack > 0 && fabs(expected - got) <= slack);
+static bool agrees(double expected, double got) {
+    return partial_bits(expected) == partial_bits(got);
 }
 
 static Status compare_field(const Program *program, const char *expected, const char *got,
-                            const Box *box, double tolerance, Error *error) {
+                            const Box *box, Error *error) {
     const int64_t *size = program->grid.size;
     // A slab is one stretch of the whole grid.
     int64_t first = (box->begin[2] * size[1] + box->begin[1]) * size[0] + box->begin[0];
-    double largest = 0;
-    for (int64_t i = 0; tolerance > 0 && i < size[0] * size[1] * size[2]; i++)
-        largest = fmax(largest, fabs(value_at(program, expected, i)));
     int64_t wrong = 0, example = 0, low[AXES] = {0}, high[AXES] = {0};
     for (int64_t i = first; i < first + box_cells(box); i++) {
-        if (agrees(value_at(program, expected, i), value_at(program, got, i - first),
-                   tolerance * largest))
+        if (agrees(value_at(program, expected, i), value_at(program, got, i - first)))
             continue;
         const int64_t cell[AXES] = {i % size[0], i / size[0] % size[1], i / size[0] / size[1]};
         for (int axis = 0; axis < AXES; axis++) {
@@ -119,19 +114,18 @@ static Status compare_field(const Program *program, const char *expected, const 
 }
 
 Status record_compare(const Program *program, const Record *expected, const Record *got,
-                      double tolerance, Error *error) {
+                      Error *error) {
     for (int n = 0; n < expected->count; n++) {
         const Entry *wanted = &expected->entries[n], *entry = &got->entries[n];
         for (int i = 0; i < program->output_count; i++)
             if (compare_field(program, wanted->cells + i * field_bytes(program, expected),
-                              entry->cells + i * field_bytes(program, got), &got->box, tolerance,
+                              entry->cells + i * field_bytes(program, got), &got->box,
                               error) != STATUS_OK)
                 return error_set(error, STATUS_NUMBERS, "%s at step %" PRId64 ": %s",
                                  program->fields[program->outputs[i]].name, entry->step,
                                  error->message);
         for (int i = 0; i < program->series_count; i++)
-            if (!agrees(wanted->series[i], entry->series[i],
-                        tolerance * fmax(1, fabs(wanted->series[i]))))
+            if (!agrees(wanted->series[i], entry->series[i]))
                 return error_set(error, STATUS_NUMBERS,
                                  "series %s at step %" PRId64 " is %.17g and should be %.17g",
                                  program->series[i].name, entry->step, entry->series[i],

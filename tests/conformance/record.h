@@ -22,10 +22,9 @@ typedef struct {
 MUST_CHECK Status record_run(const Program *program, const EngineOptions *options, Record *record,
                              Error *error);
 
-// Compares with a record of the whole grid. A tolerance is relative to the largest value; with 0,
-// the bits must be equal.
+// Compares with a record of the whole grid, bit for bit.
 MUST_CHECK Status record_compare(const Program *program, const Record *expected, const Record *got,
-                                 double tolerance, Error *error);
+                                 Error *error);
 
 void record_free(Record *record);
 

@@ -32,9 +32,6 @@ thread_local __align__(16) char shared[MOST_SHARED_BYTES + SHARED_GUARD_BYTES];
 // clang-format off
 extern "C" {
 SHIM_UNARY(fabs) SHIM_UNARY(sqrt) SHIM_UNARY(floor) SHIM_UNARY(ceil) SHIM_UNARY(rint)
-SHIM_UNARY(exp) SHIM_UNARY(log) SHIM_UNARY(log10) SHIM_UNARY(sin) SHIM_UNARY(cos) SHIM_UNARY(tan)
-SHIM_UNARY(asin) SHIM_UNARY(acos) SHIM_UNARY(atan) SHIM_UNARY(sinh) SHIM_UNARY(cosh)
-SHIM_UNARY(tanh) SHIM_UNARY(erf) SHIM_BINARY(atan2) SHIM_BINARY(pow) SHIM_BINARY(hypot)
 SHIM_BINARY(fmod) SHIM_BINARY(copysign) SHIM_BINARY(fmin) SHIM_BINARY(fmax)
 double fma(double, double, double) noexcept;
 float fmaf(float, float, float) noexcept;

@@ -27,18 +27,11 @@ static void verdicts(void **state) {
     (void)state;
     struct {
         double value, reference;
-        bool exact, close64, close32;
+        bool equal;
     } cases[] = {
-        {1, 1, true, true, true},
-        {NAN, NAN, true, true, true},
-        {INFINITY, INFINITY, true, true, true},
-        {-0.0, 0.0, false, true, true},
-        {1 + 9e-9, 1, false, true, true},
-        {1 + 2e-8, 1, false, false, true},
-        {1.02, 1, false, false, false},
-        {NAN, 1, false, false, false},
-        {1, NAN, false, false, false},
-        {1, INFINITY, false, false, false},
+        {1, 1, true},       {NAN, NAN, true},        {INFINITY, INFINITY, true},
+        {-0.0, 0.0, false}, {1 + 0x1p-52, 1, false}, {NAN, 1, false},
+        {1, NAN, false},    {1, INFINITY, false},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         CellSource values = {read_cells, &cases[i].value, whole};
@@ -46,10 +39,8 @@ static void verdicts(void **state) {
         Difference found;
         Error error;
         assert_int_equal(difference_find(TYPE_F64, 0, &values, &reference, &found, &error), 0);
-        assert_int_equal(difference_allowed(&found, TYPE_F64, true), cases[i].exact);
-        assert_int_equal(difference_allowed(&found, TYPE_F64, false), cases[i].close64);
-        assert_int_equal(difference_allowed(&found, TYPE_F32, false), cases[i].close32);
-        if (!cases[i].exact)
+        assert_int_equal(found.found, !cases[i].equal);
+        if (found.found)
             assert_memory_equal(found.cell, odd_cell, sizeof odd_cell);
     }
 }

@@ -82,7 +82,6 @@ static void stencils_take_one_operation_a_term(void **state) {
         lower(cases[i].config);
         assert_int_equal(program.step.count, 1);
         assert_int_equal(count_ops(OP_FILTER, OP_COUNT), cases[i].operations);
-        assert_true(program.exact);
     }
 }
 
@@ -137,11 +136,8 @@ static void functions_of_time_are_clock_columns(void **state) {
     (void)state;
     lower(PLANE STEPS "update = \"u = u * exp(-t^2) + v * exp(-t^2)\";");
     assert_int_equal(program.clock_count, 1);
-    assert_true(program.exact);
-    lower(PLANE STEPS "update = \"u = exp(-u)\";");
-    assert_false(program.exact);
-    lower(PLANE STEPS "update = \"u = hypot(u, v)^0.5 * (-1)^(ix + iy) / u^11\";");
-    assert_true(program.exact);
+    lower(PLANE STEPS "update = \"u = u^0.5 * (-1)^(ix + iy) / u^11\";");
+    assert_int_equal(count_ops(OP_POW, OP_POW), 0);
 }
 
 static int count_wide_operations(void) {

@@ -100,6 +100,21 @@ PORTABLE bool lanes_all(Ints truths) {
     return all == UINT64_MAX;
 }
 
+// Compilers test a vector a word at a time, which takes longer than a sine.
+PORTABLE bool lanes_any(Ints truths) {
+#if defined(__AVX512F__)
+    uint16_t mask;
+    __asm__("vptestmd %1, %1, %0" : "=k"(mask) : "v"(truths));
+    return mask;
+#elif defined(__AVX__)
+    int mask;
+    __asm__("vmovmskps %1, %0" : "=r"(mask) : "x"(truths));
+    return mask;
+#else
+    return !lanes_all(~truths);
+#endif
+}
+
 static APART __attribute__((cold, unused)) Reals mod_each_lane(Reals a, Reals b) {
     return EACH_LANE(a, b, OF_REALS(cusim_mod)(first[lane], second[lane]));
 }

@@ -129,7 +129,7 @@ int stream_emit(Text *out, const StreamJob *job, const StreamShape *shape,
     Text rules = {0};
     int serving[RULE_COUNT];
     int seam_count = emit_rules(&rules, job, shape, results, serving);
-    emit_prelude(out);
+    emit_prelude(out, &job->program->graph);
     emit_constants(out, job, shape, results->count, seam_count);
     text_add(out, embedded_stream_launch_h);
     text_add(out, embedded_guess_cuh);

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "kernels/emit.h"
+#include "plan/guards.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -75,7 +76,7 @@ static void emit_filter(const Writer *writer, NodeId id, const char *const cell[
         (void)snprintf(names[axis], NAME_BYTES, "%s%d", axis_names[axis], id);
 
     Text *out = writer->out;
-    text_printf(out, "%*s%s v%d = -0.0F;\n", indent, "", type, id);
+    text_printf(out, "%*sv%d = -0.0F;\n", indent, "", id);
     text_printf(out, "%*sfor (int run = 0; run < %d; run++) {\n", indent, "", runs);
     text_printf(out, "%*s    const TapRun taps = runs_%d[run];\n", indent, "", node->slot);
     text_printf(out, "%*s    for (int tap = 0; tap < taps.count; tap++) {\n", indent, "");
@@ -107,23 +108,69 @@ static void emit_expression(const Writer *writer, const Node *node, const char *
     }
 }
 
+// Gives a node its value. If `declares`, it is a new variable.
+static void emit_node(const Writer *writer, NodeId id, bool declares, const char *const cell[AXES],
+                      int depth) {
+    const Node *node = &writer->program->graph.nodes[id];
+    if (node->op == OP_FILTER) {
+        if (declares)
+            text_printf(writer->out, "%*s%s v%d;\n", 4 * depth, "", emit_type(node->type), id);
+        emit_filter(writer, id, cell, depth);
+        return;
+    }
+    text_printf(writer->out, "%*s", 4 * depth, "");
+    if (declares)
+        text_printf(writer->out, "const %s ", emit_type(node->type));
+    text_printf(writer->out, "v%d = ", id);
+    emit_expression(writer, node, cell);
+    text_add(writer->out, ";\n");
+}
+
+// Writes the waiting nodes that are under one guard, and returns how many others still wait.
+static int emit_branch(const Writer *writer, NodeId guard, const NodeId *guards, NodeId *waiting,
+                       int count, const char *const cell[AXES], int depth) {
+    Text *out = writer->out;
+    int left = 0;
+    for (const NodeId *id = waiting; id < waiting + count; id++)
+        if (guards[*id] == guard)
+            text_printf(out, "%*s%s v%d = 0;\n", 4 * depth, "",
+                        emit_type(writer->program->graph.nodes[*id].type), *id);
+        else
+            left++;
+    if (left == count)
+        return count;
+    text_printf(out, "%*sif (v%d) {\n", 4 * depth, "", guard);
+    left = 0;
+    for (int i = 0; i < count; i++)
+        if (guards[waiting[i]] == guard)
+            emit_node(writer, waiting[i], false, cell, depth + 1);
+        else
+            waiting[left++] = waiting[i];
+    text_printf(out, "%*s}\n", 4 * depth, "");
+    return left;
+}
+
+// Guarded nodes wait until a select needs one of them, so that they share a branch.
 static void emit_nodes(const Writer *writer, const Roots *roots, const char *const cell[AXES],
                        int depth) {
     const Graph *graph = &writer->program->graph;
-    int count;
+    int count, waiting = 0; // those that wait move to the front of `needed`
     NodeId *needed = graph_needed(graph, roots->nodes, roots->count, false, &count);
+    NodeId *guards = guards_find(writer->program, roots->nodes, roots->count);
     for (int i = 0; i < count; i++) {
-        const Node *node = &graph->nodes[needed[i]];
-        if (node->op == OP_FILTER) {
-            if (!writer->has_filters)
-                emit_filter(writer, needed[i], cell, depth);
+        NodeId id = needed[i];
+        const Node *node = &graph->nodes[id];
+        if (node->op == OP_FILTER && writer->has_filters)
+            continue;
+        if (guards[id]) {
+            needed[waiting++] = id;
             continue;
         }
-        text_printf(writer->out, "%*sconst %s v%d = ", 4 * depth, "", emit_type(node->type),
-                    needed[i]);
-        emit_expression(writer, node, cell);
-        text_add(writer->out, ";\n");
+        if (node->op == OP_SELECT && guards[node->operand[1]])
+            waiting = emit_branch(writer, node->operand[0], guards, needed, waiting, cell, depth);
+        emit_node(writer, id, true, cell, depth);
     }
+    free(guards);
     free(needed);
 }
 

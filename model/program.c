@@ -1,6 +1,7 @@
 #include "model/program.h"
 
 #include "model/arithmetic.h"
+#include "model/spans.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -18,6 +19,21 @@ int64_t index_map_apply(IndexMap map, int64_t index, int64_t size) {
     case MAP_REFLECT: return cusim_reflect(index, size);
     default: return cusim_mirror(index, size);
     }
+}
+
+bool field_skips(const Program *program, int field, int axis) {
+    return field_is_packed(program, field) &&
+           spans_length(program->fields[field].stored[axis]) < program->grid.size[axis];
+}
+
+Box field_stored_box(const Program *program, int field, const Box *box) {
+    Box stored = *box;
+    for (int axis = 0; axis < AXES; axis++)
+        if (field_skips(program, field, axis)) {
+            stored.begin[axis] = spans_place(program->fields[field].stored[axis], box->begin[axis]);
+            stored.end[axis] = spans_place(program->fields[field].stored[axis], box->end[axis]);
+        }
+    return stored;
 }
 
 double program_time(const Program *program, int64_t step) {

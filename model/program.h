@@ -219,6 +219,19 @@ typedef struct {
 
 void program_free(Program *program);
 
+// Stands for any field that is not packed, where only the shape of a buffer matters.
+enum { PLAIN_FIELD = -1 };
+
+static inline bool field_is_packed(const Program *program, int field) {
+    return field != PLAIN_FIELD && program->fields[field].is_packed;
+}
+
+// Whether a field's buffers leave out some indices of an axis.
+bool field_skips(const Program *program, int field, int axis);
+
+// Where the stored cells of a box lie once the gaps are closed. It may be empty.
+Box field_stored_box(const Program *program, int field, const Box *box);
+
 double program_time(const Program *program, int64_t step);
 
 // Evaluates nodes that do not depend on the cell, such as the clock, series and conditions.

@@ -1,5 +1,7 @@
 #include "plan/dependence.h"
 
+#include "base/memory.h"
+
 Dependence dependence_of(const Node *node, const Dependence *known) {
     if (!node->operand[0] || node->op == OP_FILTER)
         return (Dependence){.changes = node->op != OP_CONSTANT && node->op != OP_INDEX,
@@ -12,4 +14,11 @@ Dependence dependence_of(const Node *node, const Dependence *known) {
         own.cost += i && node->operand[i] == node->operand[i - 1] ? 0 : operand->cost;
     }
     return own;
+}
+
+Dependence *dependences_find(const Graph *graph, const NodeId *needed, int count) {
+    Dependence *known = memory_new((size_t)graph->count + 1, sizeof *known);
+    for (const NodeId *id = needed; id < needed + count; id++)
+        known[*id] = dependence_of(&graph->nodes[*id], known);
+    return known;
 }

@@ -13,4 +13,7 @@ typedef struct {
 // `known` is by node, and holds the operands'.
 Dependence dependence_of(const Node *node, const Dependence *known);
 
+// A malloc'd array by node, which holds those of `needed`, from graph_needed, with costs of 0.
+Dependence *dependences_find(const Graph *graph, const NodeId *needed, int count);
+
 #endif

@@ -1,90 +1,45 @@
-"""The problems: each config here once more for the peers, and the sizes at which they run."""
+"""The textbook problems, their variations, and the list of all cases."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, Callable
 
+import applications
 import numpy as np
+from problem import TURN, Case, Model, Offset, Read, in_group, vary
 
-ROUGH = 65521
-TURN = 12  # steps in which a ring of two or three buffers comes full circle
+# A card's clock drops within a second of full load, so a timed run must be longer than that.
+GPU_SECONDS = 1.25
 
-# Shapes and offsets are in NumPy's order, with x last.
-Offset = tuple[int, ...]
-
-# Gives a field moved by an offset, as an array or a symbol of some peer.
-Read = Callable[[str, Offset], Any]
-
-
-@dataclass(frozen=True)
-class Model:
-    """What one step of a config does."""
-
-    config: str
-    initial: dict[str, tuple[float, float]]  # a + b * rough
-    step: Callable[[Read], dict[str, Any]] | None  # the new values; None for a matrix product
-    result: str = "u"  # the field that is compared
-    reach: int = 1
-    periodic: bool = False  # or else zero outside
-    renames: dict[str, str] = field(default_factory=dict)  # takes the value that another had
-    weights: Any = None  # if the step is one filter
-
-    def advance(self, state: dict[str, Any], made: dict[str, Any]) -> dict[str, Any]:
-        return {**state, **{name: state[source] for name, source in self.renames.items()}, **made}
-
-    def rotate(
-        self, state: dict[str, Any], made: dict[str, Any]
-    ) -> tuple[dict[str, Any], list[Any]]:
-        """As advance, and also gives the buffers that fall free."""
-        after = self.advance(state, made)
-        return after, [a for a in state.values() if all(a is not b for b in after.values())]
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    model: Model
-    shape: tuple[int, ...]
-    precision: str
-    steps: int  # in cusim's timed run
-    settings: tuple[str, ...] = ()
-    like: str | None = None  # a variation runs no peers, and is compared with this, or "copy"
-    options: tuple[str, ...] = ()
-
-    @property
-    def cells(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def small(self) -> bool:
-        """Whether launches cost as much as cells."""
-        return self.cells <= 1 << 20
-
-    @property
-    def chunk(self) -> int:
-        """The steps that a peer makes at once."""
-        return 1 if self.model.step is None else 8 * TURN if self.small else TURN
-
-    @property
-    def stride(self) -> int:
-        """Between the cells that are compared. If it can, it meets both walls."""
-        last = self.shape[-1] - 1
-        return next((n for n in range(max(2, last // 160), last // 8) if last % n == 0), 61)
-
-
-def rough_terms(case: Case) -> list[Any]:
-    """One small array an axis; `rough` in the configs is their sum, mod ROUGH, over ROUGH."""
-    indices = np.indices(case.shape, dtype=np.int64, sparse=True)[::-1]
-    factors = zip(indices, (9973, 7919, 6007), (31, 0, 0))
-    return [((a * i * i + b * i) % ROUGH).astype(case.precision) for i, a, b in factors]
-
-
-def initial_state(model: Model, terms: list[Any]) -> dict[str, Any]:
-    """From rough_terms, as arrays of any framework."""
-    rough = sum(terms) % ROUGH / ROUGH
-    return {name: a + b * rough for name, (a, b) in model.initial.items()}
+# The Gcell/s from which a case on a GPU gets its steps. A variation that is missing takes its plain
+# case's. Raise one when the report says that a run took under a second.
+GPU_RATES = {
+    "conv3": 2700,
+    "conv3_f64": 1300,
+    "heat2d": 2000,
+    "conv5": 500,
+    "heat3d": 1400,
+    "heat3d_f64": 550,
+    "gray_scott": 1500,
+    "wave3d": 170,
+    "conv3_1024": 1200,
+    "conv3_256": 260,
+    "matmul": 5.2,
+    "conv3_wave": 3000,
+    "conv3_noise": 300,
+    "conv3_15x15": 77,
+    "gray_scott_quotient": 740,
+    "gray_scott_rk4": 270,
+    "heat3d_mean": 1050,
+    "heat3d_3x3x3": 580,
+    "conv3_fuse1": 376,
+    "conv5_fuse1": 190,
+    "heat3d_fuse1": 340,
+    "heat3d_3x3x3_fuse1": 340,
+    **applications.GPU_RATES,
+}
 
 
 def star(centre: float, arms: list[float], dimensions: int) -> Any:
@@ -147,25 +102,20 @@ GRAY_SCOTT = Model("gray_scott", {"u": (0.5, 0.1), "v": (0.35, -0.1)}, gray_scot
 WAVE3D = Model(
     "wave3d", {"u": (0, 1), "old": (0, 1), "c2": (0.1, -0.05)}, wave, reach=4, renames={"old": "u"}
 )
-MATMUL = Model("matmul", {"a": (0, 1), "b": (1, -1), "c": (0, 0)}, None, result="c")
+MATMUL = Model("matmul", {"a": (0, 1), "b": (1, -1), "c": (0, 0)}, result="c", product=True)
 
-START_UP = Case("start_up", HEAT2D, (64, 64), "float64", 10)
-
-
-def vary(case: Case, name: str, *settings: str, **changes: Any) -> Case:
-    changes = {"like": case.name, **changes}
-    return replace(case, name=f"{case.name}_{name}", settings=settings, **changes)
+START_UP = Case("start_up", "Start to exit", HEAT2D, (64, 64), "float64", 10)
 
 
 def other_walls(flat: Case, solid: Case, odd: tuple[int, int]) -> list[Case]:
     return [
-        vary(flat, "periodic", "boundary=periodic"),
-        vary(flat, "reflect", "boundary=reflect"),
-        vary(flat, "value", "boundary={ value = 1; }"),
-        vary(flat, "interior", 'update="u = correlate(u, w) where interior"'),
-        vary(flat, "odd", shape=odd),
-        vary(solid, "periodic", "boundary=periodic"),
-        vary(solid, "no_flux", "boundary=no_flux"),
+        vary(flat, "periodic", "Periodic walls", "boundary=periodic"),
+        vary(flat, "reflect", "Reflecting walls", "boundary=reflect"),
+        vary(flat, "value", "Valued walls", "boundary={ value = 1; }"),
+        vary(flat, "interior", "`where interior`", 'update="u = correlate(u, w) where interior"'),
+        vary(flat, "odd", "An odd size", shape=odd),
+        vary(solid, "periodic", "Periodic walls", "boundary=periodic"),
+        vary(solid, "no_flux", "No-flux walls", "boundary=no_flux"),
     ]
 
 
@@ -177,61 +127,77 @@ def filter_settings(*size: int) -> tuple[str, ...]:
 def other_equations(flat: Case, pair: Case, solid: Case) -> list[Case]:
     """Each is near one of a filter, a pair of reacting fields, and heat in 3D."""
     heat, plus = "u + 0.2*laplacian(u)", "u[1] + u[-1] + u[0, 1] + u[0, -1]"
-    bump = "exp(-((x - 999)^2 + (y - 999)^2) / 5e6)"
+    five = f'update="u = (u + {plus}) / 5"'
+    six = f'update="u = ({plus} + u[0, 0, 1] + u[0, 0, -1]) / 6"'
     blob = 'fields.u.initial="exp(-((x - nx/2)^2 + (y - ny/2)^2) / 100^2)"'
-    inhibited = (
-        '"du/dt = 0.02*laplacian(u) + (u^2/v - u) / 8", "dv/dt = 0.2*(laplacian(v) + u^2 - v)"'
-    )
+    source = f'update="u = {heat} + sin(t) * exp(-((x - 999)^2 + (y - 999)^2) / 5e6)"'
+    disc = f'update="u = {heat} where hypot(x - nx/2, y - ny/2) < nx/2"'
     two_fields = 'fields={ u = { initial = "rough"; }; old = { initial = "u"; }; }'
-    half, tenth = ({"steps": flat.steps // share} for share in (2, 10))
-    return [
-        vary(flat, "mean", f'update="u = (u + {plus}) / 5"', **half),
-        vary(flat, "mean_blob", f'update="u = (u + {plus}) / 5"', blob, **half),
-        vary(flat, "source", f'update="u = {heat} + sin(t) * {bump}"', **half),
-        vary(flat, "disc", f'update="u = {heat} where hypot(x - nx/2, y - ny/2) < nx/2"', **half),
-        vary(flat, "wave", two_fields, f'update="u, old = u - old + {heat}, u"', **half),
-        vary(flat, "noise", f'update="u = {heat} + uniform() - 0.5"', **tenth),
-        vary(flat, "15x15", *filter_settings(15, 15), steps=flat.steps // 80),
-        vary(pair, "quotient", f"equations=({inhibited})", steps=pair.steps // 2),
-        vary(pair, "rk4", "time.integrator=rk4", steps=pair.steps // 4),
-        vary(
-            solid, "mean", "equations=()", f'update="u = ({plus} + u[0, 0, 1] + u[0, 0, -1]) / 6"'
-        ),
-        vary(solid, "3x3x3", *filter_settings(3, 3, 3), steps=solid.steps // 2),
+    waves = f'update="u, old = u - old + {heat}, u"'
+    noise = f'update="u = {heat} + uniform() - 0.5"'
+    inhibited = (
+        'equations=("du/dt = 0.02*laplacian(u) + (u^2/v - u) / 8",'
+        ' "dv/dt = 0.2*(laplacian(v) + u^2 - v)")'
+    )
+    rows: list[tuple[Any, ...]] = [  # the number divides the plain case's steps on a CPU
+        (flat, 2, "mean", "Five neighbours over 5, a true division", five),
+        (flat, 2, "mean_blob", "The same, from a blob with a rim of subnormals", five, blob),
+        (flat, 2, "source", "Heat with a Gaussian source", source),
+        (flat, 2, "disc", "Heat inside a disc", disc),
+        (flat, 2, "wave", "Waves", two_fields, waves),
+        (flat, 10, "noise", "Heat with noise", noise),
+        (flat, 80, "15x15", "15×15 filter", *filter_settings(15, 15)),
+        (pair, 2, "quotient", "Gierer-Meinhardt, with a quotient of fields", inhibited),
+        (pair, 4, "rk4", "Gray-Scott by `rk4`, four stages a step", "time.integrator=rk4"),
+        (solid, 1, "mean", "Six neighbours over 6", "equations=()", six),
+        (solid, 2, "3x3x3", "3×3×3 filter", *filter_settings(3, 3, 3)),
     ]
+    return [vary(case, *words, steps=case.steps // share) for case, share, *words in rows]
 
 
 def single_steps(flat: Case, wide: Case, solid: Case) -> list[Case]:
     unfused: dict[str, Any] = {"options": ("--fuse", "1"), "like": "copy", "steps": 96}
     box = (*filter_settings(3, 3, 3), "boundary=nearest")
     return [
-        *(vary(case, "fuse1", **unfused) for case in (flat, wide, solid)),
-        vary(solid, "3x3x3_fuse1", *box, **unfused),
+        *(vary(case, "fuse1", case.title, **unfused) for case in (flat, wide, solid)),
+        vary(solid, "3x3x3_fuse1", "3×3×3 filter, float32", *box, **unfused),
     ]
+
+
+def with_gpu_steps(case: Case) -> Case:
+    rate = GPU_RATES.get(case.name) or GPU_RATES[str(case.like)]
+    return replace(case, steps=TURN * math.ceil(GPU_SECONDS * rate * 1e9 / case.cells / TURN))
 
 
 def cases_for(backend: str) -> dict[str, Case]:
+    """The steps that are written out are a CPU's."""
+
+    def plain(
+        name: str, title: str, model: Model, shape: tuple[int, ...], bits: int, steps: int
+    ) -> Case:
+        return Case(name, f"{title}, float{bits}", model, shape, f"float{bits}", steps)
+
     gpu = backend == "cuda"
     flat, solid = ((16384,) * 2, (768,) * 3) if gpu else ((4096,) * 2, (256,) * 3)
-    scale = 10 if gpu else 1
-    conv3 = Case("conv3", CONV3, flat, "float32", 480 * scale)
-    heat3d = Case("heat3d", HEAT3D, solid, "float32", 960 if gpu else 240)
-    conv5 = Case("conv5", CONV5, flat, "float64", 96 * scale)
-    pair = Case("gray_scott", GRAY_SCOTT, (flat[0] // 2,) * 2, "float32", 480 * scale)
+    conv3 = plain("conv3", "3×3 filter", CONV3, flat, 32, 480)
+    heat3d = plain("heat3d", "Heat in 3D", HEAT3D, solid, 32, 240)
+    conv5 = plain("conv5", "5×5 filter", CONV5, flat, 64, 96)
+    pair = plain("gray_scott", "Gray-Scott", GRAY_SCOTT, (flat[0] // 2,) * 2, 32, 480)
     cases = [
         conv3,
-        Case("conv3_f64", CONV3, flat, "float64", 480 * scale),
-        Case("heat2d", HEAT2D, flat, "float64", 240 * scale),
+        plain("conv3_f64", "3×3 filter", CONV3, flat, 64, 480),
         conv5,
+        plain("heat2d", "Heat", HEAT2D, flat, 64, 240),
         heat3d,
-        Case("heat3d_f64", HEAT3D, solid, "float64", 480 if gpu else 120),
+        plain("heat3d_f64", "Heat in 3D", HEAT3D, solid, 64, 120),
         pair,
-        Case("wave3d", WAVE3D, solid, "float32", 120 if gpu else 48),
-        Case("conv3_1024", CONV3, (1024, 1024), "float32", 4800 * scale),
-        Case("conv3_256", CONV3, (256, 256), "float32", 48000),
-        Case("matmul", MATMUL, (flat[0] // 4 if gpu else 2048,) * 2, "float32", 6 * scale),
-        *other_walls(conv3, heat3d, (9973, 15001) if gpu else (3331, 5003)),
-        *other_equations(conv3, pair, heat3d),
-        *single_steps(conv3, conv5, heat3d),
+        plain("wave3d", "Waves of order 8", WAVE3D, solid, 32, 48),
+        plain("conv3_1024", "3×3 filter", CONV3, (1024, 1024), 32, 4800),
+        plain("conv3_256", "3×3 filter", CONV3, (256, 256), 32, 48000),
+        plain("matmul", "`matmul`", MATMUL, (4096 if gpu else 2048,) * 2, 32, 6),
+        *applications.cases_for(gpu),
+        *in_group("walls", other_walls(conv3, heat3d, (9973, 15001) if gpu else (3331, 5003))),
+        *in_group("equations", other_equations(conv3, pair, heat3d)),
+        *in_group("unfused", single_steps(conv3, conv5, heat3d)),
     ]
-    return {case.name: case for case in cases}
+    return {case.name: with_gpu_steps(case) if gpu else case for case in cases}

@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
 """Times cusim beside the peers that are installed, and checks that their results agree.
 
-Everything is imported and compiled first, all at once. Then one thing runs at a time.
+Everything is imported and compiled first, all at once. Then one thing is tuned or run at a time.
 """
 
 from __future__ import annotations
 
 import argparse
 import importlib.util
-import json
 import os
 import sys
 import tempfile
@@ -16,14 +15,28 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from datetime import date
 from pathlib import Path
 from typing import Any, Callable
 
 import numpy as np
 import report
-from cases import START_UP, Case, cases_for
+from cases import GPU_SECONDS, START_UP, cases_for
+from chart import draw_chart
+from figures import Figures, blank_case, blank_figures, save_figures
 from peer import KINDS, seconds_of
-from runners import HERE, Failure, Setup, Worker, cusim_rate, cusim_sample, run_cusim
+from problem import GROUPS, Case
+from runners import (
+    HERE,
+    Failure,
+    Setup,
+    Worker,
+    cusim_prepare,
+    cusim_sample,
+    cusim_time,
+    run_cusim,
+    untuned,
+)
 
 TOLERANCES = {"float32": 1e-4, "float64": 1e-11}  # of the largest magnitude
 
@@ -37,32 +50,19 @@ def host_copy_rate(threads: int) -> float:
 
 
 class Comparison:
-    def __init__(self, setup: Setup, cases: list[Case], peers: list[str], repeats: int) -> None:
-        self.setup, self.cases, self.peers = setup, cases, peers
+    def __init__(
+        self, setup: Setup, cases: list[Case], peers: list[str], repeats: int, label: str = ""
+    ) -> None:
+        self.setup, self.cases, self.peers, self.repeats = setup, cases, peers, repeats
         self.started: list[Worker] = []
         self.workers: dict[tuple[str, str], Worker] = {}  # by case and peer, once compiled
         self.samples: dict[str, Any] = {}
-        self.figures: report.Figures = {
-            "device": setup.backend,
-            "repeats": repeats,
-            "peers": [KINDS[name].title for name in peers],
-            "versions": {},
-            "copy_bytes_per_s": 0,
-            "start_up_s": {},
-            "cases": {case.name: self.blank(case) for case in cases},
-        }
-
-    @staticmethod
-    def blank(case: Case) -> dict[str, Any]:
-        return {
-            "size": case.shape[::-1],
-            "precision": case.precision,
-            "like": case.like,
-            "operations": None if case.model.step else 2 * case.shape[0],  # a cell
-            "rates": {},
-            "differences": {},
-            "failures": {},
-        }
+        self.figures: Figures = blank_figures(setup.backend, [KINDS[name].title for name in peers])
+        self.figures["cases"] = {case.name: blank_case(case) for case in cases}
+        tune = setup.tune and f"`--tune {setup.tune}`"
+        self.origin = ", ".join(
+            filter(None, (str(date.today()), label, tune, f"best of {repeats}"))
+        )
 
     @contextmanager
     def attempt(self, case: Case, who: str) -> Iterator[None]:
@@ -81,20 +81,23 @@ class Comparison:
                 self.figures["versions"][KINDS[name].package] = version
                 self.workers[case.name, name] = worker
 
-    def prepare_cusim(self, cases: list[Case]) -> None:
-        for case in cases:
-            with self.attempt(case, "cusim"):
-                if any(KINDS[name].can_run(case.model) for name in self.peers) and not case.like:
-                    self.samples[case.name] = cusim_sample(self.setup, case)
-                if self.setup.backend == "cuda":  # a long run may need kernels of its own
-                    cusim_rate(self.setup, case)
+    def compile_cusim(self, case: Case) -> None:
+        with suppress(Failure):  # together they may exhaust the device, and the timed run will tell
+            cusim_prepare(untuned(self.setup), case)
+
+    def sample_cusim(self, case: Case) -> None:
+        with self.attempt(case, "cusim"):
+            self.samples[case.name] = cusim_sample(untuned(self.setup), case)
 
     def prepare(self) -> None:
         cores = len(os.sched_getaffinity(0))
         plain = [case for case in self.cases if not case.like]
-        with ThreadPoolExecutor(64) as pool:
-            share = max(1, cores // 3)
-            jobs = [pool.submit(self.prepare_cusim, self.cases[i::share]) for i in range(share)]
+        with ThreadPoolExecutor(64) as pool, ThreadPoolExecutor(max(1, cores // 2)) as ours:
+            jobs = [ours.submit(self.compile_cusim, case) for case in self.cases]
+            for case in plain:
+                has_peer = any(KINDS[name].can_run(case.model) for name in self.peers)
+                if has_peer and not case.model.application:
+                    jobs.append(ours.submit(self.sample_cusim, case))
             for name in self.peers:
                 own = [case for case in plain if KINDS[name].can_run(case.model)]
                 share = min(KINDS[name].processes, len(own), max(1, cores // 2))
@@ -114,20 +117,30 @@ class Comparison:
             self.figures["cases"][case.name]["differences"][KINDS[name].title] = difference
         return rate
 
+    def record(self, case: Case, who: str, rate: float) -> None:
+        entry = self.figures["cases"][case.name]
+        entry["rates"][who] = max(rate, entry["rates"].get(who, 0))
+        entry["origins"][who] = self.origin
+
     def time_case(self, case: Case, seconds: float) -> None:
         """Takes turns, so that a slow spell of the machine hits everyone."""
-        rates = self.figures["cases"][case.name]["rates"]
-        for _ in range(self.figures["repeats"]):
+        entry = self.figures["cases"][case.name]
+        for repeat in range(self.repeats):
             with self.attempt(case, "cusim"):
-                rate, self.figures["device"] = cusim_rate(self.setup, case)
-                rates["cusim"] = max(rate, rates.get("cusim", 0))
+                if self.setup.tune == "on" and repeat == 0:
+                    entry["tuning_s"] = seconds_of(lambda: cusim_prepare(self.setup, case))
+                timing = cusim_time(self.setup, case)
+                self.figures["device"] = timing.device
+                self.record(case, "cusim", timing.rate)
+                entry["seconds"] = min(timing.seconds, entry.get("seconds", timing.seconds))
             for name in self.peers:
-                title = KINDS[name].title
-                with self.attempt(case, title):
-                    if (case.name, name) in self.workers:
-                        rates[title] = max(self.time_peer(case, name, seconds), rates.get(title, 0))
+                if (case.name, name) in self.workers:
+                    with self.attempt(case, KINDS[name].title):
+                        self.record(case, KINDS[name].title, self.time_peer(case, name, seconds))
 
     def time_copy(self) -> None:
+        if all(case.like != "copy" for case in self.cases):
+            return
         if self.setup.backend == "cpu":
             self.figures["copy_bytes_per_s"] = host_copy_rate(self.setup.threads)
             return
@@ -147,7 +160,7 @@ class Comparison:
         }
         for who, run in {**runs, **({"Devito": devito} if "devito" in self.peers else {})}.items():
             try:
-                times = [seconds_of(run) for _ in range(1 + self.figures["repeats"])]
+                times = [seconds_of(run) for _ in range(1 + self.repeats)]
                 self.figures["start_up_s"][who] = min(times[1:])  # the first fills the caches
             except Failure as failure:
                 print(f"start-up, {who}: {failure}", file=sys.stderr)
@@ -158,16 +171,20 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("backend", choices=["cpu", "cuda"])
     add("--cusim", type=Path, default=HERE.parent / "build" / "cusim", help="the program")
-    names = [*cases_for("cpu"), START_UP.name]
-    add("--cases", nargs="+", choices=names, default=names, metavar="CASE", help=", ".join(names))
+    names = [*GROUPS, *cases_for("cpu"), START_UP.name]
+    listed = f"groups ({', '.join(GROUPS)}) or cases ({', '.join(names[len(GROUPS) :])})"
+    add("--cases", nargs="+", choices=names, default=names, metavar="CASE", help=listed)
     add("--peers", nargs="*", choices=list(KINDS), help="by default, all that are installed")
+    add("--tune", choices=["auto", "on", "off"], help="for cusim; `on` tunes in a run of its own")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)))
     add("--repeats", type=int, default=3, help="the best counts")
-    add("--seconds", type=float, default=0.5, help="of a peer's timed run")
+    add("--seconds", type=float, help=f"of a peer's timed run: 0.5, or {GPU_SECONDS} on a GPU")
     add("--timeout", type=float, default=300, help="seconds for any one compilation or run")
+    add("--label", default="", help="kept with each rate, beside the date: the commit, say")
     add("--save", type=Path, metavar="FILE.json", help="the figures, for report.py")
     add("--chart", type=Path, metavar="FILE.png")
     options = parser.parse_args()
+    options.seconds = options.seconds or (GPU_SECONDS if options.backend == "cuda" else 0.5)
     if options.peers is None:
         options.peers = [
             name
@@ -182,37 +199,42 @@ def compare(comparison: Comparison, options: argparse.Namespace) -> None:
 
     def save() -> None:
         if options.save:
-            options.save.write_text(json.dumps(figures, indent=1) + "\n")
+            save_figures(figures, options.save)
 
     comparison.prepare()
     print(f"Compiled in {time.perf_counter() - start:.0f} s.", file=sys.stderr)
     comparison.time_copy()
-    print(report.table_head(figures), flush=True)
     for case in comparison.cases:
         comparison.time_case(case, options.seconds)
-        print(report.table_row(figures, case.name), flush=True)
+        print(report.progress_line(figures, case.name), file=sys.stderr, flush=True)
         save()
     if START_UP.name in options.cases:
         comparison.time_start_up()
     save()
-    print("\n" + report.footnotes(figures), flush=True)
+    print(report.tables([figures]), flush=True)
 
 
 def main() -> int:
     options = parse_options()
-    cases = [case for name, case in cases_for(options.backend).items() if name in options.cases]
+    wanted = set(options.cases)
+    cases = [c for c in cases_for(options.backend).values() if wanted & {c.name, c.group}]
     with tempfile.TemporaryDirectory() as folder:
         setup = Setup(
-            options.cusim.resolve(), options.backend, options.threads, Path(folder), options.timeout
+            options.cusim.resolve(),
+            options.backend,
+            options.threads,
+            Path(folder),
+            options.timeout,
+            options.tune,
         )
-        comparison = Comparison(setup, cases, options.peers, options.repeats)
+        comparison = Comparison(setup, cases, options.peers, options.repeats, options.label)
         try:
             compare(comparison, options)
         finally:
             with ThreadPoolExecutor() as pool:
                 pool.map(Worker.stop, comparison.started)
     if options.chart:
-        report.draw_chart([comparison.figures], options.chart)
+        draw_chart([comparison.figures], options.chart)
     return any(case["failures"] for case in comparison.figures["cases"].values())
 
 

@@ -18,14 +18,15 @@ from pathlib import Path
 from typing import Any, Callable
 
 import numpy as np
-from cases import START_UP, Case, Model, cases_for
+from cases import START_UP, cases_for
+from problem import Case, Model
 
 
 @dataclass(frozen=True)
 class Kind:
     title: str
     package: str  # that must be installed
-    place: str  # module.Class
+    place: str  # module.name of what makes its Peer
     backends: tuple[str, ...]  # beside which it runs unless told
     can_run: Callable[[Model], bool]
     processes: int = 1  # that share the cases, where compiling is slow
@@ -40,15 +41,19 @@ def is_walled(model: Model) -> bool:
 
 
 def is_linear(model: Model) -> bool:
-    return model.weights is not None or not is_stencil(model)
+    return model.weights is not None or model.product
+
+
+def suits_devito(model: Model) -> bool:
+    return is_walled(model) or model.seismic is not None
 
 
 KINDS = {
     "jax": Kind("JAX", "jax", "peers_gpu.Jax", ("cuda",), is_stencil),
     "torch": Kind("torch.compile", "torch", "peers_gpu.Torch", ("cuda",), is_stencil, 5),
     "cupy": Kind("CuPy", "cupy", "peers_gpu.Cupy", ("cuda",), is_stencil),
-    "cublas": Kind("cuBLAS", "torch", "peers_gpu.Blas", ("cuda",), lambda m: not is_stencil(m)),
-    "devito": Kind("Devito", "devito", "peers_cpu.Devito", ("cpu",), is_walled),
+    "cublas": Kind("cuBLAS", "torch", "peers_gpu.Blas", ("cuda",), lambda model: model.product),
+    "devito": Kind("Devito", "devito", "peers_cpu.devito_peer", ("cpu",), suits_devito),
     "pystencils": Kind("pystencils", "pystencils", "peers_cpu.Pystencils", ("cpu",), is_walled),
     "scipy": Kind("SciPy", "scipy", "peers_cpu.Scipy", ("cpu",), is_linear),
 }
@@ -83,29 +88,28 @@ class Peer:
         """Bytes read and written in a second by a plain copy on the device, if it can tell."""
         return None
 
+    def measure(self, seconds: float, sample: Path) -> float:
+        """Saves cells after one chunk of steps, and gives the rate of a run of about `seconds`."""
+        case = self.case
+        try:
+            self.tune()
+            self.load()
+            once = seconds_of(lambda: self.run(case.chunk))
+            np.save(sample, self.fetch((slice(None, None, case.stride),) * len(case.shape)))
+            chunks, taken = 1, once
+            # The first run pays for what is done once, so it counts only if it is very long.
+            while taken < 0.8 * seconds or (taken == once and once < 2 * seconds):
+                chunks = math.ceil(chunks * min(20, seconds / taken))
+                taken = seconds_of(partial(self.run, chunks * case.chunk))
+            return case.cells * chunks * case.chunk / taken
+        finally:
+            self.unload()
+
 
 def seconds_of(action: Callable[[], Any]) -> float:
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
-
-
-def measure(peer: Peer, seconds: float, sample: Path) -> dict[str, Any]:
-    """Saves cells after one chunk of steps, then times a run of about `seconds`."""
-    case = peer.case
-    try:
-        peer.tune()
-        peer.load()
-        once = seconds_of(lambda: peer.run(case.chunk))
-        np.save(sample, peer.fetch((slice(None, None, case.stride),) * len(case.shape)))
-        chunks, taken = 1, once
-        # The first run pays for what is done once, so it counts only if it is very long.
-        while taken < seconds / 2 or (taken == once and once < 2 * seconds):
-            chunks = math.ceil(chunks * min(20, seconds / taken))
-            taken = seconds_of(partial(peer.run, chunks * case.chunk))
-        return {"rate": case.cells * chunks * case.chunk / taken}
-    finally:
-        peer.unload()
 
 
 def serve(name: str, backend: str, folder: Path) -> None:
@@ -129,7 +133,7 @@ def serve(name: str, backend: str, folder: Path) -> None:
             return {"version": importlib.import_module(kind.package).__version__}
         if request["do"] == "copy":
             return {"rate": peers[case].copy_rate()}
-        return measure(peers[case], request["seconds"], folder / f"{case}.{name}.npy")
+        return {"rate": peers[case].measure(request["seconds"], folder / f"{case}.{name}.npy")}
 
     for line in sys.stdin:
         try:

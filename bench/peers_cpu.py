@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import importlib
 import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cases import Case, Offset, initial_state, rough_terms
 from peer import Peer, seconds_of
+from problem import Case, Offset, initial_state, rough_terms
 
 os.environ.setdefault("DEVITO_LANGUAGE", "openmp")
 os.environ.setdefault("DEVITO_LOGGING", "WARNING")
+
+
+def best_blocks(operator: Any, **arguments: Any) -> dict[str, int]:
+    """The cache blocks that Devito's tuner finds."""
+    found = operator.arguments(autotune="aggressive", **arguments)
+    return {name: size for name, size in found.items() if "_blk" in name}
 
 
 class Devito(Peer):
@@ -53,11 +61,64 @@ class Devito(Peer):
     def tune(self) -> None:
         if not self.blocks and len(self.case.shape) == 3:  # it has no blocks in 2D
             self.load()
-            found = self.operator.arguments(time_m=0, time_M=99, autotune="aggressive")
-            self.blocks = {name: size for name, size in found.items() if "_blk" in name}
+            self.blocks = best_blocks(self.operator, time_m=0, time_M=99)
 
     def fetch(self, cells: tuple[slice, ...]) -> Any:
         return np.array(self.u.data[self.time % self.levels])[cells]
+
+
+class Seismic(Peer):
+    """The forward operator of one of the examples that Devito installs, with its best blocks.
+
+    Its grid, absorbing layer included, is as large as the case's, and it makes as many steps. It
+    has one source, and one receiver in place of the example's plane of them. The examples
+    import pytest.
+    """
+
+    # The solver, the medium, the order in space, and the cells of the absorbing layer.
+    EXAMPLES = {
+        "acoustic": ("AcousticWaveSolver", "layers-isotropic", 8, 40),
+        "elastic": ("ElasticWaveSolver", "layers-elastic", 4, 30),
+        "tti": ("AnisotropicWaveSolver", "layers-tti", 8, 40),  # "centered" by default
+    }
+
+    def __init__(self, case: Case, gpu: bool) -> None:
+        from examples.seismic import AcquisitionGeometry, demo_model
+
+        super().__init__(case, gpu)
+        assert self.model.seismic
+        solver, preset, order, layer = self.EXAMPLES[self.model.seismic]
+        layer = min(layer, min(case.shape) // 5)
+        inside = tuple(size - 2 * layer for size in case.shape)
+        medium = demo_model(preset, shape=inside, nbl=layer, space_order=order)
+        assert medium.grid.shape == case.shape
+        point = np.array([*(side / 2 for side in medium.domain_size[:2]), 4 * medium.spacing[2]])
+        end = (case.steps + 2) * medium.critical_dt
+        shot = AcquisitionGeometry(medium, point, point, 0, end, src_type="Ricker", f0=0.015)
+        example = importlib.import_module(f"examples.seismic.{self.model.seismic}")
+        self.solver = getattr(example, solver)(medium, shot, space_order=order)
+        self.operator = self.solver.op_fwd(None)
+        assert self.operator.cfunction  # compiles
+        self.blocks: dict[str, int] = {}
+
+    def stepping_sections(self) -> set[str]:
+        """Those in the time loop. Others work out coefficients, once."""
+        from devito.ir.iet import FindNodes, Iteration, Section
+
+        loops = [loop for loop in FindNodes(Iteration).visit(self.operator) if loop.dim.is_Time]
+        return {section.name for section in FindNodes(Section).visit(loops)}
+
+    def measure(self, seconds: float, sample: Path) -> float:
+        times = {"time_m": 1, "time_M": self.case.steps}
+        self.blocks = self.blocks or best_blocks(self.operator, dt=self.solver.dt, **times)
+        summary = self.solver.forward(save=None, **times, **self.blocks)[-1]
+        stepping = self.stepping_sections()
+        taken: float = sum(entry.time for key, entry in summary.items() if key.name in stepping)
+        return self.case.cells * self.case.steps / taken
+
+
+def devito_peer(case: Case, gpu: bool) -> Peer:
+    return Seismic(case, gpu) if case.model.seismic else Devito(case, gpu)
 
 
 class Pystencils(Peer):

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, Callable
 
 import numpy as np
-from cases import TURN, Case, Model, Offset, initial_state, rough_terms
 from peer import Peer, seconds_of
+from problem import TURN, Case, Model, Offset, initial_state, rough_terms
 
 # The peers share one card.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -1,112 +1,163 @@
-"""Figures as a table and a chart. `report.py FIGURES.json...` shows saved ones again."""
+#!/usr/bin/env python3
+"""Prints saved figures as the tables of docs/performance.md, and draws or merges them."""
 
 from __future__ import annotations
 
 import argparse
-import json
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
-Figures = dict[str, Any]
+from chart import draw_chart
+from figures import (
+    Figures,
+    cases_in,
+    grid_text,
+    load_figures,
+    merge_figures,
+    rounded,
+    runners_of,
+    save_figures,
+)
 
-COLOURS = ("#0b5fa5", "#e08a1e", "#4f9d69", "#9b6bb3", "#8c8c8c")
+# The groups that are compared with peers, and those compared with a plain case: by first heading.
+BESIDE_PEERS = {"textbook": "Case", "applications": "Application"}
+BESIDE_PLAIN = {
+    "variations": "Variation",
+    "walls": "Walls or size",
+    "equations": "Equation",
+    "unfused": "`--fuse 1`",
+}
 
 
-def table_line(cells: list[str]) -> str:
-    widths = [18, 16, *[13] * len(cells)]
-    return "| " + " | ".join(cell.ljust(width) for cell, width in zip(cells, widths)) + " |"
+def table(head: list[str], rows: list[list[str]]) -> str:
+    lines = ["|" + "".join(f" {cell} |" if cell else " |" for cell in row) for row in (head, *rows)]
+    return "\n".join([lines[0], "|---" * len(head) + "|", *lines[1:]])
 
 
-def table_head(figures: Figures) -> str:
-    titles = ["Case", "Grid", "cusim", *figures["peers"], "Ratio"]
-    return table_line(titles) + "\n" + table_line(["---"] * len(titles))
+def rate_text(case: dict[str, Any], who: str) -> str:
+    if who not in case["rates"]:
+        return "failed" if who in case["failures"] else ""
+    if case["operations"]:
+        return rounded(case["rates"][who] * case["operations"] / 1e12) + " TFLOP/s"
+    return rounded(case["rates"][who] / 1e9)
 
 
-def rounded(value: float) -> str:
-    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def table_row(figures: Figures, name: str) -> str:
-    """The ratio is to the best peer whose result agrees, or for a variation to what it is like."""
-    case = figures["cases"][name]
-    rates, unit = case["rates"], " TFLOP/s" if case["operations"] else ""
-    scale = case["operations"] / 1e12 if case["operations"] else 1e-9
-    cells = [name, " x ".join(map(str, case["size"]))]
-    for who in ["cusim", *figures["peers"]]:
-        absent = "failed" if who in case["failures"] else ""
-        cells.append(rounded(rates[who] * scale) + unit if who in rates else absent)
-    best, of = max((rate for who, rate in rates.items() if who != "cusim"), default=0), ""
+def ratio_text(figures: Figures, case: dict[str, Any]) -> str:
+    """To the best peer whose result agrees, or for a variation to what it is like."""
+    rates = case["rates"]
+    other = max((rate for who, rate in rates.items() if who != "cusim"), default=0)
     if case["like"] in figures["cases"]:
-        best, of = figures["cases"][case["like"]]["rates"].get("cusim", 0), f" {case['like']}"
+        other = figures["cases"][case["like"]]["rates"].get("cusim", 0)
     elif case["like"] == "copy":
-        cell_bytes = 4 if case["precision"] == "float32" else 8
-        best, of = figures["copy_bytes_per_s"] / 2 / cell_bytes, " a copy"
-    cells.append(f"{rates['cusim'] / best:.2f} x{of}" if best and "cusim" in rates else "")
-    return table_line(cells)
+        other = figures["copy_bytes_per_s"] / (8 if case["precision"] == "float32" else 16)
+    if not other or "cusim" not in rates:
+        return ""
+    ratio = rates["cusim"] / other
+    return f"{ratio:.2f}" if ratio < 2 else f"{ratio:.1f}"
+
+
+def title_text(name: str, case: dict[str, Any]) -> str:
+    return f"`{name}`: {case['title']}" if case["group"] == "applications" else str(case["title"])
+
+
+def peer_table(figures: Figures, group: str) -> str:
+    cases = cases_in(figures, group)
+    peers, rows = runners_of(figures, cases)[1:], []
+    for name, case in cases.items():
+        ours = rate_text(case, "cusim")
+        row = [title_text(name, case), grid_text(case["size"]), ours and f"**{ours}**"]
+        row += [rate_text(case, who) for who in peers]
+        rows.append([*row, ratio_text(figures, case)] if peers else row)
+    head = [BESIDE_PEERS[group], "Grid", "cusim", *peers, *(["Ratio"] if peers else [])]
+    return table(head, rows) if rows else ""
+
+
+def plain_table(runs: list[Figures], group: str) -> str:
+    """Each machine has a rate and a ratio."""
+    cases = {name: case for figures in runs for name, case in cases_in(figures, group).items()}
+    rows = []
+    for name, case in cases.items():
+        row = [case["title"], "A copy" if case["like"] == "copy" else f"`{case['like']}`"]
+        for figures in runs:
+            own = figures["cases"].get(name)
+            row += [rate_text(own, "cusim"), ratio_text(figures, own)] if own else ["", ""]
+        rows.append(row)
+    machines = [title for figures in runs for title in (figures["device"], "Ratio")]
+    return table([BESIDE_PLAIN[group], "Against", *machines], rows) if rows else ""
+
+
+def origin_lines(figures: Figures) -> list[str]:
+    """When each rate was measured, since merged figures come from several runs."""
+    runs: dict[str, dict[str, list[str]]] = {}
+    for name, case in figures["cases"].items():
+        for who, origin in case["origins"].items():
+            runs.setdefault(origin, {}).setdefault(who, []).append(name)
+    lines = []
+    for origin, runners in runs.items():
+        parts = [
+            f"{who} on {', '.join(names) if len(names) < 4 else f'{len(names)} cases'}"
+            for who, names in runners.items()
+        ]
+        lines.append(f"Measured at {origin}: {'; '.join(parts)}.")
+    return lines
 
 
 def footnotes(figures: Figures) -> str:
-    lines = [f"Gcell/s on {figures['device']}; the best of {figures['repeats']}."]
+    cases, lines = figures["cases"], origin_lines(figures)
     if figures["copy_bytes_per_s"]:
         rate = figures["copy_bytes_per_s"] / 1e9
         lines.append(f"A copy moves {rate:.0f} GB/s, or {rounded(rate / 8)} Gcell/s in float32.")
     if figures["versions"]:
         lines.append(", ".join(f"{who} {v}" for who, v in figures["versions"].items()) + ".")
-    differences = [d for case in figures["cases"].values() for d in case["differences"].values()]
+    differences = [d for case in cases.values() for d in case["differences"].values()]
     if differences:
         lines.append(f"Peers differ from cusim by at most {max(differences):.1e} of its largest.")
+    if len(runners_of(figures, cases_in(figures, "applications"))) > 1:
+        lines.append("The applications' peers solve nearby problems, so results are not compared.")
     for who, seconds in figures["start_up_s"].items():
-        lines.append(f"Start to exit, 64 x 64 for 10 steps, warm: {who} {seconds:.3f} s.")
-    for name, case in figures["cases"].items():
+        lines.append(f"Start to exit, 64² for 10 steps, warm: {who} {seconds:.3f} s.")
+    brief = [name for name, case in cases.items() if case.get("seconds", 1) < 1]
+    if brief and figures["backend"] == "cuda":
+        lines.append(f"Timed for under a second, before the clock drops: {', '.join(brief)}.")
+    for name, case in cases.items():
         lines += [f"FAILED {name}, {who}: {why}" for who, why in case["failures"].items()]
     return "\n".join(lines)
 
 
-def draw_panel(axes: Any, figures: Figures) -> None:
-    cases = {
-        name: case["rates"]
-        for name, case in figures["cases"].items()
-        if not case["like"] and not case["operations"]
-    }
-    names = [who for who in ["cusim", *figures["peers"]] if any(who in c for c in cases.values())]
-    for place, who in enumerate(names):
-        rows = [(row, rates[who] / 1e9) for row, rates in enumerate(cases.values()) if who in rates]
-        bars = axes.barh(
-            [row + 0.8 * (place + 0.5) / len(names) - 0.4 for row, _ in rows],
-            [rate for _, rate in rows],
-            height=0.8 / len(names),
-            color=COLOURS[place % len(COLOURS)],
-            label=who,
-        )
-        axes.bar_label(bars, [rounded(rate) for _, rate in rows], padding=2, fontsize=7)
-    axes.set_yticks(range(len(cases)), list(cases))
-    axes.set_ylim(len(cases) - 0.5, -0.5)
-    axes.margins(x=0.08)
-    axes.set_xlabel("billions of cell updates a second")
-    axes.set_title(figures["device"], fontsize=10)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, ncols=len(names), loc="upper center", bbox_to_anchor=(0.5, -0.09))
+def tables(runs: list[Figures]) -> str:
+    parts = []
+    for figures in runs:
+        parts.append(f"## Gcell/s on {figures['device']}")
+        parts += [*(peer_table(figures, group) for group in BESIDE_PEERS), footnotes(figures)]
+    others = [plain_table(runs, group) for group in BESIDE_PLAIN]
+    parts += ["## Beside the plain cases", *others] if any(others) else []
+    return "\n\n".join(filter(None, parts))
 
 
-def draw_chart(runs: list[Figures], path: Path) -> None:
-    """One panel a run."""
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(6 * len(runs), 6.5), layout="constrained")
-    for axes, figures in zip(figure.subplots(1, len(runs), squeeze=False)[0], runs):
-        draw_panel(axes, figures)
-    figure.savefig(path, dpi=110)
+def progress_line(figures: Figures, name: str) -> str:
+    case = figures["cases"][name]
+    parts = [f"{who} {rate_text(case, who)}" for who in runners_of(figures, {name: case})]
+    for key, what in (("seconds", "stepped"), ("tuning_s", "tuned")):
+        parts += [f"{what} for {case[key]:.2f} s"] if key in case else []
+    return f"{name}: {', '.join(parts)}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figures", nargs="+", type=Path)
-    parser.add_argument("--chart", type=Path, help="draw them side by side, as .png or .svg")
+    add = parser.add_argument
+    add("figures", nargs="+", type=Path, metavar="FIGURES.json")
+    add("--chart", type=Path, help="draw them side by side, as .png or .svg")
+    add("--merge-into", type=Path, metavar="FILE.json", help="which keeps what they did not time")
     options = parser.parse_args()
-    runs = [json.loads(path.read_text()) for path in options.figures]
-    for figures in runs:
-        rows = [table_row(figures, name) for name in figures["cases"]]
-        print(table_head(figures), *rows, "", footnotes(figures), "", sep="\n")
+    try:
+        runs = [load_figures(path) for path in options.figures]
+        if options.merge_into:
+            runs = [reduce(merge_figures, runs, load_figures(options.merge_into))]
+            save_figures(runs[0], options.merge_into)
+    except (OSError, ValueError) as failure:
+        parser.error(str(failure))
+    print(tables(runs))
     if options.chart:
         draw_chart(runs, options.chart)
 

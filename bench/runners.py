@@ -7,12 +7,12 @@ import os
 import select
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import h5py
-from cases import Case
+from problem import Case
 
 HERE = Path(__file__).resolve().parent
 
@@ -28,6 +28,14 @@ class Setup:
     threads: int
     folder: Path  # for what is thrown away
     timeout: float
+    tune: str | None = None  # for cusim's --tune
+
+
+@dataclass(frozen=True)
+class Timing:
+    rate: float  # cell updates a second
+    seconds: float  # of stepping
+    device: str
 
 
 def run_cusim(setup: Setup, case: Case, steps: int, *settings: str) -> Path:
@@ -35,8 +43,10 @@ def run_cusim(setup: Setup, case: Case, steps: int, *settings: str) -> Path:
     command = [str(setup.program), "run", str(HERE / f"{case.model.config}.cfg"), "--quiet"]
     command += ["--backend", setup.backend, "--force", "--output", str(output), *case.options]
     command += ["--threads", str(setup.threads)] if setup.backend == "cpu" else []
-    sizes = [f"grid.size={list(case.shape[::-1])}", f"time.steps={steps}"]
-    for setting in (*sizes, f"precision={case.precision}", *case.settings, *settings):
+    command += ["--tune", setup.tune] if setup.tune else []
+    sizes = f"grid.size={list(case.shape[::-1])}", f"time.steps={steps}"
+    precision = [] if case.model.application else [f"precision={case.precision}"]
+    for setting in (*sizes, f"diagnostics.every={steps}", *precision, *case.settings, *settings):
         command += ["--set", setting]
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=setup.timeout)
@@ -47,6 +57,16 @@ def run_cusim(setup: Setup, case: Case, steps: int, *settings: str) -> Path:
     return output
 
 
+def untuned(setup: Setup) -> Setup:
+    """For runs that share the device, where the times of kernels would mislead the tuner."""
+    return replace(setup, tune=setup.tune and "off")
+
+
+def cusim_prepare(setup: Setup, case: Case) -> None:
+    """Plans, tunes and compiles as the timed run would, into the cache, but makes no step."""
+    run_cusim(setup, case, case.steps, "time.until=1")
+
+
 def cusim_sample(setup: Setup, case: Case) -> Any:
     """The cells that the peers must match."""
     result = case.model.result
@@ -55,11 +75,11 @@ def cusim_sample(setup: Setup, case: Case) -> Any:
         return file[result][-1]
 
 
-def cusim_rate(setup: Setup, case: Case) -> tuple[float, str]:
-    """Cell updates a second, and the device's name."""
+def cusim_time(setup: Setup, case: Case) -> Timing:
     with h5py.File(run_cusim(setup, case, case.steps)) as file:
-        rate = file["timing"].attrs["cell_updates_per_s"]
-        return float(rate.item()), file.attrs["device"].decode()
+        timing = file["timing"].attrs
+        rate, seconds = timing["cell_updates_per_s"].item(), timing["update_s"].item()
+        return Timing(rate, seconds, file.attrs["device"].decode())
 
 
 class Worker:

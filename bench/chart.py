@@ -36,14 +36,15 @@ def draw_panel(axes: Any, figures: Figures, cases: dict[str, Any]) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     if len(names) > 1:
         keys = {bar.get_label(): bar for bar in axes.patches}
-        axes.legend(keys.values(), keys, frameon=False, loc="lower right", fontsize=9)
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.09), "ncols": len(keys)}
+        axes.legend(keys.values(), keys, frameon=False, fontsize=8, **below)
 
 
 def draw_chart(runs: list[Figures], path: Path) -> None:
     from matplotlib.figure import Figure
 
     panels = [panel for panel in PANELS if any(timed_cases(run, panel[0]) for run in runs)]
-    figure = Figure(figsize=(6.5 * len(runs), 5.5 * max(1, len(panels))), layout="constrained")
+    figure = Figure(figsize=(6.5 * len(runs), 6 * max(1, len(panels))), layout="constrained")
     for row, (group, heading, scale) in enumerate(panels):
         for column, figures in enumerate(runs):
             if cases := timed_cases(figures, group):

@@ -51,6 +51,11 @@ static inline int grid_slab_axis(const Grid *grid) {
     return grid->dimensions - 1;
 }
 
+// Whether the first and last cells of an axis lie at walls, with others between them or none.
+static inline bool grid_has_rim(const Grid *grid, int axis) {
+    return !grid->periodic[axis] && grid->size[axis] > 1;
+}
+
 static inline double grid_coordinate(const Grid *grid, int axis, int64_t index) {
     return grid->origin[axis] +
            ((double)index + (grid->node_centred ? 0 : 0.5)) * grid->spacing[axis];

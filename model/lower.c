@@ -8,6 +8,7 @@
 #include "model/lower/initial.h"
 #include "model/lower/records.h"
 #include "model/lower/settings.h"
+#include "model/lower/stored.h"
 #include "model/lower/symbols.h"
 #include "model/lower/update.h"
 #include "model/lower/walls.h"
@@ -33,8 +34,11 @@ static Status bind_definitions(Lowering *lowering) {
 }
 
 static Status lower_step(Lowering *lowering, Stages *stages) {
-    TRY(equations_lower(lowering, stages));
-    return update_lower(lowering, stages);
+    Step step;
+    TRY(step_bind(lowering, &step));
+    TRY(stored_rewrite_step(lowering, &step));
+    TRY(equations_lower(lowering, &step, stages));
+    return update_lower(lowering, &step, stages);
 }
 
 static Status lower_routine(Lowering *lowering, Status (*lower)(Lowering *, Stages *),
@@ -102,10 +106,12 @@ static Status lower_once(const Model *model, const DataReader *reader, const Not
     *libm = lowering.expressions.libm;
     symbols_free(lowering.symbols);
     expressions_free(&lowering.expressions);
+    graph_free(&lowering.guard_questions);
     arena_free(&lowering.scratch);
-    void *arrays[] = {lowering.typed.ranges,   lowering.roots, lowering.fields, lowering.filters,
-                      lowering.matrices,       lowering.clock, lowering.series, lowering.settings,
-                      lowering.column_of_node, lowering.views};
+    void *arrays[] = {lowering.typed.ranges, lowering.roots,        lowering.fields,
+                      lowering.filters,      lowering.matrices,     lowering.clock,
+                      lowering.series,       lowering.settings,     lowering.column_of_node,
+                      lowering.views,        lowering.guard_answers};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return status;

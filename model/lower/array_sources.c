@@ -40,6 +40,7 @@ Status array_sources_bind(Lowering *lowering) {
         const ModelArray *written = &model->arrays[i];
         Array *array = &lowering->arrays[i];
         array->setting = lowering_string(lowering, "arrays.%s", written->name);
+        int64_t dt_reads = lowering->dt_reads;
         if (inputs_given(&written->data)) {
             TRY(inputs_read_table(lowering, &written->data, array->setting, &array->shape,
                                   &array->values));
@@ -51,6 +52,7 @@ Status array_sources_bind(Lowering *lowering) {
             settings_add(lowering, lowering_string(lowering, "%s.normalize", array->setting),
                          "true");
         array->shape_words = inputs_shape_words(lowering, &array->shape);
+        array->uses_dt = lowering->dt_reads > dt_reads;
         array->bound = true;
     }
     return STATUS_OK;

@@ -37,16 +37,8 @@ static Status evaluate(Lowering *lowering, Array *array) {
     const int64_t *size = array->shape.size;
     Program own = {
         .grid = {.dimensions = array->shape.dimensions, .size = {size[0], size[1], size[2]}}};
-    Typed outer = lowering->typed;
-    lowering->typed = (Typed){.graph = &own.graph};
-    int64_t operations = lowering->operations;
-    lowering->operations = 0;
     NodeId root = NO_NODE;
-    Status status = expand_roots(lowering, &(Context){.type = TYPE_F64, .grid = &own.grid},
-                                 &array->formula, 1, TYPE_F64, &root, NULL);
-    free(lowering->typed.ranges);
-    lowering->typed = outer;
-    lowering->operations = operations;
+    Status status = expand_apart(lowering, array->formula, &own, &root);
     if (status == STATUS_OK) {
         double *value = array->values =
             arena_new(&lowering->scratch, (size_t)cell_count(array), sizeof *value);
@@ -86,7 +78,7 @@ static Stencil make_stencil(Lowering *lowering, const Array *array, bool flipped
         taps[used].weight = array->values[number];
         used += array->values[number] != 0;
     }
-    return (Stencil){.filter = {taps, used}};
+    return (Stencil){.filter = {taps, used}, .uses_dt = array->uses_dt};
 }
 
 Status arrays_stencil(const Site *site, int number, bool flipped, int *slot) {

@@ -5,7 +5,7 @@
 #include "model/lower/site.h"
 
 struct Array {
-    bool bound;
+    bool bound, uses_dt;
     const char *setting;
     Shape shape;
     const char *shape_words;

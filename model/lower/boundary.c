@@ -2,7 +2,6 @@
 
 #include "model/lower/settings.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 const Wall *boundary_wall(const Model *model, int field, int axis, int side) {
@@ -10,10 +9,20 @@ const Wall *boundary_wall(const Model *model, int field, int axis, int side) {
     return own->kind != WALL_UNSET ? own : &model->boundary.walls[axis][side];
 }
 
-static const char *boundary_key(int axis, int side) {
-    static const char *const keys[AXES][2] = {
-        {"x_min", "x_max"}, {"y_min", "y_max"}, {"z_min", "z_max"}};
-    return keys[axis][side];
+const char *boundary_side_name(int side) {
+    static const char *const names[SIDES] = {"x_min", "x_max", "y_min", "y_max", "z_min", "z_max"};
+    return names[side];
+}
+
+int boundary_inherited_physical_sides(const Lowering *lowering, int field) {
+    const Model *model = lowering->model;
+    int sides = 0;
+    for (int side = 0; side < 2 * lowering->program->grid.dimensions; side++) {
+        const Wall *wall = boundary_wall(model, field, side / 2, side % 2);
+        if (wall == &model->boundary.walls[side / 2][side % 2] && boundary_is_physical(wall))
+            sides |= 1 << side;
+    }
+    return sides;
 }
 
 static Status check_axes(Lowering *lowering, const ModelBoundary *boundary) {
@@ -43,8 +52,8 @@ static Status resolve_axis(Lowering *lowering, int axis) {
         return error_at(lowering->error, wall->kind == WALL_UNSET ? first->place : wall->place,
                         "the boundary is periodic at %s of '%.80s', but not at %s of '%.80s': an "
                         "axis is periodic on both sides and for every field, or not at all",
-                        boundary_key(axis, yes % 2), model->fields[yes / 2].name,
-                        boundary_key(axis, no % 2), model->fields[no / 2].name);
+                        boundary_side_name(2 * axis + yes % 2), model->fields[yes / 2].name,
+                        boundary_side_name(2 * axis + no % 2), model->fields[no / 2].name);
     }
     return STATUS_OK;
 }
@@ -90,59 +99,10 @@ void boundary_describe(const Lowering *lowering, int field, Text *words) {
         text_add(words, text_string(&sides[0]));
     for (int i = 0; i < count && !all_same; i++) {
         bool whole_axis = i % 2 == 0 && same_text(&sides[i], &sides[i + 1]);
-        text_printf(words, "%s%.*s: %s", i ? "; " : "", whole_axis ? 1 : 5,
-                    boundary_key(i / 2, i % 2), text_string(&sides[i]));
+        text_printf(words, "%s%.*s: %s", i ? "; " : "", whole_axis ? 1 : 5, boundary_side_name(i),
+                    text_string(&sides[i]));
         i += whole_axis;
     }
     for (int i = 0; i < count; i++)
         text_free(&sides[i]);
-}
-
-static Status check_side(Lowering *lowering, int field, int axis, int side, Overhang overhang) {
-    const ModelField *named = &lowering->model->fields[field];
-    const Wall *wall = boundary_wall(lowering->model, field, axis, side);
-    const Grid *grid = &lowering->program->grid;
-    const Source *source = lowering->roots[overhang.root].source;
-    if (!lowering->assigned[field] && formula_given(&wall->g) &&
-        named->boundary.walls[axis][side].kind == WALL_UNSET)
-        return error_at(lowering->error, named->place,
-                        "the field '%.80s' is never assigned, and %.200s reads it past %s, where "
-                        "the top-level boundary gives a value meant for the fields that evolve: "
-                        "give it its own, such as boundary = \"nearest\"",
-                        named->name, source->setting, boundary_key(axis, side));
-    int64_t images = grid->size[axis] - grid->node_centred;
-    if ((wall->kind == WALL_VALUE || wall->kind == WALL_GRADIENT) && overhang.cells > images)
-        return source_error(source, NOWHERE, lowering->error,
-                            "this reads '%.80s' %d past %s, but a value or gradient boundary has "
-                            "mirror images only up to the far side, at a reach of %" PRId64,
-                            named->name, overhang.cells, boundary_key(axis, side), images);
-    return STATUS_OK;
-}
-
-Status boundary_check_reads(Lowering *lowering, int field, const Footprint *footprint) {
-    const char *unset = NULL;
-    const Source *source = NULL;
-    for (int i = 0; i < 2 * lowering->program->grid.dimensions; i++) {
-        int axis = i / 2, side = i % 2;
-        if (footprint->all[axis][side].cells <= 0)
-            continue;
-        TRY(check_side(lowering, field, axis, side, footprint->all[axis][side]));
-        if (footprint->unfiltered[axis][side].cells <= 0 ||
-            boundary_wall(lowering->model, field, axis, side)->kind != WALL_UNSET)
-            continue;
-        source = source ? source : lowering->roots[footprint->unfiltered[axis][side].root].source;
-        unset = unset ? lowering_string(lowering, "%s, %s", unset, boundary_key(axis, side))
-                      : boundary_key(axis, side);
-    }
-    if (source)
-        source_warn(
-            source, NOWHERE, lowering->notes,
-            lowering_string(lowering,
-                            "this reads '%.80s' past %s, where no boundary is set, so it "
-                            "gets 0 outside the grid. Set boundary = \"zero\" to keep "
-                            "that, or choose \"no_flux\", \"periodic\" or, for 0 on the "
-                            "wall itself, %s",
-                            lowering->model->fields[field].name, unset,
-                            lowering->model->node_centred ? "'where interior'" : "{ value = 0; }"));
-    return STATUS_OK;
 }

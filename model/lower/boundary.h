@@ -7,13 +7,20 @@
 // The field's own wall, or else the top-level one.
 const Wall *boundary_wall(const Model *model, int field, int axis, int side);
 
+// Such as "x_min".
+const char *boundary_side_name(int side);
+
+static inline bool boundary_is_physical(const Wall *wall) {
+    return wall->kind == WALL_VALUE || wall->kind == WALL_GRADIENT;
+}
+
+// The set of sides on which a field takes a physical kind from the top-level boundary.
+int boundary_inherited_physical_sides(const Lowering *lowering, int field);
+
 // Checks the kinds against the grid's axes and centring, and finds the periodic axes.
 MUST_CHECK Status boundary_resolve(Lowering *lowering);
 
 // Appends a field's boundary in words, with formulas in their canonical form.
 void boundary_describe(const Lowering *lowering, int field, Text *words);
-
-// Checks, and warns about, the reads that pass a field's walls.
-MUST_CHECK Status boundary_check_reads(Lowering *lowering, int field, const Footprint *footprint);
 
 #endif

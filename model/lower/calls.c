@@ -175,7 +175,7 @@ static Status bind_integral(const Site *site, const Function *function, ExprId *
     double volume = 1;
     for (int axis = 0; axis < grid->dimensions; axis++) {
         volume *= grid->spacing[axis];
-        if (grid->node_centred && !grid->periodic[axis])
+        if (grid->node_centred && grid_has_rim(grid, axis))
             weighted = expression_binary(expressions, OP_MULTIPLY, weighted,
                                          trapezoid_weight(expressions, axis));
     }

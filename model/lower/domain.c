@@ -118,6 +118,17 @@ static Status resolve_parameters(Lowering *lowering) {
     return STATUS_OK;
 }
 
+static Status check_time_moves(Lowering *lowering) {
+    const Schedule *schedule = &lowering->program->schedule;
+    double start = fabs(schedule->start), gap = nextafter(start, INFINITY) - start;
+    if (schedule->dt >= gap)
+        return STATUS_OK;
+    return error_at(lowering->error, lowering->model->time.start.place,
+                    "time.dt is %g, but times near time.start = %g lie %g apart in float64, so "
+                    "time would stand still: count it from a nearer origin",
+                    schedule->dt, schedule->start, gap);
+}
+
 Status domain_resolve(Lowering *lowering) {
     const Model *model = lowering->model;
     TRY(attach_formulas(lowering));
@@ -126,6 +137,7 @@ Status domain_resolve(Lowering *lowering) {
     TRY(bind_symbol(lowering, symbols_named(lowering, "dt")));
     TRY(bind_constant(lowering, &model->time.start, "time.start",
                       &lowering->program->schedule.start));
+    TRY(check_time_moves(lowering));
     int64_t seed = 0;
     TRY(bind_whole(lowering, &model->seed, "seed", 0, LARGEST_WHOLE, &seed));
     lowering->seed = (uint64_t)seed;

@@ -6,7 +6,7 @@
 typedef struct {
     Lowering *lowering;
     Stages *stages;
-    Statement rates[MOST_FIELDS];
+    const Statement *rates;
     int count;
     int stage_fields[MOST_FIELDS]; // by state field
     // The stores of the stage being built.
@@ -105,43 +105,26 @@ static Status classical(System *system) {
                 sum = add_scaled(expressions, expression_field(expressions, sums[i]),
                                  stage < 3 ? 2 : 1, k.expression);
             if (stage == 3) {
-                store(system, field, (Root){add_scaled(expressions, u, dt / 6, sum), k.source});
+                store(system, field,
+                      (Root){.expression = add_scaled(expressions, u, dt / 6, sum),
+                             .source = k.source});
                 continue;
             }
             ExprId next = add_scaled(expressions, u, dt * times[stage + 1], k.expression);
-            store(system, system->stage_fields[field], (Root){next, k.source});
-            store(system, sums[i], (Root){sum, k.source});
+            store(system, system->stage_fields[field],
+                  (Root){.expression = next, .source = k.source});
+            store(system, sums[i], (Root){.expression = sum, .source = k.source});
         }
         TRY(finish_stage(system, times[stage]));
     }
     return STATUS_OK;
 }
 
-static Status bind_rates(System *system) {
-    Lowering *lowering = system->lowering;
-    const Formulas *equations = &lowering->model->equations;
-    for (int i = 0; i < equations->count; i++) {
-        Statement rate = {0};
-        TRY(statement_bind(lowering, &equations->items[i],
-                           lowering_string(lowering, "equations[%d]", i), FORM_RATE, &rate));
-        for (int earlier = 0; earlier < i; earlier++)
-            if (system->rates[earlier].fields[0] == rate.fields[0])
-                return source_error(rate.source, rate.source->items[0].at, lowering->error,
-                                    "'%.80s' already has a rate, in equations[%d]",
-                                    lowering->fields[rate.fields[0]].name, earlier);
-        system->rates[system->count++] = rate;
-    }
-    if (!formula_given(&lowering->model->time.dt))
-        return error_at(lowering->error, equations->items[0].place,
-                        "equations need an explicit time step: set time.dt");
-    return STATUS_OK;
-}
-
-Status equations_lower(Lowering *lowering, Stages *stages) {
-    if (lowering->model->equations.count == 0)
+Status equations_lower(Lowering *lowering, const Step *step, Stages *stages) {
+    if (step->rate_count == 0)
         return STATUS_OK;
-    System system = {.lowering = lowering, .stages = stages};
-    TRY(bind_rates(&system));
+    System system = {
+        .lowering = lowering, .stages = stages, .rates = step->rates, .count = step->rate_count};
     for (int field = 0; field < lowering->program->state_count; field++)
         system.stage_fields[field] = field;
     Integrator integrator = lowering->model->time.integrator;

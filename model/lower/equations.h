@@ -3,8 +3,9 @@
 #define CUSIM_MODEL_LOWER_EQUATIONS_H
 
 #include "model/lower/stages.h"
+#include "model/lower/step.h"
 
-// Binds the model's equations, and appends the stages that advance them by dt.
-MUST_CHECK Status equations_lower(Lowering *lowering, Stages *stages);
+// Appends the stages that advance the fields with rates by dt.
+MUST_CHECK Status equations_lower(Lowering *lowering, const Step *step, Stages *stages);
 
 #endif

@@ -7,10 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// Work is counted in attempts to meet a demand and in parts of sums. This much is far past the
-// limit on operations, and stops an expression that grows without bound before it is finished.
-enum { WORK_PER_ATTEMPT = 8, MOST_WORK = 100 * MOST_OPERATIONS };
-
 enum {
     MODE_WIDE = 1, // in float64, with nothing fused
     MODE_HOST = 2,
@@ -146,6 +142,25 @@ static NodeId attempt_reduction(Expansion *expansion, Demand demand, const Node 
     return typed_add(&lowering->typed, (Node){.op = OP_SCALAR, .type = TYPE_F64, .slot = scalar});
 }
 
+static Position position_of(Demand demand) {
+    Position position = {.in_filter = demand.mode & MODE_IN_FILTER};
+    memcpy(position.offset, demand.offset, sizeof position.offset);
+    return position;
+}
+
+static NodeId attempt_extended(Expansion *expansion, Demand demand, const Node *node) {
+    Lowering *lowering = expansion->lowering;
+    NodeId outside = leaves_outside(lowering, expansion->context, node->slot, position_of(demand));
+    NodeId field = require_moved(expansion, demand, node->operand[0], node->offset);
+    if (!outside || !node->operand[1])
+        return field;
+    NodeId formula = require_moved(expansion, demand, node->operand[1], node->offset);
+    if (!field || !formula)
+        return NO_NODE;
+    return typed_apply(&lowering->typed, OP_SELECT, real_type(expansion, demand), outside, formula,
+                       field);
+}
+
 static void check_factors(Expansion *expansion, Demand demand, const Node *node) {
     const Expressions *expressions = &expansion->lowering->expressions;
     if ((node->op != OP_MULTIPLY && node->op != OP_DIVIDE) ||
@@ -191,15 +206,13 @@ static NodeId attempt(Expansion *expansion, Demand demand) {
         NodeId function = require(expansion, demand);
         return function ? leaves_clock(lowering, function) : NO_NODE;
     }
-    if (!node.operand[0]) {
-        Position position = {.in_filter = demand.mode & MODE_IN_FILTER};
-        memcpy(position.offset, demand.offset, sizeof position.offset);
-        return leaves_node(lowering, expansion->context, &node, position,
+    if (!node.operand[0])
+        return leaves_node(lowering, expansion->context, &node, position_of(demand),
                            real_type(expansion, demand));
-    }
     switch ((int)node.op) {
     case EXPR_MARK:
     case EXPR_SHIFT: return require_moved(expansion, demand, node.operand[0], node.offset);
+    case EXPR_EXTENDED: return attempt_extended(expansion, demand, &node);
     case EXPR_REDUCE: return attempt_reduction(expansion, demand, &node);
     case EXPR_STENCIL:
         return facts.linear ? attempt_linear_sum(expansion, demand)
@@ -208,13 +221,6 @@ static NodeId attempt(Expansion *expansion, Demand demand) {
         return facts.reads_neighbours ? attempt_linear_sum(expansion, demand)
                                       : attempt_arithmetic(expansion, demand, &node);
     }
-}
-
-static Status too_many_operations(Lowering *lowering, const Source *source) {
-    return source_error(source, NOWHERE, lowering->error,
-                        "this passes the limit of %d operations a cell, once definitions are "
-                        "expanded: store a shared part in a field",
-                        MOST_OPERATIONS);
 }
 
 static Status expand_root(Expansion *expansion, Root root, NodeId *value) {
@@ -228,9 +234,7 @@ static Status expand_root(Expansion *expansion, Root root, NodeId *value) {
             expansion->depth--;
             continue;
         }
-        lowering->work += WORK_PER_ATTEMPT;
-        if (lowering->work > MOST_WORK)
-            return too_many_operations(lowering, root.source);
+        TRY(lowering_spend(lowering, root.source, WORK_PER_VISIT));
         const Node *key = &expansion->demands.nodes[id];
         Demand demand = {.expression = key->operand[0], .mode = key->slot};
         memcpy(demand.offset, key->offset, sizeof demand.offset);
@@ -280,13 +284,26 @@ Status expand_roots(Lowering *lowering, const Context *context, const Root *root
     }
     lowering->operations += count_operations(&expansion, values, count);
     if (lowering->operations > MOST_OPERATIONS)
-        TRY_OR_CLEAN(too_many_operations(lowering, roots[costliest].source));
+        TRY_OR_CLEAN(lowering_too_many_operations(lowering, roots[costliest].source));
     stages_add_reductions(lowering, stages, expansion.pending, expansion.pending_count);
 done:
     graph_free(&expansion.demands);
     free(expansion.results);
     free(expansion.stack);
     free(expansion.pending);
+    return status;
+}
+
+Status expand_apart(Lowering *lowering, Root root, Program *own, NodeId *value) {
+    Typed outer = lowering->typed;
+    int64_t operations = lowering->operations;
+    lowering->typed = (Typed){.graph = &own->graph};
+    lowering->operations = 0;
+    Status status = expand_roots(lowering, &(Context){.type = TYPE_F64, .grid = &own->grid}, &root,
+                                 1, TYPE_F64, value, NULL);
+    free(lowering->typed.ranges);
+    lowering->typed = outer;
+    lowering->operations = operations;
     return status;
 }
 

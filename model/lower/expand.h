@@ -9,6 +9,9 @@
 MUST_CHECK Status expand_roots(Lowering *lowering, const Context *context, const Root *roots,
                                int count, Type type, NodeId *values, Stages *stages);
 
+// Expands a function of position, in float64, into the graph of another program and on its grid.
+MUST_CHECK Status expand_apart(Lowering *lowering, Root root, Program *own, NodeId *value);
+
 // Appends the stages that store `values` in `fields`, all at once.
 MUST_CHECK Status expand_stores(Lowering *lowering, const Context *context, const int *fields,
                                 const Root *values, int count, Stages *stages);

@@ -162,3 +162,13 @@ void expressions_free(Expressions *expressions) {
     free(expressions->facts);
     free(expressions->stencils);
 }
+
+static int by_id(const void *a, const void *b) {
+    return *(const ExprId *)a - *(const ExprId *)b;
+}
+
+int expression_find(const ExprId *needed, int count, ExprId id) {
+    if (id == NO_NODE)
+        return -1;
+    return (int)((const ExprId *)bsearch(&id, needed, (size_t)count, sizeof id, by_id) - needed);
+}

@@ -18,6 +18,9 @@ int expression_add_stencil(Expressions *expressions, Stencil stencil);
 ExprId expression_stencil(Expressions *expressions, int slot, ExprId id);
 void expressions_free(Expressions *expressions);
 
+// The place of an expression in a list from graph_needed, or -1 for NO_NODE.
+int expression_find(const ExprId *needed, int count, ExprId id);
+
 static inline ExprId expression_binary(Expressions *expressions, Op op, ExprId a, ExprId b) {
     return expression_apply(expressions, op, a, b, NO_NODE);
 }

@@ -13,6 +13,7 @@ static void inherit(Facts *facts, const Facts *operand) {
             first ? operand->high[axis] : greatest(facts->high[axis], operand->high[axis]);
     }
     facts->uses |= operand->uses;
+    facts->fields |= operand->fields;
     facts->last_field = greatest(facts->last_field, operand->last_field);
     facts->last_series = greatest(facts->last_series, operand->last_series);
     facts->reduction_depth = greatest(facts->reduction_depth, operand->reduction_depth);
@@ -39,6 +40,7 @@ static void deduce_stencil(Facts *facts, const Stencil *stencil) {
 static void deduce_reduction(Facts *facts) {
     unsigned uses = (facts->uses & ~(USES_GRID - 1U)) | USES_REDUCTION;
     *facts = (Facts){.uses = uses | (uses & USES_PREVIOUS ? USES_PREVIOUS_IN_REDUCTION : 0),
+                     .fields = facts->fields,
                      .last_field = facts->last_field,
                      .last_series = facts->last_series,
                      .reduction_depth = facts->reduction_depth + 1};
@@ -54,11 +56,13 @@ static void deduce_uses(const Expressions *expressions, const Node *node, Facts 
     case EXPR_COORDINATE: facts->uses = USES_COORDINATE | USES_RAW_COORDINATE; break;
     case OP_STEP:
     case EXPR_TIME: facts->uses = USES_TIME; break;
+    case EXPR_DT: facts->uses = USES_DT; break;
     case OP_UNIFORM:
     case OP_NORMAL: facts->uses = USES_NOISE; break;
     case EXPR_PREVIOUS: facts->uses = USES_PREVIOUS; break;
     case EXPR_FIELD:
         facts->uses = USES_FIELD;
+        facts->fields = field_bit(node->slot);
         facts->last_field = facts->only_field = node->slot + 1;
         facts->plain = true;
         break;

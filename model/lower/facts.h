@@ -10,15 +10,26 @@
 // if `integer` is set; otherwise it is the user's index, which wraps, and stops at a wall.
 typedef NodeId ExprId;
 
+enum { MOST_FIELDS = 64 };
+
+// A bit for each of the user's fields.
+typedef uint64_t FieldSet;
+
+static inline FieldSet field_bit(int field) {
+    return field < MOST_FIELDS ? UINT64_C(1) << field : 0;
+}
+
 enum {
     EXPR_FIELD = OP_COUNT, // field `slot`; a Runge-Kutta stage stands in for it unless `integer`
     EXPR_COORDINATE,       // along axis `slot`
     EXPR_TIME,
+    EXPR_DT,       // only in a symbolic formula, which is for analysis; elsewhere it is a constant
     EXPR_PREVIOUS, // of series `slot`
     EXPR_SHIFT,    // the operand at the cell + `offset`
     EXPR_STENCIL,  // Expressions.stencils[slot] over the operand
     EXPR_REDUCE,   // offset[0] is the ReductionKind, `slot` the Region, `integer` a cell's number
     EXPR_MARK,     // the operand, kept whole, with the uses in `slot`; it is series `integer` - 1
+    EXPR_EXTENDED, // a field, but operand 1, if any, past the set of sides in `slot`
 };
 
 enum {
@@ -37,6 +48,7 @@ enum {
     USES_PREVIOUS = 1 << 14,
     USES_PREVIOUS_IN_REDUCTION = 1 << 15,
     USES_DECOUPLING = 1 << 16, // a first derivative of one on the same axis
+    USES_DT = 1 << 17,
 
     USES_INDEX = 7 * USES_IX,
     USES_CELL = USES_INDEX | USES_COORDINATE | USES_FIELD | USES_NOISE,
@@ -54,12 +66,14 @@ typedef struct {
     double sum, largest;       // of its weights, and of their sizes
     int derivative;            // 1 or 2, or 0 for a user's array
     int axis;                  // of a derivative
+    bool uses_dt;              // its weights do
     int filters[2]; // 1 + its index among the program's float64 and float32 filters, or 0
 } Stencil;
 
 // What is known of an expression from its operands.
 typedef struct {
     unsigned uses;
+    FieldSet fields;             // that it reads, in reductions too
     int low[AXES], high[AXES];   // the extreme offsets that it reads, if it uses the cell
     int last_field, last_series; // 1 + the highest that it reads, or 0
     int reduction_depth;

@@ -1,9 +1,12 @@
 #include "model/lower/footprint.h"
 
 #include "base/numbers.h"
+#include "model/lower/guards.h"
 
-#include <math.h>
 #include <stdlib.h>
+
+// Stands for no read of a kind: no reach makes up for it.
+enum { NO_READ = -(1 << 28) };
 
 // By expression: how far past the walls it is evaluated.
 typedef struct {
@@ -11,18 +14,11 @@ typedef struct {
     Footprint footprint;
 } Extent;
 
-static void widen_overhang(Overhang *overhang, Overhang other) {
-    if (other.cells > overhang->cells)
-        *overhang = other;
-}
-
 static void widen(Footprint *footprint, const Footprint *other) {
-    for (int axis = 0; axis < AXES; axis++) {
-        for (int side = 0; side < 2; side++) {
-            widen_overhang(&footprint->all[axis][side], other->all[axis][side]);
-            widen_overhang(&footprint->unfiltered[axis][side], other->unfiltered[axis][side]);
-        }
-    }
+    for (int kind = 0; kind < READ_KINDS; kind++)
+        for (int side = 0; side < SIDES; side++)
+            if (other->depth[kind][side].cells > footprint->depth[kind][side].cells)
+                footprint->depth[kind][side] = other->depth[kind][side];
 }
 
 static void reach(Extent *extent, const Footprint *footprint) {
@@ -31,119 +27,131 @@ static void reach(Extent *extent, const Footprint *footprint) {
     widen(&extent->footprint, footprint);
 }
 
-// The search of a condition for tests of the index, at one wall.
-typedef struct {
-    const Expressions *expressions;
-    int axis, side;
-    int visits_left; // keeps the time linear
-} Guard;
-
-enum { MOST_GUARD_VISITS = 48 };
-
-static int narrow_by_comparison(const Guard *guard, Node test, bool outcome, int cells) {
-    bool index_first = expression_is_constant(guard->expressions, test.operand[1]);
-    Node index = expression_node(guard->expressions, test.operand[!index_first]);
-    Node bound = expression_node(guard->expressions, test.operand[index_first]);
-    if (index.op != OP_INDEX || index.slot != guard->axis || bound.op != OP_CONSTANT)
-        return cells;
-    double last = (double)guard->expressions->grid->size[guard->axis] - 1;
-    double limit = guard->side ? bound.real - last : -bound.real; // in cells past the wall
-    if (!(limit <= cells))
-        return cells;
-    limit = fmax(limit, -LONGEST_REACH);
-    if (test.op == OP_EQUAL || test.op == OP_NOT_EQUAL)
-        return (test.op == OP_EQUAL) == outcome ? (int)floor(limit) : cells - (limit == cells);
-    bool index_is_lower = index_first == outcome, strict = (test.op == OP_LESS) == outcome;
-    if (index_is_lower != guard->side)
-        return cells;
-    return (int)(strict ? ceil(limit) - 1 : floor(limit));
+static int outward(const int low[AXES], const int high[AXES], int side) {
+    return side % 2 ? high[side / 2] : -low[side / 2];
 }
 
-// Of the cells up to `cells` past the wall, the farthest where a condition may have this outcome.
-static int narrow(Guard *guard, ExprId condition, bool outcome, int cells) {
-    Node node = expression_node(guard->expressions, condition);
-    if (!expression_uses(guard->expressions, condition, USES_IX << guard->axis) ||
-        guard->visits_left-- <= 0)
-        return cells;
-    switch ((int)node.op) {
-    case EXPR_MARK: return narrow(guard, node.operand[0], outcome, cells);
-    case OP_NOT: return narrow(guard, node.operand[0], !outcome, cells);
-    case OP_AND:
-    case OP_OR: {
-        int first = narrow(guard, node.operand[0], outcome, cells);
-        bool needs_both = (node.op == OP_AND) == outcome;
-        int second = narrow(guard, node.operand[1], outcome, needs_both ? first : cells);
-        return needs_both || second > first ? second : first;
-    }
-    case OP_LESS:
-    case OP_LESS_EQUAL:
-    case OP_EQUAL:
-    case OP_NOT_EQUAL: return narrow_by_comparison(guard, node, outcome, cells);
-    default: return cells;
+// The condition under which a node's value depends on an operand, or NO_NODE.
+static ExprId guard_of(const Node *node, ExprId id, int operand, bool thorough, bool *outcome) {
+    *outcome = node->op == OP_SELECT ? operand == 1 : node->op != OP_OR;
+    if (node->op == OP_SELECT)
+        return operand ? node->operand[0] : NO_NODE;
+    if (node->op == OP_MULTIPLY && thorough)
+        return node->operand[!operand];
+    return node->op == OP_AND || node->op == OP_OR ? id : NO_NODE;
+}
+
+static void apply_guard(Lowering *lowering, ExprId id, int operand, bool thorough,
+                        Footprint *footprint) {
+    Node node = expression_node(&lowering->expressions, id);
+    Facts facts = expression_facts(&lowering->expressions, node.operand[operand]);
+    bool outcome = true;
+    ExprId condition = guard_of(&node, id, operand, thorough, &outcome);
+    if (!expression_uses(&lowering->expressions, condition, USES_INDEX | USES_COORDINATE))
+        return;
+    Guard guard = {.lowering = lowering};
+    for (int side = 0; side < SIDES; side++)
+        guard.margins[side / 2] =
+            greatest(guard.margins[side / 2], footprint->depth[READS_ALL][side].cells);
+    for (int side = 0; side < 2 * lowering->program->grid.dimensions; side++) {
+        guard.axis = side / 2;
+        guard.side = side % 2;
+        guard.thorough =
+            thorough && facts.uses & USES_FIELD && !lowering->program->grid.periodic[side / 2];
+        guard.harmless = -outward(facts.low, facts.high, side);
+        for (int kind = 0; kind < READ_KINDS; kind++) {
+            int *cells = &footprint->depth[kind][side].cells;
+            *cells = guard_narrow(&guard, condition, outcome, *cells);
+        }
     }
 }
 
-// How far an operand's cells lie past one wall, given how far those of its user do.
-static int operand_cells(const Expressions *expressions, ExprId id, int operand, int axis, int side,
-                         bool filters, int cells) {
-    Node node = expression_node(expressions, id);
+// Moves a footprint from the cells of a node to those of its operand.
+static void apply_reach(const Expressions *expressions, const Node *node, Footprint *footprint) {
     const Grid *grid = expressions->grid;
-    Guard guard = {expressions, axis, side, MOST_GUARD_VISITS};
-    switch ((int)node.op) {
-    case EXPR_SHIFT: return cells + (side ? node.offset[axis] : -node.offset[axis]);
-    case EXPR_STENCIL: {
-        const Stencil *stencil = &expressions->stencils[node.slot];
-        bool counts = filters || stencil->derivative > 0;
-        return cells + (!counts ? 0 : side ? stencil->high[axis] : -stencil->low[axis]);
-    }
-    case EXPR_REDUCE: {
-        int64_t cell[AXES];
-        cell_locate(grid->size, node.integer, cell);
-        int64_t margin = side ? grid->size[axis] - 1 - cell[axis] : cell[axis];
-        return node.slot == REGION_CELL ? -(int)least(margin, LONGEST_REACH) : 0;
-    }
-    case OP_SELECT: return operand ? narrow(&guard, node.operand[0], operand == 1, cells) : cells;
-    case OP_AND:
-    case OP_OR: return narrow(&guard, id, node.op == OP_AND, cells);
-    default: return cells;
-    }
-}
-
-static void pass_down(const Expressions *expressions, ExprId id, Extent *extents) {
-    Node node = expression_node(expressions, id);
-    for (int i = 0; i < MAX_OPERANDS && node.operand[i]; i++) {
-        Footprint footprint = extents[id].footprint;
-        for (int axis = 0; axis < AXES; axis++) {
-            for (int side = 0; side < 2; side++) {
-                int *all = &footprint.all[axis][side].cells;
-                int *unfiltered = &footprint.unfiltered[axis][side].cells;
-                *all = operand_cells(expressions, id, i, axis, side, true, *all);
-                *unfiltered = operand_cells(expressions, id, i, axis, side, false, *unfiltered);
+    for (int side = 0; side < SIDES; side++) {
+        int axis = side / 2;
+        const Stencil *stencil =
+            (int)node->op == EXPR_STENCIL ? &expressions->stencils[node->slot] : NULL;
+        if (stencil && stencil->derivative > 0 && stencil->axis == axis)
+            footprint->depth[READS_PHYSICAL][side] = footprint->depth[READS_ALL][side];
+        for (int kind = 0; kind < READ_KINDS; kind++) {
+            int *cells = &footprint->depth[kind][side].cells;
+            if (stencil && (kind != READS_UNFILTERED || stencil->derivative > 0)) {
+                *cells += outward(stencil->low, stencil->high, side);
+            } else if ((int)node->op == EXPR_SHIFT) {
+                *cells += outward(node->offset, node->offset, side);
+            } else if ((int)node->op == EXPR_REDUCE && *cells > NO_READ / 2) {
+                int64_t cell[AXES];
+                cell_locate(grid->size, node->integer, cell);
+                int64_t margin = side % 2 ? grid->size[axis] - 1 - cell[axis] : cell[axis];
+                *cells = node->slot == REGION_CELL ? -(int)least(margin, LONGEST_REACH) : 0;
             }
         }
-        reach(&extents[node.operand[i]], &footprint);
     }
 }
 
-void footprint_measure(const Lowering *lowering, Footprint *footprints) {
+// The field is read up to its extended sides, and the formula only past them. False for no cell.
+static bool apply_extension(const Expressions *expressions, const Node *node, int operand,
+                            Footprint *footprint, Footprint *fields) {
+    unsigned passed = 0;
+    for (int side = 0; side < SIDES; side++)
+        passed |= (unsigned)(footprint->depth[READS_ALL][side].cells > 0) << side & node->slot;
+    Footprint *own = &fields[expression_node(expressions, node->operand[0]).slot];
+    *(node->operand[1] ? &own->extended_sides : &own->stale_sides) |= passed;
+    for (int side = 0; side < SIDES; side++) {
+        int limit = LONGEST_REACH;
+        if (operand == 0 && passed >> side & 1)
+            limit = 0;
+        else if (operand == 1 && passed == 1U << (side ^ 1))
+            limit = -(int)least(expressions->grid->size[side / 2], LONGEST_REACH);
+        for (int kind = 0; kind < READ_KINDS; kind++)
+            footprint->depth[kind][side].cells = least(footprint->depth[kind][side].cells, limit);
+    }
+    return operand == 0 || passed;
+}
+
+static Footprint whole_grid(const Root *roots, int root) {
+    Footprint footprint = {0};
+    for (int kind = 0; kind < READ_KINDS; kind++)
+        for (int side = 0; side < SIDES; side++)
+            footprint.depth[kind][side] =
+                (GhostDepth){kind == READS_PHYSICAL && !roots[root].is_rate ? NO_READ : 0, root};
+    return footprint;
+}
+
+Status footprint_measure(Lowering *lowering, const Root *roots, int root_count, bool thorough,
+                         Footprint *footprints) {
     const Expressions *expressions = &lowering->expressions;
-    Extent *extents = memory_new((size_t)expressions->graph.count, sizeof *extents);
-    for (int root = 0; root < lowering->root_count; root++) {
-        Footprint whole_grid;
-        for (int axis = 0; axis < AXES; axis++)
-            for (int side = 0; side < 2; side++)
-                whole_grid.all[axis][side] = whole_grid.unfiltered[axis][side] =
-                    (Overhang){0, root};
-        reach(&extents[lowering->roots[root].expression], &whole_grid);
+    ExprId *ids = memory_new((size_t)root_count, sizeof *ids);
+    for (int root = 0; root < root_count; root++)
+        ids[root] = roots[root].expression;
+    int count = 0;
+    ExprId *needed = graph_needed(&expressions->graph, ids, root_count, true, &count);
+    Extent *extents = memory_new((size_t)count, sizeof *extents);
+    for (int root = 0; root < root_count; root++) {
+        Footprint footprint = whole_grid(roots, root);
+        reach(&extents[expression_find(needed, count, ids[root])], &footprint);
     }
     for (int field = 0; field < lowering->program->state_count; field++)
         footprints[field] = (Footprint){0};
-    for (ExprId id = expressions->graph.count - 1; id > NO_NODE; id--) {
-        Node node = expression_node(expressions, id);
-        if (extents[id].reached && (int)node.op == EXPR_FIELD)
-            widen(&footprints[node.slot], &extents[id].footprint);
-        else if (extents[id].reached)
-            pass_down(expressions, id, extents);
+    for (int i = count - 1; i >= 0; i--) {
+        Node node = expression_node(expressions, needed[i]);
+        if (extents[i].reached && (int)node.op == EXPR_FIELD)
+            widen(&footprints[node.slot], &extents[i].footprint);
+        for (int k = 0; extents[i].reached && k < MAX_OPERANDS && node.operand[k]; k++) {
+            Footprint footprint = extents[i].footprint;
+            if (!expression_facts(expressions, node.operand[k]).fields ||
+                ((int)node.op == EXPR_EXTENDED &&
+                 !apply_extension(expressions, &node, k, &footprint, footprints)))
+                continue;
+            apply_reach(expressions, &node, &footprint);
+            apply_guard(lowering, needed[i], k, thorough, &footprint);
+            reach(&extents[expression_find(needed, count, node.operand[k])], &footprint);
+        }
     }
     free(extents);
+    free(needed);
+    free(ids);
+    return lowering_spend(lowering, roots[0].source, count);
 }

@@ -4,18 +4,30 @@
 
 #include "model/lower/lowering.h"
 
+// Side 2 * axis is the low one, and the next is the high one. A set of sides has a bit for each.
+enum { SIDES = 2 * AXES };
+
 typedef struct {
     int cells; // 0 or less if no read passes the wall
     int root;  // the one that reads furthest
-} Overhang;
+} GhostDepth;
 
-// [axis][0 low, 1 high]. Cells that a test of the index leaves out read nothing.
+typedef enum {
+    READS_ALL,
+    READS_UNFILTERED, // by offsets and derivatives alone
+    READS_PHYSICAL,   // in a rate, or through a derivative across the wall
+    READ_KINDS
+} ReadKind;
+
 typedef struct {
-    Overhang all[AXES][2];
-    Overhang unfiltered[AXES][2]; // by offsets and derivatives alone
+    GhostDepth depth[READ_KINDS][SIDES];
+    // Where a read passes the wall of an EXPR_EXTENDED, with its formula and without one.
+    unsigned extended_sides, stale_sides;
 } Footprint;
 
-// Fills one footprint a state field, from the lowering's roots.
-void footprint_measure(const Lowering *lowering, Footprint *footprints);
+// Fills one footprint a state field. Cells that a test of the index leaves out read nothing. If
+// `thorough`, nor do those that any function of position leaves out, or multiplies by 0.
+MUST_CHECK Status footprint_measure(Lowering *lowering, const Root *roots, int root_count,
+                                    bool thorough, Footprint *footprints);
 
 #endif

@@ -21,6 +21,14 @@ static Status flush(Lowering *lowering, Batch *batch, Stages *stages) {
                          count, stages);
 }
 
+static void note_use_of_dt(Lowering *lowering, int field, Root value) {
+    ExprId symbolic = lowering->symbolic_initials[field] =
+        translate_symbolic(lowering, value.source, value.source->count - 1, value.expression);
+    Facts facts = expression_facts(&lowering->expressions, symbolic);
+    if (facts.uses & USES_DT || facts.fields & lowering->starts_from_dt)
+        lowering->starts_from_dt |= field_bit(field);
+}
+
 Status initial_lower(Lowering *lowering, Stages *stages) {
     Batch batch = {0};
     for (int field = 0; field < lowering->program->state_count; field++) {
@@ -34,9 +42,10 @@ Status initial_lower(Lowering *lowering, Stages *stages) {
         }
         Restriction restriction = restriction_step;
         restriction.fields_before = field;
-        Root value;
+        Root value = {0};
         TRY(bind_formula(lowering, &named->initial, setting, &restriction, &value));
-        lowering_add_root(lowering, value.expression, value.source);
+        lowering_add_root(lowering, value);
+        note_use_of_dt(lowering, field, value);
         settings_add_source(lowering, value.source);
         if (expression_facts(&lowering->expressions, value.expression).last_field > batch.fields[0])
             TRY(flush(lowering, &batch, stages));

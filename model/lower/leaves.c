@@ -130,6 +130,23 @@ NodeId leaves_node(Lowering *lowering, const Context *context, const Node *leaf,
     }
 }
 
+NodeId leaves_outside(Lowering *lowering, const Context *context, int sides, Position position) {
+    Typed *typed = &lowering->typed;
+    NodeId any = NO_NODE;
+    for (int side = 0; side < 2 * AXES; side++) {
+        int axis = side / 2, high = side % 2, offset = position.offset[axis];
+        if (!(sides >> side & 1) || !(position.in_filter || (high ? offset > 0 : offset < 0)))
+            continue;
+        const Grid *grid = grid_of(lowering, context);
+        NodeId index = own_index(typed, grid, axis);
+        NodeId edge = typed_number(typed, (double)((high ? grid->size[axis] - 1 : 0) - offset));
+        NodeId past =
+            typed_binary(typed, OP_LESS, TYPE_F64, high ? edge : index, high ? index : edge);
+        any = any ? typed_binary(typed, OP_OR, TYPE_F64, any, past) : past;
+    }
+    return any;
+}
+
 NodeId leaves_clock(Lowering *lowering, NodeId function) {
     Typed *typed = &lowering->typed;
     Node node = typed_node(typed, function);

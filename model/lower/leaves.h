@@ -27,6 +27,9 @@ typedef struct {
 NodeId leaves_node(Lowering *lowering, const Context *context, const Node *leaf, Position position,
                    Type real);
 
+// Whether a position lies past any of a set of sides (footprint.h), or NO_NODE if it never does.
+NodeId leaves_outside(Lowering *lowering, const Context *context, int sides, Position position);
+
 // A node that kernels can use for a function of time alone.
 NodeId leaves_clock(Lowering *lowering, NodeId function);
 

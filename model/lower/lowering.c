@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { MOST_WORK = 100 * MOST_OPERATIONS };
+
 const char *lowering_string(Lowering *lowering, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -44,8 +46,29 @@ int lowering_add_field(Lowering *lowering, const char *name) {
     return lowering->program->field_count - 1;
 }
 
-void lowering_add_root(Lowering *lowering, ExprId expression, const Source *source) {
-    *APPEND(lowering->roots, lowering->root_count) = (Root){expression, source};
+void lowering_add_root(Lowering *lowering, Root root) {
+    *APPEND(lowering->roots, lowering->root_count) = root;
+}
+
+Status lowering_too_many_operations(Lowering *lowering, const Source *source) {
+    return source_error(source, NOWHERE, lowering->error,
+                        "this passes the limit of %d operations a cell, once definitions are "
+                        "expanded: store a shared part in a field",
+                        MOST_OPERATIONS);
+}
+
+Status lowering_spend(Lowering *lowering, const Source *source, int64_t work) {
+    lowering->work += work;
+    return lowering->work > MOST_WORK ? lowering_too_many_operations(lowering, source) : STATUS_OK;
+}
+
+Status lowering_check_reach(Lowering *lowering, const Source *source, int at, ExprId id) {
+    const Facts *facts = &lowering->expressions.facts[id];
+    for (int axis = 0; axis < AXES; axis++)
+        if (facts->low[axis] < -LONGEST_REACH || facts->high[axis] > LONGEST_REACH)
+            return source_error(source, at, lowering->error,
+                                "this reads past the limit, a reach of %d cells", LONGEST_REACH);
+    return STATUS_OK;
 }
 
 Status lowering_check_memory(Lowering *lowering, Place place, const char *what, double bytes) {

@@ -10,12 +10,12 @@
 #include "model/syntax/parser.h"
 
 enum {
-    MOST_FIELDS = 64,
     MOST_OPERATIONS = 200000,
     MOST_WEIGHTS = 65536,
     LONGEST_REACH = 1024,
 };
 
+typedef struct Stored Stored;
 typedef struct Symbols Symbols;
 typedef struct Array Array;
 typedef struct ViewUse ViewUse;
@@ -25,6 +25,7 @@ typedef struct Walls Walls;
 typedef struct {
     ExprId expression;
     const Source *source;
+    bool is_rate;
 } Root;
 
 // Whether a formula bears on the results, or only on when they are recorded and judged.
@@ -38,8 +39,9 @@ typedef struct {
     Arena scratch;
 
     Symbols *symbols;
-    Array *arrays; // by array
+    Array *arrays;
     Walls *walls;
+    Stored *stored;
     Expressions expressions;
     Typed typed;
 
@@ -52,8 +54,22 @@ typedef struct {
     const Source *warned_of_equality; // a formula is warned once
     Root *roots;
     int root_count;
-    bool assigned[MOST_FIELDS];
-    bool timed_walls[MOST_FIELDS];
+    FieldSet assigned, timed_walls;
+    FieldSet shares_walls; // stored noise, products and copies, which keep an inherited wall
+    FieldSet originals[MOST_FIELDS]; // the fields that each is assigned a copy or a stage of
+
+    // A symbolic formula keeps dt as a variable, to tell what another would do.
+    bool symbolic;    // formulas are being translated so
+    int64_t dt_reads; // names that depend on dt, of those translated so far
+    ExprId symbolic_initials[MOST_FIELDS];
+    FieldSet starts_from_dt;
+
+    // What guards.c has found: a set of questions, and their answers.
+    Graph guard_questions;
+    bool *guard_answers;
+    int guard_answer_count;
+    double guard_evaluations;
+
     int64_t operations, work; // spent on the routine being lowered
 
     // These grow, and are copied into the program at the end.
@@ -91,7 +107,16 @@ MUST_CHECK Status lowering_parse(Lowering *lowering, const Formula *formula, con
 int lowering_add_field(Lowering *lowering, const char *name);
 
 // Notes that the program evaluates an expression, so that its reads past the walls are checked.
-void lowering_add_root(Lowering *lowering, ExprId expression, const Source *source);
+void lowering_add_root(Lowering *lowering, Root root);
+
+// Counts work on the routine, and refuses one that is far past the limit on operations. That stops
+// an expression that grows without bound before it is finished. A term of a sum counts 1.
+enum { WORK_PER_VISIT = 8 };
+MUST_CHECK Status lowering_spend(Lowering *lowering, const Source *source, int64_t work);
+// Always fails.
+MUST_CHECK Status lowering_too_many_operations(Lowering *lowering, const Source *source);
+
+MUST_CHECK Status lowering_check_reach(Lowering *lowering, const Source *source, int at, ExprId id);
 
 // Refuses what cannot fit in this machine's memory; `what` starts the message.
 MUST_CHECK Status lowering_check_memory(Lowering *lowering, Place place, const char *what,

@@ -3,6 +3,7 @@
 #include "model/lower/bind.h"
 #include "model/lower/expand.h"
 #include "model/lower/settings.h"
+#include "model/lower/stored.h"
 #include "model/lower/symbols.h"
 
 #include <string.h>
@@ -32,7 +33,8 @@ static Status bind_sample(Lowering *lowering, Condition *expectations, Root *roo
         TRY(bind_symbol(lowering, symbol));
         Source *standard = arena_new(&lowering->scratch, 1, sizeof *standard);
         *standard = (Source){.setting = symbol->name, .place = symbol->place};
-        *roots++ = (Root){symbol->value, symbol->source ? symbol->source : standard};
+        *roots++ = (Root){.expression = symbol->value,
+                          .source = symbol->source ? symbol->source : standard};
     }
     lowering->role = ROLE_SCHEDULE;
     for (int i = 0; i < model->expect.count; i++)
@@ -60,7 +62,7 @@ Status records_lower_sample(Lowering *lowering, Stages *stages) {
         arena_new(&program->arena, (size_t)model->expect.count, sizeof *expectations);
     TRY(bind_sample(lowering, expectations, roots));
     for (int i = 0; i < count; i++) {
-        lowering_add_root(lowering, roots[i].expression, roots[i].source);
+        TRY(stored_rewrite_root(lowering, &roots[i]));
         program->sample_reads_previous |= expression_uses(
             &lowering->expressions, roots[i].expression, USES_PREVIOUS_IN_REDUCTION);
     }
@@ -117,8 +119,8 @@ Status records_lower_frame(Lowering *lowering, Stages *stages) {
             return error_at(lowering->error, names->items[i].place,
                             "output.fields is past the limit of %d definitions", MOST_FIELDS);
         outputs[i] = temporaries[computed] = lowering_add_field(lowering, symbol->name);
-        values[computed++] = (Root){symbol->value, symbol->source};
-        lowering_add_root(lowering, symbol->value, symbol->source);
+        values[computed] = (Root){.expression = symbol->value, .source = symbol->source};
+        TRY(stored_rewrite_root(lowering, &values[computed++]));
     }
     program->outputs = outputs;
     program->output_count = (int)count;

@@ -25,7 +25,7 @@ static Status bind_target(Lowering *lowering, Statement *statement, int at) {
             return source_error(source, item->at, lowering->error,
                                 "'%.80s' is assigned twice in one statement", symbol->name);
     statement->fields[at] = symbol->index;
-    lowering->assigned[symbol->index] = true;
+    lowering->assigned |= field_bit(symbol->index);
     return STATUS_OK;
 }
 
@@ -94,12 +94,14 @@ static Status bind_values(Lowering *lowering, Statement *statement) {
     if (source->has_condition)
         TRY(translate_part(lowering, source, roots[statement->count], &restriction_step,
                            &statement->condition));
+    statement->written_condition = statement->condition;
     bool decouples = false;
     for (int i = 0; i < statement->count; i++) {
-        Root root = statement_choose(lowering, statement, statement->values[i],
-                                     expression_number(expressions, 0));
-        lowering_add_root(lowering, root.expression, source);
-        decouples |= expression_uses(expressions, root.expression, USES_DECOUPLING);
+        statement->written[i] = statement->values[i];
+        statement->symbolic[i] =
+            translate_symbolic(lowering, source, roots[i], statement->values[i]);
+        decouples |= expression_uses(expressions, statement_root(lowering, statement, i).expression,
+                                     USES_DECOUPLING);
     }
     if (decouples)
         source_warn(source, NOWHERE, lowering->notes,
@@ -115,6 +117,8 @@ Status statement_bind(Lowering *lowering, const Formula *formula, const char *se
     size_t count = (size_t)(statement->count = statement->source->target_count);
     statement->fields = arena_new(&lowering->scratch, count, sizeof *statement->fields);
     statement->values = arena_new(&lowering->scratch, count, sizeof *statement->values);
+    statement->written = arena_new(&lowering->scratch, count, sizeof *statement->written);
+    statement->symbolic = arena_new(&lowering->scratch, count, sizeof *statement->symbolic);
     for (int i = 0; i < statement->count; i++)
         TRY(bind_target(lowering, statement, i));
     settings_add_source(lowering, statement->source);
@@ -127,5 +131,10 @@ Root statement_choose(Lowering *lowering, const Statement *statement, ExprId val
     if (statement->condition)
         value = expression_apply(&lowering->expressions, OP_SELECT, statement->condition, value,
                                  otherwise);
-    return (Root){value, statement->source};
+    return (Root){.expression = value, .source = statement->source};
+}
+
+Root statement_root(Lowering *lowering, const Statement *statement, int target) {
+    return statement_choose(lowering, statement, statement->values[target],
+                            expression_number(&lowering->expressions, 0));
 }

@@ -7,19 +7,24 @@
 typedef struct {
     const Source *source;
     int *fields;
-    ExprId *values;
+    ExprId *values;             // as the program computes them
+    ExprId *written, *symbolic; // before stored fields are extended, and so with dt as a variable
     int count;
     ExprId condition; // NO_NODE for every cell
-    bool is_matmul;   // then there are no values
+    ExprId written_condition;
+    bool is_matmul; // then there are no values
     Stage matmul;
 } Statement;
 
-// Also marks its fields as assigned, and records its roots and its setting.
+// Also marks its fields as assigned, and records its setting.
 MUST_CHECK Status statement_bind(Lowering *lowering, const Formula *formula, const char *setting,
                                  Form form, Statement *statement);
 
 // `value` where the statement's condition holds, and `otherwise` elsewhere.
 Root statement_choose(Lowering *lowering, const Statement *statement, ExprId value,
                       ExprId otherwise);
+
+// What one target's value reads: nothing where the condition fails.
+Root statement_root(Lowering *lowering, const Statement *statement, int target);
 
 #endif

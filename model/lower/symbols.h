@@ -33,6 +33,7 @@ typedef struct Symbol {
     const Source *source; // its formula, or NULL
     struct Symbol *needs; // beyond those that the formula names
     ExprId value;         // once it is resolved
+    ExprId symbolic;      // the same, with dt as a variable
     bool resolving, resolved;
     struct Symbol *waiting; // while it is being resolved: the one that needs it
     int next_item;          // and how far the search for its own needs has come

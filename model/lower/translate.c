@@ -29,7 +29,8 @@ static Status translate_name(Lowering *lowering, const Source *source, int at, E
                             "unknown name '%.*s'; the function is called as %.*s(...)",
                             SPELLING(source, item), SPELLING(source, item));
     TRY(symbols_look_up(lowering, source, item, &symbol));
-    *value = symbol->value;
+    *value = lowering->symbolic ? symbol->symbolic : symbol->value;
+    lowering->dt_reads += symbol->symbolic != symbol->value;
     if (symbols_on_missing_axis(lowering, symbol))
         return site_missing_axis(lowering, source, item, symbol->index);
     if (symbol->resolved)
@@ -91,10 +92,7 @@ static ExprId translate_operator(const Site *site) {
 static Status check_limits(const Site *site, ExprId value) {
     const Expressions *expressions = &site->lowering->expressions;
     Facts facts = expression_facts(expressions, value);
-    for (int axis = 0; axis < AXES; axis++)
-        if (facts.low[axis] < -LONGEST_REACH || facts.high[axis] > LONGEST_REACH)
-            return site_error(site, "this reads past the limit, a reach of %d cells",
-                              LONGEST_REACH);
+    TRY(lowering_check_reach(site->lowering, site->source, site->item->at, value));
     if (facts.loop_taps > MOST_OPERATIONS)
         return site_error(site,
                           "a large filter of a large filter takes more than the limit of %d "
@@ -195,6 +193,22 @@ Status translate_part(Lowering *lowering, const Source *source, int root,
 done:
     free(values);
     return status;
+}
+
+ExprId translate_symbolic(Lowering *lowering, const Source *source, int root, ExprId plain) {
+    bool uses_dt = false;
+    for (int at = source->items[root].first; at <= root; at++) {
+        const Symbol *symbol = symbols_needed_by(lowering, source, at);
+        uses_dt |= symbol && symbol->symbolic != symbol->value;
+    }
+    ExprId value = plain;
+    lowering->symbolic = true;
+    // It fails where dt decides what must be a constant, such as an offset.
+    if (uses_dt &&
+        translate_part(lowering, source, root, &restriction_definition, &value) != STATUS_OK)
+        value = plain;
+    lowering->symbolic = false;
+    return value;
 }
 
 Status translate_source(Lowering *lowering, const Source *source, const Restriction *restriction,

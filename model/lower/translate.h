@@ -22,4 +22,7 @@ MUST_CHECK Status translate_source(Lowering *lowering, const Source *source,
                                    const Restriction *restriction, ExprId *value);
 MUST_CHECK Status translate_constant(Lowering *lowering, const Source *source, double *value);
 
+// The symbolic form of a subexpression that has been translated to `plain`.
+ExprId translate_symbolic(Lowering *lowering, const Source *source, int root, ExprId plain);
+
 #endif

@@ -1,47 +1,11 @@
 #include "model/lower/update.h"
 
-#include "model/lower/bind.h"
 #include "model/lower/expand.h"
-#include "model/lower/settings.h"
-#include "model/lower/statement.h"
 
 #include <stdlib.h>
 
 // A loop this small is written out, so that the whole step can be fused.
 enum { MOST_UNROLLED_STAGES = 8, MOST_UNROLLED_OPERATIONS = 2000 };
-
-// Noise has 32 bits for the pass.
-static const double most_passes = 0x1p32;
-
-// A statement, or a loop if it has a body.
-typedef struct Action {
-    Statement statement;
-    struct Action *body;
-    int body_count;
-    int64_t repeat;
-} Action;
-
-static Status bind_actions(Lowering *lowering, const ModelStatement *written, int count,
-                           const char *prefix, double passes, Action **actions) {
-    *actions = arena_new(&lowering->scratch, (size_t)count, sizeof **actions);
-    for (int i = 0; i < count; i++) {
-        Action *action = &(*actions)[i];
-        const char *setting = lowering_string(lowering, "%s[%d]", prefix, i);
-        if (!formula_given(&written[i].repeat)) {
-            TRY(statement_bind(lowering, &written[i].text, setting, FORM_ASSIGNMENT,
-                               &action->statement));
-            continue;
-        }
-        const char *key = lowering_string(lowering, "%s.repeat", setting);
-        TRY(bind_whole(lowering, &written[i].repeat, key, 0, (int64_t)(most_passes / passes),
-                       &action->repeat));
-        settings_add(lowering, key, lowering_string(lowering, "%lld", (long long)action->repeat));
-        action->body_count = written[i].body_count;
-        TRY(bind_actions(lowering, written[i].body, action->body_count, setting,
-                         action->repeat ? passes * (double)action->repeat : passes, &action->body));
-    }
-    return STATUS_OK;
-}
 
 static Status lower_statement(Lowering *lowering, const Statement *statement, NodeId pass,
                               Stages *stages) {
@@ -92,7 +56,7 @@ static Status lower_loop(Lowering *lowering, const Action *loop, NodeId pass, St
     Status status = STATUS_OK;
     Stages body = {0};
     int64_t before = lowering->operations;
-    NodeId counter = typed_counter(&lowering->typed, OP_PASS, 0, most_passes);
+    NodeId counter = typed_counter(&lowering->typed, OP_PASS, 0, MOST_PASSES);
     TRY_OR_CLEAN(lower_actions(lowering, loop->body, loop->body_count, counter, &body));
     if (body.count == 0)
         goto done;
@@ -116,9 +80,6 @@ static Status lower_actions(Lowering *lowering, const Action *actions, int count
     return STATUS_OK;
 }
 
-Status update_lower(Lowering *lowering, Stages *stages) {
-    const Model *model = lowering->model;
-    Action *actions = NULL;
-    TRY(bind_actions(lowering, model->update, model->update_count, "update", 1, &actions));
-    return lower_actions(lowering, actions, model->update_count, NO_NODE, stages);
+Status update_lower(Lowering *lowering, const Step *step, Stages *stages) {
+    return lower_actions(lowering, step->actions, step->action_count, NO_NODE, stages);
 }

@@ -3,7 +3,8 @@
 #define CUSIM_MODEL_LOWER_UPDATE_H
 
 #include "model/lower/stages.h"
+#include "model/lower/step.h"
 
-MUST_CHECK Status update_lower(Lowering *lowering, Stages *stages);
+MUST_CHECK Status update_lower(Lowering *lowering, const Step *step, Stages *stages);
 
 #endif

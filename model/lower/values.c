@@ -68,7 +68,7 @@ static ExprId interior(Expressions *expressions) {
     const Grid *grid = expressions->grid;
     ExprId inside = NO_NODE;
     for (int axis = 0; axis < grid->dimensions; axis++) {
-        if (grid->periodic[axis])
+        if (!grid_has_rim(grid, axis))
             continue;
         ExprId index = expression_add(expressions, (Node){.op = OP_INDEX, .slot = axis});
         ExprId last = expression_number(expressions, (double)grid->size[axis] - 1);
@@ -108,7 +108,7 @@ static Status assign_series(Lowering *lowering, Symbol *symbol) {
     return STATUS_OK;
 }
 
-Status values_assign(Lowering *lowering, Symbol *symbol) {
+static Status assign_plain(Lowering *lowering, Symbol *symbol) {
     Expressions *expressions = &lowering->expressions;
     Node node = {.op = OP_CONSTANT};
     switch (symbol->kind) {
@@ -124,5 +124,16 @@ Status values_assign(Lowering *lowering, Symbol *symbol) {
     default: TRY(assign_constant(lowering, symbol, &node.real));
     }
     symbol->value = expression_add(expressions, node);
+    return STATUS_OK;
+}
+
+Status values_assign(Lowering *lowering, Symbol *symbol) {
+    TRY(assign_plain(lowering, symbol));
+    symbol->symbolic = symbol->value;
+    if (symbol->kind == SYMBOL_DT)
+        symbol->symbolic = expression_add(&lowering->expressions, (Node){.op = (Op)EXPR_DT});
+    if (symbol->kind == SYMBOL_PARAMETER || symbol->kind == SYMBOL_DEFINITION)
+        symbol->symbolic =
+            translate_symbolic(lowering, symbol->source, symbol->source->count - 1, symbol->value);
     return STATUS_OK;
 }

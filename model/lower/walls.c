@@ -3,6 +3,7 @@
 #include "model/lower/bind.h"
 #include "model/lower/boundary.h"
 #include "model/lower/expand.h"
+#include "model/lower/ghost_reads.h"
 #include "model/lower/settings.h"
 #include "model/lower/views.h"
 
@@ -16,6 +17,7 @@ typedef struct {
 
 struct Walls {
     Coefficients coefficients[MOST_FIELDS][AXES][2];
+    int nonzero_sides; // where the top-level boundary has a g other than 0
 };
 
 static const Restriction restriction_wall = {
@@ -62,9 +64,9 @@ static Status bind_field(Lowering *lowering, int field, Coefficients inherited[A
     TRY(bind_boundary(lowering, &named->boundary, setting, walls->coefficients[field]));
     for (int i = 0; i < 2 * AXES; i++) {
         const Coefficients *side = &walls->coefficients[field][i / 2][i % 2];
-        lowering->timed_walls[field] |=
-            expression_uses(&lowering->expressions, side->g.expression, USES_TIME) ||
-            expression_uses(&lowering->expressions, side->transfer.expression, USES_TIME);
+        if (expression_uses(&lowering->expressions, side->g.expression, USES_TIME) ||
+            expression_uses(&lowering->expressions, side->transfer.expression, USES_TIME))
+            lowering->timed_walls |= field_bit(field);
     }
     Text words = {0};
     boundary_describe(lowering, field, &words);
@@ -78,6 +80,11 @@ Status walls_bind(Lowering *lowering) {
     lowering->walls = arena_new(&lowering->scratch, 1, sizeof *lowering->walls);
     Coefficients inherited[AXES][2] = {0};
     TRY(bind_boundary(lowering, &lowering->model->boundary, "boundary", inherited));
+    for (int side = 0; side < SIDES; side++) {
+        ExprId g = inherited[side / 2][side % 2].g.expression;
+        Node node = expression_node(&lowering->expressions, g);
+        lowering->walls->nonzero_sides |= (g && (node.op != OP_CONSTANT || node.real != 0)) << side;
+    }
     for (int field = 0; field < lowering->model->field_count; field++)
         TRY(bind_field(lowering, field, inherited));
     return STATUS_OK;
@@ -166,7 +173,8 @@ static Status lower_side(Lowering *lowering, const Context *context, int owner, 
     const Source *source = g ? coefficients->g.source : coefficients->transfer.source;
     NodeId nodes[2];
     lowering->operations = 0; // a cell reads few sides
-    TRY(expand_roots(lowering, context, (Root[]){{terms[0], source}, {terms[1], source}}, 2,
+    TRY(expand_roots(lowering, context,
+                     (Root[]){{terms[0], source, false}, {terms[1], source, false}}, 2,
                      context->type, nodes, NULL));
     *side = (Side){map, map == MAP_NONE ? NO_NODE : nodes[0], nodes[1]};
     return STATUS_OK;
@@ -184,7 +192,7 @@ static Status lower_view(Lowering *lowering, ViewUse use, const Footprint *footp
                            .wall_side = i % 2};
         Side *side = &view->sides[i / 2][i % 2];
         *side = program->grid.periodic[i / 2] ? (Side){.map = MAP_WRAP} : (Side){.beta = zero};
-        int reach = use.owner == NO_OWNER ? 0 : footprints[use.owner].all[i / 2][i % 2].cells;
+        int reach = use.owner == NO_OWNER ? 0 : footprints[use.owner].depth[READS_ALL][i].cells;
         if (reach > 0)
             TRY(lower_side(lowering, &context, use.owner, reach, side));
     }
@@ -194,9 +202,9 @@ static Status lower_view(Lowering *lowering, ViewUse use, const Footprint *footp
 Status walls_finish(Lowering *lowering) {
     Program *program = lowering->program;
     Footprint footprints[MOST_FIELDS];
-    footprint_measure(lowering, footprints);
-    for (int field = 0; field < program->state_count; field++)
-        TRY(boundary_check_reads(lowering, field, &footprints[field]));
+    lowering->work = 0;
+    TRY(footprint_measure(lowering, lowering->roots, lowering->root_count, false, footprints));
+    TRY(ghost_reads_check(lowering, footprints, lowering->walls->nonzero_sides));
     View *views = arena_new(&program->arena, (size_t)program->view_count, sizeof *views);
     program->views = views;
     for (int view = 0; view < program->view_count; view++)

@@ -19,7 +19,7 @@ TINY = """grid = { size = [8]; }; fields = { u = { initial = "ix"; }; };
 # One of each kind of code: vectors, a scalar loop, a filter, walls, reductions and a product.
 VARIED = """grid = { size = [75, 75]; }; precision = "float32"; boundary = { value = "x*t"; };
     arrays = { w = { size = [21, 21]; value = "1 + ix*iy"; normalize = true; }; };
-    fields = { u = { initial = "uniform()"; }; v = { }; p = { }; };
+    fields = { u = { initial = "uniform()"; }; v = { boundary = { value = "x*t"; }; }; p = { }; };
     update = ( "u = u + 0.1*laplacian(u) - abs(v) / 9 where interior",
                "v = min(sqrt(abs(u)), floor(4*v[1]) + 0.5)", "p = correlate(u, w)",
                "p = matmul(p, v)" );

@@ -5,7 +5,7 @@ import pytest
 from emulated import assert_same_as_reference, emulator
 
 WALLS = """{ x_min = "mirror"; x_max = { gradient = "t + y"; }; y_min = { constant = "x - t"; };
-    y_max = { value = "x / 9"; }; }"""
+    y_max = { value = "x / 9"; }; all = "zero"; }"""
 
 
 def stencil(size, precision, boundary, update):

@@ -123,6 +123,7 @@ MODELS = [  # the line, words of the message, and the settings
     (4, "own", {"boundary": "{ gradient = 1; }", "update": '"u = ddx(v)"'}),
     (5, "whole", {"time": "{ steps = 1.5; }"}),
     (5, "before the start", {"time": "{ start = 2; end = 1; }"}),
+    (5, "stand still", {"time": "{ start = -1e16; dt = 1.5; steps = 1; }"}),
     (5, "positive", {"time": "{ dt = 0; end = 1; }"}),
     (5, "time.steps or time.end", {"time": "{ dt = 1; }"}),
     (5, "diagnostics.every", {"time": '{ steps = 1; until = "u_max > 1"; }'}),

@@ -5,7 +5,7 @@ from emulated import emulator
 from jobs import assert_same
 
 WALLS = """boundary = { x_min = "mirror"; x_max = { gradient = "t / 9 - y / 50"; transfer = 0.5; };
-                        y_min = { value = "x / 99"; }; y_max = "nearest"; };"""
+                        y_min = { value = "x / 99"; }; y_max = "nearest"; all = "zero"; };"""
 BOX = """arrays = { w = { size = [3, 3]; value = "1 + ix + 3*iy"; normalize = true; }; };
          fields = { u = { initial = "uniform()"; }; }; update = "u = correlate(u, w)";"""
 WAVE = """fields = { u = { initial = "uniform()"; }; old = { initial = "u"; };

@@ -21,6 +21,7 @@ static void lower(const char *rest) {
     Text text = {0};
     text_printf(&text, "precision = \"float32\"; fields = { u = { }; v = { }; c = { }; }; %s",
                 rest);
+    text_add(&text, strstr(rest, "boundary") ? "" : "boundary = \"zero\";");
     Model model = {0};
     Error error;
     program_free(&program);

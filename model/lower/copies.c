@@ -1,0 +1,62 @@
+#include "model/lower/copies.h"
+
+#include "model/lower/response.h"
+
+#include <math.h>
+
+static Status respond(Lowering *lowering, const Source *source, ExprId formula,
+                      const Conditions *conditions, Arena *arena, Response *response) {
+    const Expressions *expressions = &lowering->expressions;
+    Tape tape = response_record(expressions, expressions->stencils, &formula, 1, arena);
+    *response = response_evaluate(&tape, conditions, arena)[tape.roots[0]];
+    return lowering_spend(lowering, source, tape.count + tape.tap_count);
+}
+
+// Every field carries the same uniform wave, so a gain is a sum of weights. But a coefficient such
+// as (c * dt)^2 that is kept in a field is 0 too.
+static Status fill_fields(Lowering *lowering, const Source *source, FieldSet read,
+                          Conditions *conditions, Arena *arena) {
+    double complex *one = arena_new(arena, 1, sizeof *one);
+    *one = 1;
+    for (int field = 0; field < lowering->program->state_count; field++) {
+        Response *own = &conditions->fields[field], start = {.value = NAN};
+        if (lowering->starts_from_dt & ~lowering->assigned & field_bit(field) && read >> field)
+            TRY(respond(lowering, source, lowering->symbolic_initials[field], conditions, arena,
+                        &start));
+        *own = start.value == 0 ? (Response){0} : (Response){NAN, field_bit(field), one};
+    }
+    return STATUS_OK;
+}
+
+Status copies_find(Lowering *lowering, const Statement *statement, int target,
+                   FieldSet *originals) {
+    // Weights may depend on position and time, so they are tried at a few.
+    static const double fractions[] = {0, 0.37, 1};
+    const Program *program = lowering->program;
+    ExprId formula = statement->symbolic[target];
+    FieldSet read = expression_facts(&lowering->expressions, formula).fields, found = 0;
+    Status status = STATUS_OK;
+    Arena arena = {0};
+    *originals = 0;
+    for (size_t i = 0; i < COUNT_OF(fractions); i++) {
+        double step = 2 + 5 * (double)i;
+        Conditions conditions = {.grid = &program->grid,
+                                 .time = program_time(program, (int64_t)step),
+                                 .step = step,
+                                 .wave_count = 1};
+        for (int axis = 0; axis < AXES; axis++)
+            conditions.cell[axis] = round(fractions[i] * (double)(program->grid.size[axis] - 1));
+        Response response;
+        TRY_OR_CLEAN(fill_fields(lowering, statement->source, read, &conditions, &arena));
+        TRY_OR_CLEAN(respond(lowering, statement->source, formula, &conditions, &arena, &response));
+        // Weights such as 0.333333 and 0.666666 are meant to sum to 1.
+        if (!response.inputs || response.inputs & field_bit(statement->fields[target]) ||
+            !(cabs(response.gains[0] - 1) < 1e-5))
+            goto done;
+        found |= response.inputs;
+    }
+    *originals = found;
+done:
+    arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,196 @@
+#include "model/lower/stored.h"
+
+#include "model/lower/boundary.h"
+#include "model/lower/copies.h"
+
+#include <stdlib.h>
+
+struct Stored {
+    FieldSet fields;  // that a step assigns once, everywhere, before it reads them
+    FieldSet current; // those of them that have been assigned by now, and take a formula outside
+    ExprId formulas[MOST_FIELDS]; // NO_NODE once an input has changed
+};
+
+typedef struct {
+    FieldSet read, assigned, unfit;
+} Survey;
+
+static FieldSet targets_of(const Statement *statement) {
+    FieldSet targets = 0;
+    for (int i = 0; i < statement->count; i++)
+        targets |= field_bit(statement->fields[i]);
+    return targets;
+}
+
+static void survey_statement(const Expressions *expressions, const Statement *statement,
+                             Survey *survey) {
+    survey->read |= expression_facts(expressions, statement->condition).fields;
+    for (int i = 0; i < statement->count; i++)
+        survey->read |= expression_facts(expressions, statement->values[i]).fields;
+    const Factor factors[] = {statement->matmul.matmul.left, statement->matmul.matmul.right};
+    for (int i = 0; i < 2; i++)
+        survey->read |= factors[i].is_field ? field_bit(factors[i].index) : 0;
+    Node condition = expression_node(expressions, statement->condition);
+    bool everywhere = !statement->condition || (condition.op == OP_CONSTANT && condition.real != 0);
+    FieldSet targets = targets_of(statement);
+    survey->unfit |= everywhere ? targets & (survey->read | survey->assigned) : targets;
+    survey->assigned |= targets;
+}
+
+static void survey_actions(const Expressions *expressions, const Action *actions, int count,
+                           Survey *survey) {
+    for (const Action *action = actions; action < actions + count; action++) {
+        if (!action->body)
+            survey_statement(expressions, &action->statement, survey);
+        else if (action->repeat > 0)
+            survey_actions(expressions, action->body, action->body_count, survey);
+    }
+}
+
+// Replaces each current stored field in the expressions by its extension past the walls.
+static Status substitute(Lowering *lowering, const Source *source, ExprId *roots, int root_count) {
+    Expressions *expressions = &lowering->expressions;
+    const Stored *stored = lowering->stored;
+    int count = 0;
+    ExprId *needed = graph_needed(&expressions->graph, roots, root_count, true, &count);
+    ExprId *replacements = memory_new((size_t)count + 1, sizeof *replacements);
+    for (int i = 0; i < count; i++) {
+        Node node = expression_node(expressions, needed[i]);
+        for (int k = 0; k < MAX_OPERANDS; k++)
+            node.operand[k] = replacements[1 + expression_find(needed, count, node.operand[k])];
+        if ((int)node.op == EXPR_FIELD && stored->current & field_bit(node.slot))
+            node = (Node){.op = (Op)EXPR_EXTENDED,
+                          .operand = {needed[i], stored->formulas[node.slot]},
+                          .slot = boundary_inherited_physical_sides(lowering, node.slot)};
+        replacements[1 + i] = expression_add(expressions, node);
+    }
+    for (int i = 0; i < root_count; i++)
+        roots[i] = replacements[1 + expression_find(needed, count, roots[i])];
+    free(replacements);
+    free(needed);
+    return lowering_spend(lowering, source, WORK_PER_VISIT * (int64_t)count);
+}
+
+// Whether the root reads a stored field past a wall that its formula stands in for.
+static Status needs_extension(Lowering *lowering, Root root, bool *needed) {
+    Facts facts = expression_facts(&lowering->expressions, root.expression);
+    *needed = false;
+    if (!(facts.fields & lowering->stored->current) || !(facts.uses & USES_GRID))
+        return STATUS_OK;
+    TRY(substitute(lowering, root.source, &root.expression, 1));
+    Footprint footprints[MOST_FIELDS];
+    TRY(footprint_measure(lowering, &root, 1, true, footprints));
+    for (int field = 0; field < lowering->program->state_count; field++) {
+        *needed |= footprints[field].extended_sides != 0;
+        if (footprints[field].stale_sides)
+            return source_error(
+                root.source, NOWHERE, lowering->error,
+                "this reads '%.80s' past %s, where the top-level boundary is meant for other "
+                "fields. Its formula cannot stand in there, as an input has changed since it was "
+                "assigned: give the field a boundary of its own",
+                lowering->fields[field].name,
+                boundary_side_name(__builtin_ctz(footprints[field].stale_sides)));
+    }
+    return lowering_check_reach(lowering, root.source, NOWHERE, root.expression);
+}
+
+static void note_changes(Lowering *lowering, FieldSet changed) {
+    ExprId *formulas = lowering->stored->formulas;
+    for (int field = 0; field < lowering->program->state_count; field++)
+        if (expression_facts(&lowering->expressions, formulas[field]).fields & changed)
+            formulas[field] = NO_NODE;
+}
+
+static Status note_assignment(Lowering *lowering, const Statement *statement, int target) {
+    Stored *stored = lowering->stored;
+    int field = statement->fields[target];
+    unsigned uses = expression_facts(&lowering->expressions, statement->values[target]).uses;
+    if (!boundary_inherited_physical_sides(lowering, field))
+        return STATUS_OK;
+    FieldSet originals = 0;
+    if (!statement->is_matmul)
+        TRY(copies_find(lowering, statement, target, &originals));
+    lowering->originals[field] |= originals;
+    if (!(stored->fields & field_bit(field)))
+        return STATUS_OK;
+    if (statement->is_matmul || uses & USES_NOISE || originals) {
+        lowering->shares_walls |= field_bit(field);
+        return STATUS_OK;
+    }
+    // A later read of this field outside is one of all that it reads, even in place.
+    ExprId formula = statement->written[target];
+    TRY(substitute(lowering, statement->source, &formula, 1));
+    stored->formulas[field] = formula;
+    stored->current |= field_bit(field);
+    return STATUS_OK;
+}
+
+static void add_roots(Lowering *lowering, const Statement *statement, bool is_rate) {
+    for (int i = 0; i < statement->count && !statement->is_matmul; i++) {
+        Root root = statement_root(lowering, statement, i);
+        root.is_rate = is_rate;
+        lowering_add_root(lowering, root);
+    }
+}
+
+static Status rewrite_statement(Lowering *lowering, Statement *statement) {
+    bool needed = false;
+    for (int i = 0; i < statement->count && !statement->is_matmul && !needed; i++)
+        TRY(needs_extension(lowering, statement_root(lowering, statement, i), &needed));
+    if (needed) {
+        TRY(substitute(lowering, statement->source, statement->values, statement->count));
+        TRY(substitute(lowering, statement->source, &statement->condition, 1));
+    }
+    add_roots(lowering, statement, false);
+    for (int i = 0; i < statement->count; i++)
+        TRY(note_assignment(lowering, statement, i));
+    note_changes(lowering, targets_of(statement));
+    return STATUS_OK;
+}
+
+static Status rewrite_actions(Lowering *lowering, Action *actions, int count) {
+    for (Action *action = actions; action < actions + count; action++) {
+        if (!action->body) {
+            TRY(rewrite_statement(lowering, &action->statement));
+            continue;
+        }
+        if (action->repeat > 1) { // a pass follows all that the last one assigned
+            Survey body = {0};
+            survey_actions(&lowering->expressions, action->body, action->body_count, &body);
+            note_changes(lowering, body.assigned);
+        }
+        if (action->repeat > 0)
+            TRY(rewrite_actions(lowering, action->body, action->body_count));
+    }
+    return STATUS_OK;
+}
+
+Status stored_rewrite_step(Lowering *lowering, Step *step) {
+    const Expressions *expressions = &lowering->expressions;
+    Stored *stored = lowering->stored = arena_new(&lowering->scratch, 1, sizeof *stored);
+    Survey survey = {0};
+    for (int i = 0; i < step->rate_count; i++) {
+        add_roots(lowering, &step->rates[i], true);
+        survey_statement(expressions, &step->rates[i], &survey);
+    }
+    survey.unfit = survey.assigned;
+    survey_actions(expressions, step->actions, step->action_count, &survey);
+    stored->fields = survey.assigned & ~survey.unfit;
+    TRY(rewrite_actions(lowering, step->actions, step->action_count));
+    // By the next sample, time has moved on.
+    for (int field = 0; field < lowering->program->state_count; field++) {
+        Facts facts = expression_facts(expressions, stored->formulas[field]);
+        if (facts.uses & USES_TIME || facts.fields & lowering->timed_walls)
+            stored->formulas[field] = NO_NODE;
+    }
+    return STATUS_OK;
+}
+
+Status stored_rewrite_root(Lowering *lowering, Root *root) {
+    bool needed = false;
+    TRY(needs_extension(lowering, *root, &needed));
+    if (needed)
+        TRY(substitute(lowering, root->source, &root->expression, 1));
+    lowering_add_root(lowering, *root);
+    return STATUS_OK;
+}

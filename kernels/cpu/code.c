@@ -84,7 +84,8 @@ static void emit_loops(const Code *code, Cpu *cpu, int library, Text *source) {
         emit_start(source, &program->graph, program->precision,
                    traits_index_is_narrow(&program->grid));
         text_add(source, embedded_cpu_functions_h);
-        emit_elementary(source, &program->graph, program->precision, embedded_cpu_elementary_h);
+        emit_elementary(source, &program->graph, TYPE_F32, embedded_cpu_elementary_h);
+        emit_elementary(source, &program->graph, TYPE_F64, embedded_cpu_elementary_h);
         cell_emit_support(source, program, cpu->host.setup.split, &roots);
         text_append(source, functions.bytes, functions.length);
     }

@@ -24,7 +24,8 @@ static bool has_form(const Program *program, const Traits *traits, NodeId id) {
     Op op = node->op;
     bool found = op == OP_INDEX || op == OP_LOAD || op >= OP_CAST;
     bool widens = op == OP_CAST ? program->graph.nodes[node->operand[0]].type != TYPE_BOOL
-                                : op >= OP_ADD && op <= OP_MULTIPLY;
+                                : (op >= OP_ADD && op <= OP_MULTIPLY) || op == OP_NEGATE ||
+                                      op == OP_DIVIDE || op_is_transcendental(op);
     for (int i = -1; i < MAX_OPERANDS; i++) {
         NodeId value = i < 0 ? id : node->operand[i];
         found &= fits(program, traits, value) ||
@@ -78,8 +79,12 @@ void lanes_emit_operation(Text *out, const Program *program, const Traits *trait
     if (limit >= 0) {
         text_printf(out, "lanes_at_%s(%s, %s)", node->op == OP_MIN ? "most" : "least",
                     operands[!limit], operands[limit]);
+    } else if (function && is_wide(program, node->type)) {
+        text_printf(out, "IN_HALVES(%s(first%s), %s, %s)", function,
+                    node->operand[1] ? ", second" : "", a, operands[node->operand[1] != NO_NODE]);
     } else if (function) {
-        text_printf(out, "%s(%s", function, a);
+        bool single = op_is_transcendental(node->op) && node->type == TYPE_F32;
+        text_printf(out, "%s%s(%s", function, single ? "f" : "", a);
         for (int i = 1; i < MAX_OPERANDS && node->operand[i]; i++)
             text_printf(out, ", %s", operands[i]);
         text_add(out, ")");

@@ -143,7 +143,8 @@ ELEMENTARY Real NAME(pow)(Real x, Real y) {
 
     Real half = 0.5F * y;
     Real of_whole = PICK(RINT(half) == half, size, NAME(flip)(size, BITS_OF(x)));
-    return PICK(RINT(y) == y, of_whole, PICK((x < 0) & (a < REAL_INFINITY), REAL_NAN, size));
+    Truth finite = a < REAL_INFINITY;
+    return PICK(RINT(y) == y, of_whole, PICK((x < 0) & finite, REAL_NAN, size));
 }
 
 // A power of two keeps the squares in range. Infinity wins even over NaN.
@@ -155,5 +156,5 @@ ELEMENTARY Real NAME(hypot)(Real x, Real y) {
     large *= factor;
     small *= factor;
     Real length = SQRT(FMA(large, large, small * small)) * PICK(huge, up, PICK(tiny, down, 1));
-    return PICK((a == REAL_INFINITY) | (b == REAL_INFINITY), REAL_INFINITY, length);
+    return PICK(a == REAL_INFINITY, a, PICK(b == REAL_INFINITY, b, length));
 }

@@ -54,14 +54,15 @@ def test_nvrtc_compiles_them(cusim, precision):
 
 
 def source_of(cusim, value):
-    config = f"""grid = {{ size = [512, 512]; }}; fields = {{ u = {{ }}; }};
+    config = f"""grid = {{ size = [512, 512]; }}; fields = {{ u = {{ }}; }}; precision = "float32";
                  update = "u = {value}"; time = {{ steps = 4; }};"""
     return cusim("check", cusim.write("a.cfg", config), "--emit", "c").stdout
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
-def test_only_a_model_that_calls_them_compiles_them(cusim):
-    assert "= lanes_exp(" in source_of(cusim, "exp(u)")
+def test_they_are_vectorised_and_compiled_only_where_called(cusim):
+    source = source_of(cusim, "exp(u) + sin(x*y - t)")
+    assert "= lanes_expf(" in source and "= IN_HALVES(lanes_sin(" in source
     assert "EXP_SERIES" not in source_of(cusim, "u * u * exp(2)")
 
 

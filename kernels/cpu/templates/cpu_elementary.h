@@ -1,26 +1,29 @@
-// The terms of model/elementary/scalar_terms.h for whole vectors, in which cusim_exp and the rest
-// are read again as lanes_exp and so on. It follows cpu_functions.h.
-#ifndef CUSIM_KERNELS_CPU_ELEMENTARY_H
-#define CUSIM_KERNELS_CPU_ELEMENTARY_H
-
-typedef BY_TYPE(uint32_t, uint64_t) LaneBits __attribute__((vector_size(VECTOR_BYTES)));
-
+// The terms of model/elementary/scalar_terms.h for one register of floats or doubles. In these,
+// cusim_exp and cusim_expf are read again as lanes_exp and lanes_expf, and so on. A model of floats
+// has doubles too, so they do not depend on `real`. This follows cpu_functions.h, once for each
+// type.
 #define ON_VECTORS 1
-#define Real Reals
-#define Bits LaneBits
-#define Truth Ints
-#define NAME(name) lanes_##name
+#define NAME(name) BY_TYPE(lanes_##name##f, lanes_##name)
+#define Real NAME(Real)
+#define Bits NAME(Bits)
+#define Truth NAME(Truth)
 
-#define ALL(a) ((a) - (Reals){0}) // of a scalar or a vector
+typedef BY_TYPE(float, double) Real __attribute__((vector_size(VECTOR_BYTES)));
+typedef BY_TYPE(uint32_t, uint64_t) Bits __attribute__((vector_size(VECTOR_BYTES)));
+typedef BY_TYPE(int32_t, int64_t) Truth __attribute__((vector_size(VECTOR_BYTES)));
+
+#define ALL(a) ((a) - (Real){0}) // of a scalar or a vector
 #define BITS_OF(a) ((Bits)(a))
-#define FROM_BITS(a) ((Reals)(a))
-#define PICK(truth, a, b) ((Reals)lanes_select((Ints)(truth), (Ints)ALL(a), (Ints)ALL(b)))
+#define FROM_BITS(a) ((Real)(a))
+#define PICK(truth, a, b) ((Real)lanes_select((Ints)(truth), (Ints)ALL(a), (Ints)ALL(b)))
 #define ANY(truth) lanes_any((Ints)(truth))
-#define FMA(a, b, c) lanes_fma(ALL(a), ALL(b), ALL(c))
-#define ABS(a) lanes_abs(a)
-#define SQRT(a) lanes_sqrt(a)
-#define RINT(a) lanes_round(a)
-#define AT_MOST(a, limit) lanes_at_most(a, ALL(limit))
-#define AT_LEAST(a, limit) lanes_at_least(a, ALL(limit))
+#define FMA(a, b, c) NAME(fused)(ALL(a), ALL(b), ALL(c))
+#define ABS(a) FROM_BITS(BITS_OF(a) & ~SIGN_MASK)
+#define SQRT(a) VECTOR_SQRT(a)
+#define RINT(a) VECTOR_RINT(a)
+#define AT_MOST(a, limit)                                                                          \
+    INSTRUCTION("vmin", "%2, %1, %0", ALL(limit), a, PICK((a) > (limit), limit, a))
+#define AT_LEAST(a, limit)                                                                         \
+    INSTRUCTION("vmax", "%2, %1, %0", ALL(limit), a, PICK((a) < (limit), limit, a))
 
-#endif
+DEFINE_FMA(NAME(fused), Real)

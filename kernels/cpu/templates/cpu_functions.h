@@ -9,21 +9,35 @@
 // A scalar expression of first[lane] and second[lane], in each lane.
 #define EACH_LANE(a, b, expression)                                                                \
     __extension__({                                                                                \
-        Reals first = (a), second = (b);                                                           \
-        for (int lane = 0; lane < VECTOR; lane++)                                                  \
+        __typeof__(-(a)) first = (a), second = (b);                                                \
+        for (int lane = 0; lane < LANES_IN(first); lane++)                                         \
             first[lane] = (expression);                                                            \
         (void)second;                                                                              \
         first;                                                                                     \
     })
 
-#define OF_REALS(function) _Generic((real)0, float : function##f, double : function)
+#define OF_REALS(function) FOR_LANES_OF(first, function)
+
+// A function of one register of doubles, on both halves of some Doubles in a model of floats.
+#define IN_HALVES(call, a, b)                                                                      \
+    __extension__({                                                                                \
+        union {                                                                                    \
+            Doubles whole;                                                                         \
+            lanes_Real half[2];                                                                    \
+        } one = {a}, other = {b};                                                                  \
+        _Pragma("GCC unroll 2") for (int half = 0; half < 2; half++) {                             \
+            lanes_Real first = one.half[half], second = other.half[half];                          \
+            one.half[half] = (call);                                                               \
+        }                                                                                          \
+        one.whole;                                                                                 \
+    })
 
 // Sets %0 by one instruction, from `a` as %1 and `b` as %2. Other processors use the expression.
 #ifdef __FMA__
 #define INSTRUCTION(name, operands, a, b, expression)                                              \
     __extension__({                                                                                \
-        Reals result;                                                                              \
-        if (sizeof(real) == 4)                                                                     \
+        __typeof__(-(a)) result;                                                                   \
+        if (sizeof result[0] == 4)                                                                 \
             __asm__(name "ps " operands : "=v"(result) : "v"(a), "v"(b));                          \
         else                                                                                       \
             __asm__(name "pd " operands : "=v"(result) : "v"(a), "v"(b));                          \
@@ -39,12 +53,17 @@
 #define ROUND "vround"
 #endif
 
+#define VECTOR_SQRT(a)                                                                             \
+    INSTRUCTION("vsqrt", "%1, %0", a, a, EACH_LANE(a, a, OF_REALS(sqrt)(first[lane])))
+#define VECTOR_RINT(a)                                                                             \
+    INSTRUCTION(ROUND, "$8, %1, %0", a, a, EACH_LANE(a, a, OF_REALS(rint)(first[lane])))
+
 PORTABLE Reals lanes_sqrt(Reals a) {
-    return INSTRUCTION("vsqrt", "%1, %0", a, a, EACH_LANE(a, a, OF_REALS(sqrt)(first[lane])));
+    return VECTOR_SQRT(a);
 }
 
 PORTABLE Reals lanes_round(Reals a) {
-    return INSTRUCTION(ROUND, "$8, %1, %0", a, a, EACH_LANE(a, a, OF_REALS(rint)(first[lane])));
+    return VECTOR_RINT(a);
 }
 
 PORTABLE Reals lanes_floor(Reals a) {

@@ -16,6 +16,9 @@ typedef real Cells __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real
 
 #define CELLS(first) (*(Cells *)(first))
 
+#define LANES_IN(vector) (int)(sizeof(vector) / sizeof(vector)[0])
+#define FOR_LANES_OF(vector, function) _Generic((vector)[0], float : function##f, double : function)
+
 PORTABLE uintptr_t row_ahead(const Context *at, int64_t x, int64_t row, int64_t slice) {
     return (uintptr_t)(x + row * at->pitch + slice * at->plane) * sizeof(real);
 }
@@ -99,17 +102,24 @@ PORTABLE Reals lanes_shared(const real *first) {
 #endif
 
 // C has no fma of vectors, and compilers do not always make one of a loop.
-FMA_LINKAGE Reals lanes_fma(Reals a, Reals b, Reals c) {
 #ifdef __FMA__
-    if (sizeof(real) == 4)
-        __asm__("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), FACTOR(b));
-    else
-        __asm__("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), FACTOR(b));
+#define DEFINE_FMA(name, Vector)                                                                   \
+    FMA_LINKAGE Vector name(Vector a, Vector b, Vector c) {                                        \
+        if (sizeof a[0] == 4)                                                                      \
+            __asm__("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), FACTOR(b));                       \
+        else                                                                                       \
+            __asm__("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), FACTOR(b));                       \
+        return c;                                                                                  \
+    }
 #else
-    for (int i = 0; i < VECTOR; i++)
-        c[i] = REAL_FMA(a[i], b[i], c[i]);
+#define DEFINE_FMA(name, Vector)                                                                   \
+    FMA_LINKAGE Vector name(Vector a, Vector b, Vector c) {                                        \
+        for (int i = 0; i < LANES_IN(a); i++)                                                      \
+            c[i] = FOR_LANES_OF(a, fma)(a[i], b[i], c[i]);                                         \
+        return c;                                                                                  \
+    }
 #endif
-    return c;
-}
+
+DEFINE_FMA(lanes_fma, Reals)
 
 #endif

@@ -5,6 +5,8 @@ project(cusim VERSION 0.1.0 LANGUAGES C
 option(CUSIM_CUDA "Build the cuda back end, if the CUDA Toolkit is found" ON)
 option(CUSIM_MPI "Run on several ranks, if MPI is found" ON)
 option(CUSIM_CAIRO "Build `cusim plot`, if cairo is found" ON)
+option(CUSIM_NETCDF "Read netCDF files, if the netCDF library is found" ON)
+option(CUSIM_PNG "Read PNG pictures, if libpng is found" ON)
 option(CUSIM_WERROR "Treat warnings as errors" OFF)
 option(CUSIM_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
@@ -77,10 +79,14 @@ if(CUSIM_CAIRO AND CAIRO_FOUND)
   target_compile_definitions(cusim_io PRIVATE CUSIM_HAVE_CAIRO)
 endif()
 
+include(cmake/RunTimeLibrary.cmake)
+cusim_run_time_library(NETCDF netcdf netcdf)
+cusim_run_time_library(PNG libpng png)
+
 include(cmake/Cuda.cmake)
 
 set(features "")
-foreach(feature CUDA:CUDAToolkit MPI:MPI_C cairo:CAIRO)
+foreach(feature CUDA:CUDAToolkit MPI:MPI_C cairo:CAIRO netCDF:NETCDF PNG:PNG)
   string(REPLACE ":" ";" feature "${feature}")
   list(POP_FRONT feature name package)
   string(TOUPPER "CUSIM_${name}" option)

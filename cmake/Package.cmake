@@ -22,4 +22,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # These are found at run time, so the list of linked libraries misses them.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gcc, libc6-dev, libcairo2, fonts-dejavu-core, openmpi-bin")
+foreach(package IN LISTS run_time_packages)
+  string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", ${package}")
+endforeach()
 include(CPack)

@@ -1,28 +1,14 @@
 #include "io/input.h"
 
-#include "base/memory.h"
+#include "io/input/binary.h"
 #include "io/input/dataset.h"
+#include "io/input/esri.h"
+#include "io/input/foreign.h"
+#include "io/input/image.h"
+#include "io/input/netcdf.h"
 #include "io/input/numpy.h"
+#include "io/input/stream.h"
 #include "io/input/table.h"
-
-#include <stdlib.h>
-#include <string.h>
-#include <strings.h>
-
-typedef enum { FORMAT_NUMPY, FORMAT_TABLE, FORMAT_HDF5 } Format;
-
-struct DataStream {
-    Format format;
-    Mapping mapping;
-    NumpyArray array;
-    Table table;
-    Dataset dataset;
-};
-
-static bool has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && !strcasecmp(dot, extension);
-}
 
 // The signature is at the start, or after a user block whose size is a power of two.
 static bool is_hdf5(const Mapping *mapping) {
@@ -32,72 +18,67 @@ static bool is_hdf5(const Mapping *mapping) {
     return false;
 }
 
-// The contents decide. The name only picks the reader that will say what is wrong with them.
-static Status find_format(const DataFile *file, const Mapping *mapping, Format *format,
-                          Error *error) {
-    static const struct {
-        const char *signature, *advice;
-    } foreign[] = {
-        {"PK\x03\x04", "a zip archive, such as .npz or .xlsx: use numpy.save, or export CSV"},
-        {"\xD0\xCF\x11\xE0", "an Excel workbook: export it as CSV"},
-        {"\x1F\x8B", "compressed: unpack it first"},
-        {"CDF\x01", "classic netCDF: convert it with `nccopy -k nc4`"},
-        {"CDF\x02", "classic netCDF: convert it with `nccopy -k nc4`"},
-    };
-    for (size_t i = 0; i < COUNT_OF(foreign); i++)
-        if (mapping_has(mapping, 0, foreign[i].signature))
-            return error_at(error, file->place, "%s is %s", file->path, foreign[i].advice);
+static const Format *signed_format(const DataFile *file, const Mapping *mapping) {
     if (mapping_has(mapping, 0, NUMPY_MAGIC))
-        *format = FORMAT_NUMPY;
-    else if (is_hdf5(mapping) || has_extension(file->path, ".h5"))
-        *format = FORMAT_HDF5;
+        return &numpy_format;
+    if (mapping_has(mapping, 0, IMAGE_MAGIC))
+        return &image_format;
+    if (mapping_has(mapping, 0, "CDF\x01") || mapping_has(mapping, 0, "CDF\x02") ||
+        mapping_has(mapping, 0, "CDF\x05"))
+        return &netcdf_format;
+    if (is_hdf5(mapping))
+        return dataset_is_netcdf(file) ? &netcdf_format : &dataset_format;
+    return esri_is_grid(mapping) ? &esri_format : NULL;
+}
+
+// The contents decide. The name only picks the reader that will say what is wrong with them.
+static Status find_format(const DataFile *file, const Mapping *mapping, const Format **format,
+                          Error *error) {
+    *format = signed_format(file, mapping);
+    if (*format && file->type)
+        return error_at(error, file->place,
+                        "`type` is for raw cells, and %s has a header of its own", file->path);
+    if (*format || file->type) {
+        *format = *format ? *format : &raw_format;
+        return STATUS_OK;
+    }
+    TRY(foreign_refuse(file, mapping, error));
+    if (mapping_is_named(file, ".h5"))
+        *format = &dataset_format;
+    else if (mapping_is_named(file, ".npy"))
+        *format = &numpy_format;
+    else if (!mapping_is_binary(mapping))
+        *format = &table_format;
     else
-        *format = has_extension(file->path, ".npy") ? FORMAT_NUMPY : FORMAT_TABLE;
-    if (*format != FORMAT_HDF5 && (file->dataset || file->has_frame))
-        return error_at(error, file->place, "`%s` is for HDF5 files, and %s is not one",
-                        file->dataset ? "dataset" : "frame", file->path);
+        return error_at(error, file->place,
+                        "%s is not a NumPy, HDF5, netCDF, PNG or UTF-8 text file; if it holds raw "
+                        "cells, give their type, as in type = \"<f4\"",
+                        file->path);
     return STATUS_OK;
 }
 
-static Status open_format(const DataFile *file, DataStream *stream, Shape *shape, Error *error) {
-    TRY(mapping_open(file, &stream->mapping, error));
-    TRY(find_format(file, &stream->mapping, &stream->format, error));
-    if (stream->format == FORMAT_NUMPY)
-        return numpy_open(file, &stream->mapping, &stream->array, shape, error);
-    if (stream->format == FORMAT_TABLE)
-        return table_open(file, &stream->mapping, &stream->table, shape, error);
-    mapping_close(&stream->mapping);
-    return dataset_open(file, &stream->dataset, shape, error);
-}
-
-static void input_close(DataStream *stream) {
-    if (!stream)
-        return;
-    dataset_close(&stream->dataset);
-    table_close(&stream->table);
-    mapping_close(&stream->mapping);
-    free(stream);
+static Status check_keys(const DataFile *file, const Format *format, Error *error) {
+    if (format != &dataset_format && format != &netcdf_format && (file->dataset || file->has_frame))
+        return error_at(error, file->place, "`%s` is for HDF5 and netCDF files, and %s is neither",
+                        file->dataset ? "dataset" : "frame", file->path);
+    if (format != &table_format && (file->has_column || file->header != HEADER_UNSTATED))
+        return error_at(error, file->place, "`%s` is for text tables, and %s is not one",
+                        file->has_column ? "column" : "header", file->path);
+    return STATUS_OK;
 }
 
 static Status input_open(const DataFile *file, DataStream **stream, Shape *shape, Error *error) {
-    *stream = memory_new(1, sizeof **stream);
-    Status status = open_format(file, *stream, shape, error);
-    if (status != STATUS_OK) {
-        input_close(*stream);
-        *stream = NULL;
-    }
+    *stream = NULL;
+    Mapping mapping;
+    const Format *format;
+    TRY(mapping_open(file, &mapping, error));
+    Status status = find_format(file, &mapping, &format, error);
+    if (status == STATUS_OK)
+        status = check_keys(file, format, error);
+    if (status == STATUS_OK)
+        return stream_open(file, format, mapping, stream, shape, error);
+    mapping_close(&mapping);
     return status;
 }
 
-static Status input_read(DataStream *stream, const Box *box, double *values, Error *error) {
-    if (box_cells(box) == 0)
-        return STATUS_OK;
-    if (stream->format == FORMAT_TABLE)
-        return table_read(&stream->table, box, values, error);
-    if (stream->format == FORMAT_HDF5)
-        return dataset_read(&stream->dataset, box, values, error);
-    numpy_read(&stream->array, box, values);
-    return STATUS_OK;
-}
-
-const DataReader input_reader = {input_open, input_read, input_close};
+const DataReader input_reader = {input_open, stream_read, stream_close};

@@ -3,7 +3,7 @@
 
 #include "model/data.h"
 
-// Reads NumPy, text and HDF5 files.
+// Reads NumPy, HDF5, netCDF, PNG and raw files, text tables and ESRI grids.
 extern const DataReader input_reader;
 
 #endif

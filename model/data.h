@@ -18,23 +18,51 @@ static inline void shape_prepend(Shape *shape, int64_t extent) {
     shape->size[0] = extent;
 }
 
+// The same cells in the same order, without the axes of length 1.
+static inline Shape shape_squeeze(const Shape *shape) {
+    Shape squeezed = {0, {1, 1, 1}};
+    for (int axis = 0; axis < AXES; axis++)
+        if (shape->size[axis] > 1)
+            squeezed.size[squeezed.dimensions++] = shape->size[axis];
+    return squeezed;
+}
+
+// Whether two shapes differ only in axes of length 1.
+static inline bool shape_fits(const Shape *shape, const Shape *wanted) {
+    Shape a = shape_squeeze(shape), b = shape_squeeze(wanted);
+    return a.size[0] == b.size[0] && a.size[1] == b.size[1] && a.size[2] == b.size[2];
+}
+
+// Whether a text table has a header.
+typedef enum { HEADER_UNSTATED, HEADER_PRESENT, HEADER_ABSENT } Header;
+
+// A file, and how the config says to read it. Strings but the path may be NULL.
 typedef struct {
-    const char *path;    // as it can be opened
-    const char *dataset; // or NULL
+    const char *path; // as it can be opened
+    const char *dataset;
     bool has_frame;
-    int64_t frame;  // negative counts from the end
-    int dimensions; // of the grid: tells a time axis from z, and a column from a 1-wide table
+    int64_t frame;    // negative counts from the end
+    const char *type; // of raw cells
+    bool is_fortran;  // likewise: x varies slowest
+    bool has_column;
+    const char *column_name;
+    int64_t column; // from 0, if it has no name
+    Header header;
+    bool allows_missing;
+    double missing; // what a missing cell reads as; NaN unless the config gives a number
+    int dimensions; // of `wanted`, or else of the grid: tells a time axis from z
+    Shape wanted;   // the grid's or an array's `size`; of 0 dimensions if any will do
     Place place;
 } DataFile;
 
 typedef struct DataStream DataStream;
 
 typedef struct {
-    // Checks the file and finds its shape. `file` must outlive the stream, which is NULL on
-    // failure.
+    // Checks the file and finds its shape, which is the wanted one if it fits that. `file` must
+    // outlive the stream, which is NULL on failure.
     Status (*open)(const DataFile *file, DataStream **stream, Shape *shape, Error *error);
     // Fills `values` with a box inside the shape, x fastest, holding little more than the box in
-    // memory. Boxes that follow one another cost no more than one large box.
+    // memory if the format allows. Boxes that follow one another cost no more than one large box.
     Status (*read)(DataStream *stream, const Box *box, double *values, Error *error);
     void (*close)(DataStream *stream); // accepts NULL
 } DataReader;

@@ -33,8 +33,12 @@ typedef struct {
 typedef struct {
     Shape shape; // of inline data
     const Formula *cells;
-    const char *path, *dataset;
-    Formula frame;
+    const char *path, *dataset, *type;
+    Formula frame, missing;
+    Formula column; // its text is a name
+    Formulas size;  // of an array
+    Header header;
+    bool is_fortran;
     Place place;
 } ModelData;
 

@@ -44,6 +44,27 @@ Status config_inline_data(Tree *tree, Entry entry, ModelData *data) {
     return read_cells(tree, entry, &cells);
 }
 
+static Status read_table_keys(Tree *tree, Entry group, ModelData *data) {
+    Entry header = entry_find(group, "header");
+    bool has_header = false;
+    TRY(tree_flag(tree, header, &has_header));
+    data->header = !header.value ? HEADER_UNSTATED : has_header ? HEADER_PRESENT : HEADER_ABSENT;
+    return tree_formula(tree, entry_find(group, "column"), &data->column);
+}
+
+static Status read_raw_keys(Tree *tree, Entry group, ModelData *data) {
+    static const char *const orders[] = {"C", "F", NULL};
+    Entry order = entry_find(group, "order");
+    int choice = 0;
+    TRY(tree_text(tree, entry_find(group, "type"), &data->type));
+    TRY(tree_choice(tree, order, orders, &choice));
+    data->is_fortran = choice == 1;
+    if (order.value && !data->type)
+        return error_at(tree->error, order.key_place,
+                        "`order` is for raw cells, and goes with `type`, as in type = \"<f4\"");
+    return STATUS_OK;
+}
+
 Status config_file_data(Tree *tree, Entry group, ModelData *data) {
     Entry file = entry_find(group, "file");
     const char *path = "";
@@ -54,5 +75,9 @@ Status config_file_data(Tree *tree, Entry group, ModelData *data) {
     data->place = entry_place(file);
     data->path = source_resolve(data->place, path, tree->arena);
     TRY(tree_text(tree, entry_find(group, "dataset"), &data->dataset));
-    return tree_formula(tree, entry_find(group, "frame"), &data->frame);
+    TRY(tree_formula(tree, entry_find(group, "frame"), &data->frame));
+    TRY(tree_formula(tree, entry_find(group, "missing"), &data->missing));
+    TRY(tree_list(tree, entry_find(group, "size"), tree_formula, &data->size));
+    TRY(read_table_keys(tree, group, data));
+    return read_raw_keys(tree, group, data);
 }

@@ -7,7 +7,7 @@
 // Reads nested lists, the innermost running along x.
 MUST_CHECK Status config_inline_data(Tree *tree, Entry entry, ModelData *data);
 
-// Reads `file`, `dataset` and `frame` from a group whose keys have been checked.
+// Reads `file` and how to read it, from a group whose keys have been checked.
 MUST_CHECK Status config_file_data(Tree *tree, Entry group, ModelData *data);
 
 #endif

@@ -6,6 +6,8 @@
 
 enum { MOST_KEYS = 16 };
 
+#define FILE_KEYS "file", "dataset", "frame", "missing", "column", "header", "type", "order"
+
 static const struct {
     const char *path;
     const char *keys[MOST_KEYS + 1];
@@ -20,8 +22,8 @@ static const struct {
     [SECTION_DIAGNOSTICS] = {"diagnostics", {"every", "values", "allow_nonfinite"}},
     [SECTION_CHECKPOINT] = {"checkpoint", {"every", "minutes"}},
     [SECTION_FIELD] = {"fields.NAME", {"initial", "boundary", "units", "description"}},
-    [SECTION_ARRAY] = {"arrays.NAME", {"size", "value", "normalize", "file", "dataset", "frame"}},
-    [SECTION_FILE] = {"fields.NAME.initial", {"file", "dataset", "frame"}},
+    [SECTION_ARRAY] = {"arrays.NAME", {"size", "value", "normalize", FILE_KEYS}},
+    [SECTION_FILE] = {"fields.NAME.initial", {FILE_KEYS}},
     [SECTION_SIDES] = {"boundary",
                        {"all", "x", "x_min", "x_max", "y", "y_min", "y_max", "z", "z_min",
                         "z_max"}},

@@ -62,13 +62,12 @@ static Status read_array(Tree *tree, Entry entry, ModelArray *array) {
     TRY(keys_check(tree, entry, SECTION_ARRAY));
     Entry normalize = entry_find(entry, "normalize");
     TRY(tree_flag(tree, normalize, &array->normalize));
+    if (entry_find(entry, "file").value && !entry_find(entry, "value").value)
+        return config_file_data(tree, entry, &array->data);
     TRY(read_formulas(tree, entry, "size", &array->size));
     TRY(read_formula(tree, entry, "value", &array->value));
-    int computing = (array->size.place.file != NULL) + (array->value.place.file != NULL);
-    int loading = entry_member_count(entry) - computing - (normalize.value != NULL);
-    if (loading && !computing)
-        return config_file_data(tree, entry, &array->data);
-    if (loading || computing < 2)
+    if (!array->size.place.file || !array->value.place.file ||
+        entry_member_count(entry) > 2 + (normalize.value != NULL))
         return error_at(tree->error, entry_place(entry),
                         "the array `%s` needs either `file`, or both `size` and `value`",
                         array->name);

@@ -5,6 +5,11 @@
 #include <ctype.h>
 #include <string.h>
 
+bool cell_is(Cell cell, const char *text) {
+    size_t length = strlen(text);
+    return (size_t)(cell.end - cell.begin) == length && !memcmp(cell.begin, text, length);
+}
+
 Cells cells_start(const char *begin, const char *end) {
     return (Cells){.at = begin, .end = end, .separator = ',', .line_is_done = true};
 }
@@ -43,22 +48,32 @@ static bool is_comment_line(const Cells *cells) {
            (cells->end - at >= 2 && !memcmp(at, "//", 2));
 }
 
-bool cells_next_line(Cells *cells) {
-    do {
-        if (cells->line > 0) {
-            while (!is_line_end(cells, cells->at))
-                cells->at++;
-            if (cells->end - cells->at >= 2 && !memcmp(cells->at, "\r\n", 2))
-                cells->at++;
-            cells->at += cells->at < cells->end;
-        }
-        if (cells->at == cells->end)
-            return false;
-        cells->line++;
-    } while (is_comment_line(cells));
+bool cells_next_line_or_comment(Cells *cells, bool *is_comment) {
+    if (cells->line > 0) {
+        while (!is_line_end(cells, cells->at))
+            cells->at++;
+        if (cells->end - cells->at >= 2 && !memcmp(cells->at, "\r\n", 2))
+            cells->at++;
+        cells->at += cells->at < cells->end;
+    }
+    if (cells->at == cells->end)
+        return false;
+    cells->line++;
     cells->column = 0;
     cells->line_is_done = false;
+    *is_comment = is_comment_line(cells);
+    if (*is_comment)
+        cells->at = skip_blanks(cells, cells->at, true);
+    while (*is_comment && cells->at < cells->end && *cells->at && strchr("#%/", *cells->at))
+        cells->at++;
     return true;
+}
+
+bool cells_next_line(Cells *cells) {
+    for (bool is_comment; cells_next_line_or_comment(cells, &is_comment);)
+        if (!is_comment)
+            return true;
+    return false;
 }
 
 // A no-break space before three digits separates thousands, and so no cells.
@@ -87,7 +102,7 @@ static const char *closing_quote(const Cells *cells, const char *at) {
 static Cell trim(const char *at, const char *end) {
     Cells bounds = {.end = end};
     at = skip_blanks(&bounds, at, true);
-    Cell cell = {at, at};
+    Cell cell = {at, at, false};
     for (; at < end; at = skip_blanks(&bounds, at, true))
         cell.end = ++at;
     return cell;
@@ -97,14 +112,16 @@ bool cells_next(Cells *cells, Cell *cell) {
     if (cells->line_is_done)
         return false;
     bool by_blanks = cells->separator == ' ';
-    const char *at = skip_blanks(cells, cells->at, !by_blanks);
+    const char *at = skip_blanks(cells, cells->at, !by_blanks && cells->separator != '\t');
     const char *quote = at < cells->end && *at == '"' ? closing_quote(cells, at) : NULL;
     const char *begin = at;
     for (at = quote ? quote + 1 : at; !is_content_end(cells, at) && !is_separator(cells, at);)
         at++;
     *cell = trim(begin, at);
-    if (quote && cell->end == quote + 1)
+    if (quote && cell->end == quote + 1) {
         *cell = trim(begin + 1, quote);
+        cell->is_quoted = true;
+    }
     if (by_blanks)
         at = skip_blanks(cells, at, false);
     cells->line_is_done = is_content_end(cells, at);
@@ -112,6 +129,17 @@ bool cells_next(Cells *cells, Cell *cell) {
     cells->at = at + (!cells->line_is_done && (!by_blanks || *at == '\t'));
     cells->column++;
     return true;
+}
+
+bool cells_line_has(const Cells *cells, char character) {
+    bool quoted = false;
+    for (const char *at = cells->at; quoted ? !is_line_end(cells, at) : !is_content_end(cells, at);
+         at++) {
+        if (!quoted && *at == character)
+            return true;
+        quoted ^= *at == '"';
+    }
+    return false;
 }
 
 char cells_guess_separator(const Cells *cells) {

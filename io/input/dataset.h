@@ -1,23 +1,12 @@
-// A dataset of an HDF5 file, or one frame of it.
+// A dataset of an HDF5 file, such as a field of a result or a matrix of MATLAB 7.3.
 #ifndef CUSIM_IO_INPUT_DATASET_H
 #define CUSIM_IO_INPUT_DATASET_H
 
-#include "io/hdf5.h"
-#include "model/data.h"
+#include "io/input/format.h"
 
-typedef struct {
-    const DataFile *file;
-    Hdf5Scope scope;
-    hid_t id;
-    int rank;
-    bool has_time, is_packed;
-    hsize_t frame;
-    double scale, offset, missing;
-} Dataset;
+extern const Format dataset_format;
 
-// The caller closes the dataset, also after a failure.
-MUST_CHECK Status dataset_open(const DataFile *file, Dataset *dataset, Shape *shape, Error *error);
-MUST_CHECK Status dataset_read(Dataset *dataset, const Box *box, double *values, Error *error);
-void dataset_close(Dataset *dataset);
+// Whether an HDF5 file is a netCDF-4 one, and so for the netCDF library to read.
+bool dataset_is_netcdf(const DataFile *file);
 
 #endif

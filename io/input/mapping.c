@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -47,4 +48,19 @@ void mapping_close(Mapping *mapping) {
 bool mapping_has(const Mapping *mapping, size_t offset, const char *bytes) {
     size_t length = strlen(bytes);
     return offset + length <= mapping->length && !memcmp(mapping->bytes + offset, bytes, length);
+}
+
+bool mapping_is_binary(const Mapping *mapping) {
+    enum { SNIFFED = 4096 };
+    return memchr(mapping->bytes, 0, mapping->length < SNIFFED ? mapping->length : SNIFFED);
+}
+
+bool mapping_is_named(const DataFile *file, const char *extensions) {
+    const char *dot = strrchr(file->path, '.');
+    for (size_t length; dot && *extensions; extensions += length + (extensions[length] == ' ')) {
+        length = strcspn(extensions, " ");
+        if (strlen(dot) == length && !strncasecmp(dot, extensions, length))
+            return true;
+    }
+    return false;
 }

@@ -18,5 +18,9 @@ void mapping_release(const Mapping *mapping);
 void mapping_close(Mapping *mapping);
 
 bool mapping_has(const Mapping *mapping, size_t offset, const char *bytes);
+// Whether there is a NUL byte near the start.
+bool mapping_is_binary(const Mapping *mapping);
+// Whether the name ends in one of the extensions, as in ".h5 .hdf5", in any letter case.
+bool mapping_is_named(const DataFile *file, const char *extensions);
 
 #endif

@@ -101,6 +101,7 @@ static bool copy_exponent(Scanner *scanner) {
 
 bool number_parse(const char *begin, const char *end, char thousands, Number *number) {
     static const char *const infinities[] = {"inf", "infinity"}, *const nans[] = {"nan"};
+    static const char *const truths[] = {"true", "false"};
     *number = (Number){0};
     if (end - begin > LONGEST_NUMBER)
         return false;
@@ -108,6 +109,10 @@ bool number_parse(const char *begin, const char *end, char thousands, Number *nu
     Scanner scanner = {begin, end, plain, thousands};
     bool negative = accept_minus(&scanner);
     if (scanner.at < end && isalpha((unsigned char)*scanner.at)) {
+        if (is_one_of(begin, end, truths, COUNT_OF(truths))) {
+            *number = (Number){.value = is_one_of(begin, end, truths, 1), .is_truth = true};
+            return true;
+        }
         bool infinite = is_one_of(scanner.at, end, infinities, COUNT_OF(infinities));
         number->value = !infinite ? NAN : negative ? -INFINITY : INFINITY;
         return infinite || is_one_of(scanner.at, end, nans, COUNT_OF(nans));
@@ -131,4 +136,30 @@ bool number_resembles(const char *begin, const char *end) {
     accept_minus(&scanner);
     accept(&scanner, ".");
     return scanner.at < end && isdigit((unsigned char)*scanner.at);
+}
+
+bool number_is_formula(const char *begin, const char *end) {
+    int slashes = 0, points = 0;
+    bool has_value = false, has_operator = false, is_date_or_range = false;
+    for (Scanner scanner = {.at = begin, .end = end}; scanner.at < end;) {
+        bool after_digit = scanner.at > begin && isdigit((unsigned char)scanner.at[-1]);
+        if (accept(&scanner, "pi") || accept(&scanner, "sqrt(") || accept(&scanner, "exp(")) {
+            has_value = has_operator = true;
+            continue;
+        }
+        if (accept(&scanner, "−"))
+            continue;
+        unsigned char next = (unsigned char)*scanner.at++;
+        bool is_suffix =
+            after_digit && (scanner.at == end ? strchr("fj", next) : strchr("eEj", next));
+        if ((isalpha(next) && !is_suffix) || next >= 0x80)
+            return false;
+        has_value |= isdigit(next) != 0;
+        has_operator |= next && strchr("+*^(", next);
+        is_date_or_range |= after_digit && (next == '-' || next == ':');
+        slashes += next == '/';
+        points += next == '.';
+    }
+    return has_value &&
+           (has_operator || !(is_date_or_range || slashes > 1 || points > slashes + 1));
 }

@@ -1,39 +1,28 @@
 #include "io/input/rows.h"
 
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/utf8.h"
 #include "io/input/number.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 #include <strings.h>
 
-// A cell and where it is. Line 0 is nowhere.
-typedef struct {
-    Cell cell;
-    int64_t line, column;
-} Spot;
-
-// Empty cells before and after the rest are the margins of a sheet.
-typedef struct {
-    int64_t line, leading, filled, columns;
-    int64_t numbers, missing;
-    int64_t numeric; // those, and cells that start as numbers do
-    Spot wrong;      // the first that is not a number, or is empty and inside the row
-} Row;
-
 // What the numbers so far tell of the decimal mark.
 typedef struct {
+    const Mapping *mapping;
     Spot certain[2], doubtful[2]; // the first point and the first comma
     bool has_groups;
     int64_t count;
 } Marks;
 
-Place rows_place(const Table *table, int64_t line) {
-    return (Place){table->file->path, (int)least(line, INT_MAX)};
+Place rows_place(const DataFile *file, int64_t line) {
+    return (Place){file->path, (int)least(line, INT_MAX)};
 }
 
-static Status refuse(const Table *table, Spot spot, const char *fault, Error *error) {
+static Status refuse(const DataFile *file, Spot spot, const char *fault, Error *error) {
     Text shown = {0};
     size_t length = (size_t)(spot.cell.end - spot.cell.begin);
     if (length) {
@@ -41,141 +30,119 @@ static Status refuse(const Table *table, Spot spot, const char *fault, Error *er
         utf8_append(&shown, spot.cell.begin, (size_t)utf8_excerpt(spot.cell.begin, length));
         text_add(&shown, "`");
     }
-    error_fill(error, STATUS_INPUT, rows_place(table, spot.line),
+    error_fill(error, STATUS_INPUT, rows_place(file, spot.line),
                "the cell%s in line %lld, column %lld %s", text_string(&shown), (long long)spot.line,
                (long long)spot.column, fault);
     text_free(&shown);
     return STATUS_INPUT;
 }
 
-static Status refuse_wrong(const Table *table, Spot spot, const char *advice, Error *error) {
-    const char *fault = spot.cell.begin == spot.cell.end ? "is empty" : "is not a number";
+Status rows_refuse(const DataFile *file, Spot spot, const char *advice, Error *error) {
+    (void)refuse(file, spot, spot.cell.begin == spot.cell.end ? "is empty" : "is not a number",
+                 error);
     if (!utf8_is_valid(spot.cell.begin, (size_t)(spot.cell.end - spot.cell.begin)))
         advice = "; save the file as UTF-8";
-    (void)refuse(table, spot, fault, error);
-    return error_at(error, rows_place(table, spot.line), "%s%s", error->message, advice);
+    return error_at(error, rows_place(file, spot.line), "%s%s", error->message, advice);
 }
 
-static void note_number(const Table *table, Marks *marks, const Number *number, Spot spot) {
+static void note_number(Marks *marks, const Number *number, Spot spot) {
     Spot *first = &(number->doubtful ? marks->doubtful : marks->certain)[number->mark == ','];
     if (number->mark && !first->line)
         *first = spot;
     marks->has_groups |= number->grouped;
     if (++marks->count % RELEASE_EVERY == 0)
-        mapping_release(table->mapping);
+        mapping_release(marks->mapping);
 }
 
-static Row scan_row(const Table *table, Cells *cells, Marks *marks) {
+static bool is_digits(Cell cell) {
+    const char *at = cell.begin;
+    while (at < cell.end && isdigit((unsigned char)*at))
+        at++;
+    return at == cell.end;
+}
+
+static void scan_cell(Spot spot, Row *row, Marks *marks) {
+    Cell cell = spot.cell;
+    Number number;
+    if (number_parse(cell.begin, cell.end, 0, &number)) {
+        bool is_whole = is_digits(cell);
+        row->numbers++;
+        row->numeric++;
+        row->truths += number.is_truth;
+        row->digits_only += is_whole;
+        for (int from = 0; from < 2; from++)
+            row->counting[from] += is_whole && number.value == (double)(row->filled + from);
+        if (marks)
+            note_number(marks, &number, spot);
+    } else if (number_is_missing(cell.begin, cell.end)) {
+        row->missing++;
+        row->numeric++;
+    } else {
+        row->numeric += number_resembles(cell.begin, cell.end);
+        row->formulas += number_is_formula(cell.begin, cell.end);
+        row->wrong = row->wrong.line ? row->wrong : spot;
+    }
+    row->filled++;
+}
+
+static Row scan_row(Cells *cells, Span span, Marks *marks) {
     Row row = {.line = cells->line};
-    for (Cell cell; cells_next(cells, &cell); row.columns++) {
-        if (cell.begin == cell.end) {
-            row.leading += row.filled == 0;
+    for (Cell cell; cells_next(cells, &cell);) {
+        row.opening = row.columns++ ? row.opening : cell;
+        row.quoted += cell.is_quoted;
+        if (cell.begin == cell.end)
             continue;
-        }
-        Spot spot = {cell, row.line, cells->column};
-        int64_t expected = row.leading + ++row.filled;
-        if (spot.column != expected && !row.wrong.line)
-            row.wrong = (Spot){.line = row.line, .column = expected};
-        Number number;
-        bool is_number = number_parse(cell.begin, cell.end, 0, &number);
-        row.numbers += is_number;
-        bool is_missing = !is_number && number_is_missing(cell.begin, cell.end);
-        row.missing += is_missing;
-        row.numeric += is_number || is_missing || number_resembles(cell.begin, cell.end);
-        if (is_number)
-            note_number(table, marks, &number, spot);
-        else if (!row.wrong.line)
-            row.wrong = spot;
+        row.extent = (Span){row.extent.first ? row.extent.first : row.columns, row.columns};
+        if (row.columns >= span.first && row.columns <= span.last)
+            scan_cell((Spot){cell, row.line, row.columns}, &row, marks);
     }
     return row;
 }
 
-// Excel's way to name the separator is a first line such as `sep=;`.
-static char declared_separator(Cells cells) {
-    if (!cells_next_line(&cells))
-        return 0;
-    size_t skipped = utf8_blank(cells.at, cells.end);
-    const char *at = cells.at + skipped;
-    at += at < cells.end && *at == '"';
-    if (cells.end - at < 5 || strncasecmp(at, "sep=", 4) != 0 || !at[4] ||
-        !strchr(",;|:\t ", at[4]))
-        return 0;
-    return at[4] == '\t' ? ' ' : at[4];
+Row rows_scan(Cells line, Span span) {
+    return scan_row(&line, span, NULL);
 }
 
-// Scans a line above the table or at its top, where each line may have its own separator.
-static Row scan_opening_row(const Table *table, Cells *cells, char separator) {
-    cells->separator = separator ? separator : cells_guess_separator(cells);
-    Cells copy = *cells;
-    return scan_row(table, &copy, &(Marks){0});
+// A lone "" is how a missing cell is written in a table of one column.
+bool rows_include(const Layout *layout, Cells line) {
+    Cell cell = {0};
+    while (cells_next(&line, &cell))
+        if (cell.begin < cell.end)
+            return true;
+    return line.column == 1 ? cell.is_quoted : layout->keeps_margins;
 }
 
-// Whether a line that is not all numbers looks more like a damaged row than like a heading. A
-// number among words, as in "Run 5 data", is usual in a heading.
-static bool resembles_data(const Row *row, char separator, int64_t width) {
-    if (row->filled != width)
-        return row->numbers > 1 && 3 * row->numeric > 2 * row->filled;
-    if (row->numbers == 0)
-        return width == 1 ? row->numeric == 1 : row->missing == width;
-    return separator != ' ' || 2 * row->numeric >= width;
-}
+// The rows so far that have the fewest cells, and that reach furthest.
+typedef struct {
+    int64_t fewest, fewest_line;
+    int64_t furthest, furthest_line;
+} Lengths;
 
-// A separator of 0 is guessed. A width of 0 means that no row of numbers was found.
-static Status check_heading(const Table *table, Cells line, char separator, int64_t width,
-                            Error *error) {
-    Row row = scan_opening_row(table, &line, separator);
-    if (row.wrong.line && resembles_data(&row, line.separator, width ? width : row.filled))
-        return refuse_wrong(table, row.wrong, "; if the line is a heading, start it with #", error);
-    return STATUS_OK;
-}
-
-Status rows_find_first(const Table *table, Cells *cells, Error *error) {
-    char declared = declared_separator(*cells);
-    Cells above = *cells;
-    Row first = {0};
-    while (!first.filled && cells_next_line(cells)) {
-        first = scan_opening_row(table, cells, declared);
-        if (first.numbers < first.filled)
-            first.filled = 0;
-    }
-    while (cells_next_line(&above) && (!first.filled || above.line < first.line)) {
-        if (first.filled)
-            TRY(check_heading(table, above, cells->separator, first.filled, error));
-        TRY(check_heading(table, above, declared, first.filled, error));
-    }
-    if (!first.filled)
-        return error_at(error, table->file->place, "%s holds no row of numbers", table->file->path);
-    return STATUS_OK;
-}
-
-// Names the empty cell where one row lacks a number that the other has, if there is one.
-static Status compare_rows(const Table *table, const Row *first, const Row *row, Error *error) {
-    if (row->leading != first->leading) {
-        const Row *indented = row->leading > first->leading ? row : first;
-        Spot spot = {.line = indented->line, .column = least(row->leading, first->leading) + 1};
-        return refuse_wrong(
-            table, spot,
-            indented == first ? "; if the rows and columns have labels, save the table without them"
-                              : "",
-            error);
-    }
-    if (row->filled == first->filled)
+static Status compare_lengths(const DataFile *file, Lengths *lengths, int64_t line, int64_t columns,
+                              int64_t reach, Error *error) {
+    if (columns < lengths->fewest || (columns == lengths->fewest && !lengths->fewest_line))
+        *lengths = (Lengths){columns, line, lengths->furthest, lengths->furthest_line};
+    if (reach > lengths->furthest || (reach == lengths->furthest && !lengths->furthest_line))
+        *lengths = (Lengths){lengths->fewest, lengths->fewest_line, reach, line};
+    if (lengths->fewest >= lengths->furthest)
         return STATUS_OK;
-    const Row *shorter = row->filled < first->filled ? row : first;
-    int64_t column = shorter->leading + shorter->filled + 1;
-    if (shorter->columns >= column && row->columns == first->columns)
-        return refuse_wrong(table, (Spot){.line = shorter->line, .column = column}, "", error);
-    return error_at(error, rows_place(table, row->line),
-                    "the rows differ in length from column %lld on: line %lld has %lld number(s), "
-                    "but line %lld has %lld",
-                    (long long)column, (long long)row->line, (long long)row->filled,
-                    (long long)first->line, (long long)first->filled);
+    if (!lengths->furthest_line || !lengths->fewest_line)
+        return error_at(error, rows_place(file, line),
+                        "line %lld has %lld cell(s), which does not fit the header or `column`",
+                        (long long)line, (long long)columns);
+    return error_at(
+        error, rows_place(file, line),
+        "the rows differ in length from column %lld on: line %lld has %lld cell(s), but "
+        "line %lld has %lld",
+        (long long)lengths->fewest + 1, (long long)lengths->fewest_line, (long long)lengths->fewest,
+        (long long)lengths->furthest_line, (long long)lengths->furthest);
 }
 
-static Status settle_marks(Table *table, const Marks *marks, char separator, Error *error) {
+static Status settle_marks(const DataFile *file, const Marks *marks, char separator, Body *body,
+                           Error *error) {
     const Spot *certain = marks->certain;
     if (certain[0].line && certain[1].line)
-        return refuse(table, certain[certain[1].cell.begin > certain[0].cell.begin],
+        return refuse(file, certain[certain[1].cell.begin > certain[0].cell.begin],
                       "is ambiguous: the table has both decimal points and decimal commas", error);
     // Where no number tells, semicolons go with decimal commas and other separators with points.
     bool is_told = certain[0].line || certain[1].line;
@@ -183,28 +150,55 @@ static Status settle_marks(Table *table, const Marks *marks, char separator, Err
     Spot other = marks->doubtful[!comma_is_decimal];
     bool is_thousands = marks->has_groups || (certain[0].line && separator == ',');
     if (other.line && !is_thousands)
-        return refuse(table, other,
+        return refuse(file, other,
                       "is ambiguous: its mark may separate thousands or start a fraction; remove "
                       "such marks, or write a fourth decimal",
                       error);
-    table->thousands = other.line ? ".,"[!comma_is_decimal] : 0;
+    body->thousands = other.line ? ".,"[!comma_is_decimal] : 0;
     return STATUS_OK;
 }
 
-Status rows_check(Table *table, Cells cells, Shape *shape, Error *error) {
-    Marks marks = {0};
-    Row first = {0};
-    int64_t height = 0;
+// Beside labels or other text, a sheet's closing row would pass for data.
+static Status check_closing_row(const DataFile *file, const Row *row, Span span, Error *error) {
+    static const char *const words[] = {"total", "totals", "grand total", "sum", "mean", "average"};
+    size_t length = (size_t)(row->opening.end - row->opening.begin);
+    length -= length > 0 && row->opening.end[-1] == ':';
+    for (size_t i = 0; span.first > 1 && i < COUNT_OF(words); i++)
+        if (strlen(words[i]) == length && !strncasecmp(row->opening.begin, words[i], length))
+            return refuse(file, (Spot){row->opening, row->line, 1},
+                          "seems to sum up the rows above it: start the line with #, or if it is "
+                          "data, give it another label",
+                          error);
+    return STATUS_OK;
+}
+
+Status rows_check(const DataFile *file, const Mapping *mapping, const Layout *layout, Body *body,
+                  Error *error) {
+    Span span = layout->span;
+    bool is_one_column = span.first == span.last;
+    Marks marks = {.mapping = mapping};
+    Lengths lengths = {.fewest = layout->named.last ? layout->named.last : INT64_MAX,
+                       .furthest = greatest(span.first, layout->named.last)};
+    int64_t leftmost = span.first > 1 || is_one_column || layout->keeps_margins ? 1 : INT64_MAX;
+    *body = (Body){0};
+    Cells cells = layout->keeps_margins ? layout->top : layout->first;
+    cells.separator = layout->first.separator;
+    Row row = {0};
     do {
-        Row row = scan_row(table, &cells, &marks);
-        if (row.wrong.line)
-            return refuse_wrong(table, row.wrong, "", error);
-        if (!row.filled)
+        if (!rows_include(layout, cells))
             continue;
-        if (height++ == 0)
-            first = row;
-        TRY(compare_rows(table, &first, &row, error));
+        row = scan_row(&cells, span, &marks);
+        if (row.wrong.line)
+            return rows_refuse(file, row.wrong, "", error);
+        TRY(compare_lengths(file, &lengths, row.line, row.columns,
+                            layout->keeps_margins ? row.columns : row.extent.last, error));
+        leftmost = least(leftmost, greatest(1, row.extent.first));
+        body->height++;
+        body->numbers += row.numbers;
+        body->digits_only += row.digits_only;
     } while (cells_next_line(&cells));
-    *shape = (Shape){2, {first.filled, height, 1}};
-    return settle_marks(table, &marks, cells.separator, error);
+    TRY(check_closing_row(file, &row, span, error));
+    body->span = (Span){greatest(leftmost, span.first), least(lengths.furthest, span.last)};
+    body->width = body->span.last - body->span.first + 1;
+    return settle_marks(file, &marks, cells.separator, body, error);
 }

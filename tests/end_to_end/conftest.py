@@ -73,7 +73,7 @@ class Cusim:
             return {p: file[p][...] for p in paths if isinstance(file[p], h5py.Dataset)}
 
     def features(self):
-        """Which of "CUDA", "MPI" and "cairo" are built in."""
+        """Which of "CUDA", "MPI", "cairo", "netCDF" and "PNG" are built in."""
         line = self("--version").stdout.splitlines()[1]
         return {word[1:] for word in line.split() if word.startswith("+")}
 

@@ -1,6 +1,7 @@
 """The program and its examples work where they are installed or unpacked."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -39,6 +40,10 @@ def unpack_debian(folder):
     package = pack(folder, "DEB", "*.deb")
     depends = call("dpkg-deb", "--field", package, "Depends")
     assert "libhdf5" in depends and "cairo" not in depends and "cuda" not in depends
+    recommends = call("dpkg-deb", "--field", package, "Recommends")
+    for feature, library in {"netCDF": r"libnetcdf\d+", "PNG": r"libpng\d+-\d+"}.items():
+        assert bool(re.search(library, recommends)) == (f"+{feature}" in call(PROGRAM, "--version"))
+        assert not re.search(library, depends)
     call("dpkg-deb", "--extract", package, folder / "root")
     return folder / "root/usr"
 

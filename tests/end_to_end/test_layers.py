@@ -18,7 +18,7 @@ MAY_INCLUDE = {
 ONLY_IN = {
     "base": r"<mpi\.h>|\bMPI_[A-Z][a-z]",
     "kernels": r"<(cuda|nvrtc|omp)\w*\.h>|#pragma omp",
-    "io": r"<(hdf5|libconfig|cairo)[\w-]*\.h>|\bH5[A-Z]+[a-z]\w*\(",
+    "io": r"<(hdf5|libconfig|cairo|netcdf|png)[\w-]*\.h>|\bH5[A-Z]+[a-z]\w*\(",
     "app": r"\b(printf|puts|perror|exit)\(|\bstd(out|err)\b",
 }
 STILL_CIRCULAR = ["kernels/engine", "io/config", "io/input"]

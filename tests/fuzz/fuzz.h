@@ -2,7 +2,7 @@
 #ifndef CUSIM_TESTS_FUZZ_FUZZ_H
 #define CUSIM_TESTS_FUZZ_FUZZ_H
 
-#include "model/data.h"
+#include "io/input/format.h"
 
 #include <stddef.h>
 
@@ -11,8 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 // A failure must blame the input, and say why.
 void fuzz_check_refusal(Status status, const Error *error);
 
-// Reading parts of rows, last first, must give what reading the whole does.
-void fuzz_check_boxes(const Shape *shape, void (*read)(void *, const Box *, double *),
-                      void *source);
+// Reads the bytes as a file, and gives its shape, which is zeroed if it is refused. What has been
+// checked must be readable, and parts of rows, last first, must give what the whole does.
+Shape fuzz_check_file(const Format *format, DataFile file, const uint8_t *data, size_t size);
 
 #endif

@@ -1,19 +1,24 @@
 #include "io/input/numpy.h"
+#include "io/input/binary.h"
 #include "tests/fuzz/fuzz.h"
 
-static void read_box(void *array, const Box *box, double *values) {
-    numpy_read(array, box, values);
-}
+#include <assert.h>
+#include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    DataFile file = {.path = "fuzz.npy", .dimensions = 2};
-    Mapping mapping = {.bytes = (const char *)data, .length = size};
-    NumpyArray array;
-    Shape shape;
-    Error error;
-    Status status = numpy_open(&file, &mapping, &array, &shape, &error);
-    fuzz_check_refusal(status, &error);
-    if (status == STATUS_OK)
-        fuzz_check_boxes(&shape, read_box, &array);
+    Shape shape = fuzz_check_file(&numpy_format, (DataFile){.dimensions = 2}, data, size);
+    if (shape.dimensions) {
+        Shape wanted = shape_squeeze(&shape);
+        wanted.dimensions = AXES;
+        DataFile file = {.dimensions = AXES, .wanted = wanted};
+        shape = fuzz_check_file(&numpy_format, file, data, size);
+        assert(!memcmp(shape.size, wanted.size, sizeof shape.size));
+    }
+    // As raw cells, whose first bytes spell their type.
+    char type[8] = "";
+    memcpy(type, data, size < sizeof type ? size : sizeof type - 1);
+    DataFile raw = {
+        .type = type, .is_fortran = size % 3, .dimensions = 2, .wanted = {2, {4, 3, 1}}};
+    (void)fuzz_check_file(&raw_format, raw, data, size);
     return 0;
 }

@@ -1,27 +1,19 @@
 #include "io/input/table.h"
+#include "base/memory.h"
 #include "tests/fuzz/fuzz.h"
 
-#include <assert.h>
-
-// What has been checked must be readable.
-static void read_box(void *table, const Box *box, double *values) {
-    Error error;
-    Status status = table_read(table, box, values, &error);
-    assert(status == STATUS_OK);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    Mapping mapping = {.bytes = (const char *)data, .length = size};
-    for (int dimensions = 1; dimensions <= 2; dimensions++) {
-        DataFile file = {.path = "fuzz.csv", .dimensions = dimensions};
-        Table table;
-        Shape shape;
-        Error error;
-        Status status = table_open(&file, &mapping, &table, &shape, &error);
-        fuzz_check_refusal(status, &error);
-        if (status == STATUS_OK)
-            fuzz_check_boxes(&shape, read_box, &table);
-        table_close(&table);
-    }
+    static const DataFile files[] = {
+        {.dimensions = 1},
+        {.dimensions = 2},
+        {.dimensions = 2, .allows_missing = true, .header = HEADER_PRESENT},
+        {.dimensions = 2, .allows_missing = true, .wanted = {2, {3, 2, 1}}},
+        {.dimensions = 1, .allows_missing = true, .wanted = {1, {3, 1, 1}}},
+        {.dimensions = 1, .has_column = true, .column = 1, .header = HEADER_ABSENT},
+        {.dimensions = 1, .has_column = true, .allows_missing = true},
+        {.dimensions = 1, .has_column = true, .column_name = "T", .allows_missing = true},
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        (void)fuzz_check_file(&table_format, files[i], data, size);
     return 0;
 }

@@ -17,7 +17,7 @@ add_library(fuzz_support STATIC "${CMAKE_CURRENT_LIST_DIR}/fuzz.c")
 target_link_libraries(fuzz_support PUBLIC cusim_io)
 add_library(fuzz_replay OBJECT "${CMAKE_CURRENT_LIST_DIR}/replay.c")
 
-foreach(name config expression numpy table)
+foreach(name config esri expression numpy table)
   add_executable(fuzz_${name} "${CMAKE_CURRENT_LIST_DIR}/${name}.c")
   target_link_libraries(fuzz_${name} PRIVATE fuzz_support)
   if(CUSIM_FUZZ)

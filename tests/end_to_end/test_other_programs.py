@@ -103,6 +103,15 @@ def test_without_locks_a_writer_is_noticed_and_both_keep_their_work(cusim, live)
     assert "model.checkpoint.1.h5" in files(cusim)
 
 
+def test_a_change_in_place_is_noticed_without_the_time_of_change(cusim, live):
+    job, path = live(env=faults(no_locks=1))
+    size = path.stat().st_size
+    with h5py.File(path, "r+") as file:
+        file.attrs.modify("ranks", 5)
+    assert path.stat().st_size == size and job.wait(60) == 1
+    assert attributes(cusim)["ranks"] == 5
+
+
 def test_growing_does_not_bring_a_deleted_result_back(cusim, live):
     job, path = live("-s", "diagnostics.every=1", "-s", "time.until=step < 0")
     path.unlink()

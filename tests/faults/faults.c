@@ -4,7 +4,7 @@
 //   FAULT_AT      the number of the call, from 1
 //   FAULT_SIGNAL  is raised before it; without one, it and all later writes find the disk full
 //   FAULT_LOG     gets a line for each call: name, path, offset, length, and whether HDF5 made it
-//   FAULT_NO_LOCKS  makes locks and reservations unsupported
+//   FAULT_NO_LOCKS  makes locks and reservations unsupported, and the file system unknown
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -16,6 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
@@ -123,5 +124,12 @@ int flock(int descriptor, int operation) {
         return REAL(flock)(descriptor, operation);
     errno = ENOLCK;
     return -1;
+}
+
+int fstatfs(int descriptor, struct statfs *facts) {
+    int outcome = REAL(fstatfs)(descriptor, facts);
+    if (number_in("FAULT_NO_LOCKS"))
+        facts->f_type = 0;
+    return outcome;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -40,11 +40,8 @@ static Status open_engines(Run *run, int64_t first_step, Error *error) {
     options.first_step = first_step;
     options.most_seconds = run->options->max_wall;
     options.overlap_frames = recorder_wants_overlap(run->program);
-    // Later, giving up on a kernel would lose the state that the stop must save.
-    stop_watch(signalled);
-    Status status = engine_open(run->program, &options, &report_notes, &run->engine, error);
-    stop_watch(NULL);
-    TRY(status);
+    TRY(engine_open(run->program, &options, &report_notes, &run->engine, error));
+    stop_watch(NULL); // from here on, giving up on a kernel would lose the state that a stop saves
     run->provenance.backend = engine_facts(run->engine)->backend;
     run->provenance.device = engine_facts(run->engine)->device;
     return run->options->verify ? verifier_open(run->program, &run->verifier, error) : STATUS_OK;
@@ -139,6 +136,7 @@ Status command_run(const Options *options, bool *interrupted, Error *error) {
     TRY_OR_CLEAN(simulation_load(options, &simulation, error));
     run.destination = destination_name(simulation.output);
     run.provenance = describe(&simulation.model);
+    stop_watch(signalled);
     status = perform(&run, error);
     *interrupted = status == STATUS_OK && run.status == RUN_INTERRUPTED;
 done:

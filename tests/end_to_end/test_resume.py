@@ -90,8 +90,9 @@ def test_messages_for_closed_streams_do_not_land_in_the_result(cusim):
 @pytest.mark.parametrize("ranks", [None, 2])
 def test_a_stop_does_not_wait_for_the_reference_or_skip_its_verdict(cusim, ranks):
     """The one pass reaches the last step, whose frame is due only after resuming."""
-    # Each rank's part is too large for a core's cache, so that fusing pays.
+    # Each rank's part is too large for a core's cache, and the step cheap, so that fusing pays.
     model = ("-s", "time.steps=2", "-s", "grid.size=[512,2048]", "-s", "boundary=periodic")
+    model += ("-s", "update=u = (u[1] + u[0, 1]) / 2")
     options = (*model, "--backend", "cpu", "--threads", "1", "--fuse", "2", "--verify")
     whole = whole_run(cusim, *model)
     stop = faults(at=3, signal=int(signal.SIGUSR1))  # once the kernels are compiled

@@ -17,7 +17,7 @@ typedef real Cells __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real
 #define CELLS(first) (*(Cells *)(first))
 
 #define LANES_IN(vector) (int)(sizeof(vector) / sizeof(vector)[0])
-#define FOR_LANES_OF(vector, function) _Generic((vector)[0], float : function##f, double : function)
+#define FOR_LANES_OF(vector, name) _Generic((vector)[0], float : name##f, double : (name))
 
 PORTABLE uintptr_t row_ahead(const Context *at, int64_t x, int64_t row, int64_t slice) {
     return (uintptr_t)(x + row * at->pitch + slice * at->plane) * sizeof(real);

@@ -60,7 +60,8 @@ target_include_directories(cusim_io SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS})
 
 file(GLOB templates CONFIGURE_DEPENDS kernels/*/templates/* model/elementary/*.h)
 cusim_embed(cusim_kernels "${PROJECT_SOURCE_DIR}/model/arithmetic.h"
-            "${PROJECT_SOURCE_DIR}/kernels/partial.h" ${templates})
+            "${PROJECT_SOURCE_DIR}/kernels/partial.h" "${PROJECT_SOURCE_DIR}/kernels/marks.h"
+            ${templates})
 
 if(CUSIM_MPI)
   find_package(MPI COMPONENTS C)

@@ -257,15 +257,14 @@ static void emit_runs(Text *out, const Filter *filter, int slot) {
     text_add(out, "};\n");
 }
 
-// Tables take only literals, and a weight is finite.
 static void emit_weights(Text *out, const Filter *filter, int slot, Type type) {
-    text_printf(out, "CELL_TABLE %s %s_weights_%d[] = {", emit_type(type), emit_type(type), slot);
-    for (int tap = 0; tap < filter->tap_count; tap++) {
-        text_add(out, tap % 4 ? " " : "\n    ");
-        emit_real(out, type, filter->taps[tap].weight);
-        text_add(out, ",");
-    }
-    text_add(out, "\n};\n\n");
+    char name[2 * NAME_BYTES];
+    (void)snprintf(name, sizeof name, "%s_weights_%d", emit_type(type), slot);
+    double *weights = memory_new((size_t)filter->tap_count, sizeof *weights);
+    for (int tap = 0; tap < filter->tap_count; tap++)
+        weights[tap] = filter->taps[tap].weight;
+    emit_list(out, type, name, weights, filter->tap_count);
+    free(weights);
 }
 
 void cell_emit_support(Text *out, const Program *program, bool split, const Roots *roots) {

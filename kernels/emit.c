@@ -12,26 +12,42 @@ const char *emit_type(Type type) {
     return names[type];
 }
 
+static const char *suffix_of(Type type) {
+    return type == TYPE_F32 ? "f" : "";
+}
+
 void emit_real(Text *out, Type type, double value) {
-    const char *suffix = type == TYPE_F32 ? "f" : "";
     if (isnan(value))
         text_printf(out, "((%s)partial_nan())", emit_type(type));
     else if (isinf(value))
         text_printf(out, "((%s)partial_real(0x%cFF0000000000000ULL))", emit_type(type),
                     value < 0 ? 'F' : '7');
-    else if (signbit(value))
-        text_printf(out, "(%a%s)", value, suffix);
     else
-        text_printf(out, "%a%s", value, suffix);
+        text_printf(out, "%s(%a%s)", value == 0 ? "" : "NUMBER", value, suffix_of(type));
+}
+
+void emit_integer(Text *out, int64_t value) {
+    text_printf(out, "%s(%" PRId64 ")", value == 0 ? "" : "NUMBER", value);
+}
+
+void emit_derived(Text *out, Type type, double value, const char *role, double divisor) {
+    text_printf(out, "NUMBER(%a%s /* %s for %a */)", value, suffix_of(type), role, divisor);
+}
+
+void emit_list(Text *out, Type type, const char *name, const double *values, int count) {
+    text_printf(out, "NUMBERS(%s, %s", emit_type(type), name);
+    for (int i = 0; i < count; i++)
+        text_printf(out, ",%s%a%s", i % 4 ? " " : "\n    ", values[i], suffix_of(type));
+    text_add(out, ")\n");
 }
 
 static void emit_constant(Text *out, const Node *node) {
     if (type_is_real(node->type))
         emit_real(out, node->type, node->real);
-    else if (node->integer < 0)
-        text_printf(out, "(%" PRId64 ")", node->integer);
+    else if (node->type == TYPE_INT && node->slot == CONSTANT_ARGUMENT)
+        emit_integer(out, node->integer);
     else
-        text_printf(out, "%" PRId64, node->integer);
+        text_printf(out, node->integer < 0 ? "(%" PRId64 ")" : "%" PRId64, node->integer);
 }
 
 void emit_operation(Text *out, const Node *node, const char *const operands[MAX_OPERANDS]) {
@@ -47,9 +63,11 @@ void emit_operation(Text *out, const Node *node, const char *const operands[MAX_
             continue;
         }
         switch (*++form) {
-        case 'f': text_add(out, node->type == TYPE_F32 ? "f" : ""); break;
+        case 'f': text_add(out, suffix_of(node->type)); break;
         case 't': text_add(out, emit_type(node->type)); break;
-        case 'k': text_printf(out, "0x%" PRIx64 "ULL", (uint64_t)node->integer); break;
+        case 'k': text_printf(out, "NUMBER(0x%" PRIx64 "ULL)", (uint64_t)node->integer); break;
+        case 's': text_printf(out, "%d", node->slot); break;
+        case 'n': text_printf(out, "%" PRId64, node->integer); break;
         default: text_add(out, operands[*form - '0']);
         }
     }
@@ -75,9 +93,23 @@ void emit_elementary(Text *out, const Graph *graph, Type type, const char *terms
     text_add(out, embedded_forget_terms_h);
 }
 
+static void emit_lookups(Text *out, const Graph *graph) {
+    Graph declared = {0}; // used as a set
+    for (NodeId id = 1; graph && id < graph->count; id++) {
+        const Node *node = &graph->nodes[id];
+        NodeId known = declared.count;
+        if (node->op == OP_LOOKUP && graph_add(&declared, (Node){.slot = node->slot}) >= known)
+            text_printf(out, "LOOKUP(%s, lookup_%d, %d, %" PRId64 ")\n", emit_type(node->type),
+                        node->slot, node->slot, node->integer);
+    }
+    graph_free(&declared);
+}
+
 void emit_prelude(Text *out, const Graph *graph) {
     text_add(out, embedded_arithmetic_h);
     text_add(out, embedded_partial_h);
+    text_add(out, embedded_marks_h);
+    emit_lookups(out, graph);
     if (!needs_elementary(graph, TYPE_F32) && !needs_elementary(graph, TYPE_F64))
         return;
     text_add(out, "#ifndef CUSIM_MODEL_ELEMENTARY_H\n#define CUSIM_MODEL_ELEMENTARY_H\n");

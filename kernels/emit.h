@@ -8,12 +8,21 @@
 // The C type of a value. Ints are "int64_t".
 const char *emit_type(Type type);
 
-// A literal with exactly this value, safe as an operand.
+// These write a model's numbers inside the marks that kernels/numbers.h lifts. They are safe as
+// operands, but no constant expressions. Zero stays a literal, as do infinities and NaN.
 void emit_real(Text *out, Type type, double value);
+void emit_integer(Text *out, int64_t value);
 
-// An expression for a constant, or for any node that node_apply evaluates. Operands are names, or
-// otherwise safe beside any operator; they may be repeated. Ints may be narrower than 64 bits if
-// the result fits too.
+// For a finite number that is worked out from a divisor. It keeps a place of its own, even if it
+// happens to equal another.
+void emit_derived(Text *out, Type type, double value, const char *role, double divisor);
+
+// Declares an array of finite values at file scope.
+void emit_list(Text *out, Type type, const char *name, const double *values, int count);
+
+// An expression for a constant, a lookup, or any node that node_apply evaluates. Operands are
+// names, or otherwise safe beside any operator; they may be repeated. Ints may be narrower than 64
+// bits if the result fits too.
 void emit_operation(Text *out, const Node *node, const char *const operands[MAX_OPERANDS]);
 
 // Appends the text of model/arithmetic.h and kernels/partial.h, and that of model/elementary.h if

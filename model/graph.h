@@ -11,7 +11,8 @@ typedef enum { TYPE_BOOL, TYPE_INT, TYPE_F32, TYPE_F64 } Type;
 
 typedef enum {
     // Leaves.
-    OP_CONSTANT, // `integer` (bool, int), or `real`, already rounded to the type
+    // `integer` (bool, int), or `real`, already rounded to the type. `slot` is a ConstantKind.
+    OP_CONSTANT,
     OP_INDEX,  // int: the cell's index along axis `slot`, inside the grid (but see OP_FILTER, Side)
     OP_STEP,   // int: steps finished so far
     OP_PASS,   // int: passes finished of the enclosing STAGE_REPEATs, as one mixed-radix number
@@ -23,6 +24,10 @@ typedef enum {
     // offset): a product for the first tap, then one fma each. In the operand, OP_INDEX is the
     // moved index, neither wrapped nor clamped.
     OP_FILTER,
+
+    // A real: the value of Program.lookups[slot] at operand 0, an int that is clamped to its
+    // `integer` values.
+    OP_LOOKUP,
 
     // Noise of key `integer`, from three ints: the cell's number, the step and the pass.
     OP_UNIFORM,
@@ -78,6 +83,9 @@ typedef enum {
     OP_COUNT
 } Op;
 
+// A kernel takes a constant as an argument, unless its code depends on the value.
+typedef enum { CONSTANT_ARGUMENT, CONSTANT_LITERAL } ConstantKind;
+
 // An index into Graph.nodes. Operands come before their users, and 0 is no node.
 typedef int32_t NodeId;
 enum { NO_NODE = 0, MAX_OPERANDS = 3 };
@@ -116,7 +124,7 @@ void graph_free(Graph *graph);
 NodeId *graph_needed(const Graph *graph, const NodeId *roots, int root_count, bool into_filters,
                      int *count);
 
-// Evaluates a node that is neither a leaf nor a filter. `operand_type` is that of operand 0.
+// Evaluates a node that is no leaf, filter or lookup. `operand_type` is that of operand 0.
 Value node_apply(const Node *node, Type operand_type, const Value operands[MAX_OPERANDS]);
 
 static inline bool type_is_real(Type type) {

@@ -11,6 +11,7 @@ static const OpInfo ops[OP_COUNT] = {
     [OP_SCALAR] = {NULL, 0, {0, 0}, {0}, {0}},
     [OP_LOAD] = {NULL, 0, {1, 1}, {0}, {0}},
     [OP_FILTER] = {NULL, 1, {1, 1}, {0}, {0}},
+    [OP_LOOKUP] = {NULL, 1, {4, 4}, {"LOOK_UP(lookup_$s, $n, $0)", NULL}, {0}},
     [OP_UNIFORM] = {NULL, 3, {110, 110}, {"cusim_uniform$f($k, $0, $1, $2)", NULL}, {0}},
     [OP_NORMAL] = {NULL, 3, {160, 200}, {"cusim_normal$f($k, $0, $1, $2)", NULL}, {0}},
     [OP_CAST] = {NULL, 1, {1, 1}, {"($t)$0", NULL}, {0}},

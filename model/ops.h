@@ -6,7 +6,8 @@
 
 typedef struct {
     // An expression that is both C and CUDA. $0, $1 and $2 are the operands, $f is "f" for float,
-    // $t the type and $k the noise key. NULL for what each back end writes itself, such as a load.
+    // $t the type, $k the noise key, $s the slot and $n the integer. NULL for what each back end
+    // writes itself, such as a load.
     const char *text;
     // The function that the cpu back end calls on whole vectors, if no operator of C will do. For
     // floats, a transcendental one ends in "f".

@@ -36,6 +36,10 @@ Box field_stored_box(const Program *program, int field, const Box *box) {
     return stored;
 }
 
+double lookup_value(const Lookup *lookup, int64_t index) {
+    return lookup->values[cusim_nearest(index, lookup->count)];
+}
+
 double program_time(const Program *program, int64_t step) {
     return program->schedule.start + (double)step * program->schedule.dt;
 }
@@ -47,6 +51,7 @@ struct Evaluator {
     NodeId *roots;
     int count, root_count;
     const int64_t *cell;
+    const Lookup *lookups;
 };
 
 static NodeId resolve_clock(const Program *program, NodeId id) {
@@ -73,6 +78,7 @@ Evaluator *evaluator_new(const Program *program, const NodeId *roots, int root_c
     evaluator->values = memory_new((size_t)count + 1, sizeof *evaluator->values);
     evaluator->roots = memory_new((size_t)root_count, sizeof *evaluator->roots);
     evaluator->root_count = root_count;
+    evaluator->lookups = program->lookups;
     for (int i = 0; i < count; i++) {
         Node node = program->graph.nodes[needed[i]];
         if (node.op == OP_CLOCK) {
@@ -101,9 +107,12 @@ static Value evaluate(const Evaluator *evaluator, const Node *node, int64_t step
     case OP_INDEX: return (Value){.integer = evaluator->cell[node->slot]};
     case OP_STEP: return (Value){.integer = step};
     case OP_SCALAR: assert(scalars); return (Value){.real = scalars[node->slot]};
+    case OP_LOOKUP:
+        return (Value){.real = lookup_value(&evaluator->lookups[node->slot],
+                                            evaluator->values[node->operand[0]].integer)};
     default: break;
     }
-    assert(node->op > OP_FILTER);
+    assert(node->op > OP_LOOKUP);
     Value operands[MAX_OPERANDS];
     for (int k = 0; k < MAX_OPERANDS; k++)
         operands[k] = evaluator->values[node->operand[k]];

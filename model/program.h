@@ -65,6 +65,12 @@ typedef struct {
     int tap_count;
 } Filter;
 
+// For OP_LOOKUP. The values are exact in the type of its node.
+typedef struct {
+    int64_t count;
+    const double *values;
+} Lookup;
+
 // A constant matrix for matmul, x fastest, exact in the program's precision.
 typedef struct {
     int64_t width, height;
@@ -179,7 +185,7 @@ typedef struct {
     Schedule schedule;
     const DataReader *reader;
 
-    Graph graph;
+    Graph graph; // plan/renumber.c must know of every NodeId that a program holds
     // The user's fields come first, and are the state. The rest are temporaries, which a routine
     // writes before it reads them.
     const Field *fields;
@@ -188,6 +194,8 @@ typedef struct {
     int view_count;
     const Filter *filters;
     int filter_count;
+    const Lookup *lookups;
+    int lookup_count;
     const Matrix *matrices;
     int matrix_count;
     // f64 functions of OP_STEP alone, always evaluated on the host. Each precedes its OP_CLOCK.
@@ -231,6 +239,8 @@ bool field_skips(const Program *program, int field, int axis);
 
 // Where the stored cells of a box lie once the gaps are closed. It may be empty.
 Box field_stored_box(const Program *program, int field, const Box *box);
+
+double lookup_value(const Lookup *lookup, int64_t index);
 
 double program_time(const Program *program, int64_t step);
 

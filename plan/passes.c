@@ -1,15 +1,21 @@
 #include "plan/passes.h"
 
 #include "plan/keep.h"
+#include "plan/lines.h"
 #include "plan/merge.h"
+#include "plan/renumber.h"
 #include "plan/rewrite.h"
 
 void passes_run(const Program *source, const PassOptions *options, Program *planned) {
     rewrite_start(source, planned);
+    if (!options->compiles)
+        return;
     if (options->fuses) {
         merge_stages(planned);
         keep_values(planned);
     }
+    lines_make(planned, options->looks_up);
     if (options->weigh)
         tables_make(planned, options->weigh, options->deep);
+    renumber_nodes(planned);
 }

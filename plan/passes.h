@@ -6,9 +6,11 @@
 #include "plan/tables.h"
 
 typedef struct {
-    Weigh *weigh; // NULL for no tables
-    bool deep;    // a pass over memory may make several steps
-    bool fuses;   // stages may share a kernel, which can take more buffers
+    bool compiles; // kernels are generated. If not, no pass runs
+    bool looks_up; // they can take OP_LOOKUP
+    Weigh *weigh;  // NULL for no tables
+    bool deep;     // a pass over memory may make several steps
+    bool fuses;    // stages may share a kernel, which can take more buffers
 } PassOptions;
 
 // `planned` shares memory with the source, which must outlive it. It has the source's fields, and

@@ -97,3 +97,56 @@ bool node_is_index(const Program *program, const Node *node, int *axis, int *off
     return index == node ||
            period == (program->grid.periodic[*axis] ? program->grid.size[*axis] : 0);
 }
+
+static void rewrite_map(Program *program, Stage *stage, RootChange *change, void *context) {
+    Arena *arena = &program->arena;
+    Store *stores = arena_copy(arena, stage->map.stores, (size_t)stage->map.count, sizeof *stores);
+    for (int i = 0; i < stage->map.count; i++)
+        stores[i].value = change(stores[i].value, context);
+    stage->map.stores = stores;
+    Routine *forms = arena_new(arena, (size_t)stage->map.form_count, sizeof *forms);
+    for (int i = 0; i < stage->map.form_count; i++)
+        forms[i] = rewrite_roots(program, stage->map.forms[i], change, context);
+    stage->map.forms = forms;
+}
+
+Routine rewrite_roots(Program *program, Routine routine, RootChange *change, void *context) {
+    Arena *arena = &program->arena;
+    Stage *stages = arena_copy(arena, routine.stages, (size_t)routine.count, sizeof *stages);
+    for (int at = 0; at < routine.count; at++) {
+        Stage *stage = &stages[at];
+        if (stage->kind == STAGE_REPEAT) {
+            stage->repeat.body = rewrite_roots(program, stage->repeat.body, change, context);
+        } else if (stage->kind == STAGE_MAP) {
+            rewrite_map(program, stage, change, context);
+        } else if (stage->kind == STAGE_REDUCE) {
+            Reduction *own = arena_copy(arena, stage->reduce.reductions,
+                                        (size_t)stage->reduce.count, sizeof *own);
+            for (int i = 0; i < stage->reduce.count; i++)
+                own[i].value = change(own[i].value, context);
+            stage->reduce.reductions = own;
+        }
+    }
+    return (Routine){stages, routine.count};
+}
+
+NodeId rewrite_list_root(NodeId root, void *context) {
+    RootList *list = context;
+    if (root)
+        *APPEND(list->nodes, list->count) = root;
+    return root;
+}
+
+NodeId rewrite_replace_root(NodeId root, void *context) {
+    return ((const NodeId *)context)[root];
+}
+
+void rewrite_users(Graph *graph, const NodeId *needed, int count, NodeId *replacements) {
+    for (const NodeId *id = needed; id < needed + count; id++) {
+        Node node = graph->nodes[*id];
+        for (int k = 0; k < MAX_OPERANDS && node.op != OP_FILTER; k++)
+            node.operand[k] = replacements[node.operand[k]];
+        if (!replacements[*id])
+            replacements[*id] = graph_add(graph, node);
+    }
+}

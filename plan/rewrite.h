@@ -21,4 +21,21 @@ NodeId rewrite_index(Program *program, int axis, int offset);
 // Whether a node is such an index, and if so, which.
 bool node_is_index(const Program *program, const Node *node, int *axis, int *offset);
 
+// Copies a routine, with the value of each store and reduction passed through `change`. That
+// includes the stages of forms.
+typedef NodeId RootChange(NodeId root, void *context);
+Routine rewrite_roots(Program *program, Routine routine, RootChange *change, void *context);
+
+typedef struct {
+    NodeId *nodes; // malloc'd
+    int count;
+} RootList;
+
+RootChange rewrite_list_root;    // changes nothing, and adds each root to a RootList
+RootChange rewrite_replace_root; // looks it up in an array by node
+
+// Completes `replacements`, which is by node: each of `needed` that has none gets a copy of itself
+// over its operands' replacements. A filter stays as it is, since indices move in its operand.
+void rewrite_users(Graph *graph, const NodeId *needed, int count, NodeId *replacements);
+
 #endif

@@ -335,6 +335,7 @@ const Backend cuda_backend = {
     .list = gpu_list,
     .open = open_device,
     .close = close_device,
+    .looks_up = true,
     .weigh = weigh,
     .plan_stage = plan_stage,
     .plan_fused = plan_fused,

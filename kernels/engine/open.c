@@ -145,7 +145,9 @@ static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
 static PassOptions choose_passes(const Attempt *attempt) {
     const Schedule *schedule = &attempt->program->schedule;
     bool tabulates = !attempt->no_tables && schedule->steps >= TABLE_STEPS;
-    return (PassOptions){.weigh = tabulates ? attempt->backend->weigh : NULL,
+    return (PassOptions){.compiles = attempt->backend->plan_fused != NULL,
+                         .looks_up = attempt->backend->looks_up,
+                         .weigh = tabulates ? attempt->backend->weigh : NULL,
                          .deep = attempt->options->fuse != 1 &&
                                  plan_steps_in_a_row(schedule) >= TABLE_STEPS,
                          .fuses = attempt->backend->plan_fused && !attempt->frugal};

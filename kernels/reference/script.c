@@ -233,6 +233,11 @@ void script_run(const Script *script, const Host *host, const Launch *launch, Ce
             run_load(&frame, line, cells, out);
         } else if (node->op == OP_FILTER) {
             run_filter(&frame, line, cells, out);
+        } else if (node->op == OP_LOOKUP) {
+            const Value *indices = scratch + (size_t)node->operand[0] * (size_t)cells.count;
+            const Lookup *lookup = &host->setup.program->lookups[node->slot];
+            for (int i = 0; i < cells.count; i++)
+                out[i].real = lookup_value(lookup, indices[i].integer);
         } else if (node->operand[0]) {
             run_operation(script, node, cells.count, scratch, out);
         } else {

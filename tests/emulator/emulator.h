@@ -22,6 +22,10 @@ void emulator_leave(const int *call);
 int emulator_attribute(CUdevice_attribute attribute);
 size_t emulator_total_bytes(void);
 
+// A module's variable counts as device memory while the module is loaded.
+void memory_adopt(void *start, size_t bytes);
+void memory_disown(const void *start);
+
 // Work waits in its stream until something needs its result, so that a missing wait shows.
 // `perform` gets a copy of the `bytes` at `work`.
 void stream_submit(CUstream stream, void (*perform)(void *work), const void *work, size_t bytes);

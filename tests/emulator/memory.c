@@ -52,6 +52,16 @@ static CUresult release(Space space, const void *start) {
     emulator_fail("%p was freed, but is not allocated", start);
 }
 
+void memory_adopt(void *start, size_t bytes) {
+    *APPEND(allocations, allocation_count) = (Allocation){start, .bytes = bytes, .space = DEVICE};
+}
+
+void memory_disown(const void *start) {
+    for (size_t i = allocation_count; i-- > 0;)
+        if (allocations[i].start == start)
+            allocations[i] = allocations[--allocation_count];
+}
+
 static Space space_of(const char *start, size_t bytes) {
     for (const Allocation *at = allocations; at < allocations + allocation_count; at++) {
         size_t offset = (uintptr_t)start - (uintptr_t)at->start;

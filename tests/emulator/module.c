@@ -14,7 +14,10 @@
 enum { MOST_ARGUMENT_BYTES = 4096, PLAIN_SHARED_BYTES = 48 << 10, REGISTERS = 64 };
 
 struct CUmod_st {
-    void *library; // NULL for a real cubin
+    const Elf64_Ehdr *image; // which the caller keeps
+    void *library;           // NULL for a real cubin
+    void **variables;
+    int variable_count;
     int file;
     size_t shared_bytes; // static and dynamic: the size of its thread-local memory
     Arena arena;
@@ -40,6 +43,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return CUDA_ERROR_INVALID_IMAGE;
     CUmodule loaded = *module = memory_new(1, sizeof **module);
+    loaded->image = header;
     if (header->e_machine == EM_CUDA)
         return CUDA_SUCCESS;
     size_t bytes = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
@@ -59,6 +63,9 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image) {
 CUresult cuModuleUnload(CUmodule hmod) {
     EMULATOR_CALL;
     stream_drain_all();
+    for (int i = 0; i < hmod->variable_count; i++)
+        memory_disown(hmod->variables[i]);
+    free(hmod->variables);
     bool failed = hmod->library && (dlclose(hmod->library) || close(hmod->file));
     arena_free(&hmod->arena);
     free(hmod);
@@ -74,6 +81,34 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     *hfunc = arena_new(&hmod->arena, 1, sizeof **hfunc);
     **hfunc = (struct CUfunc_st){hmod, kernel, PLAIN_SHARED_BYTES};
     return hmod->library && !kernel ? CUDA_ERROR_NOT_FOUND : CUDA_SUCCESS;
+}
+
+// Variables are hidden, so only the full table of symbols has them.
+static const Elf64_Sym *find_symbol(const Elf64_Ehdr *header, const char *name) {
+    const char *image = (const char *)header;
+    const Elf64_Shdr *sections = (const Elf64_Shdr *)(image + header->e_shoff);
+    for (const Elf64_Shdr *table = sections; table < sections + header->e_shnum; table++) {
+        const Elf64_Sym *symbols = (const Elf64_Sym *)(image + table->sh_offset);
+        for (size_t i = 0; table->sh_type == SHT_SYMTAB && i < table->sh_size / sizeof *symbols;
+             i++)
+            if (strcmp(image + sections[table->sh_link].sh_offset + symbols[i].st_name, name) == 0)
+                return &symbols[i];
+    }
+    return NULL;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name) {
+    EMULATOR_CALL;
+    const Elf64_Sym *symbol = find_symbol(hmod->image, name);
+    struct link_map *map = NULL;
+    if (!symbol || (hmod->library && dlinfo(hmod->library, RTLD_DI_LINKMAP, &map)))
+        return CUDA_ERROR_NOT_FOUND;
+    *bytes = symbol->st_size;
+    void *start =
+        map ? (void *)(map->l_addr + symbol->st_value) : arena_new(&hmod->arena, *bytes, 1);
+    memory_adopt(*APPEND(hmod->variables, hmod->variable_count) = start, *bytes);
+    *dptr = (CUdeviceptr)start;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {

@@ -16,7 +16,7 @@
     each(cuMemcpyHtoDAsync) each(cuMemcpyDtoHAsync) each(cuMemcpy2DAsync) each(cuStreamCreate)     \
     each(cuStreamDestroy) each(cuStreamSynchronize) each(cuStreamWaitEvent) each(cuEventCreate)    \
     each(cuEventDestroy) each(cuEventRecord) each(cuEventQuery) each(cuEventSynchronize)           \
-    each(cuModuleLoadData) each(cuModuleUnload) each(cuModuleGetFunction)                          \
+    each(cuModuleLoadData) each(cuModuleUnload) each(cuModuleGetFunction) each(cuModuleGetGlobal)  \
     each(cuFuncGetAttribute) each(cuFuncSetAttribute) each(cuLaunchKernelEx)
 // clang-format on
 

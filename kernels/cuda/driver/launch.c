@@ -1,7 +1,12 @@
 // Loads kernels and submits them.
 #include "kernels/cuda/driver/state.h"
 
+#include "kernels/numbers.h"
+
 #include <stdlib.h>
+
+// Five such arrays fit in a module's 64 KiB of constant memory.
+enum { MOST_CONSTANT_BYTES = 12 << 10 };
 
 // What GpuFunction.handle points to.
 typedef struct {
@@ -19,12 +24,44 @@ static Status find_function(GpuRuntime *runtime, CUmodule module, const char *na
                 loaded->function);
 }
 
-static Status load_module(GpuRuntime *runtime, const Text *cubin, GpuModule *module, Error *error) {
+// An instruction can take an element of constant memory as its operand, as it can a literal.
+static Numbers lift_numbers(const Gpu *gpu, const GpuModule *module) {
+    Numbers numbers = numbers_lift(gpu->setup.program, &module->source);
+    Text whole = {0};
+    for (const NumberArray *array = numbers.arrays; array < numbers.arrays + NUMBER_ARRAYS;
+         array++) {
+        bool is_constant = !array->is_indexed && array->bytes.length <= MOST_CONSTANT_BYTES;
+        if (array->count > 0)
+            text_printf(&whole, "extern \"C\" { %s %s %s[%zu]; }\n",
+                        is_constant ? "__constant__" : "__device__", array->type, array->name,
+                        array->count);
+    }
+    text_add(&whole, text_string(&numbers.source));
+    text_free(&numbers.source);
+    numbers.source = whole;
+    return numbers;
+}
+
+static Status fill_array(GpuRuntime *runtime, CUmodule module, const NumberArray *array,
+                         Error *error) {
+    CUdeviceptr address;
+    size_t bytes;
+    TRY(CUDA(cuModuleGetGlobal, &address, &bytes, module, array->name));
+    if (bytes != array->bytes.length)
+        return error_set(error, STATUS_MACHINE, "a kernel's %s has the wrong size", array->name);
+    return CUDA(cuMemcpyHtoDAsync, address, array->bytes.bytes, bytes, runtime->work);
+}
+
+static Status load_module(GpuRuntime *runtime, const Text *cubin, const Numbers *numbers,
+                          GpuModule *module, Error *error) {
     CUmodule loaded;
     // The driver may load lazily, so the image lasts as long as the module.
     TRY(CUDA(cuModuleLoadData, &loaded,
              arena_copy(&runtime->arena, cubin->bytes, cubin->length, 1)));
     *APPEND(runtime->modules, runtime->module_count) = loaded;
+    for (int i = 0; i < NUMBER_ARRAYS; i++)
+        if (numbers->arrays[i].count > 0)
+            TRY(fill_array(runtime, loaded, &numbers->arrays[i], error));
     for (int i = 0; i < module->count; i++)
         TRY(find_function(runtime, loaded, module->names[i], &module->functions[i], error));
     module->built = true;
@@ -34,25 +71,36 @@ static Status load_module(GpuRuntime *runtime, const Text *cubin, GpuModule *mod
 Status gpu_build(Gpu *gpu, GpuModule *const *modules, int count, Error *error) {
     GpuRuntime *runtime = gpu->runtime;
     Phase interrupted = runtime->timeline.phase;
-    Compilation *jobs = NULL;
+    GpuModule **wanted = NULL;
     int job_count = 0;
     for (int i = 0; i < count; i++)
         if (!modules[i]->built)
-            APPEND(jobs, job_count)->source = &modules[i]->source;
+            *APPEND(wanted, job_count) = modules[i];
     if (job_count == 0)
         return STATUS_OK;
+    Compilation *jobs = memory_new((size_t)job_count, sizeof *jobs);
+    Numbers *numbers = memory_new((size_t)job_count, sizeof *numbers);
+    for (int job = 0; job < job_count; job++) {
+        numbers[job] = lift_numbers(gpu, wanted[job]);
+        jobs[job].source = &numbers[job].source;
+    }
     Status status;
     TRY_OR_CLEAN(gpu_enter_phase(gpu, PHASE_COMPILE, error));
     TRY_OR_CLEAN(
         gpu_compiler_run(&runtime->compiler, gpu->limits.architecture, jobs, job_count, error));
-    for (int i = 0, job = 0; i < count && job < job_count; i++)
-        if (jobs[job].source == &modules[i]->source)
-            TRY_OR_CLEAN(load_module(runtime, &jobs[job++].cubin, modules[i], error));
+    for (int job = 0; job < job_count; job++)
+        TRY_OR_CLEAN(load_module(runtime, &jobs[job].cubin, &numbers[job], wanted[job], error));
+    // A kernel that starts early may read its numbers before it waits.
+    TRY_OR_CLEAN(gpu_wait(gpu, error));
     status = gpu_enter_phase(gpu, interrupted, error);
 done:
-    for (int job = 0; job < job_count; job++)
+    for (int job = 0; job < job_count; job++) {
         text_free(&jobs[job].cubin);
+        numbers_free(&numbers[job]);
+    }
+    free(numbers);
     free(jobs);
+    free(wanted);
     return status;
 }
 

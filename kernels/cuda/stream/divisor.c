@@ -15,7 +15,7 @@ static double apply(Op op, Type type, double a, double b, double c) {
         .real;
 }
 
-static Inverse split_inverse(Type type, double divisor) {
+Inverse divisor_inverse(Type type, double divisor) {
     double high = apply(OP_DIVIDE, type, 1, divisor, 0);
     if (apply(OP_FMA, type, -divisor, high, 1) < 0)
         high = type == TYPE_F32 ? nextafterf((float)high, 0) : nextafter(high, 0);
@@ -35,7 +35,7 @@ static bool rounds_correctly(Type type, double a, double divisor, Inverse invers
 
 // Tries every significand whose quotient lies that near a tie: A * 2^shift = k, modulo B.
 static bool rounds_near_ties(Type type, int digits, int64_t divisor) {
-    Inverse inverse = split_inverse(type, (double)divisor);
+    Inverse inverse = divisor_inverse(type, (double)divisor);
     int twos = __builtin_ctzll((unsigned long long)divisor);
     int64_t odd = divisor >> twos, most = (int64_t)NEAREST_TIES >> twos;
     for (int shift = digits - twos; most > 0 && shift <= digits + 1 - twos; shift++) {
@@ -70,7 +70,20 @@ bool divisor_invert(Type type, double divisor, Inverse *inverse) {
         single ? ldexp(FLT_MIN, -LEAST_FLOAT_EXPONENT) : ldexp(DBL_MIN, -LEAST_DOUBLE_EXPONENT);
     if (!isfinite(size) || size < least_size)
         return false;
-    *inverse = split_inverse(type, divisor);
+    *inverse = divisor_inverse(type, divisor);
     return fabs(inverse->low) >= least_low && rounds_exact_ties(type, digits, size) &&
            rounds_near_ties(type, digits, (int64_t)ldexp(frexp(size, &exponent), digits));
+}
+
+// Only an even whole divisor has exact ties. For it the correction is rounded before it is lowered
+// again, which makes them exact.
+TinyInverse divisor_tiny_inverse(Type type, double divisor) {
+    double lift = ldexp(1, type == TYPE_F32 ? FLOAT_LIFT_EXPONENT : DOUBLE_LIFT_EXPONENT);
+    double size = fabs(divisor), inverse = apply(OP_DIVIDE, type, 1, size, 0);
+    bool has_ties = fmod(size, 2) == 0;
+    return (TinyInverse){.inverse = copysign(inverse, divisor),
+                         .lifted = apply(OP_MULTIPLY, type, size, lift, 0),
+                         .lift = -copysign(lift, divisor),
+                         .first = has_ties ? inverse : 1,
+                         .second = apply(OP_DIVIDE, type, has_ties ? 1 : inverse, lift, 0)};
 }

@@ -13,4 +13,13 @@ typedef struct {
 // `a`, round every quotient correctly. Most divisors pass.
 bool divisor_invert(Type type, double divisor, Inverse *inverse);
 
+// The numbers of Scaled in templates/guess.cuh, for tiny dividends.
+typedef struct {
+    double inverse, lifted, lift, first, second;
+} TinyInverse;
+
+// These are for a divisor that passed.
+Inverse divisor_inverse(Type type, double divisor);
+TinyInverse divisor_tiny_inverse(Type type, double divisor);
+
 #endif

@@ -27,8 +27,9 @@ FlowValue flow_leaf(Flow *flow, Node node, FlowFacts facts) {
 }
 
 FlowValue flow_integer(Flow *flow, Type type, int64_t value) {
-    return flow_leaf(flow, (Node){.op = OP_CONSTANT, .type = type, .integer = value},
-                     (FlowFacts){.low = (double)value, .high = (double)value});
+    return flow_leaf(
+        flow, (Node){.op = OP_CONSTANT, .type = type, .slot = CONSTANT_LITERAL, .integer = value},
+        (FlowFacts){.low = (double)value, .high = (double)value});
 }
 
 FlowValue flow_shifted(const Flow *flow, FlowValue value, int shift) {

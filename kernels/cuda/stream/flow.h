@@ -18,7 +18,7 @@
 // Patches meet along y at seams: chunks in shared memory, which can be read one slice later.
 #define FLOW_PUBLISH ((Op)(OP_COUNT + 4)) // its operand, as cell `integer` of seam `slot`
 #define FLOW_SEAM ((Op)(OP_COUNT + 5))    // what was published `slot` patches on along y
-// Operand 0 over the divisor `real`, whose Inverse the other two are.
+// Its operand over the divisor `real`, which divisor_invert accepts.
 #define FLOW_SCALE ((Op)(OP_COUNT + 6))
 
 // A node's value, `shift` slices on.

@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "kernels/cuda/stream/batch.h"
+#include "kernels/cuda/stream/divisor.h"
 #include "kernels/cuda/stream/work.h"
 #include "kernels/emit.h"
 
@@ -124,6 +125,12 @@ static void write_seam(const Writer *writer, NodeId leader) {
     text_add(writer->out, "}};\n");
 }
 
+// Writes a further argument that is worked out from the divisor of a FLOW_SCALE.
+static void write_derived(const Writer *writer, const Node *node, const char *role, double value) {
+    text_add(writer->out, ", ");
+    emit_derived(writer->out, node->type, value, role, node->real);
+}
+
 static void write_guess(const Writer *writer, NodeId id) {
     const Node *node = &writer->flow->graph.nodes[id];
     const char *form = node->op == FLOW_SCALE ? "scale" : node->op == OP_SQRT ? "root" : "divide";
@@ -131,6 +138,11 @@ static void write_guess(const Writer *writer, NodeId id) {
     for (int i = 0; i < MAX_OPERANDS && node->operand[i]; i++) {
         text_add(writer->out, i ? ", " : "");
         write_operand(writer, writer->out, id, i);
+    }
+    if (node->op == FLOW_SCALE) {
+        Inverse inverse = divisor_inverse(node->type, node->real);
+        write_derived(writer, node, "high", inverse.high);
+        write_derived(writer, node, "low", inverse.low);
     }
     text_add(writer->out, ");\n");
 }
@@ -143,11 +155,17 @@ static void write_redo(const Writer *writer, NodeId id) {
                                        : "Quotient",
                 type_name(writer->flow, id), id);
     write_operand(writer, writer->out, id, 0);
-    text_add(writer->out, node->op == OP_SQRT ? "" : ", ");
-    if (node->op == FLOW_SCALE)
-        emit_real(writer->out, node->type, node->real);
-    else if (node->op == OP_DIVIDE)
+    if (node->op == FLOW_SCALE) {
+        TinyInverse tiny = divisor_tiny_inverse(node->type, node->real);
+        write_derived(writer, node, "inverse", tiny.inverse);
+        write_derived(writer, node, "lifted", tiny.lifted);
+        write_derived(writer, node, "lift", tiny.lift);
+        write_derived(writer, node, "first", tiny.first);
+        write_derived(writer, node, "second", tiny.second);
+    } else if (node->op == OP_DIVIDE) {
+        text_add(writer->out, ", ");
         write_operand(writer, writer->out, id, 1);
+    }
     text_add(writer->out, "}");
 }
 

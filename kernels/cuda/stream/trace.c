@@ -95,21 +95,14 @@ static FlowValue cell_index(Tracer *tracer, int axis, int place) {
     return index_leaf(tracer, OP_INDEX, axis, place, facts);
 }
 
-static FlowValue real_constant(Tracer *tracer, Type type, double value) {
-    return flow_leaf(tracer->flow, (Node){.op = OP_CONSTANT, .type = type, .real = value},
-                     (FlowFacts){0});
-}
-
 static FlowValue quotient(Tracer *tracer, Type type, FlowValue dividend, FlowValue divisor) {
     Node constant = tracer->flow->graph.nodes[divisor.id];
     Inverse inverse;
     if (constant.op != OP_CONSTANT || !tracer->flow->facts[dividend.id].varies ||
         !divisor_invert(type, constant.real, &inverse))
         return apply(tracer, OP_DIVIDE, type, dividend, divisor, (FlowValue){0});
-    FlowValue high = real_constant(tracer, type, inverse.high);
-    FlowValue low = real_constant(tracer, type, inverse.low);
     return flow_apply(tracer->flow, (Node){.op = FLOW_SCALE, .type = type, .real = constant.real},
-                      (FlowValue[]){dividend, high, low});
+                      (FlowValue[MAX_OPERANDS]){dividend});
 }
 
 // A node that is neither a load nor an index, given the values of its operands.
@@ -122,7 +115,8 @@ static FlowValue translate(Tracer *tracer, Node node, const FlowValue *values) {
                           (FlowValue[]){values[node.operand[0]], values[node.operand[1]],
                                         values[node.operand[2]]});
     if (node.op == OP_CONSTANT && !type_is_real(node.type))
-        return flow_integer(tracer->flow, node.type, node.integer);
+        return flow_leaf(tracer->flow, node,
+                         (FlowFacts){.low = (double)node.integer, .high = (double)node.integer});
     if (node.op == OP_CLOCK || node.op == OP_STEP || node.op == OP_PASS)
         node.integer = (node.op == OP_PASS) != counts_steps ? tracer->level : 0;
     return flow_leaf(tracer->flow, node, (FlowFacts){.low = -INFINITY, .high = INFINITY});

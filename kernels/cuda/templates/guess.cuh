@@ -125,19 +125,16 @@ template <class T> static GUESS constexpr T power_of_two(int exponent) {
 }
 
 // A diffusing blob has a wide rim of tiny values, so they must be nearly as quick as the rest.
-// Markstein's correction holds among subnormals too, but for exact ties. Only an even whole divisor
-// has those, and for it the correction is rounded first, which makes them exact.
-template <class T> static GUESS T scale_if_tiny(T guessed, T a, T divisor) {
+// Markstein's correction holds among subnormals too, once the remainder is lifted into the normal
+// range. kernels/cuda/stream/divisor.c works out the five numbers.
+template <class T> struct Scaled { T &result, a, inverse, lifted, lift, first, second; };
+
+template <class T> static GUESS T scale_if_tiny(Scaled<T> own) {
     constexpr bool IS_FLOAT = sizeof(T) == 4;
     constexpr T LEAST = power_of_two<T>(IS_FLOAT ? LEAST_FLOAT_EXPONENT : LEAST_DOUBLE_EXPONENT);
-    constexpr T LIFT = power_of_two<T>(IS_FLOAT ? FLOAT_LIFT_EXPONENT : DOUBLE_LIFT_EXPONENT);
-    const T size = divisor < 0 ? -divisor : divisor, inverse = 1 / size;
-    const bool has_ties = (double)size == 2 * rint((double)size / 2);
-    a = divisor < 0 ? -a : a;
-    T near = a * inverse, excess = multiply_add(size * LIFT, near, -a * LIFT);
-    T quotient = has_ties ? multiply_add(-excess * inverse, 1 / LIFT, near)
-                          : multiply_add(-excess, inverse / LIFT, near);
-    return (IS_FLOAT ? fabsf((float)a) : fabs((double)a)) < LEAST ? quotient : guessed;
+    T near = own.a * own.inverse, excess = multiply_add(own.lifted, near, own.a * own.lift);
+    T quotient = multiply_add(-excess * own.first, own.second, near);
+    return (IS_FLOAT ? fabsf((float)own.a) : fabs((double)own.a)) < LEAST ? quotient : own.result;
 }
 
 // The other careful forms are calls, which keeps the walk short enough for the instruction cache.
@@ -174,10 +171,8 @@ CAREFUL float4 careful_divide(float4 a, float4 b) {
             divide_as_doubles(a.w, b.w)};
 }
 
-// Computes a batch again. Its arguments are, for each member, one of these.
+// Computes a batch again. Its arguments are, for each member, a Scaled or one of these.
 template <class T> struct Quotient { T &result, a, b; };
-
-template <class T> struct Scaled { T &result, a, divisor; };
 
 template <class T> struct Root { T &result, a; };
 
@@ -197,7 +192,7 @@ static GUESS void redo(Quotient<float> p, Quotient<float> q, Quotient<float> r, 
 }
 
 template <class T, class... Rest> static GUESS void redo(Scaled<T> first, Rest... rest) {
-    first.result = scale_if_tiny(first.result, first.a, first.divisor);
+    first.result = scale_if_tiny(first);
     redo(rest...);
 }
 

@@ -65,10 +65,23 @@ static const char *const *list_files(const Source *source, Arena *arena) {
     return files;
 }
 
+static Status check_commas(const Mended *mended, const Notes *notes, Error *error) {
+    static const char advice[] =
+        "a comma between digits separates two numbers here: if one was meant, write a decimal "
+        "point and no thousands separator; if two, add a space";
+    if (mended->wrong_comma.file)
+        return error_at(error, mended->wrong_comma, "%s", advice);
+    if (mended->suspect_comma.file)
+        notes_send(notes, NOTE_WARNING, mended->suspect_comma, "%s", advice);
+    return STATUS_OK;
+}
+
 static Status read_source(const Source *source, const Notes *notes, Model *model, Error *error) {
     Tree tree;
     Entry top;
-    Status status = tree_parse(&tree, source, notes, &model->arena, &top, error);
+    Status status = tree_parse(&tree, source, &model->arena, &top, error);
+    if (status == STATUS_OK)
+        status = check_commas(&tree.mended, notes, error);
     if (status == STATUS_OK)
         status = config_settings(&tree, top, model);
     tree_free(&tree);

@@ -135,17 +135,30 @@ static bool lacks_comma(const Token *left, const Token *right, const Token *key)
     return (is_word_character(end[-1]) || strchr(")]", end[-1])) && is_word_character(*start);
 }
 
-// [0,25, 0,5] and [1,024] are well-formed lists, but hardly the ones that were meant. So a comma
-// between two digits is suspect before a leading zero, or where the next comma has a space.
-static bool is_suspect_comma(const char *comma) {
-    size_t digits = strspn(comma + 1, "0123456789");
-    const char *before = comma;
-    while (isdigit((unsigned char)before[-1]))
-        before--;
-    if (!digits || before == comma || before[-1] == '.')
-        return false;
-    return (comma[1] == '0' && digits > 1) ||
-           (!strncmp(comma + 1 + digits, ", ", 2) && isdigit((unsigned char)comma[digits + 3]));
+// What follows a number such as 0,25 at `at`, or NULL if there is none.
+static const char *skip_comma_number(const char *at) {
+    static const char digits[] = "0123456789";
+    at += *at == '-';
+    size_t whole = strspn(at, digits);
+    size_t fraction = whole && at[whole] == ',' ? strspn(at + whole + 1, digits) : 0;
+    const char *end = fraction ? at + whole + 1 + fraction : NULL;
+    return end && *end != '.' ? end : NULL;
+}
+
+// [1,024] and [0,25, 0,5] are well-formed lists, but hardly the ones that were meant. [0,25, 1] may
+// be either.
+static void check_comma(const Window *window, Mended *mended) {
+    const char *first = window->previous.text, *end = skip_comma_number(first);
+    if (!end)
+        return;
+    const char *fraction = window->token.text + 1;
+    bool is_pair = first[-1] != ',' && !strncmp(end, ", ", 2);
+    const char *next_end = is_pair ? skip_comma_number(end + 2) : NULL;
+    if ((*fraction == '0' && end - fraction > 1) ||
+        (next_end && (*next_end != ',' || !isdigit((unsigned char)next_end[1]))))
+        mended->wrong_comma = mended->wrong_comma.file ? mended->wrong_comma : window->token.place;
+    else if (is_pair && isdigit((unsigned char)end[2]) && !mended->suspect_comma.file)
+        mended->suspect_comma = window->token.place;
 }
 
 // A comma may end a list, and a setting may be followed by any number of separators.
@@ -190,7 +203,7 @@ static Status mend_token(const Window *window, Text *text) {
     return STATUS_OK;
 }
 
-Status mend_config(const Source *source, const Notes *notes, Mended *mended, Error *error) {
+Status mend_config(const Source *source, Mended *mended, Error *error) {
     *mended = (Mended){0};
     Window window;
     const Token *token = &window.token;
@@ -204,12 +217,8 @@ Status mend_config(const Source *source, const Notes *notes, Mended *mended, Err
         bool is_joined = token->kind == TOKEN_STRING && window.previous.kind == TOKEN_STRING;
         if (is_any(token, "w\"{[(") && !is_joined)
             *APPEND(mended->places, mended->place_count) = token->place;
-        if (notes && token->kind == ',' && in_list(&window) && is_suspect_comma(token->text)) {
-            notes_send(notes, NOTE_WARNING, token->place,
-                       "a comma between digits separates two numbers here: if one was meant, write "
-                       "a decimal point and no thousands separator; if two, add a space");
-            notes = NULL; // once is enough
-        }
+        if (token->kind == ',' && in_list(&window))
+            check_comma(&window, mended);
         TRY(slide(&window));
     }
     text_add(&mended->text, "});");

@@ -18,12 +18,12 @@ typedef struct {
     int token_count;
     Place *places; // of the top level, and then of each name and value, in the order written
     size_t place_count;
+    Place wrong_comma, suspect_comma; // in a list, the first that is or may be part of a number
 } Mended;
 
 // Refuses words that are no values and brackets that do not pair, leaving the tokens before them.
 // The caller frees the result, also after a failure.
-MUST_CHECK Status mend_config(const Source *source, const Notes *notes, Mended *mended,
-                              Error *error);
+MUST_CHECK Status mend_config(const Source *source, Mended *mended, Error *error);
 void mended_free(Mended *mended);
 
 // Fails with the likely cause of the syntax error that libconfig found on a line of mended text.

@@ -13,11 +13,10 @@ static void attach_places(config_setting_t *value, Place **next) {
         attach_places(config_setting_get_elem(value, (unsigned)i), next);
 }
 
-Status tree_parse(Tree *tree, const Source *source, const Notes *notes, Arena *arena, Entry *top,
-                  Error *error) {
+Status tree_parse(Tree *tree, const Source *source, Arena *arena, Entry *top, Error *error) {
     *tree = (Tree){.arena = arena, .error = error};
     config_init(&tree->config);
-    Status mended = mend_config(source, notes, &tree->mended, error);
+    Status mended = mend_config(source, &tree->mended, error);
     // Of two mistakes the first is reported, as it may be the cause of the second.
     if (!config_read_string(&tree->config, text_string(&tree->mended.text)) &&
         (mended == STATUS_OK || config_error_line(&tree->config) <= tree->mended.token_count))
@@ -38,7 +37,7 @@ void tree_free(Tree *tree) {
 Status tree_check(const Source *source, Error *error) {
     Tree tree;
     Entry top;
-    Status status = tree_parse(&tree, source, NULL, NULL, &top, error);
+    Status status = tree_parse(&tree, source, NULL, &top, error);
     tree_free(&tree);
     return status;
 }

@@ -22,8 +22,8 @@ typedef struct {
 } Entry;
 
 // The caller frees the tree, also after a failure.
-MUST_CHECK Status tree_parse(Tree *tree, const Source *source, const Notes *notes, Arena *arena,
-                             Entry *top, Error *error);
+MUST_CHECK Status tree_parse(Tree *tree, const Source *source, Arena *arena, Entry *top,
+                             Error *error);
 void tree_free(Tree *tree);
 
 // Only checks the syntax.

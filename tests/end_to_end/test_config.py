@@ -137,11 +137,20 @@ def test_stray_bytes_in_comments_are_stored_as_replacement_characters(cusim):
     assert "UTF-8" in refusal(cusim, PLAIN, "--set", "title=W\udce4rme")
 
 
-@pytest.mark.parametrize("numbers", ["[1,5, 2,5]", "[1,024]"])
-def test_a_doubtful_comma_in_a_list_is_pointed_out(cusim, numbers):
-    config = PLAIN.replace("([1.0, -0.125], [0.0, 3.0])", numbers)
-    warning = cusim("check", cusim.write("model.cfg", config), "--backend", "reference").stderr
-    assert "model.cfg:5: warning: a comma between digits" in warning
+@pytest.mark.parametrize(
+    ("numbers", "level"),
+    [
+        ("[1,5, -2,5]", "error"),
+        ("[1,024]", "error"),
+        ("[1,5, 2]", "warning"),
+        ("[1,0,0, 0,1,0]", None),
+        ("[0,0.5, 0,1.5]", None),
+    ],
+)
+def test_a_comma_that_may_be_part_of_a_number(cusim, numbers, level):
+    config = cusim.write("model.cfg", PLAIN.replace("([1.0, -0.125], [0.0, 3.0])", numbers))
+    done = cusim("check", config, "--backend", "reference", code=2 if level == "error" else 0)
+    assert f"model.cfg:5: {level}: a comma between" in done.stderr if level else not done.stderr
 
 
 def test_numbers_keep_every_digit(cusim):

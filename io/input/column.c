@@ -93,7 +93,10 @@ Status column_find(const DataFile *file, Cells start, Layout *layout, Error *err
     Cells line = start;
     for (bool is_comment; !has_row && cells_next_line_or_comment(&line, &is_comment);) {
         Candidate next = try_header(file->column_name, line, declared, is_comment);
-        line.separator = next.line.separator;
+        line.separator = declared ? declared : heading_guess_separator(line);
+        Row row = rows_scan(line, WHOLE_ROW);
+        if (!header.column && !next.column && !is_comment && row.numbers && !row.wrong.line)
+            break; // no header stands below numbers
         if (header.column && !is_comment && rows_include(&(Layout){0}, line))
             has_row = try_row(&header, line, declared, layout);
         if (!has_row && next.column && (!is_comment || !header.column || header.is_comment))

@@ -124,7 +124,8 @@ void conventions_unpack(const Packing *packing, double *values, int64_t count) {
 // Goes by the first word that tells, as in "lat_bnds", "ocean_time" or "projection_x_coordinate".
 static AxisRole role_of(const char *name) {
     static const char *const words[] = {
-        [ROLE_X] = " x nx xc xh xq xt xu xi xdim lon long longitude nlon rlon lons east easting ",
+        [ROLE_X] =
+            " x nx xc xh xq xt xu xi xdim lon long longitude nlon rlon lons east easting width ",
         [ROLE_Y] = " y ny yc yh yq yt yu eta ydim lat latitude nlat rlat lats north northing ",
         [ROLE_Z] =
             (" z nz zc zl zt zw zdim depth deptht depthu depthv depthw height altitude alt lev "

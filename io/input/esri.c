@@ -64,8 +64,10 @@ static int next_key(Cells *cells, double *value) {
 bool esri_is_grid(const Mapping *mapping) {
     Cells cells = start_of(mapping);
     double value;
-    int key = mapping_is_binary(mapping) ? -1 : next_key(&cells, &value);
-    return key == KEY_COLUMNS || key == KEY_ROWS;
+    unsigned found = 0, sizes = 1U << KEY_COLUMNS | 1U << KEY_ROWS;
+    for (int key; (key = next_key(&cells, &value)) >= 0;)
+        found |= 1U << key;
+    return (found & sizes) && (found & ~sizes); // its sizes alone may head any table
 }
 
 static Status check_cells(Raster *raster, int64_t wanted, Error *error) {

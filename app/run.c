@@ -86,6 +86,8 @@ static Status begin(Run *run, Resume *resume, Error *error) {
         TRY(begin_afresh(run, run->options->force, error));
     run->recorder = recorder_new(run->program, run->engine, run->result);
     run->monitor = monitor_start(run->program, run->engine, run->recorder);
+    if (resume->kind == RESUME_STATE)
+        run->monitor.watch = resume->watch;
     return STATUS_OK;
 }
 

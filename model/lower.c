@@ -8,6 +8,8 @@
 #include "model/lower/initial.h"
 #include "model/lower/records.h"
 #include "model/lower/settings.h"
+#include "model/lower/stability.h"
+#include "model/lower/step_formulas.h"
 #include "model/lower/stored.h"
 #include "model/lower/symbols.h"
 #include "model/lower/update.h"
@@ -38,7 +40,9 @@ static Status lower_step(Lowering *lowering, Stages *stages) {
     TRY(step_bind(lowering, &step));
     TRY(stored_rewrite_step(lowering, &step));
     TRY(equations_lower(lowering, &step, stages));
-    return update_lower(lowering, &step, stages);
+    TRY(update_lower(lowering, &step, stages));
+    step_formulas_record(lowering, &step);
+    return STATUS_OK;
 }
 
 static Status lower_routine(Lowering *lowering, Status (*lower)(Lowering *, Stages *),
@@ -82,6 +86,7 @@ static Status lower_model(Lowering *lowering) {
     TRY(lower_routine(lowering, records_lower_sample, &program->sample));
     TRY(lower_routine(lowering, records_lower_frame, &program->frame));
     TRY(walls_finish(lowering));
+    stability_check(lowering);
     warn_of_unused_parameters(lowering);
     settings_finish(lowering);
     HAND_OVER(lowering, fields, field_count);

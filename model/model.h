@@ -117,6 +117,7 @@ typedef struct {
     struct {
         Formula steps, end, dt, start, until;
         Integrator integrator;
+        bool allow_unstable;
     } time;
     struct {
         const char *file; // never NULL: the default is filled in

@@ -7,6 +7,15 @@
 #include "model/data.h"
 #include "model/graph.h"
 
+enum { MOST_STATE_FIELDS = 64 };
+
+// A bit for each of the user's fields.
+typedef uint64_t FieldSet;
+
+static inline FieldSet field_bit(int field) {
+    return field < MOST_STATE_FIELDS ? UINT64_C(1) << field : 0;
+}
+
 // Which cell inside the grid a read outside it starts from. MAP_OPEN is for kept fields alone,
 // which are computed outside the grid too.
 typedef enum { MAP_NONE, MAP_WRAP, MAP_NEAREST, MAP_REFLECT, MAP_MIRROR, MAP_OPEN } IndexMap;
@@ -174,8 +183,10 @@ typedef struct {
     int64_t sample_every;     // at least 1
     int64_t checkpoint_every; // 0 for never
     double checkpoint_minutes;
-    bool keep_checkpoint, allow_nonfinite;
+    bool keep_checkpoint, allow_nonfinite, allow_unstable;
 } Schedule;
+
+typedef struct StepFormulas StepFormulas;
 
 typedef struct {
     Arena arena; // owns all that the program points to, but for the graph
@@ -208,6 +219,7 @@ typedef struct {
     Routine step;   // advances from OP_STEP to the next
     Routine sample; // sets the scalars that series and conditions read; changes no state
     Routine frame;  // fills the temporaries among `outputs`; changes no state
+    const StepFormulas *step_formulas; // for model/growth.h
 
     const int *outputs; // the fields of a frame
     int output_count;

@@ -131,7 +131,7 @@ static Status visit(Loop *loop, bool sample, bool *wrote, Error *error) {
     Monitor *monitor = &run->monitor;
     int64_t step = run->step;
     if (sample || step == schedule->steps || falls_on(step, schedule->sample_every))
-        TRY(monitor_sample(monitor, error));
+        TRY(monitor_sample(monitor, step, error));
     if (step == 0 || step == schedule->steps || monitor->until_holds ||
         falls_on(step, schedule->frame_every)) {
         *wrote = true;
@@ -304,6 +304,7 @@ static Status conclude(Loop *loop, Error *error) {
         run->status = RUN_DIVERGED;
     double began = clock_seconds();
     TRY(recorder_drain(run->recorder, error));
+    TRY(monitor_locate(&run->monitor, run->step, error));
     record_failure(run);
     if (run->status != RUN_INTERRUPTED)
         TRY(result_trim(run->result, &report_notes, error));

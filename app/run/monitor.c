@@ -1,5 +1,7 @@
 #include "app/run/monitor.h"
 
+#include "app/run/peak.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
@@ -32,6 +34,7 @@ static void take_in(Monitor *monitor, const Sample *sample) {
     for (int i = 0; i < program->expectation_count; i++)
         monitor->expectation_holds[i] = sample->expectation_holds[i];
     monitor->until_holds = program->until.holds != NO_NODE && sample->until_holds;
+    blow_up_note(&monitor->watch, program, sample->step, sample->series);
     for (int field = program->state_count; !program->schedule.allow_nonfinite && field-- > 0;) {
         const double *own = sample->series + SERIES_PER_FIELD * field;
         if (!isfinite(own[SERIES_MIN]) || !isfinite(own[SERIES_MAX]))
@@ -55,13 +58,54 @@ Status monitor_collect(Monitor *monitor, bool wait, Error *error) {
     return collect_down_to(monitor, 0, wait, error);
 }
 
-Status monitor_sample(Monitor *monitor, Error *error) {
+static Status hold_state(Monitor *monitor, Error *error) {
+    TRY(recorder_drain(monitor->recorder, error));
+    return engine_snapshot(monitor->engine, SNAPSHOT_STATE, error);
+}
+
+static Status look_for_blow_up(Monitor *monitor, Error *error) {
+    TRY(monitor_collect(monitor, true, error));
+    if (monitor_diverged(monitor) || !monitor->watch.suspects)
+        return STATUS_OK;
+    TRY(hold_state(monitor, error));
+    int field = -1;
+    Status status = blow_up_look(&monitor->watch, monitor->program, monitor->engine, &field, error);
+    engine_release(monitor->engine);
+    monitor->blew_up = status == STATUS_OK && field >= 0;
+    monitor->diverged_field = monitor->blew_up ? field : -1;
+    return status;
+}
+
+// A look needs the state of its sample, and must come at the same step on any device. So it comes
+// where the run waits anyway, or else a fixed number of samples after the one that asks for it.
+// Those are enough to keep a device busy.
+Status monitor_sample(Monitor *monitor, int64_t step, Error *error) {
     const Program *program = monitor->program;
-    TRY(collect_down_to(monitor, program->sample_reads_previous ? 0 : SAMPLES_IN_FLIGHT - 1, true,
-                        error));
+    const Schedule *schedule = &program->schedule;
+    int lag = 2 + (int)(32 / schedule->sample_every);
+    _Static_assert(2 + 32 < SAMPLES_IN_FLIGHT, "the engine holds the samples that lag");
+    TRY(collect_down_to(monitor, program->sample_reads_previous ? 0 : lag - 1, true, error));
+    bool overdue = monitor->watch.suspects &&
+                   (step - monitor->watch.suspect_at) / schedule->sample_every >= lag;
     TRY(engine_sample(monitor->engine, error));
     monitor->in_flight++;
-    return program->until.holds != NO_NODE ? monitor_collect(monitor, true, error) : STATUS_OK;
+    bool waits = program->until.holds != NO_NODE || step == schedule->steps ||
+                 (schedule->frame_every > 0 && step % schedule->frame_every == 0);
+    return waits || overdue ? look_for_blow_up(monitor, error)
+                            : monitor_collect(monitor, false, error);
+}
+
+Status monitor_locate(Monitor *monitor, int64_t step, Error *error) {
+    if (!monitor_diverged(monitor))
+        return STATUS_OK;
+    TRY(hold_state(monitor, error));
+    double size = 0;
+    Status status = peak_find(monitor->program, monitor->engine, monitor->diverged_field, NAN,
+                              monitor->cell, &size, error);
+    engine_release(monitor->engine);
+    monitor->cell_step = step;
+    monitor->located = status == STATUS_OK && (monitor->blew_up || !isfinite(size));
+    return status;
 }
 
 static bool in_name(char letter) {
@@ -104,16 +148,44 @@ Status monitor_check_expectations(const Monitor *monitor, Error *error) {
     return status;
 }
 
+static void describe_cell(const Monitor *monitor, Text *text) {
+    const Grid *grid = &monitor->program->grid;
+    if (monitor->cell_step != monitor->step)
+        text_printf(text, ", and at step %" PRId64, monitor->cell_step);
+    text_add(text, monitor->blew_up ? ", most in the cell" : ", first in the cell");
+    for (int axis = 0; axis < grid->dimensions; axis++)
+        text_printf(text, "%s i%c = %" PRId64, axis ? "," : "", 'x' + axis, monitor->cell[axis]);
+    for (int axis = 0; axis < grid->dimensions; axis++)
+        text_printf(text, "%s%c = %.10g", axis ? ", " : " (", 'x' + axis,
+                    grid_coordinate(grid, axis, monitor->cell[axis]));
+    text_add(text, ")");
+}
+
 Status monitor_verdict(const Monitor *monitor, bool finished, Error *error) {
     const Program *program = monitor->program;
     if (!monitor_diverged(monitor))
         return finished ? monitor_check_expectations(monitor, error) : STATUS_OK;
-    double least_value = monitor->series[SERIES_PER_FIELD * monitor->diverged_field + SERIES_MIN];
-    return error_set(error, STATUS_NUMBERS,
-                     "field '%s' holds %s at step %" PRId64
-                     " (t = %g)\nIf the model is unstable, try a smaller time.dt. If such values "
-                     "are meant, set diagnostics.allow_nonfinite.",
-                     program->fields[monitor->diverged_field].name,
-                     isnan(least_value) ? "NaN" : "infinity", monitor->step,
-                     program_time(program, monitor->step));
+    int field = monitor->diverged_field;
+    Text text = {0};
+    text_printf(&text, "field '%s' ", program->fields[field].name);
+    if (monitor->blew_up)
+        text_printf(&text, "has blown up to %g", monitor->watch.fields[field].size);
+    else
+        text_add(&text, isnan(monitor->series[SERIES_PER_FIELD * field + SERIES_MIN])
+                            ? "holds NaN"
+                            : "holds infinity");
+    text_printf(&text, " at step %" PRId64 " (t = %g)", monitor->step,
+                program_time(program, monitor->step));
+    if (monitor->located)
+        describe_cell(monitor, &text);
+    if (monitor->blew_up)
+        text_add(&text, "\nThe step is unstable: try a smaller time.dt, or another scheme. If such "
+                        "growth is meant, set time.allow_unstable.");
+    else
+        text_printf(&text, "\n%s If such values are meant, set diagnostics.allow_nonfinite.",
+                    monitor->step == 0 ? "Check its initial value."
+                                       : "If the model is unstable, try a smaller time.dt.");
+    error_fill(error, STATUS_NUMBERS, (Place){0}, "%s", text_string(&text));
+    text_free(&text);
+    return STATUS_NUMBERS;
 }

@@ -3,6 +3,7 @@
 #ifndef CUSIM_APP_RUN_MONITOR_H
 #define CUSIM_APP_RUN_MONITOR_H
 
+#include "app/run/blow_up.h"
 #include "app/run/recorder.h"
 
 typedef struct {
@@ -16,17 +17,27 @@ typedef struct {
     double *series;
     bool *expectation_holds;
     bool until_holds;
+    BlowUpWatch watch;
+
     int diverged_field; // or -1
+    bool blew_up;       // it is finite still
+    // Its worst cell, once that is found: at this step, which may be after the sample's.
+    int64_t cell[AXES], cell_step;
+    bool located;
 } Monitor;
 
 Monitor monitor_start(const Program *program, Engine *engine, Recorder *recorder);
 void monitor_free(Monitor *monitor);
 
-// Samples the current step. It waits for the outcome only if the run has an `until`.
-MUST_CHECK Status monitor_sample(Monitor *monitor, Error *error);
+// Samples the current step. It waits for the outcome if the run has an `until`, if a frame is due,
+// or to look at a field that has grown.
+MUST_CHECK Status monitor_sample(Monitor *monitor, int64_t step, Error *error);
 
 // Takes in the samples that are ready, or with `wait` all of them.
 MUST_CHECK Status monitor_collect(Monitor *monitor, bool wait, Error *error);
+
+// If a field has diverged, finds its worst cell at the current step.
+MUST_CHECK Status monitor_locate(Monitor *monitor, int64_t step, Error *error);
 
 static inline bool monitor_diverged(const Monitor *monitor) {
     return monitor->diverged_field >= 0;

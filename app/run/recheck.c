@@ -71,7 +71,7 @@ static Status judge(Resume *resume, const Destination *destination, const Engine
     const char *path = destination->result.path;
     double *previous = arena_new(arena, (size_t)program->series_count, sizeof *previous);
     TRY(ranks_agree(history_seek(path, program, last->step, &resume->end, previous, error), error));
-    TRY(ranks_agree(history_last_sample(path, program, last->series, error), error));
+    TRY(ranks_agree(history_sample(path, program, -1, &(int64_t){0}, last->series, error), error));
     if (judge_by_series(previous, last, arena))
         return monitor_check_expectations(last, error);
     bool unedited = history->same_label[LABEL_CONFIG] && history->same_label[LABEL_OVERRIDES];

@@ -114,6 +114,23 @@ static Status load_engine(const Resume *resume, const Destination *destination,
                        error);
 }
 
+// Growth counts from the start of the whole run. Samples 0, 1, 2, 4 and so on tell where each field
+// began.
+static Status recall_growth(Resume *resume, const char *path, const Program *program,
+                            Error *error) {
+    double *series = memory_new((size_t)program->series_count, sizeof *series);
+    Status status = STATUS_OK;
+    for (int64_t entry = 0; entry < resume->end.counts.of[TABLE_SAMPLES];
+         entry += entry ? entry : 1) {
+        int64_t step = 0;
+        TRY_OR_CLEAN(history_sample(path, program, entry, &step, series, error));
+        blow_up_note(&resume->watch, program, step, series);
+    }
+done:
+    free(series);
+    return status;
+}
+
 // previous() goes on from a sample before the step; one at the step itself is taken again.
 static Status position_engines(Resume *resume, const char *path, const Program *program,
                                Engine *const engines[2], Error *error) {
@@ -122,8 +139,11 @@ static Status position_engines(Resume *resume, const char *path, const Program *
     Status status = STATUS_OK;
     if (ranks_self() == 0)
         status = history_seek(path, program, resume->step, &resume->end, series, error);
+    if (ranks_self() == 0 && status == STATUS_OK)
+        status = recall_growth(resume, path, program, error);
     TRY_OR_CLEAN(ranks_agree(status, error));
     TRY_OR_CLEAN(ranks_broadcast(&resume->end, sizeof resume->end, error));
+    TRY_OR_CLEAN(ranks_broadcast(&resume->watch, sizeof resume->watch, error));
     TRY_OR_CLEAN(ranks_broadcast(series, count * sizeof *series, error));
     for (int i = 0; i < 2 && engines[i]; i++)
         engine_resume(engines[i], resume->step, resume->step > 0 ? series : NULL);

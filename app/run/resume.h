@@ -2,6 +2,7 @@
 #ifndef CUSIM_APP_RUN_RESUME_H
 #define CUSIM_APP_RUN_RESUME_H
 
+#include "app/run/blow_up.h"
 #include "io/checkpoint.h"
 #include "io/result/history.h"
 #include "kernels/engine.h"
@@ -20,7 +21,8 @@ typedef struct {
     bool has_checkpoint;
     CheckpointHeader checkpoint;
     int64_t step;  // of the saved state, or where the run has finished
-    ResultEnd end; // set by loading
+    ResultEnd end; // set by loading, as is the watch
+    BlowUpWatch watch;
 } Resume;
 
 // Looks at the files without changing the result. A changed model is STATUS_INPUT.

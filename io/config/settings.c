@@ -144,7 +144,7 @@ static Status read_time(Tree *tree, Entry time, Model *model) {
     TRY(read_formula(tree, time, "until", &model->time.until));
     TRY(tree_choice(tree, entry_find(time, "integrator"), integrators, &integrator));
     model->time.integrator = (Integrator)integrator;
-    return STATUS_OK;
+    return tree_flag(tree, entry_find(time, "allow_unstable"), &model->time.allow_unstable);
 }
 
 static Status read_output(Tree *tree, Entry output, Model *model) {

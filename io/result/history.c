@@ -148,12 +148,16 @@ done:
     return status;
 }
 
-Status history_last_sample(const char *path, const Program *program, double *series, Error *error) {
+Status history_sample(const char *path, const Program *program, int64_t entry, int64_t *step,
+                      double *series, Error *error) {
     Reader reader;
     Status status;
     TRY_OR_CLEAN(reader_open(path, &reader, error));
     TRY_OR_CLEAN(tables_open(&reader.scope, reader.file, program, &reader.tables));
-    status = read_sample(&reader, reader.tables.complete.of[TABLE_SAMPLES] - 1, series);
+    entry += entry < 0 ? reader.tables.complete.of[TABLE_SAMPLES] : 0;
+    TRY_OR_CLEAN(
+        tables_read_number(&reader.scope, &reader.tables, TABLE_SAMPLES, COLUMN_STEP, entry, step));
+    status = read_sample(&reader, entry, series);
 done:
     reader_close(&reader);
     return status;

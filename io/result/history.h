@@ -25,8 +25,9 @@ MUST_CHECK Status history_read(const char *path, const Program *program,
 MUST_CHECK Status history_seek(const char *path, const Program *program, int64_t step,
                                ResultEnd *end, double *series, Error *error);
 
-MUST_CHECK Status history_last_sample(const char *path, const Program *program, double *series,
-                                      Error *error);
+// Reads one sample, by its number from 0 or, if that is negative, from the end.
+MUST_CHECK Status history_sample(const char *path, const Program *program, int64_t entry,
+                                 int64_t *step, double *series, Error *error);
 
 // Whether frames hold every cell of every state field.
 bool history_frames_are_full(const Program *program);

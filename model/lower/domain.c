@@ -191,6 +191,7 @@ static Status resolve_intervals(Lowering *lowering, Schedule *schedule) {
     Source minutes = {.setting = "checkpoint.minutes", .place = model->checkpoint.minutes.place};
     schedule->keep_checkpoint = model->checkpoint.present;
     schedule->allow_nonfinite = model->diagnostics.allow_nonfinite;
+    schedule->allow_unstable = model->time.allow_unstable;
     return site_check_positive(lowering, &minutes, schedule->checkpoint_minutes);
 }
 

@@ -1,7 +1,6 @@
 #include "model/lower/equations.h"
 
 #include "model/lower/expand.h"
-#include "model/lower/stability.h"
 
 typedef struct {
     Lowering *lowering;
@@ -132,9 +131,7 @@ Status equations_lower(Lowering *lowering, const Step *step, Stages *stages) {
         int field = system.rates[i].fields[0];
         system.stage_fields[field] = add_temporary(&system, field, "stage");
     }
-    TRY(integrator == INTEGRATOR_EULER ? euler(&system)
-        : integrator == INTEGRATOR_RK2 ? heun(&system)
-                                       : classical(&system));
-    stability_check(lowering, system.rates, system.count);
-    return STATUS_OK;
+    return integrator == INTEGRATOR_EULER ? euler(&system)
+           : integrator == INTEGRATOR_RK2 ? heun(&system)
+                                          : classical(&system);
 }

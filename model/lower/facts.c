@@ -30,6 +30,7 @@ static void move(Facts *facts, const int low[AXES], const int high[AXES]) {
 
 static void deduce_stencil(Facts *facts, const Stencil *stencil) {
     move(facts, stencil->low, stencil->high);
+    facts->uses |= stencil->uses_dt ? USES_DT : 0;
     if (stencil->derivative == 1 && facts->uses & USES_FIELD)
         facts->uses |=
             facts->uses & USES_DDX << stencil->axis ? USES_DECOUPLING : USES_DDX << stencil->axis;

@@ -10,14 +10,7 @@
 // if `integer` is set; otherwise it is the user's index, which wraps, and stops at a wall.
 typedef NodeId ExprId;
 
-enum { MOST_FIELDS = 64 };
-
-// A bit for each of the user's fields.
-typedef uint64_t FieldSet;
-
-static inline FieldSet field_bit(int field) {
-    return field < MOST_FIELDS ? UINT64_C(1) << field : 0;
-}
+enum { MOST_FIELDS = MOST_STATE_FIELDS };
 
 enum {
     EXPR_FIELD = OP_COUNT, // field `slot`; a Runge-Kutta stage stands in for it unless `integer`

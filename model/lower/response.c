@@ -68,7 +68,8 @@ static double apply(const Tape *tape, const Node *node, const Conditions *condit
         gain[0] = stencil->uses_dt && conditions->other_dt ? NAN : 0;
         for (int i = 0; i < stencil->filter.tap_count; i++)
             gain[0] += taps[i].weight * phase(conditions, taps[i].offset);
-        return stencil->sum * a;
+        // Freezing a coefficient does not make its derivative 0.
+        return stencil->sum == 0 && !operands[0].inputs ? NAN : stencil->sum * a;
     }
     case EXPR_REDUCE:
     case OP_SELECT: gain[0] = gain[1] = NAN; return NAN;

@@ -1,11 +1,11 @@
-// Von Neumann's analysis of linear equations with constant coefficients.
+// The warning before a run, for linear models with constant coefficients.
 #ifndef CUSIM_MODEL_LOWER_STABILITY_H
 #define CUSIM_MODEL_LOWER_STABILITY_H
 
-#include "model/lower/statement.h"
+#include "model/lower/lowering.h"
 
-// Warns if the integrator amplifies a Fourier mode that the equations do not, and gives the largest
+// Warns if the step amplifies a wave in a way that a smaller dt would stop, and gives the largest
 // stable dt. Walls are ignored. Other models, and very large ones, pass unexamined.
-void stability_check(Lowering *lowering, const Statement *rates, int count);
+void stability_check(const Lowering *lowering);
 
 #endif

@@ -1,0 +1,67 @@
+#include "model/growth.h"
+
+#include "model/lower/amplification.h"
+
+#include <math.h>
+
+// Waves of two cells have a correlation of -1. The stencils of a point source reach -2/3, and
+// a spike has 0.
+static const double shortest_correlation = -0.75, spike_correlation = 0.1;
+
+// Centred first derivatives go unstable at waves of about four cells.
+static const double short_wavenumber = 0.4 * M_PI;
+
+// An unstable wave is to blame if it explains half of the six decades.
+static const double least_gain = 1e3;
+
+bool growth_depends_on_dt(const Program *program) {
+    return program->step_formulas->has_dt;
+}
+
+FieldSet growth_evolving_fields(const Program *program) {
+    return program->step_formulas->evolving;
+}
+
+// The wavenumber is an estimate, so those near it are tried too.
+static WaveGrowth analyse(const Program *program, const Growth *growth, Probe probe) {
+    static const double scales[] = {1, 0.85, 1.15};
+    WaveGrowth found = {NAN, NAN};
+    for (size_t i = 0; i < COUNT_OF(scales) && program->step_formulas->complete; i++) {
+        for (int axis = 0; axis < AXES; axis++)
+            probe.wavenumber[axis] = fmax(-M_PI, fmin(scales[i] * growth->wavenumber[axis], M_PI));
+        WaveGrowth own =
+            amplification_split(program, probe, field_bit(growth->field), growth->moving);
+        if (i == 0 || own.numerical > found.numerical)
+            found = own;
+    }
+    return found;
+}
+
+static bool explains(const Growth *growth, double each_step) {
+    return each_step * (double)growth->steps >= log(least_gain);
+}
+
+bool growth_is_blow_up(const Program *program, const Growth *growth) {
+    Probe probe = {.dt = program->schedule.dt, .step = growth->step, .values = growth->values};
+    WaveGrowth found = analyse(program, growth, probe);
+    if (!isnan(found.whole)) // linear, with constant coefficients
+        return explains(growth, found.numerical);
+
+    probe.cell = growth->cell;
+    found = analyse(program, growth, probe);
+    bool trusted = !isnan(found.whole); // linear
+    if (!trusted) {
+        probe.linearize = true;
+        found = analyse(program, growth, probe);
+        for (int axis = 0; axis < AXES; axis++)
+            trusted |= fabs(growth->wavenumber[axis]) >= short_wavenumber;
+    }
+    if (trusted && explains(growth, found.numerical))
+        return true;
+    if (found.numerical == 0 && explains(growth, found.whole)) // true growth
+        return false;
+    // Frozen coefficients miss what a sharp contrast does, which may be to blow up a single cell. A
+    // point source makes a spike too, but not one that grows steadily.
+    bool unexplained = growth->steady && !isnan(found.whole);
+    return growth->correlation < (unexplained ? spike_correlation : shortest_correlation);
+}

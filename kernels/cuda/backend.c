@@ -12,7 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const FusedFamily *const fused_families[] = {&stream_family};
+static const FusedFamily *const fused_families[] = {&stream_family, &ring_family};
 
 // A fused kernel, or else some parts.
 typedef struct {
@@ -245,8 +245,9 @@ static void emit(Device *device, Kernel *const *kernels, int count, Text *source
         text_printf(source, "\nnamespace pass_%d {\n#define %s %s_%d\n", i, FUSED_KERNEL_NAME,
                     FUSED_KERNEL_NAME, i);
         text_add(source, text_string(&fused->family->module(fused)->source));
-        text_add(source, "#undef " FUSED_KERNEL_NAME
-                         "\n#undef CUSIM_KERNELS_CUDA_TEMPLATES_STREAM_LAUNCH_H\n}\n");
+        text_add(source,
+                 "#undef " FUSED_KERNEL_NAME "\n#undef CUSIM_KERNELS_CUDA_TEMPLATES_STREAM_LAUNCH_H"
+                 "\n#undef CUSIM_KERNELS_CUDA_TEMPLATES_RING_LAUNCH_H\n}\n");
     }
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     const Program *program;
     int fuse;           // EngineOptions.fuse
     int64_t halo_limit; // the deepest halo that the slabs allow
+    const Notes *notes;
 } Supplier;
 
 // Added to a group that is to be taken only if nothing else can run.

@@ -119,7 +119,7 @@ static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
     int64_t steps = engine->program->until.holds ? 0 : schedule->steps - options->first_step;
     engine->request =
         (PlanRequest){.supplier = {engine->backend, engine->device, engine->program, options->fuse,
-                                   engine->slab.halo_limit},
+                                   engine->slab.halo_limit, attempt->notes},
                       .tuner = {options->tune, options->plan_only, steps, options->most_seconds,
                                 &engine->slab, &engine->device_facts, fill},
                       .frugal = attempt->frugal,

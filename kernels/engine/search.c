@@ -34,6 +34,10 @@ static Status time_candidate(Search *search, Candidate *candidate, double at_lea
     TRY(stopwatch_time(search->watch, group, offer, at_least, &launch, error));
     candidate->seconds =
         (launch + offer->exchange_seconds) * sweep_passes_each(&group->sweep, offer->depth);
+    if (getenv("CUSIM_TUNER_LOG"))
+        notes_send(search->supplier->notes, NOTE_INFO, (Place){0},
+                   "stages %d to %d, %s: %.4g ms, estimated %.4g", group->begin + 1, group->end,
+                   offer->name, 1e3 * candidate->seconds, 1e3 * offer->seconds);
     return STATUS_OK;
 }
 

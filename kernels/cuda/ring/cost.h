@@ -1,0 +1,30 @@
+// A rough model of how long a ring kernel takes. It only has to put good shapes near the front.
+#ifndef CUSIM_KERNELS_CUDA_RING_COST_H
+#define CUSIM_KERNELS_CUDA_RING_COST_H
+
+#include "kernels/cuda/ring/shape.h"
+
+// What one thread does for one patch of a level.
+typedef struct {
+    double instructions, doubles, shared_cycles;
+    double loads; // from global memory, that it waits for
+} PatchWork;
+
+typedef struct {
+    PatchWork *levels; // malloc'd
+    int registers;     // that a thread needs so as not to spill
+    double code;       // instructions
+} RingWork;
+
+RingWork ring_work(const RingSchedule *schedule);
+
+// How the slices of a launch are divided among blocks.
+typedef struct {
+    int span;
+    double seconds;
+} RingDivision;
+
+RingDivision ring_divide(const Gpu *gpu, const RingShape *shape, const RingSchedule *schedule,
+                         const RingWork *work, int64_t slices);
+
+#endif

@@ -1,0 +1,227 @@
+#include "kernels/cuda/ring/patch.h"
+
+#include "kernels/emit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { NAME_BYTES = 48 };
+
+typedef char Name[NAME_BYTES];
+
+// Values are named by their place in the order, so that equal levels of different stages have equal
+// text.
+typedef struct {
+    const RingWriter *writer;
+    int number, cells;
+    const Level *level;
+    const LevelPlan *plan;
+    const Node *nodes;
+    Text *out;
+    int *places;  // by node
+    bool *loaded; // by access
+    NodeId guard; // of the open branch
+    Text branch;  // its statements, which follow the declarations of its values
+} PatchWriter;
+
+static const char indent[] = "                ";
+
+static void name_value(const PatchWriter *patch, NodeId id, int cell, Name name) {
+    int place = patch->places[id];
+    if (patch->level->order.items[place].is_uniform)
+        (void)snprintf(name, NAME_BYTES, "u%d_%d", patch->number, place);
+    else
+        (void)snprintf(name, NAME_BYTES, "v%d_%d", place, cell);
+}
+
+// Starts the statement that gives a value, and returns where it goes on.
+static Text *declare(PatchWriter *patch, const char *type, const char *name) {
+    if (!patch->guard) {
+        text_printf(patch->out, "%s%s %s = ", indent, type, name);
+        return patch->out;
+    }
+    text_printf(patch->out, "%s%s %s = {};\n", indent, type, name);
+    text_printf(&patch->branch, "%s    %s = ", indent, name);
+    return &patch->branch;
+}
+
+static void switch_branch(PatchWriter *patch, NodeId guard) {
+    if (guard == patch->guard)
+        return;
+    for (int cell = 0; patch->guard && cell < patch->cells; cell++) {
+        Name name;
+        name_value(patch, patch->guard, cell, name);
+        text_printf(patch->out, "%s%s%s", cell ? "" : indent, cell ? " | " : "if (", name);
+    }
+    if (patch->guard)
+        text_printf(patch->out, ") {\n%s%s}\n", text_string(&patch->branch), indent);
+    text_clear(&patch->branch);
+    patch->guard = guard;
+}
+
+// The axes on which an access may hold a ghost cell that matters.
+static unsigned outside_axes(const PatchWriter *patch, const Access *access) {
+    const RingWriter *writer = patch->writer;
+    const int *extent = writer->shape->style.patch;
+    const Grid *grid = &writer->levels->program->grid;
+    unsigned axes = 0;
+    for (int axis = 0; axis < AXES; axis++) {
+        bool moves = access->offset[axis] != 0 || footprint_reach(&patch->level->outside, axis) > 0;
+        bool ragged = axis < ALONG_S && grid->size[ring_axis(grid, axis)] % extent[axis] != 0;
+        axes |= (unsigned)(moves || ragged) << axis;
+    }
+    return axes & writer->sources[access->source].walled;
+}
+
+static void write_access(PatchWriter *patch, int number) {
+    const RingWriter *writer = patch->writer;
+    const Access *access = &patch->plan->accesses[number];
+    const Source *source = &writer->levels->sources[access->source];
+    const SourcePlan *plan = &writer->schedule->source_plans[access->source];
+    const SourceTypes *types = &writer->sources[access->source];
+    const int32_t *at = access->offset;
+    int slice = patch->plan->lead + at[ALONG_S];
+    // Within a branch, a patch is loaded for that branch alone.
+    Text *out = patch->guard ? &patch->branch : patch->out;
+    text_printf(out, "%sconst Patch a%d = ", indent, number);
+    if (access->route == FROM_RING)
+        text_printf(out, "Ring%d::patch(%d, slot%d, %d, x + %d, r + %d);\n", types->ring,
+                    types->start, window_depth(&plan->ring), plan->ring.newest - slice, at[0],
+                    at[1]);
+    else if (access->route == FROM_QUEUE)
+        text_printf(out, "queue%d[%d][%d];\n", access->source, plan->queue.newest - slice, at[1]);
+    else
+        text_printf(out,
+                    "load<Walls%d, Storage%d, %u>(tile, %d, arguments.inputs[%d], grid_x + %d, "
+                    "grid_r + %d, grid_s + %d);\n",
+                    types->walls, types->storage, outside_axes(patch, access), source->iteration,
+                    source->number, at[0], at[1], at[2]);
+}
+
+static void write_load(PatchWriter *patch, NodeId id) {
+    const RingWriter *writer = patch->writer;
+    const Read *read = levels_find_read(patch->level, id);
+    int width = writer->shape->style.patch[0];
+    for (int cell = 0; cell < patch->cells; cell++) {
+        int place, access = schedule_find_access(writer->schedule, patch->number, read,
+                                                 (int[]){cell % width, cell / width}, &place);
+        bool *loaded = &patch->loaded[2 * access];
+        if (!loaded[0] && !loaded[1])
+            write_access(patch, access);
+        loaded[patch->guard != NO_NODE] = true;
+        Name name;
+        name_value(patch, id, cell, name);
+        text_printf(declare(patch, "real", name), "a%d.at[%d];\n", access, place);
+    }
+}
+
+static void write_index(const PatchWriter *patch, const Node *node, int cell, Text *out) {
+    const Grid *grid = &patch->writer->levels->program->grid;
+    int axis = ring_axis(grid, node->slot), width = patch->writer->shape->style.patch[0];
+    int moved = axis == ALONG_X ? cell % width : axis == ALONG_R ? cell / width : 0;
+    if (grid->periodic[node->slot])
+        text_printf(out, "Axis<SIZE_%c, WRAP, WRAP>::map", "XRS"[axis]);
+    text_printf(out, "(grid_%c + %d)", "xrs"[axis], moved);
+}
+
+static void write_expression(const PatchWriter *patch, const Node *node, int cell, Text *out) {
+    Name names[MAX_OPERANDS] = {{0}};
+    for (int i = 0; i < MAX_OPERANDS && node->operand[i]; i++)
+        name_value(patch, node->operand[i], cell, names[i]);
+    if (node->op == OP_INDEX)
+        write_index(patch, node, cell, out);
+    else if (node->op == OP_STEP || node->op == OP_PASS)
+        text_printf(out, "tile.context(%d).%s", patch->level->iteration,
+                    node->op == OP_STEP ? "step" : "pass");
+    else if (node->op == OP_CLOCK || node->op == OP_SCALAR)
+        text_printf(out, "tile.context(%d).%s[%d]", patch->level->iteration,
+                    node->op == OP_CLOCK ? "clock" : "scalars", node->slot);
+    else
+        emit_operation(out, node, (const char *const[]){names[0], names[1], names[2]});
+    text_add(out, ";\n");
+}
+
+// The quick forms of some divisions and roots, and one branch to make them again.
+static void write_batch(PatchWriter *patch, const Placed *first, int count) {
+    Text *out = patch->guard ? &patch->branch : patch->out, again = {0};
+    text_printf(out, "%sguess = {};\n", indent);
+    for (int i = 0; i < count * patch->cells; i++) {
+        NodeId id = first[i / patch->cells].node;
+        const Node *node = &patch->nodes[id];
+        const char *type = emit_type(node->type);
+        bool divides = node->op == OP_DIVIDE;
+        Name own, a, b = "";
+        name_value(patch, id, i % patch->cells, own);
+        name_value(patch, node->operand[0], i % patch->cells, a);
+        if (divides)
+            name_value(patch, node->operand[1], i % patch->cells, b);
+        text_printf(declare(patch, type, own), "guess.%s(%s%s%s);\n", divides ? "divide" : "root",
+                    a, divides ? ", " : "", b);
+        text_printf(&again, "%s%s<%s>{%s, %s%s%s}", i ? ", " : "", divides ? "Quotient" : "Root",
+                    type, own, a, divides ? ", " : "", b);
+    }
+    text_printf(out, "%sif (guess.failed())\n%s    redo(%s);\n", indent, indent,
+                text_string(&again));
+    text_free(&again);
+}
+
+// Returns how many entries of the order it wrote.
+static int write_next(PatchWriter *patch, const Placed *item, Text *prologue) {
+    const Node *node = &patch->nodes[item->node];
+    Name name;
+    if (item->is_uniform) {
+        name_value(patch, item->node, 0, name);
+        text_printf(prologue, "    const %s %s = ", emit_type(node->type), name);
+        write_expression(patch, node, 0, prologue);
+        return 1;
+    }
+    for (int access = 0; item->guard != patch->guard && access < patch->plan->access_count;
+         access++)
+        patch->loaded[2 * access + 1] = false;
+    switch_branch(patch, item->guard);
+    int count = 1;
+    if (node->op == OP_LOAD) {
+        write_load(patch, item->node);
+    } else if (order_is_guessed(node)) {
+        while (item[count - 1].joins_next)
+            count++;
+        write_batch(patch, item, count);
+    } else {
+        for (int cell = 0; cell < patch->cells; cell++) {
+            name_value(patch, item->node, cell, name);
+            write_expression(patch, node, cell, declare(patch, emit_type(node->type), name));
+        }
+    }
+    return count;
+}
+
+void patch_emit(const RingWriter *writer, int level, Text *prologue, Text *out) {
+    const Graph *graph = &writer->levels->program->graph;
+    const int *extent = writer->shape->style.patch;
+    PatchWriter patch = {writer,
+                         level,
+                         extent[0] * extent[1],
+                         &writer->levels->levels[level],
+                         &writer->schedule->level_plans[level],
+                         graph->nodes,
+                         out,
+                         .places = memory_new((size_t)graph->count, sizeof(int))};
+    patch.loaded = memory_new(2 * (size_t)patch.plan->access_count, sizeof(bool));
+    const Order *order = &patch.level->order;
+    for (int i = 0; i < order->count; i++)
+        patch.places[order->items[i].node] = i;
+    text_printf(out, "%s[[maybe_unused]] Guess guess;\n", indent);
+    for (int i = 0; i < order->count;)
+        i += write_next(&patch, &order->items[i], prologue);
+    switch_branch(&patch, NO_NODE);
+    for (int i = 0; i < patch.level->output_count * patch.cells; i++) {
+        int cell = i % patch.cells;
+        Name name;
+        name_value(&patch, patch.level->outputs[i / patch.cells], cell, name);
+        text_printf(out, "%sout%d[%d].at[%d] = %s;\n", indent, i / patch.cells, cell / extent[0],
+                    cell % extent[0], name);
+    }
+    text_free(&patch.branch);
+    free(patch.loaded);
+    free(patch.places);
+}

@@ -1,0 +1,19 @@
+// What the host and a ring kernel agree on. Both include this.
+#ifndef CUSIM_KERNELS_CUDA_TEMPLATES_RING_LAUNCH_H
+#define CUSIM_KERNELS_CUDA_TEMPLATES_RING_LAUNCH_H
+
+#ifndef __CUDACC_RTC__
+#include <stdint.h>
+#endif
+
+// What a launch is told, ahead of its buffers.
+typedef struct {
+    const double *clock; // the row of the first iteration
+    const double *scalars;
+    int64_t step, pass;
+    // Along the slab axis: the slices to compute, and those in memory.
+    int begin, end, held_begin, held_end;
+    int span; // of the slices that one block computes
+} RingLaunch;
+
+#endif

@@ -2,6 +2,7 @@
 
 #include "model/lower/algebra.h"
 #include "model/lower/linear_sum.h"
+#include "model/lower/separable.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@ enum {
     MODE_WIDE = 1, // in float64, with nothing fused
     MODE_HOST = 2,
     MODE_IN_FILTER = 4,
+    MODE_ROUNDED = 8, // as MODE_WIDE, for a user in float32
 };
 
 // An expression at an offset from the cell.
@@ -46,8 +48,10 @@ static NodeId require(Expansion *expansion, Demand demand) {
     // Position, time and constants meet in float64, and the user of the result rounds it once.
     if (expansion->context->type == TYPE_F32 &&
         !expression_uses(expressions, demand.expression, USES_FIELD | USES_NOISE) &&
-        expression_node(expressions, demand.expression).operand[0])
-        demand.mode |= MODE_WIDE;
+        expression_node(expressions, demand.expression).operand[0] && !(demand.mode & MODE_WIDE))
+        demand.mode |= expression_uses(expressions, demand.expression, USES_TIME | USES_SCALAR)
+                           ? MODE_ROUNDED
+                           : MODE_WIDE;
     Node key = {.operand = {demand.expression}, .slot = demand.mode};
     memcpy(key.offset, demand.offset, sizeof key.offset);
     NodeId id = graph_add(&expansion->demands, key);
@@ -200,6 +204,11 @@ static NodeId attempt(Expansion *expansion, Demand demand) {
     Lowering *lowering = expansion->lowering;
     Node node = expression_node(&lowering->expressions, demand.expression);
     Facts facts = expression_facts(&lowering->expressions, demand.expression);
+    if (demand.mode & MODE_ROUNDED) {
+        demand.mode ^= MODE_ROUNDED | MODE_WIDE;
+        NodeId wide = require(expansion, demand);
+        return wide ? separable_product(&lowering->typed, wide) : NO_NODE;
+    }
     if ((facts.uses & (USES_TIME | USES_CELL | USES_SCALAR)) == USES_TIME &&
         !(demand.mode & MODE_HOST)) {
         demand.mode |= MODE_HOST;

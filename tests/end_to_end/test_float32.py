@@ -30,6 +30,36 @@ def test_terms_without_fields_are_rounded_once(cusim, backend):
     assert got["wall"][-1, -1] == np.float32(np.sin(4000005 - 37 * 3000000.1))
 
 
+# Each has a factor that float32 cannot hold, or that loses its digits there.
+SOURCES = {
+    "-3e-47 * sin(t) * exp(-(x - 4000001.7)^2) / 1e-50": lambda x, t: (
+        -3e3 * np.sin(t) * np.exp(-((x - 4000001.7) ** 2))
+    ),
+    "1e-70 * t * exp(ix + 120)": lambda x, t: 1e-70 * t * np.exp(np.arange(x.size) + 120),
+    "1e50 * t * (1e-55 * cos(x))": lambda x, t: 1e-5 * t * np.cos(x),
+    "cos(x) * t * sin(x - t)": lambda x, t: np.cos(x) * t * np.sin(x - t),
+}
+
+
+def test_an_amplitude_times_a_shape_is_right_to_float32(cusim):
+    fields = "".join(f"f{i} = {{ }};" for i in range(len(SOURCES)))
+    update = "".join(f'"f{i} = f{i} + ({term})",' for i, term in enumerate(SOURCES))
+    got = cusim.run(
+        f"""precision = "float32"; grid = {{ size = 40; spacing = 0.125; origin = 4e6; }};
+        fields = {{ {fields} }}; update = ({update}); time = {{ start = 3000000.1; steps = 1; }};""",
+        "--backend=reference",
+    )
+    for i, (term, function) in enumerate(SOURCES.items()):
+        wanted = function(got["x"], 3000000.1)
+        np.testing.assert_allclose(got[f"f{i}"][-1], wanted, rtol=2e-7, err_msg=term)
+
+
+def test_the_shape_of_a_source_is_stored(cusim):
+    config = """precision = "float32"; grid = { size = [999, 999]; }; fields = { u = { }; };
+        update = "u = u + 1e9 * sin(t) * exp(-(x*y - 9)^2) / dx"; time = { steps = 99; };"""
+    assert "table 1" in cusim("check", cusim.write("a.cfg", config), "--backend=cuda").stdout
+
+
 def check(cusim, value, code, precision="float32"):
     config = f"""precision = "{precision}"; grid = {{ size = 8; }}; boundary = "periodic";
         arrays = {{ tail = [1e-60, 1, 1e-60]; huge = [1, 1e40, 1]; }}; fields = {{ u = {{ }}; }};

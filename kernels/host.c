@@ -67,7 +67,7 @@ void host_finish_reductions(Host *host, const Stage *stage, const Partial *parti
         if (launch->partials)
             launch->partials[i] = partials[i];
         else
-            host->scalars[reduction->scalar] = reduction_value(reduction->kind, partials[i]);
+            host->scalars[reduction->scalar] = reduction_value(reduction, partials[i]);
     }
 }
 

@@ -5,6 +5,9 @@
 // added to lane i % SUM_LANES, in rising order, each lane starting at 0. Neighbouring lanes are
 // added in pairs, (0 + 1), (2 + 3) and so on, until one value is left. The runs' values are added
 // exactly, and rounded once. On the diagonal, and at a single cell, each cell is a run.
+//
+// A run whose value is not finite may only have overflowed. It is added up again with each cell
+// times RUN_SHRINK, in one fma, and that value counts SUM_RUN times.
 #ifndef CUSIM_KERNELS_PARTIAL_H
 #define CUSIM_KERNELS_PARTIAL_H
 
@@ -12,7 +15,8 @@
 #include "model/arithmetic.h"
 #endif
 
-enum { SUM_RUN = 1024, SUM_LANES = 128 };
+enum { SUM_RUN_BITS = 10, SUM_RUN = 1 << SUM_RUN_BITS, SUM_LANES = 128 };
+#define RUN_SHRINK (1.0 / SUM_RUN)
 
 // Limbs are narrow enough to take 2^36 terms with no carry between them.
 enum { LIMB_BITS = 27, LIMBS = 80, WORD_NAN = LIMBS, WORD_PLUS_INFINITY, WORD_MINUS_INFINITY };
@@ -57,7 +61,11 @@ PORTABLE double partial_extreme(uint64_t key, bool minimum) {
     return value != value ? partial_nan() : minimum ? -value : value;
 }
 
-PORTABLE Term partial_term(double value) {
+PORTABLE bool partial_is_finite(double value) {
+    return (partial_bits(value) >> 52 & 0x7FF) != 0x7FF;
+}
+
+PORTABLE Term partial_term(double value, bool shrunk) {
     uint64_t bits = partial_bits(value), digits = bits & ((1ULL << 52) - 1);
     int exponent = (int)(bits >> 52 & 0x7FF);
     bool negative = bits >> 63;
@@ -69,6 +77,7 @@ PORTABLE Term partial_term(double value) {
         digits |= 1ULL << 52;
         exponent--;
     }
+    exponent += shrunk ? SUM_RUN_BITS : 0;
     int shift = exponent % LIMB_BITS;
     uint64_t mask = (1ULL << LIMB_BITS) - 1, sign = negative ? ~0ULL : 1;
     Term term = {exponent / LIMB_BITS,
@@ -77,8 +86,8 @@ PORTABLE Term partial_term(double value) {
     return term;
 }
 
-PORTABLE void partial_add(Partial *partial, double value) {
-    Term term = partial_term(value);
+PORTABLE void partial_add(Partial *partial, double value, bool shrunk) {
+    Term term = partial_term(value, shrunk);
     for (int i = 0; i < TERM_WORDS; i++)
         partial->word[term.first + i] += term.amount[i];
 }
@@ -94,8 +103,10 @@ PORTABLE int64_t partial_carry(Partial *partial, int low, int high, int64_t sign
     return carry;
 }
 
-// The sum, rounded to nearest. All limbs outside [low, high) must be zero. Spoils the partial.
-PORTABLE double partial_sum_of_limbs(Partial *partial, int low, int high) {
+// The sum, rounded to nearest, then times `factor` and over `divisor`, which are positive. Only the
+// result can overflow. All limbs outside [low, high) must be zero. Spoils the partial.
+PORTABLE double partial_sum_of_limbs(Partial *partial, int low, int high, double factor,
+                                     double divisor) {
     bool plus = partial->word[WORD_PLUS_INFINITY], minus = partial->word[WORD_MINUS_INFINITY];
     if (partial->word[WORD_NAN] || (plus && minus))
         return partial_nan();
@@ -117,12 +128,10 @@ PORTABLE double partial_sum_of_limbs(Partial *partial, int low, int high) {
         more |= (partial->word[i] & ((1ULL << (LIMB_BITS - taken)) - 1)) != 0;
         exponent -= taken;
     }
-    double size = ldexp((double)(int64_t)(digits | more), exponent);
+    int width = 0;
+    double fraction = frexp((double)(int64_t)(digits | more), &width);
+    double size = ldexp(fraction * factor / divisor, exponent + width);
     return negative ? -size : size;
-}
-
-PORTABLE double partial_sum(Partial *partial) {
-    return partial_sum_of_limbs(partial, 0, LIMBS);
 }
 
 #endif

@@ -13,9 +13,10 @@ static inline void reduction_merge(ReductionKind kind, Partial *total, const Par
         total->word[0] = part->word[0];
 }
 
-static inline double reduction_value(ReductionKind kind, Partial total) {
-    return kind == REDUCE_SUM ? partial_sum(&total)
-                              : partial_extreme(total.word[0], kind == REDUCE_MIN);
+static inline double reduction_value(const Reduction *reduction, Partial total) {
+    return reduction->kind == REDUCE_SUM
+               ? partial_sum_of_limbs(&total, 0, LIMBS, reduction->factor, reduction->divisor)
+               : partial_extreme(total.word[0], reduction->kind == REDUCE_MIN);
 }
 
 #endif

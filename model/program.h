@@ -97,6 +97,7 @@ typedef struct {
     ReductionKind kind;
     NodeId value; // f64
     int scalar;
+    double factor, divisor; // of a sum: the scalar is sum * factor / divisor
 } Reduction;
 
 typedef enum { REGION_GRID, REGION_DIAGONAL, REGION_CELL } Region;

@@ -106,7 +106,7 @@ Folded cpu_fold(const Cpu *cpu, Type type, const void *cells, int count) {
 
 void cpu_add_folded(ReductionKind kind, const Folded *folded, Partial *partial) {
     if (kind == REDUCE_SUM) {
-        partial_add(partial, folded->sum);
+        partial_add(partial, folded->sum, folded->shrunk);
         return;
     }
     const double ends[] = {folded->least, folded->greatest};

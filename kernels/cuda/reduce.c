@@ -111,8 +111,11 @@ static Status submit(Workshop *workshop, const Part *part, const Launch *launch,
     }
     Work work = {.meeting = workshop->meeting,
                  .results = launch->partials ? workshop->results : NULL};
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         work.targets[i] = reductions_of(part)[i].scalar;
+        work.factors[i] = reductions_of(part)[i].factor;
+        work.divisors[i] = reductions_of(part)[i].divisor;
+    }
     int64_t each = choose_range(&gpu->setup.program->grid, part, launch, &work);
     int64_t blocks = divide_up(greatest(1, work.end - work.begin), each);
     TRY(part_submit_work(gpu, part, launch, work, least(blocks, part_resident_blocks(gpu, part)),

@@ -120,7 +120,7 @@ static void reduce_across_ranks(Engine *engine, const Task *task, Launch *launch
     for (int i = 0; i < count; i++) {
         if (reductions[i].kind != REDUCE_SUM)
             partials[i].word[0] = keys[i];
-        engine->scalars[reductions[i].scalar] = reduction_value(reductions[i].kind, partials[i]);
+        engine->scalars[reductions[i].scalar] = reduction_value(&reductions[i], partials[i]);
     }
     ON_DEVICE(engine, set_scalars, engine->scalars);
     free(keys);

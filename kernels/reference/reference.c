@@ -36,7 +36,7 @@ typedef struct {
 
     int width; // cells evaluated at once
     Value *scratch;
-    double (*lanes)[SUM_LANES]; // of each reduction
+    double (*lanes)[2][SUM_LANES]; // of each reduction: plain, and shrunk
     Partial *partials;
     pthread_t thread;
     bool has_thread;
@@ -102,10 +102,14 @@ static void reduce_values(const Share *share, int root, int done, Cells cells,
     ReductionKind kind = share->kernel->stage->reduce.reductions[root].kind;
     uint64_t *best = &share->partials[root].word[0];
     for (int i = 0; i < cells.count; i++) {
-        if (kind == REDUCE_SUM)
-            share->lanes[root][(done + i) % SUM_LANES] += values[i].real;
-        else if (partial_key(values[i].real, kind == REDUCE_MIN) > *best)
+        if (kind == REDUCE_SUM) {
+            double(*lanes)[SUM_LANES] = share->lanes[root];
+            int lane = (done + i) % SUM_LANES;
+            lanes[0][lane] += values[i].real;
+            lanes[1][lane] = fma(values[i].real, RUN_SHRINK, lanes[1][lane]);
+        } else if (partial_key(values[i].real, kind == REDUCE_MIN) > *best) {
             *best = partial_key(values[i].real, kind == REDUCE_MIN);
+        }
     }
 }
 
@@ -117,6 +121,11 @@ static double take_lanes(double lanes[SUM_LANES], int used) {
     double sum = lanes[0];
     memset(lanes, 0, (size_t)used * sizeof *lanes);
     return sum;
+}
+
+static void add_run(Partial *partial, double lanes[2][SUM_LANES], int used) {
+    double plain = take_lanes(lanes[0], used), shrunk = take_lanes(lanes[1], used);
+    partial_add(partial, isfinite(plain) ? plain : shrunk, !isfinite(plain));
 }
 
 static void interpret_piece(const Share *share, Cells piece) {
@@ -136,8 +145,7 @@ static void interpret_piece(const Share *share, Cells piece) {
     }
     for (int root = 0; stage->kind == STAGE_REDUCE && root < kernel->root_count; root++)
         if (stage->reduce.reductions[root].kind == REDUCE_SUM)
-            partial_add(&share->partials[root],
-                        take_lanes(share->lanes[root], (int)least(piece.count, SUM_LANES)));
+            add_run(&share->partials[root], share->lanes[root], (int)least(piece.count, SUM_LANES));
 }
 
 static double factor_at(const Share *share, Factor factor, int64_t x, int64_t y) {

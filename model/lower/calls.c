@@ -146,6 +146,8 @@ static Status bind_reduction(const Site *site, const Function *function, ExprId 
     if (site->item->operand_count == 2)
         *value = expression_binary(expressions, function->a == REDUCE_MIN ? OP_MIN : OP_MAX,
                                    site->operands[0], site->operands[1]);
+    else if (function->a == REDUCE_SUM)
+        *value = expression_sum(expressions, site->operands[0], OP_MULTIPLY, 1);
     else
         *value = expression_reduce(expressions, function->a, function->b, site->operands[0]);
     return STATUS_OK;
@@ -179,9 +181,7 @@ static Status bind_integral(const Site *site, const Function *function, ExprId *
             weighted = expression_binary(expressions, OP_MULTIPLY, weighted,
                                          trapezoid_weight(expressions, axis));
     }
-    ExprId sum = expression_reduce(expressions, REDUCE_SUM, REGION_GRID, weighted);
-    *value =
-        expression_binary(expressions, OP_MULTIPLY, sum, expression_number(expressions, volume));
+    *value = expression_sum(expressions, weighted, OP_MULTIPLY, volume);
     return STATUS_OK;
 }
 

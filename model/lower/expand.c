@@ -139,7 +139,9 @@ static NodeId attempt_reduction(Expansion *expansion, Demand demand, const Node 
         return NO_NODE;
     int scalar = lowering->program->scalar_count++;
     *APPEND(expansion->pending, expansion->pending_count) = (Pending){
-        .reduction = {node->offset[0], typed_as(&lowering->typed, value, TYPE_F64), scalar},
+        .reduction = {node->offset[0], typed_as(&lowering->typed, value, TYPE_F64), scalar,
+                      .factor = node->offset[1] ? 1 : node->real,
+                      .divisor = node->offset[1] ? node->real : 1},
         .depth = expression_facts(&lowering->expressions, demand.expression).reduction_depth,
         .region = node->slot,
         .cell = node->integer};

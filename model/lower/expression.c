@@ -124,11 +124,18 @@ ExprId expression_reduce(Expressions *expressions, ReductionKind kind, Region re
         (Node){.op = (Op)EXPR_REDUCE, .operand = {id}, .slot = region, .offset = {kind}});
 }
 
+ExprId expression_sum(Expressions *expressions, ExprId id, Op op, double number) {
+    return expression_add(expressions,
+                          (Node){.op = (Op)EXPR_REDUCE,
+                                 .operand = {id},
+                                 .slot = REGION_GRID,
+                                 .offset = {REDUCE_SUM, op == OP_DIVIDE && number != 1},
+                                 .real = number});
+}
+
 ExprId expression_mean(Expressions *expressions, ExprId id) {
     Box box = grid_box(expressions->grid);
-    ExprId sum = expression_reduce(expressions, REDUCE_SUM, REGION_GRID, id);
-    return expression_binary(expressions, OP_DIVIDE, sum,
-                             expression_number(expressions, (double)box_cells(&box)));
+    return expression_sum(expressions, id, OP_DIVIDE, (double)box_cells(&box));
 }
 
 int expression_add_stencil(Expressions *expressions, Stencil stencil) {

@@ -12,6 +12,8 @@ ExprId expression_apply(Expressions *expressions, Op op, ExprId a, ExprId b, Exp
 ExprId expression_field(Expressions *expressions, int field);
 ExprId expression_mark(Expressions *expressions, ExprId id, unsigned uses);
 ExprId expression_reduce(Expressions *expressions, ReductionKind kind, Region region, ExprId id);
+// The sum over the grid, times or over a number, with no overflow between the two.
+ExprId expression_sum(Expressions *expressions, ExprId id, Op op, double number);
 ExprId expression_mean(Expressions *expressions, ExprId id);
 // Registers taps, which must outlive the expressions, and returns their slot.
 int expression_add_stencil(Expressions *expressions, Stencil stencil);

@@ -20,7 +20,8 @@ enum {
     EXPR_PREVIOUS, // of series `slot`
     EXPR_SHIFT,    // the operand at the cell + `offset`
     EXPR_STENCIL,  // Expressions.stencils[slot] over the operand
-    EXPR_REDUCE,   // offset[0] is the ReductionKind, `slot` the Region, `integer` a cell's number
+    EXPR_REDUCE,   // offset[0] is the ReductionKind, `slot` the Region, `integer` a cell's number.
+                   // A sum is multiplied by `real`, or divided if offset[1] is set
     EXPR_MARK,     // the operand, kept whole, with the uses in `slot`; it is series `integer` - 1
     EXPR_EXTENDED, // a field, but operand 1, if any, past the set of sides in `slot`
 };

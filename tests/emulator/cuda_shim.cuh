@@ -36,6 +36,7 @@ SHIM_BINARY(fmod) SHIM_BINARY(copysign) SHIM_BINARY(fmin) SHIM_BINARY(fmax)
 double fma(double, double, double) noexcept;
 float fmaf(float, float, float) noexcept;
 double ldexp(double, int) noexcept;
+double frexp(double, int *) noexcept;
 }
 // clang-format on
 

@@ -198,7 +198,7 @@ static void runge_kutta_needs_few_fields_and_views(void **state) {
 
 static void standard_series_take_two_stages(void **state) {
     (void)state;
-    lower(PLANE STEPS "diagnostics = { values = { total = \"sum(u)\"; }; };");
+    lower(PLANE STEPS "diagnostics = { values = { level = \"mean(u)\"; }; };");
     assert_int_equal(program.sample.count, 2);
     assert_int_equal(program.sample.stages[0].reduce.count, 9);
     assert_int_equal(program.sample.stages[1].reduce.region, REGION_DIAGONAL);

@@ -9,11 +9,15 @@
 #define assert_same_bits(a, b) assert_int_equal(partial_bits(a), partial_bits(b))
 #define SUM(...) sum_of((double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double))
 
+static double rounded(Partial partial) {
+    return reduction_value(&(Reduction){.kind = REDUCE_SUM, .factor = 1, .divisor = 1}, partial);
+}
+
 static double sum_of(const double *values, size_t count) {
     Partial partial = {0};
     for (size_t i = 0; i < count; i++)
-        partial_add(&partial, values[i]);
-    return partial_sum(&partial);
+        partial_add(&partial, values[i], false);
+    return rounded(partial);
 }
 
 // Terms that span 113 bits add exactly in a 128-bit integer, whose conversion rounds to nearest.
@@ -27,10 +31,10 @@ static void sums_are_exact_at_every_scale(void **state) {
             int64_t digits = (int64_t)bits.low >> (11 + bits.high % 50);
             int shift = (int)(bits.high >> 8 & 0xFFFF) % (scale < -1060 ? 2 : 50);
             exact += (__int128)digits * ((__int128)1 << shift);
-            partial_add(&halves[i % 2], ldexp((double)digits, scale + shift));
+            partial_add(&halves[i % 2], ldexp((double)digits, scale + shift), false);
         }
         reduction_merge(REDUCE_SUM, &halves[0], &halves[1]);
-        assert_same_bits(reduction_value(REDUCE_SUM, halves[0]), ldexp((double)exact, scale));
+        assert_same_bits(rounded(halves[0]), ldexp((double)exact, scale));
     }
 }
 
@@ -60,10 +64,10 @@ static void limbs_take_two_to_the_36_terms(void **state) {
     for (int exponent = 940; exponent < 940 + LIMB_BITS; exponent++) {
         double full = -ldexp(0x1p53 - 1, exponent - 53);
         Partial total = {0};
-        partial_add(&total, full);
+        partial_add(&total, full, false);
         for (int i = 0; i < 36; i++)
             reduction_merge(REDUCE_SUM, &total, &total);
-        assert_same_bits(partial_sum(&total), ldexp(full, 36));
+        assert_same_bits(rounded(total), ldexp(full, 36));
     }
 }
 

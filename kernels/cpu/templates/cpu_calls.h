@@ -47,6 +47,7 @@ typedef void CellFunction(const Context *at);
 // `greatest`, but maybe not in both.
 typedef struct {
     double sum, least, greatest;
+    int shrunk; // whether the sum is, as in kernels/partial.h
 } Folded;
 
 typedef void FoldFunction(const void *cells, int count, Folded *folded);

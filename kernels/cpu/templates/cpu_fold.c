@@ -53,6 +53,17 @@ PORTABLE double add_run(const real *cells, int count) {
     return add_lanes(lanes);
 }
 
+PORTABLE double add_run_shrunk(const real *cells, int count) {
+    double lanes[SUM_LANES] = {0};
+    for (; count > 0; count -= SUM_LANES, cells += SUM_LANES) {
+        int filled = count < SUM_LANES ? count : SUM_LANES;
+#pragma omp simd
+        for (int i = 0; i < filled; i++)
+            lanes[i] = fma(cells[i], RUN_SHRINK, lanes[i]);
+    }
+    return add_lanes(lanes);
+}
+
 void fold(const void *cells, int count, Folded *folded) {
     Lane low = LARGEST_KEY, high = -LARGEST_KEY;
 #pragma omp simd reduction(min : low) reduction(max : high)
@@ -61,5 +72,8 @@ void fold(const void *cells, int count, Folded *folded) {
         low = key < low ? key : low;
         high = key > high ? key : high;
     }
-    *folded = (Folded){add_run(cells, count), value_of(low), value_of(high)};
+    double sum = add_run(cells, count);
+    bool shrunk = !partial_is_finite(sum);
+    *folded = (Folded){shrunk ? add_run_shrunk(cells, count) : sum, value_of(low), value_of(high),
+                       shrunk};
 }

@@ -28,6 +28,7 @@ typedef struct {
     Meeting *meeting;
     Partial *results; // or NULL to set scalars[targets[i]]
     int targets[MOST_REDUCTIONS];
+    double factors[MOST_REDUCTIONS], divisors[MOST_REDUCTIONS];
 } Work;
 
 typedef struct {

@@ -20,8 +20,8 @@ PORTABLE float extreme_of(float a, float b, bool minimum) {
 #endif
 }
 
-PORTABLE void add_exactly(Partial *partial, double value) {
-    Term term = partial_term(value);
+PORTABLE void add_exactly(Partial *partial, double value, bool shrunk) {
+    Term term = partial_term(value, shrunk);
 #pragma unroll
     for (int i = 0; i < TERM_WORDS; i++)
         if (term.amount[i])
@@ -107,7 +107,7 @@ template <int COUNT, unsigned SUMS, unsigned MINIMA, unsigned NARROW> struct Tal
     }
 
     // By one warp, which finds the few limbs in use so that rounding is short.
-    __device__ __forceinline__ void set_scalar(int i, double *scalar) {
+    __device__ __forceinline__ void set_scalar(int i, const Work &work) {
         int lane = threadIdx.x % WARP_THREADS, low = LIMBS, high = 0;
         for (int limb = lane; limb < LIMBS; limb += WARP_THREADS) {
             if (partials[i].word[limb]) {
@@ -122,8 +122,10 @@ template <int COUNT, unsigned SUMS, unsigned MINIMA, unsigned NARROW> struct Tal
         }
         __syncwarp();
         if (lane == 0)
-            *scalar = is_sum(i) ? partial_sum_of_limbs(&partials[i], low, high)
-                                : partial_extreme(partials[i].word[0], is_minimum(i));
+            work.scalars[work.targets[i]] =
+                is_sum(i) ? partial_sum_of_limbs(&partials[i], low, high, work.factors[i],
+                                                 work.divisors[i])
+                          : partial_extreme(partials[i].word[0], is_minimum(i));
     }
 
     __device__ __forceinline__ void finish(const Work &work) {
@@ -138,14 +140,14 @@ template <int COUNT, unsigned SUMS, unsigned MINIMA, unsigned NARROW> struct Tal
         }
 #pragma unroll 1
         for (int i = threadIdx.x / WARP_THREADS; i < COUNT; i += BLOCK_WARPS)
-            set_scalar(i, &work.scalars[work.targets[i]]);
+            set_scalar(i, work);
     }
 };
 
 // A warp sums WARP_THREADS * WIDTH of a run's lanes, from the cell at `tile` on. It loads for
 // BATCH cells of each lane before it adds any.
 template <class Cells, int BATCH, class Tally>
-PORTABLE void sum_lanes(const Context *at, Tile tile, Tally &tally, double *sums) {
+PORTABLE void sum_lanes(const Context *at, Tile tile, Tally &tally, double scale, double *sums) {
     constexpr int WIDTH = Cells::WIDTH, COUNT = Cells::VALUES;
     constexpr int LENGTH = NX < SUM_RUN ? NX : SUM_RUN;
     double lanes[WIDTH][COUNT] = {};
@@ -172,7 +174,7 @@ PORTABLE void sum_lanes(const Context *at, Tile tile, Tally &tally, double *sums
 #pragma unroll
                 for (int i = 0; i < COUNT; i++)
                     if (Tally::is_sum(i))
-                        lanes[cell][i] += values[0][cell][i];
+                        lanes[cell][i] = fma(values[0][cell][i], scale, lanes[cell][i]);
                     else
                         tally.compare(i, values[0][cell][i]);
             }
@@ -209,21 +211,33 @@ PORTABLE void reduce_grid(const Argument<BUFFERS> &argument) {
         Tile tile = {(Index)(run % ROW_RUNS * SUM_RUN) + lane * Cells::WIDTH,
                      (Index)(DIMENSIONS > 2 ? row % NY : row),
                      DIMENSIONS > 2 ? (Index)(row / NY) : 0};
-        double pair[COUNT] = {}, total[COUNT] = {};
+        // A second round adds the sums that overflowed. Every lane has the same totals.
+        unsigned pending = ~0U;
 #pragma unroll 1
-        for (int share = 0; share < SUM_LANES / SHARE; share++, tile.x += SHARE) {
-            double sums[COUNT] = {};
-            sum_lanes<Cells, BATCH>(&at, tile, tally, sums);
+        for (bool shrunk = false; pending; shrunk = true, tile.x -= SUM_LANES) {
+            double pair[COUNT] = {}, total[COUNT] = {};
+#pragma unroll 1
+            for (int share = 0; share < SUM_LANES / SHARE; share++, tile.x += SHARE) {
+                double sums[COUNT] = {};
+                sum_lanes<Cells, BATCH>(&at, tile, tally, shrunk ? RUN_SHRINK : 1, sums);
+#pragma unroll
+                for (int i = 0; i < COUNT; i++) {
+                    pair[i] = share % 2 ? pair[i] + sums[i] : sums[i];
+                    total[i] = share < 2 ? pair[i] : share == 3 ? total[i] + pair[i] : total[i];
+                }
+            }
+            unsigned overflowed = 0;
 #pragma unroll
             for (int i = 0; i < COUNT; i++) {
-                pair[i] = share % 2 ? pair[i] + sums[i] : sums[i];
-                total[i] = share < 2 ? pair[i] : share == 3 ? total[i] + pair[i] : total[i];
+                if (!Tally::is_sum(i) || !(pending >> i & 1))
+                    continue;
+                if (!shrunk && !partial_is_finite(total[i]))
+                    overflowed |= 1U << i;
+                else if (lane == 0)
+                    add_exactly(&tally.partials[i], total[i], shrunk);
             }
+            pending = overflowed;
         }
-#pragma unroll
-        for (int i = 0; i < COUNT; i++)
-            if (Tally::is_sum(i) && lane == 0)
-                add_exactly(&tally.partials[i], total[i]);
     }
     tally.finish(work);
 }
@@ -244,7 +258,7 @@ PORTABLE void reduce_line(const Argument<BUFFERS> &argument) {
 #pragma unroll
         for (int i = 0; i < Cells::VALUES; i++)
             if (Tally::is_sum(i))
-                add_exactly(&tally.partials[i], values[0][0][i]);
+                add_exactly(&tally.partials[i], values[0][0][i], false);
             else
                 tally.compare(i, values[0][0][i]);
     }

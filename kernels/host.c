@@ -123,6 +123,22 @@ Status host_allocate(Device *device, const Box *held, int count, void **buffers,
     return STATUS_OK;
 }
 
+Status host_release(Device *device, void *const *buffers, int count, Error *error) {
+    Host *host = device;
+    for (int i = 0; i < count; i++)
+        for (struct HostMapping *at = host->mappings; at < host->mappings + host->mapping_count;
+             at++) {
+            if ((uintptr_t)buffers[i] - (uintptr_t)at->start >= at->bytes)
+                continue;
+            if (munmap(at->start, at->bytes) != 0)
+                return error_set(error, STATUS_MACHINE, "cannot free memory: %s", strerror(errno));
+            promised_bytes -= (double)at->bytes;
+            *at = host->mappings[--host->mapping_count];
+            break;
+        }
+    return STATUS_OK;
+}
+
 static void copy_box(const Host *host, const void *buffer, const Box *box, char *cells,
                      bool to_buffer) {
     size_t bytes = (size_t)box_extent(box, 0) * host->cell_bytes;

@@ -47,6 +47,7 @@ static inline char *host_cell(const Host *host, const void *buffer, int64_t x, i
 double host_buffer_bytes(Device *device, const Box *held);
 Status host_allocate(Device *device, const Box *held, int count, void **buffers, Layout *layout,
                      Error *error);
+Status host_release(Device *device, void *const *buffers, int count, Error *error);
 Status host_allocate_host(Device *device, size_t bytes, void **memory, Error *error);
 Status host_write(Device *device, void *buffer, const Box *box, const void *cells, Error *error);
 Status host_read(Device *device, int fence, const void *buffer, const Box *box, void *cells,
@@ -59,7 +60,7 @@ Status host_check_fence(Device *device, int fence, bool wait, bool *reached, Err
 Status host_enter_phase(Device *device, Phase phase, Error *error);
 Status host_phase_seconds(Device *device, double seconds[PHASE_COUNT], Error *error);
 
-// All of those, for a Backend's initializer.
+// All of those but host_release, for a Backend's initializer.
 #define HOST_BACKEND_MEMBERS                                                                       \
     .buffer_bytes = host_buffer_bytes, .allocate = host_allocate,                                  \
     .allocate_host = host_allocate_host, .write = host_write, .read = host_read,                   \

@@ -1,13 +1,13 @@
 // The cpu back end: generated C, vectorised for this processor, on OpenMP threads.
 #include "kernels/cpu/cores.h"
-#include "kernels/cpu/pass.h"
+#include "kernels/cpu/offers.h"
 #include "kernels/cpu/product.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
-    Pass *pass; // or else
+    Pass pass; // unless there is a product
     Product product;
 } CpuKernel;
 
@@ -39,7 +39,7 @@ static Status cpu_list(Text *lines, Error *error) {
 static void cpu_close(Device *device) {
     CpuDevice *self = device;
     for (int i = 0; i < self->kernel_count; i++) {
-        pass_free(self->kernels[i]->pass);
+        pass_free(&self->kernels[i]->pass);
         free(self->kernels[i]);
     }
     free(self->kernels);
@@ -60,14 +60,14 @@ static Status cpu_open(const Setup *setup, Device **device, DeviceFacts *facts, 
     }
     Cpu *cpu = &self->cpu;
     host_open(&cpu->host, setup, facts);
-    cpu->machine = (Machine){setup->threads ? setup->threads : cores_share(), cores_cache_bytes()};
+    cpu->machine = cores_machine(setup->threads ? setup->threads : cores_share());
     cpu->scratch = memory_new((size_t)cpu->machine.threads, sizeof *cpu->scratch);
     name_device(cpu->machine.threads, facts->name, sizeof facts->name);
     *device = self;
     return STATUS_OK;
 }
 
-static CpuKernel *add_kernel(CpuDevice *self, Pass *pass, const Stage *product) {
+static CpuKernel *add_kernel(CpuDevice *self, Pass pass, const Stage *product) {
     CpuKernel *kernel = memory_new(1, sizeof *kernel);
     *kernel = (CpuKernel){pass, {.stage = product}};
     return *APPEND(self->kernels, self->kernel_count) = kernel;
@@ -79,61 +79,83 @@ static double cpu_weigh(const Program *program, const Node *node, unsigned axes,
     return axes & 1 ? loop_operation_cycles(node) / (fused ? 10 : 14) : 0;
 }
 
+static Offer take_choice(CpuDevice *self, Choice choice) {
+    choice.offer.kernel = add_kernel(self, choice.pass, NULL);
+    return choice.offer;
+}
+
 static Offer cpu_plan_stage(Device *device, const Stage *stage) {
     CpuDevice *self = device;
-    Offer offer = {.depth = 1, .name = "general"};
-    self->code.multiplies |= stage->kind == STAGE_MATMUL;
-    offer.kernel =
-        stage->kind == STAGE_MATMUL
-            ? add_kernel(self, NULL, stage)
-            : add_kernel(self, pass_plan_stage(&self->cpu, &self->code, stage, &offer), NULL);
-    return offer;
+    if (stage->kind == STAGE_MATMUL)
+        return (Offer){add_kernel(self, (Pass){0}, stage), .depth = 1, .name = "general"};
+    return take_choice(self, offers_for_stage(&self->cpu, &self->code, stage));
 }
 
 static void cpu_plan_fused(Device *device, const Sweep *sweep, const Wish *wish, Offers *offers) {
     CpuDevice *self = device;
-    Offer offer = {.name = "time-skewed"};
-    Pass *pass =
-        pass_plan_fused(&self->cpu, &self->code, sweep, wish->limit, &offer, &offers->why_not);
-    if (!pass)
-        return;
-    offer.kernel = add_kernel(self, pass, NULL);
-    *APPEND(offers->items, offers->count) = offer;
+    int count;
+    Choice *choices =
+        offers_for_sweep(&self->cpu, &self->code, sweep, wish, &count, &offers->why_not);
+    for (int i = 0; i < count; i++)
+        *APPEND(offers->items, offers->count) = take_choice(self, choices[i]);
+    free(choices);
 }
 
 static void cpu_describe(Device *device, const Kernel *kernel, Text *line) {
     const CpuKernel *own = kernel;
-    if (own->pass)
-        pass_describe(device, own->pass, line);
-    else
+    if (own->product.stage)
         text_printf(line, "blocks of up to %d x %d", PRODUCT_COLUMNS, PRODUCT_ROWS);
+    else
+        pass_describe(device, &own->pass, line);
 }
 
-static void cpu_emit(Device *device, Kernel *const *kernels, int count, Text *source) {
-    (void)kernels, (void)count;
-    CpuDevice *self = device;
-    code_emit(&self->code, &self->cpu, source);
+static Requests list_requests(Kernel *const *kernels, int count) {
+    Requests requests = {0};
+    for (int i = 0; i < count; i++) {
+        const CpuKernel *own = kernels[i];
+        requests.multiplies |= own->product.stage != NULL;
+        pass_request(&own->pass, &requests);
+    }
+    return requests;
+}
+
+static void cpu_emit(Device *device, Kernel *const *kernels, int count, Text *text) {
+    Requests requests = list_requests(kernels, count);
+    Listing listing = listing_new(device, &requests);
+    int *all = memory_new((size_t)listing.function_count, sizeof *all);
+    for (int i = 0; i < listing.function_count; i++)
+        all[i] = i;
+    Numbers library = listing_write_library(device, &listing, all, listing.function_count);
+    text_printf(text, "// The loops and walls of this model.\n%s", text_string(&library.source));
+    numbers_free(&library);
+    free(all);
+    listing_free(&listing);
+    free(requests.items);
 }
 
 static Status cpu_compile(Device *device, Kernel *const *kernels, int count, Error *error) {
-    (void)kernels, (void)count;
     CpuDevice *self = device;
-    for (int i = 0; i < self->kernel_count; i++)
-        if (!self->kernels[i]->pass)
-            TRY(product_prepare(&self->cpu, &self->kernels[i]->product, error));
-    return code_compile(&self->code, &self->cpu, error);
+    for (int i = 0; i < count; i++) {
+        CpuKernel *own = kernels[i];
+        if (own->product.stage)
+            TRY(product_prepare(&self->cpu, &own->product, error));
+    }
+    Requests requests = list_requests(kernels, count);
+    Status status = code_compile(&self->code, &self->cpu, &requests, error);
+    free(requests.items);
+    return status;
 }
 
 static Status cpu_fit(Device *device, Kernel *kernel, int64_t remaining, int *depth, Error *error) {
     (void)device, (void)error;
-    *depth = pass_fit(((const CpuKernel *)kernel)->pass, remaining);
+    *depth = pass_fit(&((const CpuKernel *)kernel)->pass, remaining);
     return STATUS_OK;
 }
 
 static Status cpu_launch(Device *device, Kernel *kernel, const Launch *launch, Error *error) {
-    const CpuKernel *own = kernel;
-    return own->pass ? pass_launch(device, own->pass, launch, error)
-                     : product_launch(device, &own->product, launch, error);
+    CpuKernel *own = kernel;
+    return own->product.stage ? product_launch(device, &own->product, launch, error)
+                              : pass_launch(device, &own->pass, launch, error);
 }
 
 const Backend cpu_backend = {
@@ -141,6 +163,7 @@ const Backend cpu_backend = {
     .list = cpu_list,
     .open = cpu_open,
     .close = cpu_close,
+    .looks_up = true,
     .weigh = cpu_weigh,
     .plan_stage = cpu_plan_stage,
     .plan_fused = cpu_plan_fused,
@@ -149,5 +172,6 @@ const Backend cpu_backend = {
     .compile = cpu_compile,
     .fit = cpu_fit,
     .launch = cpu_launch,
+    .release = host_release,
     HOST_BACKEND_MEMBERS,
 };

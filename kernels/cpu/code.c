@@ -1,171 +1,196 @@
 #include "kernels/cpu/code.h"
 
-#include "kernels/cell.h"
-#include "kernels/cpu/vector.h"
-#include "kernels/cpu/walk.h"
+#include "kernels/cpu/interior.h"
 #include "kernels/embedded.h"
-#include "kernels/emit.h"
+#include "plan/keep.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ALL_LIBRARIES = -1 };
+// In nodes. A long function gets a library of its own, which any plan that has it finds in the
+// cache. The others share libraries, since starting the compiler takes as long as they do.
+enum { LEAST_ALONE = 350, FULL_LIBRARY = 2500 };
 
-enum { LONGEST_OPTIMISED = 3000, MOST_OPTIMISED = 150 }; // nodes, and loops
+// Libraries beyond this many nodes in all are optimised less, so that a huge model still starts.
+enum { MOST_OPTIMISED = 60000 };
 
-Loop *code_loop(Code *code, const Program *program, const Stage *stage) {
+// The functions of one library.
+typedef struct {
+    int *functions;
+    int count, nodes;
+    int library;
+    const void *numbers[NUMBER_ARRAYS];
+} Bundle;
+
+static Loop *find_loop(Code *code, const Program *program, const Stage *stage) {
     // A sweep may hold a copy of a stage, but not of its stores.
-    for (int i = 0; stage->kind == STAGE_MAP && i < code->loop_count; i++) {
-        const Stage *known = code->loops[i]->stage;
-        if (known->kind == STAGE_MAP && known->map.stores == stage->map.stores &&
-            known->map.count == stage->map.count)
-            return code->loops[i];
+    if (stage->kind == STAGE_MAP) {
+        Node key = {.integer = (int64_t)(intptr_t)stage->map.stores, .slot = stage->map.count};
+        int number = graph_add(&code->known, key) - 1;
+        if (number < code->map_count)
+            return code->maps[number];
     }
-    code->folds |= stage->kind == STAGE_REDUCE;
-    return *APPEND(code->loops, code->loop_count) = loop_new(program, stage);
+    Loop *loop = *APPEND(code->loops, code->loop_count) = loop_new(program, stage);
+    interior_find(program, loop);
+    if (stage->kind == STAGE_MAP)
+        *APPEND(code->maps, code->map_count) = loop;
+    return loop;
 }
 
-static void emit_start(Text *source, const Graph *graph, Type precision, bool narrow) {
-    text_printf(source, "#define REAL %s\n#define INDEX %s\n", emit_type(precision),
-                narrow ? "int32_t" : "int64_t");
-    emit_prelude(source, graph);
-    text_add(source, embedded_cpu_calls_h);
-    text_add(source, embedded_cpu_prelude_h);
-    text_add(source, embedded_cpu_lanes_h);
+Form code_form(Code *code, const Program *program, const Stage *stage, int number) {
+    Routine routine = stage->kind == STAGE_MAP ? stage_form(stage, number) : (Routine){stage, 1};
+    Form form = {stage, arena_new(&code->arena, (size_t)routine.count, sizeof(Loop *)),
+                 routine.count};
+    for (int i = 0; i < routine.count; i++)
+        form.loops[i] = find_loop(code, program, &routine.stages[i]);
+    return form;
 }
 
-static void emit_fixed(Library *library, Type precision, const char *template) {
-    emit_start(&library->source, NULL, precision, true);
-    text_add(&library->source, template);
-}
-
-static void add_walls(Walls *walls, const Program *program, const Loop *loop) {
-    const Grid *grid = &program->grid;
-    for (const LoopInput *input = loop->inputs; input < loop->inputs + loop->input_count; input++)
-        for (int axis = 0; axis < grid->dimensions; axis++) {
-            int own = loop_axis(grid, axis);
-            if (!input->reach[own] || (own == ALONG_SLICES && grid->periodic[axis]))
-                continue;
-            walls_add(walls, &program->views[input->view], axis, 0);
-            walls_add(walls, &program->views[input->view], axis, 1);
+// Takes the source, and returns the number of the library that has it.
+static int add_library(Code *code, Library library) {
+    for (int i = 0; i < code->library_count; i++) {
+        const Text *known = &code->libraries[i].source;
+        if (known->length == library.source.length &&
+            memcmp(known->bytes, library.source.bytes, known->length) == 0) {
+            text_free(&library.source);
+            return i;
         }
-}
-
-// An optimising compiler takes time that grows with the square of a function's size. So loops
-// that are very long, or very many, go into a library that is optimised less.
-static int library_of(const Code *code, int number) {
-    return code->loops[number]->size > LONGEST_OPTIMISED || number >= MOST_OPTIMISED
-               ? LIBRARY_BULK
-               : LIBRARY_LOOPS;
-}
-
-// Writes the loops of one library, or of all.
-static void emit_loops(const Code *code, Cpu *cpu, int library, Text *source) {
-    const Program *program = cpu->host.setup.program;
-    Roots roots = {0};
-    Text functions = {0};
-    Traits *traits = traits_find(program);
-    for (int i = 0; i < code->loop_count; i++) {
-        const Loop *loop = code->loops[i];
-        if (!loop->walks)
-            add_walls(&cpu->walls, program, loop);
-        if (!loop_is_compiled(loop) || (library != ALL_LIBRARIES && library != library_of(code, i)))
-            continue;
-        for (int output = 0; output < loop->output_count; output++)
-            *APPEND(roots.nodes, roots.count) = loop->outputs[output];
-        if (loop->walks)
-            walk_emit(program, &functions, loop, i);
-        else
-            vector_emit(program, traits, &functions, loop, i);
     }
-    if (library != LIBRARY_BULK)
-        walls_emit(&cpu->walls, program, &functions);
-    if (functions.length) {
-        emit_start(source, &program->graph, program->precision,
-                   traits_index_is_narrow(&program->grid));
-        text_add(source, embedded_cpu_functions_h);
-        emit_elementary(source, &program->graph, TYPE_F32, embedded_cpu_elementary_h);
-        emit_elementary(source, &program->graph, TYPE_F64, embedded_cpu_elementary_h);
-        cell_emit_support(source, program, cpu->host.setup.split, &roots);
-        text_append(source, functions.bytes, functions.length);
-    }
-    free(traits);
-    text_free(&functions);
-    free(roots.nodes);
+    *APPEND(code->libraries, code->library_count) = library;
+    return code->library_count - 1;
 }
 
-void code_emit(const Code *code, Cpu *cpu, Text *source) {
-    text_add(source, "// The loops and walls of this model.\n");
-    emit_loops(code, cpu, ALL_LIBRARIES, source);
+static int add_fixed(Code *code, bool needed, Type precision, const char *template) {
+    Library library = {0};
+    if (!needed)
+        return -1;
+    listing_write_fixed(&library.source, precision, template);
+    return add_library(code, library);
 }
 
-static Status find_numbered(const Library *library, const char *kind, int number,
-                            CellFunction **function, Error *error) {
-    char name[32];
-    (void)snprintf(name, sizeof name, "%s_%d", kind, number);
-    return library_find(library, name, function, error);
+static Status find_fixed(const Code *code, int library, const char *name, void *function,
+                         Error *error) {
+    return library < 0 ? STATUS_OK : library_find(&code->libraries[library], name, function, error);
 }
 
 // OpenMP reads these as it loads. Its own choice is to spin for milliseconds after each launch,
 // which starves the thread that it waits for when jobs share cores.
-static void limit_spinning(void) {
-    if (getenv("OMP_WAIT_POLICY"))
-        return;
-    (void)setenv("GOMP_SPINCOUNT", "1000", 0); // without them, only speed is lost
-    (void)setenv("KMP_BLOCKTIME", "0", 0);
+static int add_team(Code *code, const Cpu *cpu) {
+    if (cpu->machine.threads == 1 || cpu->team)
+        return -1;
+    if (!getenv("OMP_WAIT_POLICY")) {
+        (void)setenv("GOMP_SPINCOUNT", "1000", 0); // without them, only speed is lost
+        (void)setenv("KMP_BLOCKTIME", "0", 0);
+    }
+    Library library = {.openmp = true};
+    text_add(&library.source, embedded_cpu_calls_h);
+    text_add(&library.source, embedded_cpu_team_c);
+    return add_library(code, library);
 }
 
-static void find_team(const Library *library, Cpu *cpu) {
+static void find_team(const Code *code, int library, Cpu *cpu) {
     Error error;
-    if (cpu->machine.threads == 1 || library_find(library, "team", &cpu->team, &error) == STATUS_OK)
+    if (find_fixed(code, library, "team", &cpu->team, &error) == STATUS_OK)
         return;
     notes_send(cpu->host.setup.notes, NOTE_WARNING, (Place){0},
                "running on one thread, because OpenMP is not available: %s", error.message);
     cpu->machine.threads = 1;
 }
 
-Status code_compile(Code *code, Cpu *cpu, Error *error) {
-    Library *libraries = code->libraries;
-    emit_loops(code, cpu, LIBRARY_LOOPS, &libraries[LIBRARY_LOOPS].source);
-    emit_loops(code, cpu, LIBRARY_BULK, &libraries[LIBRARY_BULK].source);
-    libraries[LIBRARY_BULK].hasty = true;
-    Type precision = cpu->host.setup.program->precision;
-    if (code->folds && precision == TYPE_F32)
-        emit_fixed(&libraries[LIBRARY_FOLD_FLOAT], TYPE_F32, embedded_cpu_fold_c);
-    if (code->folds)
-        emit_fixed(&libraries[LIBRARY_FOLD_DOUBLE], TYPE_F64, embedded_cpu_fold_c);
-    if (code->multiplies)
-        emit_fixed(&libraries[LIBRARY_PRODUCT], precision, embedded_cpu_product_c);
-    if (cpu->machine.threads > 1) {
-        text_add(&libraries[LIBRARY_TEAM].source, embedded_cpu_calls_h);
-        text_add(&libraries[LIBRARY_TEAM].source, embedded_cpu_team_c);
-        libraries[LIBRARY_TEAM].openmp = true;
-        limit_spinning();
+static void keep_numbers(Code *code, const Numbers *numbers, const void **arrays) {
+    for (int i = 0; i < NUMBER_ARRAYS; i++) {
+        const Text *bytes = &numbers->arrays[i].bytes;
+        arrays[i] = bytes->length ? arena_copy(&code->arena, bytes->bytes, bytes->length, 1) : NULL;
     }
-    TRY(compiler_build(&code->compiler, libraries, LIBRARY_COUNT, error));
+}
 
-    for (int i = 0; i < code->loop_count; i++)
-        if (loop_is_compiled(code->loops[i]))
-            TRY(find_numbered(&libraries[library_of(code, i)], "loop", i, &code->loops[i]->function,
-                              error));
-    for (int i = 0; i < cpu->walls.count; i++)
-        TRY(find_numbered(&libraries[LIBRARY_LOOPS], "wall", i, &cpu->walls.walls[i].function,
-                          error));
-    if (code->folds && precision == TYPE_F32)
-        TRY(library_find(&libraries[LIBRARY_FOLD_FLOAT], "fold", &cpu->fold_float, error));
-    if (code->folds)
-        TRY(library_find(&libraries[LIBRARY_FOLD_DOUBLE], "fold", &cpu->fold_double, error));
-    if (code->multiplies)
-        TRY(library_find(&libraries[LIBRARY_PRODUCT], "product", &cpu->product, error));
-    find_team(&libraries[LIBRARY_TEAM], cpu);
-    return STATUS_OK;
+// Deals the functions out to libraries. `places` gets the bundle of each, and its place in that.
+static Bundle *add_bundles(Code *code, const Cpu *cpu, const Listing *listing, int (*places)[2],
+                           int *count) {
+    Bundle *bundles = NULL;
+    int shared = -1, total = 0;
+    for (int i = 0; i < listing->function_count; i++) {
+        int nodes = listing->functions[i].nodes, number = shared;
+        if (nodes >= LEAST_ALONE || shared < 0 || bundles[shared].nodes >= FULL_LIBRARY)
+            number = (int)(APPEND(bundles, *count), *count - 1);
+        shared = nodes >= LEAST_ALONE ? shared : number;
+        places[i][0] = number;
+        places[i][1] = bundles[number].count;
+        *APPEND(bundles[number].functions, bundles[number].count) = i;
+        bundles[number].nodes += nodes;
+    }
+    for (Bundle *bundle = bundles; bundle < bundles + *count; bundle++) {
+        Numbers numbers = listing_write_library(cpu, listing, bundle->functions, bundle->count);
+        total += bundle->nodes;
+        bundle->library =
+            add_library(code, (Library){numbers.source, .hasty = total > MOST_OPTIMISED});
+        keep_numbers(code, &numbers, bundle->numbers);
+        numbers.source = (Text){0};
+        numbers_free(&numbers);
+    }
+    return bundles;
+}
+
+static Status link_call(Code *code, const Call *call, const Bundle *bundle, int place,
+                        Error *error) {
+    const void **numbers = arena_new(&code->arena, 2 * (size_t)NUMBER_ARRAYS, sizeof *numbers);
+    keep_numbers(code, &call->numbers, numbers);
+    memcpy(numbers + NUMBER_ARRAYS, bundle->numbers, sizeof bundle->numbers);
+    call->compiled->numbers = numbers;
+    char name[32];
+    (void)snprintf(name, sizeof name, "entry_%d", place);
+    return library_find(&code->libraries[bundle->library], name, &call->compiled->function, error);
+}
+
+static bool is_linked(const Listing *listing) {
+    for (int i = 0; i < listing->call_count; i++)
+        if (!listing->calls[i].compiled->function)
+            return false;
+    return true;
+}
+
+// Which functions share a library depends only on the requests, not on what is loaded. So the plan
+// that a tuner ends with leaves the libraries in the cache that the next run asks for.
+Status code_compile(Code *code, Cpu *cpu, const Requests *requests, Error *error) {
+    Type precision = cpu->host.setup.program->precision;
+    Listing listing = listing_new(cpu, requests);
+    int(*places)[2] = memory_new((size_t)listing.function_count, sizeof *places), count = 0;
+    Bundle *bundles = is_linked(&listing) ? NULL : add_bundles(code, cpu, &listing, places, &count);
+    bool folds = false;
+    for (int i = 0; i < requests->count; i++)
+        folds |= requests->items[i].loop->stage->kind == STAGE_REDUCE;
+    int floats = add_fixed(code, folds && precision == TYPE_F32, TYPE_F32, embedded_cpu_fold_c);
+    int doubles = add_fixed(code, folds, TYPE_F64, embedded_cpu_fold_c);
+    int product = add_fixed(code, requests->multiplies, precision, embedded_cpu_product_c);
+    int team = add_team(code, cpu);
+    Status status;
+    TRY_OR_CLEAN(compiler_build(&code->compiler, code->libraries, code->library_count, error));
+    for (int i = 0; bundles && i < listing.call_count; i++) {
+        const int *place = places[listing.calls[i].function];
+        TRY_OR_CLEAN(link_call(code, &listing.calls[i], &bundles[place[0]], place[1], error));
+    }
+    TRY_OR_CLEAN(find_fixed(code, floats, "fold", &cpu->fold_float, error));
+    TRY_OR_CLEAN(find_fixed(code, doubles, "fold", &cpu->fold_double, error));
+    TRY_OR_CLEAN(find_fixed(code, product, "product", &cpu->product, error));
+    find_team(code, team, cpu);
+done:
+    for (int i = 0; i < count; i++)
+        free(bundles[i].functions);
+    free(bundles);
+    free(places);
+    listing_free(&listing);
+    return status;
 }
 
 void code_free(Code *code) {
-    for (int i = 0; i < LIBRARY_COUNT; i++)
+    for (int i = 0; i < code->library_count; i++)
         library_free(&code->libraries[i]);
     for (int i = 0; i < code->loop_count; i++)
         loop_free(code->loops[i]);
+    free(code->libraries);
     free(code->loops);
+    free(code->maps);
+    graph_free(&code->known);
+    arena_free(&code->arena);
     compiler_free(&code->compiler);
 }

@@ -1,38 +1,29 @@
-// All the code of a run: its source, and the functions that come of it.
+// All the code of a run: its loops, and the libraries that their functions are in.
 #ifndef CUSIM_KERNELS_CPU_CODE_H
 #define CUSIM_KERNELS_CPU_CODE_H
 
 #include "kernels/cpu/compiler.h"
-#include "kernels/cpu/cpu.h"
-
-// Only the first two depend on the model, so the others are compiled once for a machine.
-enum {
-    LIBRARY_LOOPS,
-    LIBRARY_BULK,
-    LIBRARY_FOLD_FLOAT,
-    LIBRARY_FOLD_DOUBLE,
-    LIBRARY_PRODUCT,
-    LIBRARY_TEAM,
-    LIBRARY_COUNT
-};
+#include "kernels/cpu/listing.h"
+#include "kernels/cpu/pipeline.h"
 
 // A zeroed Code is empty.
 typedef struct {
     Compiler compiler;
+    Arena arena;
     Loop **loops;
     int loop_count;
-    bool folds, multiplies; // whether some kernel needs these
-    Library libraries[LIBRARY_COUNT];
+    Graph known; // the set of the map stages that have a loop
+    Loop **maps; // in that order
+    int map_count;
+    Library *libraries;
+    int library_count;
 } Code;
 
-// The loop of a stage, which kernels share.
-Loop *code_loop(Code *code, const Program *program, const Stage *stage);
+// A form of a stage, numbered as by stage_form. Kernels share its loops.
+Form code_form(Code *code, const Program *program, const Stage *stage, int number);
 
-// The source that depends on the model.
-void code_emit(const Code *code, Cpu *cpu, Text *source);
-
-// Sets the functions of the loops, the walls and `cpu`.
-MUST_CHECK Status code_compile(Code *code, Cpu *cpu, Error *error);
+// Sets the functions of the requested loops, of their walls, and those that `cpu` needs for them.
+MUST_CHECK Status code_compile(Code *code, Cpu *cpu, const Requests *requests, Error *error);
 void code_free(Code *code);
 
 #endif

@@ -195,40 +195,53 @@ static void free_job(Job *job) {
         text_free(texts[i]);
 }
 
+// Loads a library from the cache, or else starts to compile it.
+static void start_job(const Compiler *compiler, Workspace *workspace, Library *library, int number,
+                      Job *job) {
+    library->is_tried = true;
+    text_printf(&job->flags, "%s %s %s%s", text_string(&compiler->options), common_flags,
+                library->hasty ? "-Og" : "-O2", library->openmp ? " -fopenmp" : "");
+    text_printf(&job->key, "%s%s\n", compiler->identity.bytes, job->flags.bytes);
+    text_append(&job->key, library->source.bytes, library->source.length);
+    if (cache_find(&job->key, &job->binary))
+        load_from_memory(library, &job->binary);
+    text_clear(&job->binary);
+    if (!library->handle && start_compiler(compiler, workspace, library, number, job) != STATUS_OK)
+        job->process = 0;
+}
+
+static Status finish_job(const Compiler *compiler, Library *library, Job *job, Error *error) {
+    if (finish_compiler(compiler, job, &library->error) == STATUS_OK) {
+        cache_store(&job->key, &job->binary);
+        load_from_memory(library, &job->binary);
+        if (!library->handle)
+            open_library(library, job->output.bytes);
+    } else if (library->error.kind == STATUS_STOPPED) {
+        *error = library->error;
+        return STATUS_STOPPED;
+    }
+    return STATUS_OK;
+}
+
 Status compiler_build(const Compiler *compiler, Library *libraries, int count, Error *error) {
     Job *jobs = memory_new((size_t)count, sizeof *jobs);
     Workspace workspace = {0};
     Status status = STATUS_OK;
-    for (int i = 0; i < count; i++) {
-        Library *library = &libraries[i];
-        Job *job = &jobs[i];
-        if (!library->source.length)
-            continue;
-        text_printf(&job->flags, "%s %s %s%s", text_string(&compiler->options), common_flags,
-                    library->hasty ? "-Og" : "-O2", library->openmp ? " -fopenmp" : "");
-        text_printf(&job->key, "%s%s\n", compiler->identity.bytes, job->flags.bytes);
-        text_append(&job->key, library->source.bytes, library->source.length);
-        if (cache_find(&job->key, &job->binary))
-            load_from_memory(library, &job->binary);
-        text_clear(&job->binary);
-        if (!library->handle && start_compiler(compiler, &workspace, library, i, job) != STATUS_OK)
-            job->process = 0;
-    }
-    for (int i = 0; i < count; i++) {
-        Library *library = &libraries[i];
-        Job *job = &jobs[i];
-        if (job->process && finish_compiler(compiler, job, &library->error) == STATUS_OK) {
-            cache_store(&job->key, &job->binary);
-            load_from_memory(library, &job->binary);
-            if (!library->handle)
-                open_library(library, job->output.bytes);
-        } else if (job->process && library->error.kind == STATUS_STOPPED) {
-            status = STATUS_STOPPED;
-            *error = library->error;
+    // Jobs are awaited in order, so a few more than the cores keep those busy behind a long one.
+    int most = 2 * cores_share() + 2, running = 0;
+    for (int started = 0, finished = 0; finished < count && status == STATUS_OK; finished++) {
+        for (; started < count && running < most; started++) {
+            if (!libraries[started].is_tried)
+                start_job(compiler, &workspace, &libraries[started], started, &jobs[started]);
+            running += jobs[started].process != 0;
         }
-        free_job(job);
+        running -= jobs[finished].process != 0;
+        if (jobs[finished].process)
+            status = finish_job(compiler, &libraries[finished], &jobs[finished], error);
     }
     workspace_close(&workspace);
+    for (int i = 0; i < count; i++)
+        free_job(&jobs[i]);
     free(jobs);
     return status;
 }

@@ -19,16 +19,17 @@ void compiler_free(Compiler *compiler);
 
 // A zeroed Library may be freed.
 typedef struct {
-    Text source; // if empty, nothing is built
+    Text source;
     bool hasty;  // optimised only as far as is quick
     bool openmp; // such a library stays loaded, since its threads outlive it
 
+    bool is_tried;
     void *handle; // NULL if it could not be built or loaded
     Error error;  // why
 } Library;
 
-// Builds and loads libraries, all at once. Each keeps its own failure: the only one returned is
-// STATUS_STOPPED.
+// Builds and loads the libraries not yet tried, on all cores. Each keeps its own failure: the only
+// one returned is STATUS_STOPPED.
 MUST_CHECK Status compiler_build(const Compiler *compiler, Library *libraries, int count,
                                  Error *error);
 

@@ -27,18 +27,25 @@ int cores_share(void) {
     return (int)greatest(1, limit > 0 ? least(cores, limit) : cores);
 }
 
-double cores_cache_bytes(void) {
+static double cache_bytes(int name, double usual) {
+    long bytes = sysconf(name);
+    return bytes > 0 ? (double)bytes : usual;
+}
+
+// A virtual machine is told of all of the last cache, but shares it with others that it cannot see.
+Machine cores_machine(int threads) {
+    static const double most_shared = 10 << 20, most_whole = 32 << 20;
+    double near = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 512 << 10);
+    double last = cache_bytes(_SC_LEVEL3_CACHE_SIZE, 8 << 20);
+    double share = fmin(most_shared, last / (double)greatest(1, sysconf(_SC_NPROCESSORS_ONLN)));
+    Machine machine = {threads, 4, near, near + share,
+                       fmax(fmin(last, most_whole), threads * (near + share))};
 #ifdef __x86_64__
-    // Its second level is small, but rows stream from the third almost as fast.
-    if (__builtin_cpu_is("amd"))
-        return 2560 << 10;
+    machine.vectors_in_line = __builtin_cpu_supports("avx512f") ? 1
+                              : __builtin_cpu_supports("avx")   ? 2
+                                                                : 4;
 #endif
-#ifdef _SC_LEVEL2_CACHE_SIZE
-    long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
-    if (bytes > 0)
-        return (double)bytes;
-#endif
-    return 512 << 10;
+    return machine;
 }
 
 void cores_add_signature(Text *text) {

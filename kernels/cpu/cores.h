@@ -7,8 +7,15 @@
 // This rank's share of the cores, by affinity, control-group quota and OMP_NUM_THREADS.
 int cores_share(void);
 
-// How much one core can keep in a cache that is fast enough to stream from.
-double cores_cache_bytes(void);
+typedef struct {
+    int threads;
+    int vectors_in_line;
+    double near_bytes;  // what a core can keep in its own cache
+    double far_bytes;   // and in its share of the last one
+    double whole_bytes; // all of that one
+} Machine;
+
+Machine cores_machine(int threads);
 
 // Appends what decides the instructions that a compiler may use here.
 void cores_add_signature(Text *text);

@@ -2,7 +2,7 @@
 #ifndef CUSIM_KERNELS_CPU_CPU_H
 #define CUSIM_KERNELS_CPU_CPU_H
 
-#include "kernels/cpu/tiling.h"
+#include "kernels/cpu/cores.h"
 #include "kernels/cpu/walls.h"
 #include "kernels/host.h"
 

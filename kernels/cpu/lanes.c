@@ -22,6 +22,8 @@ static bool fits(const Program *program, const Traits *traits, NodeId id) {
 static bool has_form(const Program *program, const Traits *traits, NodeId id) {
     const Node *node = &program->graph.nodes[id];
     Op op = node->op;
+    if (op == OP_LOOKUP)
+        return node->type == program->precision || is_wide(program, node->type);
     bool found = op == OP_INDEX || op == OP_LOAD || op >= OP_CAST;
     bool widens = op == OP_CAST ? program->graph.nodes[node->operand[0]].type != TYPE_BOOL
                                 : (op >= OP_ADD && op <= OP_MULTIPLY) || op == OP_NEGATE ||
@@ -34,13 +36,14 @@ static bool has_form(const Program *program, const Traits *traits, NodeId id) {
     return found;
 }
 
-bool lanes_suit(const Program *program, const Traits *traits, const Loop *loop) {
+bool lanes_suit(const Body *body) {
+    const Program *program = &body->program;
+    const Traits *traits = body->traits;
     int count;
-    NodeId *needed =
-        graph_needed(&program->graph, loop->outputs, loop->output_count, false, &count);
+    NodeId *needed = graph_needed(&program->graph, body->roots, body->root_count, false, &count);
     bool suits = true;
-    for (int i = 0; i < loop->output_count; i++)
-        suits &= fits(program, traits, loop->outputs[i]);
+    for (int i = 0; i < body->root_count; i++)
+        suits &= fits(program, traits, body->roots[i]);
     for (int i = 0; i < count; i++)
         suits &= !traits[needed[i]].varies || has_form(program, traits, needed[i]);
     free(needed);

@@ -3,11 +3,10 @@
 #define CUSIM_KERNELS_CPU_LANES_EMIT_H
 
 #include "base/text.h"
-#include "kernels/cpu/loop.h"
-#include "kernels/cpu/traits.h"
+#include "kernels/cpu/body.h"
 
-// Whether there is a form for each of a loop's values that varies along x.
-bool lanes_suit(const Program *program, const Traits *traits, const Loop *loop);
+// Whether there is a form for each of a body's values that varies along x.
+bool lanes_suit(const Body *body);
 
 const char *lanes_type(const Program *program, Type type);
 

@@ -11,7 +11,7 @@ enum { BUSY_SUMS = 8 };
 // Of 16 registers, a few are left for weights.
 enum { FREE_REGISTERS = 12, MOST_VECTORS = 4 };
 
-// A patch of more nodes would take the compiler many seconds.
+// An unrolled body of more nodes would take the compiler many seconds.
 enum { MOST_NODES = 3200 };
 
 static int compare_items(const void *first, const void *second) {
@@ -61,27 +61,57 @@ static void mark_shared(const Node *nodes, Order order) {
                 a->shared = b->shared = true;
 }
 
-// Jammed slices take each load once, in memory order, and do at once all that it allows. So only
+// Moves each guarded item down to the first select that needs one under its guard.
+static void gather_guarded(const Body *body, const NodeId *guards, Order order) {
+    Item *waiting = memory_new((size_t)order.count, sizeof *waiting);
+    int waiting_count = 0, placed = 0;
+    for (int i = 0; i < order.count; i++) {
+        Item item = order.items[i];
+        const Node *node = &body->program.graph.nodes[item.id];
+        if (guards[item.id] && body->traits[item.id].varies) {
+            item.guard = guards[item.id];
+            waiting[waiting_count++] = item;
+            continue;
+        }
+        if (node->op == OP_SELECT && guards[node->operand[1]]) {
+            int left = 0;
+            for (const Item *at = waiting; at < waiting + waiting_count; at++)
+                if (at->guard == node->operand[0] && at->copy == item.copy)
+                    order.items[placed++] = *at;
+                else
+                    waiting[left++] = *at;
+            waiting_count = left;
+        }
+        order.items[placed++] = item;
+    }
+    free(waiting);
+}
+
+// Unrolled slices take each load once, in memory order, and do at once all that it allows. So only
 // partial results are live, not a window of cells.
-Order order_new(const Program *program, const Traits *traits, const NodeId *roots, int root_count,
-                Patch patch) {
-    int count, copies = patch.slices * patch.vectors;
-    NodeId *needed = graph_needed(&program->graph, roots, root_count, false, &count);
-    int *ranks = rank_nodes(&program->graph, traits, roots, root_count);
+Order order_new(const Body *body, const NodeId *roots, int root_count, Unroll unroll,
+                const NodeId *guards) {
+    const Graph *graph = &body->program.graph;
+    const Traits *traits = body->traits;
+    int count, copies = unroll.slices * unroll.vectors;
+    NodeId *needed = graph_needed(graph, roots, root_count, false, &count);
+    int *ranks = rank_nodes(graph, traits, roots, root_count);
     Order order = {memory_new((size_t)count * (size_t)copies, sizeof(Item)), count * copies};
     for (int i = 0; i < order.count; i++) {
         Item *item = &order.items[i];
         NodeId id = needed[i / copies];
-        *item = (Item){{ranks[id]}, id, i % copies, i % copies / patch.vectors, false};
-        if (patch.slices > 1 && traits[id].loads) {
+        *item = (Item){{ranks[id]}, id, i % copies, .slice = i % copies / unroll.vectors};
+        if (unroll.slices > 1 && traits[id].loads) {
             memcpy(item->ready + 1, traits[id].last, sizeof traits[id].last);
             item->ready[1 + ALONG_SLICES] += item->slice;
             item->ready[1 + AXES] = 1;
         }
     }
     qsort(order.items, (size_t)order.count, sizeof(Item), compare_items);
-    if (patch.slices > 1)
-        mark_shared(program->graph.nodes, order);
+    if (unroll.slices > 1)
+        mark_shared(graph->nodes, order);
+    if (guards)
+        gather_guarded(body, guards, order);
     free(ranks);
     free(needed);
     return order;
@@ -89,18 +119,18 @@ Order order_new(const Program *program, const Traits *traits, const NodeId *root
 
 // The most registers in use at once, with one vector in each slice. Loads share one, since a cell
 // can be loaded again.
-static int count_registers(const Program *program, const Traits *traits, const Loop *loop) {
-    Order order =
-        order_new(program, traits, loop->outputs, loop->output_count, (Patch){loop->jam, 1});
-    bool *live = memory_new((size_t)program->graph.count * (size_t)loop->jam, sizeof *live);
+static int count_registers(const Body *body, int slices) {
+    const Graph *graph = &body->program.graph;
+    Order order = order_new(body, body->roots, body->root_count, (Unroll){slices, 1}, NULL);
+    bool *live = memory_new((size_t)graph->count * (size_t)slices, sizeof *live);
     int count = 0, most = 0;
     for (int i = order.count - 1; i >= 0; i--) {
         const Item *item = &order.items[i];
-        bool *own = live + (size_t)program->graph.count * (size_t)item->slice;
-        const NodeId *operands = program->graph.nodes[item->id].operand;
+        bool *own = live + (size_t)graph->count * (size_t)item->slice;
+        const NodeId *operands = graph->nodes[item->id].operand;
         count -= own[item->id];
         for (int j = 0; j < MAX_OPERANDS; j++)
-            if (traits[operands[j]].varies && program->graph.nodes[operands[j]].op != OP_LOAD) {
+            if (body->traits[operands[j]].varies && graph->nodes[operands[j]].op != OP_LOAD) {
                 count += !own[operands[j]];
                 own[operands[j]] = true;
             }
@@ -108,18 +138,18 @@ static int count_registers(const Program *program, const Traits *traits, const L
     }
     free(live);
     free(order.items);
-    return most + loop->output_count;
+    return most + body->store_count;
 }
 
-Patch order_widest_patch(const Program *program, const Traits *traits, const Loop *loop) {
-    // What reads no field is seldom repeated, so it is not worth the compiler's time.
-    if (!loop->input_count)
-        return (Patch){1, 1};
+Unroll order_widest_unroll(const Body *body, int slices) {
+    const Program *program = &body->program;
+    if (!body->store_count)
+        return (Unroll){slices, 1};
     int64_t lines = program->grid.size[0] * (int64_t)type_size(program->precision) / LINE_BYTES;
-    int64_t room = least(least(MOST_VECTORS, BUSY_SUMS / loop->jam),
-                         least(FREE_REGISTERS / count_registers(program, traits, loop),
-                               MOST_NODES / (loop->size * loop->jam)));
-    // Cells past a row's last whole patch are slower, and a vector may be as long as a line.
+    int64_t room = least(
+        least(MOST_VECTORS, BUSY_SUMS / slices),
+        least(FREE_REGISTERS / count_registers(body, slices), MOST_NODES / (body->size * slices)));
+    // Cells past a row's last whole iteration are slower, and a vector may be as long as a line.
     room = least(room, greatest(2, lines / 2));
-    return (Patch){loop->jam, room >= 4 ? 4 : room >= 2 ? 2 : 1};
+    return (Unroll){slices, room >= 4 ? 4 : room >= 2 ? 2 : 1};
 }

@@ -1,155 +1,66 @@
 #include "kernels/cpu/pass.h"
 
-#include "base/numbers.h"
+#include "kernels/cpu/cellwise.h"
+#include "kernels/cpu/cost.h"
 #include "kernels/cpu/tile.h"
-#include "kernels/cpu/walk.h"
 #include "kernels/reduction.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { DEEPEST = 48, MOST_STEPS = 2048 };
-
-// A stage that needs more scratch than this for each thread walks instead.
-static const double most_scratch_bytes = 256 << 20;
-
-static const double cycles_per_second = 3e9;
-
-// The engine launches a few boxes again and again.
-typedef struct {
+typedef struct KnownLaunch {
     int depth;
     int64_t begin, end;
+    const bool *spared;
+    Pipeline *pipeline;
     Tiling tiling;
-} KnownTiling;
+} KnownLaunch;
 
-struct Pass {
-    Loop **loops;
-    int loop_count, depth;
-    const Sweep *sweep;               // NULL for one stage
-    Pipeline *pipelines[DEEPEST + 1]; // by depth, made when first needed
-    KnownTiling *tilings;
-    int tiling_count;
-};
-
-static const Pipeline *pipeline_at(const Cpu *cpu, Pass *pass, int depth) {
-    if (!pass->pipelines[depth])
-        pass->pipelines[depth] =
-            pipeline_new(cpu->host.setup.program, pass->loops, pass->loop_count, depth,
-                         pass->sweep ? pass->sweep->live : NULL);
-    return pass->pipelines[depth];
+static const Loop *first_loop(const Pass *pass) {
+    return pass->forms->loops[0];
 }
 
-static Tiling slab_tiling(const Cpu *cpu, const Pipeline *pipeline) {
-    const Setup *setup = &cpu->host.setup;
-    return tiling_choose(setup->program, pipeline, &cpu->machine, &setup->owned);
-}
-
-static bool is_possible(const Tiling *tiling) {
-    return isfinite(tiling->cycles) &&
-           (double)tiling->slice_bytes * (double)tiling->slice_count <= most_scratch_bytes;
-}
-
-// In 1D the diagonal is the grid, though a sum over it has other runs.
-static bool covers_grid(const Grid *grid, const Stage *stage) {
-    if (stage->kind == STAGE_MAP || stage->reduce.region == REGION_GRID)
-        return true;
-    for (int i = 0; i < stage->reduce.count; i++)
-        if (stage->reduce.reductions[i].kind == REDUCE_SUM)
-            return false;
-    return stage->reduce.region == REGION_DIAGONAL && grid->dimensions == 1;
-}
-
-// Adds a stage's loop to a pass, and returns the cycles that it would take in a pass of its own.
-static double add_loop(const Cpu *cpu, Code *code, Pass *pass, const Stage *stage) {
+static Pipeline *make_pipeline(const Cpu *cpu, const Pass *pass, int depth, const bool *spared) {
     const Program *program = cpu->host.setup.program;
-    Loop *loop = *APPEND(pass->loops, pass->loop_count) = code_loop(code, program, stage);
-    Pipeline *alone = pipeline_new(program, &loop, 1, 1, NULL);
-    Tiling tiling = slab_tiling(cpu, alone);
-    pipeline_free(alone);
-    loop->walks = loop->script || !covers_grid(&program->grid, stage) || !is_possible(&tiling);
-    return tiling.cycles;
+    bool *wanted = memory_new((size_t)program->field_count, sizeof *wanted);
+    for (int field = 0; field < program->field_count; field++)
+        wanted[field] = (!pass->sweep || pass->sweep->live[field]) && !(spared && spared[field]);
+    Pipeline *pipeline = pipeline_new(program, pass->forms, pass->form_count, depth, wanted);
+    free(wanted);
+    return pipeline;
 }
 
-Pass *pass_plan_stage(Cpu *cpu, Code *code, const Stage *stage, Offer *offer) {
-    Pass *pass = memory_new(1, sizeof *pass);
-    offer->seconds = fmin(add_loop(cpu, code, pass, stage), 1e18) / cycles_per_second;
-    pass->depth = 1;
-    if (!pass->loops[0]->walks)
-        (void)pipeline_at(cpu, pass, 1);
-    return pass;
-}
-
-// The margins of a pipeline are the same on both sides, so they may be wider than the halos.
-static bool stays_in_halos(const Cpu *cpu, Pass *pass, int depth) {
-    const Program *program = cpu->host.setup.program;
-    int reach[AXES], axis = grid_slab_axis(&program->grid);
-    sweep_reach(program, pass->sweep, reach);
-    return pipeline_at(cpu, pass, depth)->margin[loop_axis(&program->grid, axis)] <=
-           depth * reach[axis];
-}
-
-// The depth that takes least time an iteration, or 0 if none takes less than `unfused`.
-static int choose_depth(const Cpu *cpu, Pass *pass, int limit, double unfused, double *seconds) {
-    static const int depths[] = {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, DEEPEST};
-    int chosen = 0;
-    double best = 0.85 * unfused; // the model ignores that a long loop hides its own memory traffic
-    for (size_t i = 0; i < COUNT_OF(depths) && (!i || depths[i - 1] < limit); i++) {
-        int depth = (int)least(depths[i], limit);
-        if (depth > 1 && depth * pass->loop_count > MOST_STEPS)
-            break;
-        Tiling tiling = slab_tiling(cpu, pipeline_at(cpu, pass, depth));
-        double cycles = tiling.cycles / depth;
-        if (cpu->host.setup.split && !stays_in_halos(cpu, pass, depth))
-            break;
-        if (!is_possible(&tiling) || cycles > 1.5 * best)
-            break;
-        // A gain within the model's error is not worth the wider halos.
-        if (cycles < 0.98 * best) {
-            best = cycles;
-            chosen = depth;
-        }
-    }
-    *seconds = best / cycles_per_second;
-    return chosen;
-}
-
-Pass *pass_plan_fused(Cpu *cpu, Code *code, const Sweep *sweep, int limit, Offer *offer,
-                      Text *why_not) {
-    Pass *pass = memory_new(1, sizeof *pass);
-    pass->sweep = sweep;
-    double unfused = 0;
-    bool walks = false;
-    for (int i = 0; i < sweep->stage_count; i++) {
-        unfused += add_loop(cpu, code, pass, &sweep->stages[i]);
-        walks |= pass->loops[i]->walks;
-    }
-    limit = (int)least(limit, greatest(1, sweep->iterations));
-    offer->depth = pass->depth =
-        walks ? 0 : choose_depth(cpu, pass, limit, unfused, &offer->seconds);
-    if (pass->depth)
-        return pass;
-    text_add(why_not, walks ? "a statement is too long, or reads too far, for a tile"
-                            : "the margins of a deeper pass would cost more than it saves");
-    pass_free(pass);
-    return NULL;
+void pass_request(const Pass *pass, Requests *requests) {
+    for (int form = 0; form < pass->form_count; form++)
+        for (int i = 0; i < pass->forms[form].loop_count; i++)
+            *APPEND(requests->items, requests->count) =
+                (Request){pass->forms[form].loops[i], pass->variant};
 }
 
 void pass_describe(const Cpu *cpu, const Pass *pass, Text *line) {
     const Setup *setup = &cpu->host.setup;
-    if (pass->loops[0]->walks) {
-        text_add(line, pass->loops[0]->script ? "interpreted, being too long to compile"
-                                              : "cell by cell");
+    const Grid *grid = &setup->program->grid;
+    if (first_loop(pass)->is_cellwise) {
+        text_add(line, first_loop(pass)->script ? "interpreted, being too long to compile"
+                                                : "cell by cell");
         return;
     }
-    Tiling tiling = slab_tiling(cpu, pass->pipelines[pass->depth]);
-    Box tile = tiling_tile(&tiling, 0);
+    Pipeline *pipeline = make_pipeline(cpu, pass, pass->depth, NULL);
+    Tiling tiling =
+        cost_fit_shape(setup->program, pipeline, &cpu->machine, &setup->owned, pass->shape);
+    pipeline_free(pipeline);
     int64_t count = tiling_count(&tiling);
-    int threads = tiling.threaded ? cpu->machine.threads : 1;
-    text_printf(line, "%s, %" PRId64 " tile%s of ", pass->sweep ? "time-skewed" : "vectorised",
-                count, count == 1 ? "" : "s");
-    for (int axis = 0; axis < setup->program->grid.dimensions; axis++)
+    int threads = tiling.threaded ? cpu->machine.threads : 1, kept = 0;
+    for (const Form *form = pass->forms; form < pass->forms + pass->form_count; form++)
+        for (int i = 0; i < form->loop_count - 1; i++)
+            kept += form->loops[i]->result_count;
+    text_add(line, pass->depth * pass->form_count > 1 ? "time-skewed, " : "vectorised, ");
+    if (kept)
+        text_printf(line, "%d kept value%s, ", kept, kept == 1 ? "" : "s");
+    text_printf(line, "%" PRId64 " tile%s of ", count, count == 1 ? "" : "s");
+    for (int axis = 0; axis < grid->dimensions; axis++)
         text_printf(line, "%s%" PRId64, axis ? " x " : "",
-                    box_extent(&tile, loop_axis(&setup->program->grid, axis)));
+                    tiling_extent(&tiling, loop_axis(grid, axis)));
     text_printf(line, " on %d thread%s", threads, threads == 1 ? "" : "s");
 }
 
@@ -158,28 +69,35 @@ int pass_fit(const Pass *pass, int64_t remaining) {
     return (int)divide_up(remaining, divide_up(remaining, pass->depth));
 }
 
-static const Tiling *find_tiling(const Cpu *cpu, Pass *pass, int depth, const Launch *launch) {
-    for (KnownTiling *known = pass->tilings; known < pass->tilings + pass->tiling_count; known++)
-        if (known->depth == depth && known->begin == launch->begin && known->end == launch->end)
-            return &known->tiling;
+static const KnownLaunch *find_launch(const Cpu *cpu, Pass *pass, const Launch *launch) {
+    int depth = pass->sweep ? launch->depth : 1;
+    for (KnownLaunch *known = pass->launches; known < pass->launches + pass->launch_count; known++)
+        if (known->depth == depth && known->begin == launch->begin && known->end == launch->end &&
+            known->spared == launch->spared)
+            return known;
     Box cells = cpu_launch_box(cpu, launch);
-    KnownTiling *known = APPEND(pass->tilings, pass->tiling_count);
-    *known = (KnownTiling){depth, launch->begin, launch->end,
-                           tiling_choose(cpu->host.setup.program, pipeline_at(cpu, pass, depth),
-                                         &cpu->machine, &cells)};
-    return &known->tiling;
+    Pipeline *pipeline = make_pipeline(cpu, pass, depth, launch->spared);
+    KnownLaunch *known = APPEND(pass->launches, pass->launch_count);
+    *known = (KnownLaunch){
+        depth,
+        launch->begin,
+        launch->end,
+        launch->spared,
+        pipeline,
+        cost_fit_shape(cpu->host.setup.program, pipeline, &cpu->machine, &cells, pass->shape)};
+    return known;
 }
 
 static Status run_loops(Cpu *cpu, Pass *pass, const Launch *launch, Error *error) {
-    if (pass->loops[0]->walks)
-        return walk_launch(cpu, pass->loops[0], launch, error);
-    int depth = pass->sweep ? launch->depth : 1;
-    return tile_launch(cpu, pipeline_at(cpu, pass, depth), find_tiling(cpu, pass, depth, launch),
+    if (first_loop(pass)->is_cellwise)
+        return cellwise_launch(cpu, first_loop(pass), launch, error);
+    const KnownLaunch *known = find_launch(cpu, pass, launch);
+    return tile_launch(cpu, known->pipeline, &known->tiling, pass->variant,
                        pass->sweep ? pass->sweep->counter : SWEEP_STEPS, launch, error);
 }
 
 Status pass_launch(Cpu *cpu, Pass *pass, const Launch *launch, Error *error) {
-    const Stage *stage = pass->loops[0]->stage;
+    const Stage *stage = pass->forms->stage;
     if (stage->kind == STAGE_MAP)
         return run_loops(cpu, pass, launch, error);
     // The spare partial keeps threads off each other's lines.
@@ -198,11 +116,7 @@ Status pass_launch(Cpu *cpu, Pass *pass, const Launch *launch, Error *error) {
 }
 
 void pass_free(Pass *pass) {
-    if (!pass)
-        return;
-    for (int depth = 0; depth <= DEEPEST; depth++)
-        pipeline_free(pass->pipelines[depth]);
-    free(pass->tilings);
-    free(pass->loops);
-    free(pass);
+    for (int i = 0; i < pass->launch_count; i++)
+        pipeline_free(pass->launches[i].pipeline);
+    free(pass->launches);
 }

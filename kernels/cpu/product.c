@@ -1,6 +1,7 @@
 #include "kernels/cpu/product.h"
 
 #include "base/numbers.h"
+#include "kernels/cpu/cost.h"
 
 typedef struct {
     const Cpu *cpu;
@@ -68,7 +69,7 @@ Status product_launch(Cpu *cpu, const Product *product, const Launch *launch, Er
     whole.right = find_factor(host, product, launch, 1, &whole.right_pitch);
     double lines = (double)size[0] * (double)size[1] * (double)host->cell_bytes / LINE_BYTES;
     double cycles = lines * (double)whole.inner;
-    bool threaded = tiling_pays_for_threads(&cpu->machine, cycles);
+    bool threaded = cost_pays_for_threads(&cpu->machine, cycles);
     int threads = threaded ? cpu->machine.threads : 1;
     int64_t down = round_up(divide_up(size[1], PRODUCT_ROWS), threads);
     Blocks blocks = {cpu, whole, round_up(divide_up(size[1], down), PRODUCT_ROW_UNIT),

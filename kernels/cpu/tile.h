@@ -3,9 +3,11 @@
 #define CUSIM_KERNELS_CPU_TILE_H
 
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/tiling.h"
 
-// Reductions add to each thread's partials.
+// The loops must be compiled for `variant`. Reductions add to each thread's partials.
 MUST_CHECK Status tile_launch(Cpu *cpu, const Pipeline *pipeline, const Tiling *tiling,
-                              SweepCounter counter, const Launch *launch, Error *error);
+                              Variant variant, SweepCounter counter, const Launch *launch,
+                              Error *error);
 
 #endif

@@ -1,25 +1,29 @@
-// Cuts a box into tiles for a pipeline, by a rough model of the time that each way would take.
+// Cuts a box into tiles for a pipeline, and lays out their scratch. Axes are those of a tile.
 #ifndef CUSIM_KERNELS_CPU_TILING_H
 #define CUSIM_KERNELS_CPU_TILING_H
 
+#include "kernels/cpu/cores.h"
 #include "kernels/cpu/pipeline.h"
 
+// What all launches of a kernel have in common, whatever their depth and their slices.
 typedef struct {
-    int threads;
-    double cache_bytes; // of one core
-} Machine;
+    int64_t width, rows; // of a tile, at most
+    int batch;           // slices that a stage makes in a round
+    int64_t pad;         // the least Tiling.pad along x, so that the pitch is the same for all
+} TileShape;
 
-// Axes are those of a tile.
 typedef struct {
     Box box;
     int64_t unit;        // tiles start at multiples of this along x
     int64_t count[AXES]; // of tiles
-    int tick;            // slices that a step makes at a time
+    int batch;
     bool threaded;
-    double cycles; // infinite if the pipeline cannot run so
+    bool prefetches;  // the buffers are too large for the cores' own caches
+    bool from_memory; // and for the last one too
+    double cycles;    // infinite if the pipeline cannot run so
 
-    // On a closed axis, cells beyond the grid come from walls. On an open one, which is periodic
-    // and longer than a tile, margins go on past the ends.
+    // On a closed axis, cells beyond the grid are ghost cells. On an open one, which is periodic
+    // and longer than a tile, halos go on past the ends.
     bool closed[AXES];
 
     // A slice of scratch has `pad` cells and rows before the tile's own.
@@ -28,12 +32,17 @@ typedef struct {
 } Tiling;
 
 // `cells` is on the grid's axes. Along x it starts at a whole line, or for a reduction a whole run.
-Tiling tiling_choose(const Program *program, const Pipeline *pipeline, const Machine *machine,
-                     const Box *cells);
+// The result has one tile, and no layout yet.
+Tiling tiling_start(const Program *program, const Pipeline *pipeline, const Box *cells);
 
-// The same, with up to `count` tiles on each axis, for all threads.
-Tiling tiling_cut(const Program *program, const Pipeline *pipeline, const Machine *machine,
-                  const Box *cells, const int64_t count[AXES], int tick);
+// Cuts the first two axes to a shape, and the slices into up to `slabs`.
+void tiling_cut(Tiling *tiling, const Program *program, const Pipeline *pipeline, TileShape shape,
+                int64_t slabs);
+
+TileShape tiling_shape(const Tiling *tiling);
+
+// Of the largest tile.
+int64_t tiling_extent(const Tiling *tiling, int axis);
 
 static inline int64_t tiling_count(const Tiling *tiling) {
     return tiling->count[0] * tiling->count[1] * tiling->count[2];
@@ -41,8 +50,5 @@ static inline int64_t tiling_count(const Tiling *tiling) {
 
 // Tiles are numbered in memory order.
 Box tiling_tile(const Tiling *tiling, int64_t number);
-
-// Whether work of this many cycles is done sooner by all threads than by one.
-bool tiling_pays_for_threads(const Machine *machine, double cycles);
 
 #endif

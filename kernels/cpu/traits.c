@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-// How far outside the grid an index may be: margins, a filter's reach and the rest of a vector.
+// How far outside the grid an index may be: halos, a filter's reach and the rest of a vector.
 static const double index_slack = 1 << 16;
 
 int traits_compare(const int *a, const int *b, int length) {
@@ -36,11 +36,13 @@ Traits *traits_find(const Program *program) {
         Traits *own = &traits[id];
         own->loads = node->op == OP_LOAD;
         own->varies = own->loads || node->op == OP_FILTER || (node->op == OP_INDEX && !node->slot);
+        own->moves = node->op == OP_INDEX && node->slot;
         for (int axis = 0; axis < AXES; axis++)
             own->last[loop_axis(&program->grid, axis)] = node->offset[axis];
         for (int i = 0; i < MAX_OPERANDS; i++) {
             const Traits *operand = &traits[node->operand[i]];
             own->varies |= operand->varies;
+            own->moves |= operand->moves;
             if (operand->varies && operand->depth >= own->depth)
                 own->depth = operand->depth + 1;
             if (operand->loads &&

@@ -39,18 +39,20 @@ int walls_find(const Walls *walls, const View *view, int axis, int side) {
     return -1;
 }
 
-void walls_add(Walls *walls, const View *view, int axis, int side) {
-    if (walls_find(walls, view, axis, side) < 0)
-        *APPEND(walls->walls, walls->count) =
-            (WallCode){.axis = axis, .side = view->sides[axis][side]};
+int walls_add(Walls *walls, const View *view, int axis, int side) {
+    int known = walls_find(walls, view, axis, side);
+    if (known >= 0)
+        return known;
+    *APPEND(walls->walls, walls->count) = (WallCode){.axis = axis, .side = view->sides[axis][side]};
+    return walls->count - 1;
 }
 
-static void emit_wall(const WallCode *wall, int number, const Program *program, Text *out) {
+void walls_emit(const WallCode *wall, const Program *program, Text *out) {
     static const char *const maps[] = {"unmapped", "wrap", "nearest", "reflect", "mirror"};
     const Side *side = &wall->side;
     bool flat = program->grid.dimensions == 2;
-    text_printf(out, "PORTABLE real outside_%d(const Context *at, real inside, Index x, %s) {\n",
-                number, flat ? "Index z, Index y" : "Index y, Index z");
+    text_printf(out, "PORTABLE real OWN(outside)(const Context *at, real inside, Index x, %s) {\n",
+                flat ? "Index z, Index y" : "Index y, Index z");
     cell_emit_values(out, program, &(Roots){(NodeId[]){side->alpha, side->beta}, 2},
                      cell_load_inside, NULL);
     if (side->map == MAP_NONE)
@@ -61,13 +63,8 @@ static void emit_wall(const WallCode *wall, int number, const Program *program, 
     else
         text_add(out, "    return inside;\n");
     text_printf(out,
-                "}\n\nvoid wall_%d(const Context *at) {\n"
-                "    extend(at, %d, %" PRId64 ", cusim_%s, outside_%d);\n}\n\n",
-                number, flat ? 2 * wall->axis : wall->axis, program->grid.size[wall->axis],
-                maps[side->map], number);
-}
-
-void walls_emit(const Walls *walls, const Program *program, Text *out) {
-    for (int i = 0; i < walls->count; i++)
-        emit_wall(&walls->walls[i], i, program, out);
+                "}\n\nvoid OWN(entry)(const Context *at) {\n"
+                "    extend(at, %d, %" PRId64 ", cusim_%s, OWN(outside));\n}\n\n",
+                flat ? 2 * wall->axis : wall->axis, program->grid.size[wall->axis],
+                maps[side->map]);
 }

@@ -1,21 +1,24 @@
 // The planner cuts only large grids, and in few ways. Here small ones are cut in every way, and
-// several iterations in one pass must give the bits of one iteration at a time on a single tile.
+// several iterations in one pass, in every form of the stages, must give the bits of one iteration
+// at a time on a single tile, with nothing kept.
 #include "io/config.h"
-#include "kernels/cpu/code.h"
+#include "kernels/cpu/pass.h"
 #include "kernels/cpu/tile.h"
 #include "model/lower.h"
+#include "plan/keep.h"
+#include "plan/rewrite.h"
 #include "tests/support/scratch.h"
 
 #include <stdlib.h>
 
-enum { MOST_FIELDS = 32, MOST_STAGES = 16, DEPTH = 5, THREADS = 3 };
+enum { MOST_FIELDS = 64, MOST_STAGES = 16, FORMS = 3, DEPTH = 5, THREADS = 3 };
 
 typedef struct {
-    Program program;
+    Program source, program;
     Cpu *cpu;
     Code code;
-    Loop *loops[MOST_STAGES];
-    bool kept[MOST_FIELDS];
+    Form forms[FORMS][MOST_STAGES];
+    bool live[MOST_FIELDS];
     void *start[MOST_FIELDS], *got[MOST_FIELDS], *expected[MOST_FIELDS];
     void *steps[DEPTH][MOST_FIELDS];
 } Rig;
@@ -32,7 +35,6 @@ static void lower(const char *config, Program *program) {
                    &error);
     expect_success(model_lower(&model, NULL, NULL, program, &error), &error);
     arena_free(&model.arena);
-    assert_true(program->field_count <= MOST_FIELDS && program->step.count <= MOST_STAGES);
 }
 
 static void fill(const Rig *rig, void *buffer) {
@@ -49,7 +51,10 @@ static void fill(const Rig *rig, void *buffer) {
 
 static void open_rig(Rig *rig, const char *config) {
     const Program *program = &rig->program;
-    lower(config, &rig->program);
+    lower(config, &rig->source);
+    rewrite_start(&rig->source, &rig->program);
+    keep_values(&rig->program);
+    assert_true(program->field_count <= MOST_FIELDS && program->step.count <= MOST_STAGES);
     Setup setup = {.program = program, .threads = THREADS, .owned = grid_box(&program->grid)};
     Device *device;
     DeviceFacts facts;
@@ -58,10 +63,10 @@ static void open_rig(Rig *rig, const char *config) {
     if (cpu_backend.open(&setup, &device, &facts, &error) != STATUS_OK)
         exit(77);
     rig->cpu = device;
-    for (int i = 0; i < program->step.count; i++)
-        rig->loops[i] = code_loop(&rig->code, program, &program->step.stages[i]);
+    for (int i = 0; i < FORMS * program->step.count; i++)
+        rig->forms[i % FORMS][i / FORMS] =
+            code_form(&rig->code, program, &program->step.stages[i / FORMS], i % FORMS);
     expect_success(compiler_find(&rig->code.compiler, &error), &error);
-    expect_success(code_compile(&rig->code, rig->cpu, &error), &error);
     for (int i = 0; i < DEPTH + 2; i++) {
         void **buffers = i < DEPTH ? rig->steps[i] : i == DEPTH ? rig->start : rig->got;
         expect_success(
@@ -69,25 +74,44 @@ static void open_rig(Rig *rig, const char *config) {
             &error);
     }
     for (int field = 0; field < program->state_count; field++) {
-        rig->kept[field] = true;
+        rig->live[field] = true;
         fill(rig, rig->start[field]);
     }
     for (int i = 0; i < DEPTH * program->clock_count; i++)
         rig->cpu->host.clock[i] = 1.0 / (i + 2);
 }
 
-// Sets `after` to where each field then is. Returns false if the grid cannot be cut so.
-static bool advance(Rig *rig, Launch launch, const int64_t count[AXES], int tick, void **after) {
-    const Program *program = &rig->program;
-    Sweep sweep = {program->step.stages, program->step.count, SWEEP_STEPS, rig->kept, DEPTH};
-    Pipeline *pipeline =
-        pipeline_new(program, rig->loops, sweep.stage_count, launch.depth, rig->kept);
-    Box cells = grid_box(&program->grid);
-    Tiling tiling = tiling_cut(program, pipeline, &rig->cpu->machine, &cells, count, tick);
+static void compile(Rig *rig, const Form *forms, Variant variant) {
+    Requests requests = {0};
+    pass_request(&(Pass){.forms = forms, .form_count = rig->program.step.count, .variant = variant},
+                 &requests);
     Error error;
-    if (isfinite(tiling.cycles))
-        expect_success(tile_launch(rig->cpu, pipeline, &tiling, SWEEP_STEPS, &launch, &error),
-                       &error);
+    expect_success(code_compile(&rig->code, rig->cpu, &requests, &error), &error);
+    free(requests.items);
+}
+
+// Sets `after` to where each field then is. Returns false if the grid cannot be cut so.
+static bool advance(Rig *rig, Launch launch, int form, const int64_t count[AXES], int batch,
+                    void **after) {
+    const Program *program = &rig->program;
+    Sweep sweep = {program->step.stages, program->step.count, SWEEP_STEPS, rig->live, DEPTH};
+    Pipeline *pipeline =
+        pipeline_new(program, rig->forms[form], sweep.stage_count, launch.depth, rig->live);
+    Box cells = grid_box(&program->grid);
+    Tiling tiling = tiling_start(program, pipeline, &cells);
+    TileShape shape = {divide_up(box_extent(&tiling.box, 0), count[0]),
+                       divide_up(box_extent(&tiling.box, 1), count[1]), .batch = batch};
+    tiling_cut(&tiling, program, pipeline, shape, count[2]);
+    tiling.threaded = tiling.prefetches = true;
+    tiling.cycles += 1e9;
+    Variant variant = {program->grid.dimensions == 3 ? tiling.pitch : 0, .bypasses = true};
+    Error error;
+    if (isfinite(tiling.cycles)) {
+        compile(rig, rig->forms[form], variant);
+        expect_success(
+            tile_launch(rig->cpu, pipeline, &tiling, variant, SWEEP_STEPS, &launch, &error),
+            &error);
+    }
     pipeline_free(pipeline);
     int sources[MOST_FIELDS];
     sweep_sources(program, &sweep, launch.depth, sources);
@@ -115,28 +139,29 @@ static void every_cut_gives_the_same_bits(void **state) {
         void *before[MOST_FIELDS];
         memcpy(before, rig.expected, sizeof before);
         Launch one = {before, rig.steps[step], .depth = 1, .step = step, .clock_row = step};
-        assert_true(advance(&rig, one, (int64_t[]){1, 1, 1}, 1, rig.expected));
+        assert_true(advance(&rig, one, 0, (int64_t[]){1, 1, 1}, 1, rig.expected));
     }
     static const int64_t cuts[] = {1, 2, 1000};
-    static const int ticks[] = {1, 3, 8};
+    static const int batches[] = {1, 3, 8};
     int tried = 0;
-    for (int way = 0; way < 81; way++) {
+    for (int way = 0; way < 81 * FORMS; way++) {
         const int64_t count[AXES] = {cuts[way % 3], cuts[way / 3 % 3], cuts[way / 9 % 3]};
         void *after[MOST_FIELDS];
         for (int field = 0; field < rig.program.state_count; field++)
             fill(&rig, rig.got[field]);
-        if (!advance(&rig, (Launch){rig.start, rig.got, .depth = DEPTH}, count, ticks[way / 27],
-                     after))
+        if (!advance(&rig, (Launch){rig.start, rig.got, .depth = DEPTH}, way / 81, count,
+                     batches[way / 27 % 3], after))
             continue;
         tried++;
         for (int field = 0; field < rig.program.state_count; field++)
             if (!are_equal(&rig, rig.expected[field], after[field]))
                 fail_msg("%s differs when cut in way %d", rig.program.fields[field].name, way);
     }
-    assert_true(tried >= 27);
+    assert_true(tried >= 27 * FORMS);
     code_free(&rig.code);
     cpu_backend.close(rig.cpu);
     program_free(&rig.program);
+    program_free(&rig.source);
 }
 
 #define MODEL(title, config)                                                                       \
@@ -175,6 +200,18 @@ int main(void) {
               "             z_max = { gradient = \"x - y*t\"; transfer = 2; }; };"
               "fields = { u = { }; }; update = \"u = u[-1, -2, -1] - u[1, 1, 2] + u[1, -1, 0] / "
               "2\";"),
+        MODEL("values kept beyond walls of every kind",
+              "grid = { size = [9, 7, 9]; }; precision = \"float32\";"
+              "boundary = { x = \"periodic\"; y = { value = \"z*t\"; }; z_min = \"mirror\";"
+              "             z_max = \"reflect\"; };"
+              "definitions = { f = \"(u[0, 0, 1] - u[0, -1] + iz) / (2 + u*u)\";"
+              "                g = \"sqrt(1 + (f[1, 0, -2] - f[0, 1])^2)\"; };"
+              "fields = { u = { }; v = { }; };"
+              "update = \"u, v = g[0, 0, -1] - g[-1, 1, 1] + v[0, 0, 1] / 2, g\";"),
+        MODEL("values kept on a strip",
+              "grid = { size = [41, 10]; }; boundary = { x = \"nearest\"; y = \"zero\"; };"
+              "definitions = { f = \"(u[1] - u[0, -1] + ix) / (2 + u*u)\"; };"
+              "fields = { u = { }; }; update = \"u = f[-2] - f[1, -3] + f[0, 2]\";"),
         MODEL("a periodic box", "grid = { size = [20, 5, 4]; }; boundary = \"periodic\"; fields = "
                                 "{ u = { }; c = { }; };"
                                 "equations = \"du/dt = c * laplacian(u) + (iy == iz)\";"),

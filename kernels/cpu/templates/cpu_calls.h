@@ -20,25 +20,29 @@ typedef struct {
     int64_t mask, offset, pitch;
 } Port;
 
-enum { MOST_STREAMS = 8 };
+enum { MOST_STREAMS = 32, BYPASSING_PORTS = 64 };
 
 // One call's work: a box of cells, and where to find their operands.
 typedef struct {
     int64_t begin[3], end[3];
-    const Port *const *ports; // inputs, then outputs
+    const Port *const *ports; // inputs, then outputs, then values carried between a loop's parts
     int64_t step, pass;
     const double *clock, *scalars;
+    const void *const *numbers; // the arrays of kernels/numbers.h
+    const int64_t *interior;    // the first cell of Loop.interior, and then its end
+    uint64_t bypass;            // a bit for each of the first ports: store it past the caches
 
-    // While it computes a cell, a loop may ask the cache for those at these addresses, plus
-    // x + row * pitch + slice * plane cells. The addresses need not be valid.
-    uintptr_t streams[MOST_STREAMS];
+    // Each row that a loop computes, or each group of unrolled rows, takes the next `stream_count`
+    // of these addresses. At cell x it prefetches x cells past each, plus `stream_shift` bytes.
+    // The addresses need not be valid, and there is at least one.
+    const uintptr_t *streams;
+    uintptr_t stream_shift;
     int stream_count;
-    int64_t pitch, plane;
 
-    // A walk has no ports. It starts at the grid cell `begin`, and stops where x is end[0].
-    // A cell of a field is element origin + x + y * pitch + z * plane.
+    // A cellwise loop has no ports. It starts at the grid cell `begin`, and stops where x is
+    // end[0]. A cell of a field is element origin + x + y * pitch + z * plane.
     void *const *fields, *const *results;
-    int64_t origin;
+    int64_t origin, pitch, plane;
 } Context;
 
 typedef void CellFunction(const Context *at);

@@ -19,16 +19,39 @@ typedef real Cells __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real
 #define LANES_IN(vector) (int)(sizeof(vector) / sizeof(vector)[0])
 #define FOR_LANES_OF(vector, name) _Generic((vector)[0], float : name##f, double : (name))
 
-PORTABLE uintptr_t row_ahead(const Context *at, int64_t x, int64_t row, int64_t slice) {
-    return (uintptr_t)(x + row * at->pitch + slice * at->plane) * sizeof(real);
+PORTABLE void prefetch_cells(uintptr_t row, int64_t i, int vectors) {
+#pragma GCC unroll 4
+    for (int cell = 0; cell < vectors * VECTOR; cell += LINE)
+        __builtin_prefetch((const real *)row + i + cell, 0, 2);
 }
 
-PORTABLE void fetch_ahead(const Context *at, int streams, uintptr_t row, int64_t i, int vectors) {
-    for (int stream = 0; stream < streams; stream++)
-#pragma GCC unroll 4
-        for (int cell = 0; cell < vectors * VECTOR; cell += LINE)
-            __builtin_prefetch((const real *)(at->streams[stream] + row) + i + cell, 0, 2);
+// A store that bypasses the caches does not read the line first, which saves that much bandwidth.
+PORTABLE void lanes_store(real *first, Reals cells, bool bypasses) {
+#ifdef __AVX__
+    if (bypasses) {
+        __asm__("vmovntps %1, %0" : "=m"(*(Reals *)first) : "v"(cells));
+        return;
+    }
+#endif
+    (void)bypasses;
+    CELLS(first) = cells;
 }
+
+// A vector of a line's values at `indices`, which rise from `first` unless they wrap.
+#define LANES_LOOK_UP(Vector, line, count, first, indices)                                         \
+    __extension__({                                                                                \
+        Vector found = {0};                                                                        \
+        if (__builtin_expect((first) >= 0 && (first) + VECTOR <= (count), 1))                      \
+            __builtin_memcpy(&found, (line) + (first), sizeof found);                              \
+        else                                                                                       \
+            found = __extension__({                                                                \
+                Vector each;                                                                       \
+                for (int lane = 0; lane < VECTOR; lane++)                                          \
+                    each[lane] = LOOK_UP(line, count, (indices)[lane]);                            \
+                each;                                                                              \
+            });                                                                                    \
+        found;                                                                                     \
+    })
 
 // Taking +0 away changes no real, not even -0.
 PORTABLE Reals all_reals(real value) {

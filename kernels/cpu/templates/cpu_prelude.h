@@ -47,6 +47,17 @@ enum { BLOCK = 8 * VECTOR };
 #define ROW(type, port, x, row, slice)                                                             \
     ((type *)(port)->slices[(slice) & (port)->mask] + (port)->offset + (x) + (row) * (port)->pitch)
 
+// The same for a port whose pitch is a constant.
+#define PITCHED_ROW(type, port, x, row, slice, pitch)                                              \
+    ((type *)(port)->slices[(slice) & (port)->mask] + (port)->offset + (x) + (row) * (pitch))
+
+// The streams of a row, where `unroll` slices share them.
+PORTABLE const uintptr_t *row_streams(const Context *at, int64_t row, int64_t slice, int unroll) {
+    int64_t group = (int64_t)((uint64_t)(slice - at->begin[2]) / (unsigned)unroll);
+    return at->streams +
+           (group * (at->end[1] - at->begin[1]) + row - at->begin[1]) * at->stream_count;
+}
+
 PORTABLE int whole_lines(int64_t cells) {
     return ((int)cells + LINE - 1) & -LINE;
 }
@@ -70,36 +81,41 @@ PORTABLE int64_t clamp_index(int64_t index, int64_t low, int64_t high) {
     return index < low ? low : index > high ? high : index;
 }
 
-// Gives `jammed` the whole lines and whole patches that lie in `calm`, and `plain` the rest.
-PORTABLE void share_cells(const Context *at, Span calm, int jam, int vectors, SpanFunction *jammed,
-                          SpanFunction *plain) {
-    Span rest = span_of(at);
-    calm.begin[0] = (calm.begin[0] + LINE - 1) & -(int64_t)LINE;
-    calm.end[0] &= -(int64_t)LINE;
+// Gives `inner` the whole lines and whole unrolled iterations that lie in the interior, and `edge`
+// the rest. The interior goes first, since its long rows are what draws cells into the cache.
+PORTABLE void share_cells(const Context *at, int slices, int vectors, SpanFunction *inner,
+                          SpanFunction *edge) {
+    const int64_t *low = at->interior, *high = low + 3;
+    Span rest = span_of(at), edges[6];
+    int edge_count = 0;
+    bool is_empty = false;
 #pragma GCC unroll 3
     for (int axis = ALONG_SLICES; axis >= 0; axis--) {
-        int64_t begin = clamp_index(calm.begin[axis], rest.begin[axis], rest.end[axis]);
-        int64_t end = clamp_index(calm.end[axis], begin, rest.end[axis]);
+        int64_t unit = axis == ALONG_X ? LINE : 1;
+        int64_t begin =
+            clamp_index((low[axis] + unit - 1) & -unit, rest.begin[axis], rest.end[axis]);
+        int64_t end = clamp_index(high[axis] & -unit, begin, rest.end[axis]);
         if (axis == ALONG_SLICES)
-            end -= (end - begin) % jam;
+            end -= (end - begin) % slices;
         if (axis == ALONG_X && whole_lines(end - begin) % (vectors * VECTOR))
             end -= (end - begin) % (vectors * VECTOR);
+        is_empty = begin == end;
+        if (is_empty)
+            break;
         if (begin > rest.begin[axis]) {
-            Span low = rest;
-            low.end[axis] = begin;
-            plain(at, &low);
+            edges[edge_count] = rest;
+            edges[edge_count++].end[axis] = begin;
         }
         if (end < rest.end[axis]) {
-            Span high = rest;
-            high.begin[axis] = end;
-            plain(at, &high);
+            edges[edge_count] = rest;
+            edges[edge_count++].begin[axis] = end;
         }
-        if (begin == end)
-            return;
         rest.begin[axis] = begin;
         rest.end[axis] = end;
     }
-    jammed(at, &rest);
+    (is_empty ? edge : inner)(at, &rest);
+    for (int i = 0; i < edge_count; i++)
+        edge(at, &edges[i]);
 }
 
 PORTABLE int64_t cusim_unmapped(int64_t index, int64_t size) {

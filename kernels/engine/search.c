@@ -3,6 +3,7 @@
 #include "kernels/engine/search.h"
 
 #include "base/clock.h"
+#include "base/stop.h"
 #include "kernels/cpu/cores.h"
 
 #include <stdlib.h>
@@ -21,6 +22,7 @@ typedef struct {
     Candidate *candidates; // `seconds` is NaN until one is timed, and then its own
     int count;
     double began, budget;
+    double slowness; // of the first batch, over its estimate
 } Search;
 
 static const Group *group_of(const Search *search, Candidate candidate) {
@@ -31,6 +33,7 @@ static Status time_candidate(Search *search, Candidate *candidate, double at_lea
     const Offer *offer = menu_offer(search->menu, *candidate);
     const Group *group = group_of(search, *candidate);
     double launch;
+    TRY(stop_check(error));
     TRY(stopwatch_time(search->watch, group, offer, at_least, &launch, error));
     candidate->seconds =
         (launch + offer->exchange_seconds) * sweep_passes_each(&group->sweep, offer->depth);
@@ -84,17 +87,33 @@ static int pick_batch(Search *search, Candidate **batch, int most, bool *settled
     return count;
 }
 
-static Status try_batch(Search *search, Candidate **batch, int count, Error *error) {
+static Status compile_batch(const Search *search, Candidate **batch, int count, Error *error) {
     const Supplier *supplier = search->supplier;
     Kernel **kernels = memory_new((size_t)count + 1, sizeof *kernels);
     for (int i = 0; i < count; i++)
         kernels[i] = menu_offer(search->menu, *batch[i])->kernel;
     kernels[count] = search->watch->fill;
     Status status = supplier->backend->compile(supplier->device, kernels, count + 1, error);
-    for (int i = 0; i < count && status == STATUS_OK; i++)
-        status = time_candidate(search, batch[i], brief_seconds, error);
     free(kernels);
     return status;
+}
+
+static Status time_batch(Search *search, Candidate **batch, int count, Error *error) {
+    for (int i = 0; i < count; i++)
+        TRY(time_candidate(search, batch[i], brief_seconds, error));
+    return STATUS_OK;
+}
+
+// Timing takes two launches or more, and one of a deep pass on a CPU can take seconds.
+static double timing_seconds(const Search *search, const Candidate *candidate, double at_least) {
+    const Offer *offer = menu_offer(search->menu, *candidate);
+    double each =
+        isnan(candidate->seconds) ? search->slowness * offer->seconds : candidate->seconds;
+    return at_least + 2 * offer->depth * each;
+}
+
+static bool has_time_for(const Search *search, double seconds) {
+    return clock_seconds() - search->began + seconds < search->budget;
 }
 
 // Timings of one kernel differ by a few percent, and the clock of a GPU drops under a long load.
@@ -110,10 +129,12 @@ static Status try_finalists(Search *search, int group, Error *error) {
                 held = other;
             }
     }
-    bool has_time = clock_seconds() - search->began + FINALISTS * long_seconds < search->budget;
+    bool has_time =
+        finalists[1] &&
+        has_time_for(search, FINALISTS * timing_seconds(search, finalists[1], long_seconds));
     search->menu->groups.items[group].seconds = INFINITY;
     for (int i = 0; i < FINALISTS && finalists[i]; i++) {
-        if (has_time && finalists[1])
+        if (has_time)
             TRY(time_candidate(search, finalists[i], long_seconds, error));
         if (finalists[i]->seconds < search->menu->groups.items[group].seconds)
             menu_take(search->menu, *finalists[i], finalists[i]->seconds);
@@ -149,7 +170,7 @@ static int list_candidates(Search *search) {
 }
 
 // The first batch is the plan without tuning, which must be compiled anyway. It tells how long the
-// run will be, and how long a kernel takes to compile.
+// run will be, and how long a kernel takes to compile. All else counts against the budget.
 static Status try_all(Search *search, int own, double iterations, bool *finished, Error *error) {
     int most = (int)greatest(own, cores_share());
     Candidate **batch = memory_new((size_t)most, sizeof(Candidate *));
@@ -158,20 +179,31 @@ static Status try_all(Search *search, int own, double iterations, bool *finished
         batch[i] = &search->candidates[i];
         settled[i] = true;
     }
-    Status status = try_batch(search, batch, own, error);
-    double step = 0, now = clock_seconds(), longest = fmax(quickest_compile, now - search->began);
-    for (int i = 0; i < own; i++)
-        step += search->candidates[i].seconds;
+    Status status = compile_batch(search, batch, own, error);
+    double longest = fmax(quickest_compile, clock_seconds() - search->began);
+    search->began = clock_seconds();
+    if (status == STATUS_OK)
+        status = time_batch(search, batch, own, error);
+    double step = 0, estimate = 0;
+    for (int i = 0; i < own; i++) {
+        step += batch[i]->seconds;
+        estimate += menu_offer(search->menu, *batch[i])->seconds;
+    }
     search->budget = fmin(search->budget, step * iterations);
-    search->began = now;
-    // Other shapes can take longer to compile, and so can many at once.
-    while (status == STATUS_OK && !*finished &&
-           now - search->began + 2 * longest < search->budget) {
+    search->slowness = step / estimate;
+    while (status == STATUS_OK) {
         int count = pick_batch(search, batch, cores_share(), settled);
+        // Other shapes can take longer to compile, and so can many at once.
+        double needed = 2 * longest, now = clock_seconds();
+        for (int i = 0; i < count; i++)
+            needed += timing_seconds(search, batch[i], brief_seconds);
         *finished = count == 0;
-        status = try_batch(search, batch, count, error);
+        if (*finished || !has_time_for(search, needed))
+            break;
+        status = compile_batch(search, batch, count, error);
         longest = fmax(longest, clock_seconds() - now);
-        now = clock_seconds();
+        if (status == STATUS_OK)
+            status = time_batch(search, batch, count, error);
     }
     for (int group = 0; status == STATUS_OK && group < search->menu->groups.count; group++)
         status = try_finalists(search, group, error);

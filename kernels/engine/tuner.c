@@ -75,6 +75,14 @@ static Status share_winners(Text *winners, Error *error) {
     return length ? ranks_broadcast(winners->bytes, length, error) : STATUS_OK;
 }
 
+// The trial buffers are new memory, whose pages a host clears as they are first touched.
+static double setup_seconds(const Tuner *tuner, const Program *program) {
+    static const double touched_each_second = 5e8; // bytes, on a virtual machine
+    double bytes = 2.0 * program->state_count * (double)box_cells(&tuner->slab->owned) *
+                   (double)type_size(program->precision);
+    return tuner->device->host_memory ? bytes / touched_each_second : 0;
+}
+
 // On rank 0. `found` stays empty unless there are new winners. A search that was cut short is made
 // again only if it can go much further.
 static Status search_if_it_pays(const Tuner *tuner, const Supplier *supplier, const Sweep *run,
@@ -87,7 +95,8 @@ static Status search_if_it_pays(const Tuner *tuner, const Supplier *supplier, co
                         auto_share * iterations};
     double effort = fmin(allowance.seconds, allowance.iterations * seconds_each);
     if (tuner->only_recalls || !supplier->backend->release ||
-        effort <= fmax(least_effort, 3 * earlier_effort))
+        effort <=
+            fmax(least_effort + 2 * setup_seconds(tuner, supplier->program), 3 * earlier_effort))
         return STATUS_OK;
     Menu menu = menu_open(supplier, run, true, MOST_OFFERS, arena);
     Stopwatch watch = {supplier, tuner->slab, tuner->device->free_bytes, .fill_stage = tuner->fill};

@@ -5,9 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-// Part of a run is fused only up to this many phases, which keeps the list linear in the run. Long
-// runs get fewer choices still.
-enum { LONGEST_PART = 4, SHORT_RUN = 16 };
+// Part of a run is fused only up to this many phases, which keeps the list linear in the run. A
+// long run gets fewer choices still, and in it a small stage alone is left to the general kernel.
+enum { LONGEST_PART = 4, SHORT_RUN = 16, SMALL_STAGE = 100 };
 
 // Where each phase starts, and then the end.
 static int *find_phases(const Program *program, const Sweep *run, int *count) {
@@ -20,12 +20,22 @@ static int *find_phases(const Program *program, const Sweep *run, int *count) {
     return starts;
 }
 
-static bool is_worth_asking(int begin, int end, int phase_count) {
-    int length = end - begin;
-    if (length == 1 || length == phase_count)
+static bool is_small(const Program *program, const Sweep *sweep) {
+    int total = 0;
+    for (int i = 0; i < sweep->stage_count; i++) {
+        int count;
+        free(stage_nodes(program, &sweep->stages[i], &count));
+        total += count;
+    }
+    return total <= SMALL_STAGE;
+}
+
+static bool is_worth_asking(const Program *program, const Group *group, int phase_count) {
+    int length = group->end - group->begin;
+    if (length == phase_count || (length <= LONGEST_PART && phase_count <= SHORT_RUN))
         return true;
-    return length <= LONGEST_PART &&
-           (phase_count <= SHORT_RUN || (length == LONGEST_PART && begin % length == 0));
+    return length == 1 ? !is_small(program, &group->sweep)
+                       : length == LONGEST_PART && group->begin % length == 0;
 }
 
 Groups groups_list(const Program *program, const Sweep *run, bool fuses, Arena *arena) {
@@ -48,7 +58,7 @@ Groups groups_list(const Program *program, const Sweep *run, bool fuses, Arena *
             if (end - begin == 1)
                 groups.items[groups.count++] = group;
             group.fused = true;
-            if (fuses && is_worth_asking(begin, end, phases))
+            if (fuses && is_worth_asking(program, &group, phases))
                 groups.items[groups.count++] = group;
             if (end - begin >= LONGEST_PART && end < phases)
                 break;

@@ -15,26 +15,37 @@ static void pack(const Node *node, unsigned char bytes[sizeof(Node)]) {
     memset(bytes + used, 0, offsetof(Node, integer) - used);
 }
 
-// The bucket that holds a node equal to this one, or the empty one where it belongs.
-static NodeId *find_bucket(const Graph *graph, const Node *node) {
-    unsigned char wanted[sizeof(Node)], held[sizeof(Node)];
-    pack(node, wanted);
-    for (size_t at = XXH3_64bits(wanted, sizeof wanted);; at++) {
-        NodeId *bucket = &graph->buckets[at & (graph->bucket_count - 1)];
-        if (*bucket == NO_NODE)
+// A bucket keeps its node's hash, so that a search seldom has to fetch a node that differs.
+struct Bucket {
+    uint32_t hash;
+    NodeId id;
+};
+
+// The bucket that holds a node with these bytes, or the empty one where it belongs. With NULL for
+// the bytes, the node is known to be new.
+static Bucket *find_bucket(const Graph *graph, uint32_t hash, const unsigned char *wanted) {
+    unsigned char held[sizeof(Node)];
+    for (size_t at = hash;; at++) {
+        Bucket *bucket = &graph->buckets[at & (graph->bucket_count - 1)];
+        if (bucket->id == NO_NODE)
             return bucket;
-        pack(&graph->nodes[*bucket], held);
+        if (!wanted || bucket->hash != hash)
+            continue;
+        pack(&graph->nodes[bucket->id], held);
         if (memcmp(wanted, held, sizeof held) == 0)
             return bucket;
     }
 }
 
 static void grow_buckets(Graph *graph) {
-    free(graph->buckets);
-    graph->bucket_count = graph->bucket_count ? 2 * graph->bucket_count : 256;
+    Bucket *old = graph->buckets;
+    size_t old_count = graph->bucket_count;
+    graph->bucket_count = old_count ? 2 * old_count : 256;
     graph->buckets = memory_new(graph->bucket_count, sizeof *graph->buckets);
-    for (NodeId id = 1; id < graph->count; id++)
-        *find_bucket(graph, &graph->nodes[id]) = id;
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].id != NO_NODE)
+            *find_bucket(graph, old[i].hash, NULL) = old[i];
+    free(old);
 }
 
 NodeId graph_add(Graph *graph, Node node) {
@@ -42,12 +53,15 @@ NodeId graph_add(Graph *graph, Node node) {
         *APPEND(graph->nodes, graph->count) = (Node){0};
     if (2 * (size_t)graph->count >= graph->bucket_count)
         grow_buckets(graph);
-    NodeId *bucket = find_bucket(graph, &node);
-    if (*bucket == NO_NODE) {
-        *bucket = graph->count;
+    unsigned char bytes[sizeof(Node)];
+    pack(&node, bytes);
+    uint32_t hash = (uint32_t)XXH3_64bits(bytes, sizeof bytes);
+    Bucket *bucket = find_bucket(graph, hash, bytes);
+    if (bucket->id == NO_NODE) {
+        *bucket = (Bucket){hash, graph->count};
         *APPEND(graph->nodes, graph->count) = node;
     }
-    return *bucket;
+    return bucket->id;
 }
 
 void graph_free(Graph *graph) {

@@ -101,11 +101,13 @@ typedef struct {
     double real;
 } Node;
 
+typedef struct Bucket Bucket;
+
 // A zeroed Graph is empty.
 typedef struct {
     Node *nodes;
     NodeId count;    // node 0 included, once there are any
-    NodeId *buckets; // finds equal nodes
+    Bucket *buckets; // finds equal nodes
     size_t bucket_count;
 } Graph;
 

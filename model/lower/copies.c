@@ -4,12 +4,12 @@
 
 #include <math.h>
 
-static Status respond(Lowering *lowering, const Source *source, ExprId formula,
-                      const Conditions *conditions, Arena *arena, Response *response) {
+static Status record(Lowering *lowering, const Source *source, ExprId formula, Arena *arena,
+                     Tape *tape) {
     const Expressions *expressions = &lowering->expressions;
-    Tape tape = response_record(expressions, expressions->stencils, &formula, 1, arena);
-    *response = response_evaluate(&tape, conditions, arena)[tape.roots[0]];
-    return lowering_spend(lowering, source, tape.count + tape.tap_count);
+    *tape = response_record(expressions, expressions->stencils, &formula, 1, arena);
+    return lowering_spend(lowering, source,
+                          WORK_PER_VISIT * (int64_t)tape->count + tape->tap_count);
 }
 
 // Every field carries the same uniform wave, so a gain is a sum of weights. But a coefficient such
@@ -20,9 +20,11 @@ static Status fill_fields(Lowering *lowering, const Source *source, FieldSet rea
     *one = 1;
     for (int field = 0; field < lowering->program->state_count; field++) {
         Response *own = &conditions->fields[field], start = {.value = NAN};
-        if (lowering->starts_from_dt & ~lowering->assigned & field_bit(field) && read >> field)
-            TRY(respond(lowering, source, lowering->symbolic_initials[field], conditions, arena,
-                        &start));
+        if (lowering->starts_from_dt & ~lowering->assigned & field_bit(field) && read >> field) {
+            Tape tape;
+            TRY(record(lowering, source, lowering->symbolic_initials[field], arena, &tape));
+            start = response_evaluate(&tape, conditions, arena)[tape.roots[0]];
+        }
         *own = start.value == 0 ? (Response){0} : (Response){NAN, field_bit(field), one};
     }
     return STATUS_OK;
@@ -38,6 +40,8 @@ Status copies_find(Lowering *lowering, const Statement *statement, int target,
     Status status = STATUS_OK;
     Arena arena = {0};
     *originals = 0;
+    Tape tape;
+    TRY_OR_CLEAN(record(lowering, statement->source, formula, &arena, &tape));
     for (size_t i = 0; i < COUNT_OF(fractions); i++) {
         double step = 2 + 5 * (double)i;
         Conditions conditions = {.grid = &program->grid,
@@ -46,9 +50,8 @@ Status copies_find(Lowering *lowering, const Statement *statement, int target,
                                  .wave_count = 1};
         for (int axis = 0; axis < AXES; axis++)
             conditions.cell[axis] = round(fractions[i] * (double)(program->grid.size[axis] - 1));
-        Response response;
         TRY_OR_CLEAN(fill_fields(lowering, statement->source, read, &conditions, &arena));
-        TRY_OR_CLEAN(respond(lowering, statement->source, formula, &conditions, &arena, &response));
+        Response response = response_evaluate(&tape, &conditions, &arena)[tape.roots[0]];
         // Weights such as 0.333333 and 0.666666 are meant to sum to 1.
         if (!response.inputs || response.inputs & field_bit(statement->fields[target]) ||
             !(cabs(response.gains[0] - 1) < 1e-5))

@@ -25,6 +25,23 @@ static const Formula *for_axis(const Formulas *list, int axis) {
     return list->count == 0 ? &absent : &list->items[list->count == 1 ? 0 : axis];
 }
 
+static Status count_statements(Lowering *lowering, const ModelStatement *statements, int count,
+                               int *total) {
+    for (const ModelStatement *statement = statements; statement < statements + count;
+         statement++) {
+        if (++*total > MOST_STATEMENTS)
+            return error_at(lowering->error,
+                            formula_given(&statement->repeat) ? statement->repeat.place
+                                                              : statement->text.place,
+                            "update passes the limit of %d statements here: use a repeat loop for "
+                            "those that recur",
+                            MOST_STATEMENTS);
+        if (statement->body)
+            TRY(count_statements(lowering, statement->body, statement->body_count, total));
+    }
+    return STATUS_OK;
+}
+
 Status domain_check(Lowering *lowering) {
     const Model *model = lowering->model;
     Error *error = lowering->error;
@@ -48,6 +65,8 @@ Status domain_check(Lowering *lowering) {
         return error_at(error, model->fields[MOST_FIELDS].place,
                         "there are %d fields, past the limit of %d", model->field_count,
                         MOST_FIELDS);
+    if (model->update)
+        TRY(count_statements(lowering, model->update, model->update_count, &(int){0}));
     if (!formula_given(&model->time.steps) && !formula_given(&model->time.end))
         return error_at(error, formula_given(&model->time.dt) ? model->time.dt.place : file,
                         "time.steps or time.end is required, as in time = { steps = 100; };");

@@ -32,9 +32,13 @@ typedef struct {
     int result_count;
     NodeId *stack;
     int depth, stack_size;
+    Graph sum_keys; // likewise, an expression and a type
+    LinearSum *sums;
+    int sum_count;
     Pending *pending;
     int pending_count;
-    long double lost_factor; // a field's constant factor that float32 cannot hold, or 0
+    int64_t operations_before; // in the graph
+    long double lost_factor;   // a field's constant factor that float32 cannot hold, or 0
 } Expansion;
 
 // Returns the node that meets a demand, or NO_NODE after stacking it.
@@ -77,12 +81,23 @@ static Type real_type(const Expansion *expansion, Demand demand) {
     return demand.mode & MODE_WIDE ? TYPE_F64 : expansion->context->type;
 }
 
+// A sum's terms are the same at every offset, so they are collected once.
+static LinearSum collected(Expansion *expansion, ExprId expression, Type type) {
+    Lowering *lowering = expansion->lowering;
+    NodeId id = graph_add(&expansion->sum_keys, (Node){.type = type, .operand = {expression}});
+    if (id > expansion->sum_count) {
+        linear_sum_collect(&lowering->expressions, expression, type,
+                           APPEND(expansion->sums, expansion->sum_count));
+        lowering->work += expression_facts(&lowering->expressions, expression).parts;
+    }
+    return expansion->sums[id - 1];
+}
+
 static NodeId attempt_linear_sum(Expansion *expansion, Demand demand) {
     Lowering *lowering = expansion->lowering;
-    LinearSum linear;
-    linear_sum_collect(&lowering->expressions, demand.expression, real_type(expansion, demand),
-                       &linear);
-    lowering->work += expression_facts(&lowering->expressions, demand.expression).parts;
+    Type type = real_type(expansion, demand);
+    LinearSum linear = collected(expansion, demand.expression, type);
+    lowering->work += 2 * (int64_t)linear.count;
     if (linear.lost_weight != 0)
         expansion->lost_factor = linear.lost_weight;
     bool ready = true;
@@ -90,10 +105,7 @@ static NodeId attempt_linear_sum(Expansion *expansion, Demand demand) {
         term->value = require_moved(expansion, demand, term->expression, term->offset);
         ready &= term->value != NO_NODE;
     }
-    NodeId sum =
-        ready ? linear_sum_emit(&linear, &lowering->typed, real_type(expansion, demand)) : NO_NODE;
-    free(linear.terms);
-    return sum;
+    return ready ? linear_sum_emit(&linear, &lowering->typed, type) : NO_NODE;
 }
 
 // The program's copy of a stencil, with its weights rounded to `type`.
@@ -246,6 +258,9 @@ static Status expand_root(Expansion *expansion, Root root, NodeId *value) {
             continue;
         }
         TRY(lowering_spend(lowering, root.source, WORK_PER_VISIT));
+        // An operation may leave one more behind, as an fma does its product.
+        if (lowering->typed.operations - expansion->operations_before > 2 * MOST_OPERATIONS)
+            return lowering_too_many_operations(lowering, root.source);
         const Node *key = &expansion->demands.nodes[id];
         Demand demand = {.expression = key->operand[0], .mode = key->slot};
         memcpy(demand.offset, key->offset, sizeof demand.offset);
@@ -272,7 +287,7 @@ static int64_t count_operations(const Expansion *expansion, const NodeId *values
     NodeId *needed = graph_needed(graph, roots, count, true, &count);
     int64_t operations = expansion->pending_count;
     for (int i = 0; i < count; i++)
-        operations += graph->nodes[needed[i]].op > OP_LOAD && graph->nodes[needed[i]].op != OP_CAST;
+        operations += op_is_operation(graph->nodes[needed[i]].op);
     free(needed);
     free(roots);
     return operations;
@@ -281,7 +296,8 @@ static int64_t count_operations(const Expansion *expansion, const NodeId *values
 Status expand_roots(Lowering *lowering, const Context *context, const Root *roots, int count,
                     Type type, NodeId *values, Stages *stages) {
     Status status = STATUS_OK;
-    Expansion expansion = {.lowering = lowering, .context = context};
+    Expansion expansion = {
+        .lowering = lowering, .context = context, .operations_before = lowering->typed.operations};
     int costliest = 0;
     int64_t most_work = 0;
     for (int i = 0; i < count; i++) {
@@ -299,6 +315,10 @@ Status expand_roots(Lowering *lowering, const Context *context, const Root *root
     stages_add_reductions(lowering, stages, expansion.pending, expansion.pending_count);
 done:
     graph_free(&expansion.demands);
+    graph_free(&expansion.sum_keys);
+    for (int i = 0; i < expansion.sum_count; i++)
+        free(expansion.sums[i].terms);
+    free(expansion.sums);
     free(expansion.results);
     free(expansion.stack);
     free(expansion.pending);

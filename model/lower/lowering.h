@@ -10,6 +10,7 @@
 #include "model/syntax/parser.h"
 
 enum {
+    MOST_STATEMENTS = 10000,
     MOST_OPERATIONS = 200000,
     MOST_WEIGHTS = 65536,
     LONGEST_REACH = 1024,

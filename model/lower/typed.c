@@ -25,6 +25,7 @@ double op_fold(Op op, double a, double b, double c) {
 
 static NodeId add_with_range(Typed *typed, Node node, Range range) {
     NodeId id = graph_add(typed->graph, node);
+    typed->operations += typed->range_count <= id && op_is_operation(node.op);
     while (typed->range_count <= id)
         *APPEND(typed->ranges, typed->range_count) = (Range){0};
     if (range.whole)

@@ -15,10 +15,16 @@ typedef struct {
     Graph *graph; // gets all of its nodes through here
     Range *ranges;
     int range_count;
+    int64_t operations; // among the nodes
 } Typed;
 
 static inline bool op_gives_truth(Op op) {
     return op >= OP_NOT && op <= OP_NOT_EQUAL;
+}
+
+// Whether a node counts toward the limit on operations.
+static inline bool op_is_operation(Op op) {
+    return op > OP_LOAD && op != OP_CAST;
 }
 
 // An operation on constants, in float64.

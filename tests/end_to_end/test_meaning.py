@@ -141,6 +141,10 @@ MODELS = [  # the line, words of the message, and the settings
     (6, "a -> b -> a", {"definitions": '{ a = "b"; b = "a"; }'}),
     (7, "200000", {"definitions": "{" + many(500, 'd{i} = "d{next}[1] * d{next}[0, 1] * u";')
                                   + 'd500 = "u"; }', "update": '"u = d0"'}),
+    (6, "10000 statements", {"update": "{ repeat = 1; update = (" + '"u = v",' * 10000 + "); }"}),
+    (7, "200000", {"arrays": '{ w = { size = [11, 11]; value = "1 + ix"; }; }',
+                   "definitions": "{" + many(50, 'd{i} = "convolve(d{next}, w)";') + 'd50 = "u"; }',
+                   "update": '"u = d0"'}),
     (6, "200 deep", {"update": f'"u = {"(" * 201}1{")" * 201}"'}),
     (6, "deep", {"update": f'"u = {"-" * 100000}1"'}),
     (6, "repeat", {"update": '{ repeat = -1; update = "u = 1"; }'}),

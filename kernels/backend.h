@@ -35,6 +35,8 @@ typedef struct {
 // a wall, but go past the ends of a periodic axis: there the engine fills them with the cells that
 // wrap, and kernels do not wrap their loads. In 1D, held.begin[0] is a multiple of HALO_ALIGNMENT,
 // and slabs are cut at multiples of SUM_RUN. A slab is thicker than any halo.
+//
+// A packed field has a layout of its own, in the coordinates of field_stored_box.
 typedef struct {
     Box held;
     int64_t pitch, plane;
@@ -65,8 +67,10 @@ typedef struct {
     // decides the plan without tuning, and what the tuner tries first.
     double seconds;
     double exchange_seconds; // what halos add to a pass, which the tuner does not time
-    // At depth 1, a field that sweep_footprints reads only in place may be written in place.
+    // At depth 1, a field that sweep_footprints reads only in place may be written in place. For
+    // one stage: boxes_find accepts it, and all that it computes may be.
     bool writes_in_place;
+    int form;      // as in stage_form. A table that this form does not read may have no buffer
     char name[64]; // tells it from the other offers for these stages, in any run
 } Offer;
 
@@ -97,6 +101,7 @@ typedef struct {
     // be cheap to make.
 
     bool looks_up; // its kernels take OP_LOOKUP, which needs kernels/numbers.h
+    bool packs;    // they take packed fields
     Weigh *weigh;  // NULL for no tables
     // The general kernel for one map, reduce or matmul stage. A map kernel skips stores that only
     // change a name: those of a bare OP_LOAD at offset 0. Only a map stage needs an estimate.
@@ -113,23 +118,26 @@ typedef struct {
     // charges that to PHASE_COMPILE. If ranks differ, it is asked again with the least answer.
     Status (*fit)(Device *device, Kernel *kernel, int64_t remaining, int *depth, Error *error);
 
-    // Memory.
+    // Memory. `field` gives the shape of a buffer, and may be PLAIN_FIELD. `held` is in the grid's
+    // coordinates, but the boxes of copies are in those of field_stored_box, and not empty.
 
-    double (*buffer_bytes)(Device *device, const Box *held);
-    // A buffer is the address of its first held cell. Earlier buffers must have been released.
-    Status (*allocate)(Device *device, const Box *held, int count, void **buffers, Layout *layout,
-                       Error *error);
+    double (*buffer_bytes)(Device *device, int field, const Box *held);
+    // A buffer is the address of its first held cell. Earlier buffers of another `held` must have
+    // been released.
+    Status (*allocate)(Device *device, int field, const Box *held, int count, void **buffers,
+                       Layout *layout, Error *error);
     // Frees the buffers of one `allocate`, which no work uses. NULL if there is nothing to tune.
     Status (*release)(Device *device, void *const *buffers, int count, Error *error);
     // Host memory that the device copies to and from quickly.
     Status (*allocate_host)(Device *device, size_t bytes, void **memory, Error *error);
-    // Submits a copy of a box of held cells from packed `cells`, which must stay as they are until
+    // Submits a copy of a box of held cells from dense `cells`, which must stay as they are until
     // a later fence is reached.
-    Status (*write)(Device *device, void *buffer, const Box *box, const void *cells, Error *error);
-    // Copies a box of held cells into packed `cells`, as soon as `fence` is reached, and returns
+    Status (*write)(Device *device, int field, void *buffer, const Box *box, const void *cells,
+                    Error *error);
+    // Copies a box of held cells into dense `cells`, as soon as `fence` is reached, and returns
     // when it has. Work submitted after the fence goes on. A second thread may call this.
-    Status (*read)(Device *device, int fence, const void *buffer, const Box *box, void *cells,
-                   Error *error);
+    Status (*read)(Device *device, int fence, int field, const void *buffer, const Box *box,
+                   void *cells, Error *error);
 
     // Running.
 

@@ -53,7 +53,7 @@ void engine_emit(const Engine *engine, Text *source);
 // Sets the initial values, at step 0. A failure is the same on every rank.
 MUST_CHECK Status engine_start(Engine *engine, Error *error);
 
-// Or, to resume: load every owned cell of every state field, from packed boxes in the program's
+// Or, to resume: load every owned cell of every state field, from dense boxes in the program's
 // precision (not collective), then give the step and the series for previous(), or NULL.
 MUST_CHECK Status engine_load(Engine *engine, int field, const Box *box, const void *cells,
                               Error *error);
@@ -93,7 +93,7 @@ typedef enum { SNAPSHOT_FRAME, SNAPSHOT_STATE } SnapshotKind;
 MUST_CHECK Status engine_snapshot(Engine *engine, SnapshotKind kind, Error *error);
 void engine_release(Engine *engine);
 
-// Copies a box of owned cells from the snapshot, packed, in the program's precision, with every
+// Copies a box of owned cells from the snapshot, dense, in the program's precision, with every
 // NaN the one quiet NaN. Not collective, and a second thread may call it.
 MUST_CHECK Status engine_read(Engine *engine, int field, const Box *box, void *cells, Error *error);
 

@@ -86,8 +86,23 @@ static double plane_bytes(const Host *host, const Box *held) {
     return padded_bytes(row_bytes(host, held) * (double)box_extent(held, 1));
 }
 
-double host_buffer_bytes(Device *device, const Box *held) {
-    return plane_bytes(device, held) * (double)box_extent(held, 2);
+double host_buffer_bytes(Device *device, int field, const Box *held) {
+    const Host *host = device;
+    Box stored = field_stored_box(host->setup.program, field, held);
+    return plane_bytes(host, &stored) * (double)box_extent(&stored, 2);
+}
+
+static Layout layout_of(const Host *host, const Box *stored) {
+    return (Layout){.held = *stored,
+                    .pitch = (int64_t)(row_bytes(host, stored) / (double)host->cell_bytes),
+                    .plane = (int64_t)(plane_bytes(host, stored) / (double)host->cell_bytes)};
+}
+
+Layout host_field_layout(const Host *host, int field) {
+    if (!field_is_packed(host->setup.program, field))
+        return host->layout;
+    Box stored = field_stored_box(host->setup.program, field, &host->layout.held);
+    return layout_of(host, &stored);
 }
 
 Status host_allocate_host(Device *device, size_t bytes, void **memory, Error *error) {
@@ -102,18 +117,17 @@ Status host_allocate_host(Device *device, size_t bytes, void **memory, Error *er
     return STATUS_OK;
 }
 
-Status host_allocate(Device *device, const Box *held, int count, void **buffers, Layout *layout,
-                     Error *error) {
+Status host_allocate(Device *device, int field, const Box *held, int count, void **buffers,
+                     Layout *layout, Error *error) {
     Host *host = device;
-    size_t row = (size_t)row_bytes(host, held), plane = (size_t)plane_bytes(host, held);
-    host->layout = *layout = (Layout){.held = *held,
-                                      .pitch = (int64_t)(row / host->cell_bytes),
-                                      .plane = (int64_t)(plane / host->cell_bytes)};
+    host->layout = layout_of(host, held);
+    *layout = host_field_layout(host, field);
+    size_t row = (size_t)layout->pitch * host->cell_bytes;
     size_t slack = PAGE_BYTES + (host->setup.program->grid.dimensions > 1 ? row : 0);
     for (int i = 0; i < count; i++) {
         // Each buffer starts in other cache sets.
         size_t lead = slack + (size_t)(i % 64) * 17 * HOST_ALIGNMENT;
-        size_t bytes = lead + (size_t)host_buffer_bytes(host, held) + slack;
+        size_t bytes = lead + (size_t)host_buffer_bytes(host, field, held) + slack;
         void *start;
         TRY(host_allocate_host(host, bytes, &start, error));
         if (bytes >= HUGE_PAGE_BYTES)
@@ -139,26 +153,28 @@ Status host_release(Device *device, void *const *buffers, int count, Error *erro
     return STATUS_OK;
 }
 
-static void copy_box(const Host *host, const void *buffer, const Box *box, char *cells,
+static void copy_box(const Host *host, int field, const void *buffer, const Box *box, char *cells,
                      bool to_buffer) {
+    Layout layout = host_field_layout(host, field);
     size_t bytes = (size_t)box_extent(box, 0) * host->cell_bytes;
     for (int64_t z = box->begin[2]; z < box->end[2]; z++)
         for (int64_t y = box->begin[1]; y < box->end[1]; y++, cells += bytes) {
-            char *row = host_cell(host, buffer, box->begin[0], y, z);
+            char *row = host_cell_in(host, &layout, buffer, box->begin[0], y, z);
             memcpy(to_buffer ? row : cells, to_buffer ? cells : row, bytes);
         }
 }
 
-Status host_write(Device *device, void *buffer, const Box *box, const void *cells, Error *error) {
+Status host_write(Device *device, int field, void *buffer, const Box *box, const void *cells,
+                  Error *error) {
     (void)error;
-    copy_box(device, buffer, box, (char *)cells, true);
+    copy_box(device, field, buffer, box, (char *)cells, true);
     return STATUS_OK;
 }
 
-Status host_read(Device *device, int fence, const void *buffer, const Box *box, void *cells,
-                 Error *error) {
+Status host_read(Device *device, int fence, int field, const void *buffer, const Box *box,
+                 void *cells, Error *error) {
     (void)fence, (void)error;
-    copy_box(device, buffer, box, cells, false);
+    copy_box(device, field, buffer, box, cells, false);
     return STATUS_OK;
 }
 

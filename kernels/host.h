@@ -32,26 +32,35 @@ void host_processor_name(char *name, size_t size);
 void host_finish_reductions(Host *host, const Stage *stage, const Partial *partials,
                             const Launch *launch);
 
-// The address of a held cell.
-static inline char *host_cell(const Host *host, const void *buffer, int64_t x, int64_t y,
-                              int64_t z) {
-    const Layout *layout = &host->layout;
+// Where a field's cells lie, once buffers are allocated. See Layout for a packed one.
+Layout host_field_layout(const Host *host, int field);
+
+// The address of a held cell in a buffer with this layout.
+static inline char *host_cell_in(const Host *host, const Layout *layout, const void *buffer,
+                                 int64_t x, int64_t y, int64_t z) {
     const int64_t *first = layout->held.begin;
     int64_t element =
         x - first[0] + (y - first[1]) * layout->pitch + (z - first[2]) * layout->plane;
     return (char *)buffer + element * (int64_t)host->cell_bytes;
 }
 
+// The same for a field that is not packed.
+static inline char *host_cell(const Host *host, const void *buffer, int64_t x, int64_t y,
+                              int64_t z) {
+    return host_cell_in(host, &host->layout, buffer, x, y, z);
+}
+
 // Members of Backend. host_allocate touches no page, so the thread that first writes one owns it.
 // Before and after each buffer lie 4 KiB that may be read, and in 2D and 3D one row more.
-double host_buffer_bytes(Device *device, const Box *held);
-Status host_allocate(Device *device, const Box *held, int count, void **buffers, Layout *layout,
-                     Error *error);
+double host_buffer_bytes(Device *device, int field, const Box *held);
+Status host_allocate(Device *device, int field, const Box *held, int count, void **buffers,
+                     Layout *layout, Error *error);
 Status host_release(Device *device, void *const *buffers, int count, Error *error);
 Status host_allocate_host(Device *device, size_t bytes, void **memory, Error *error);
-Status host_write(Device *device, void *buffer, const Box *box, const void *cells, Error *error);
-Status host_read(Device *device, int fence, const void *buffer, const Box *box, void *cells,
-                 Error *error);
+Status host_write(Device *device, int field, void *buffer, const Box *box, const void *cells,
+                  Error *error);
+Status host_read(Device *device, int fence, int field, const void *buffer, const Box *box,
+                 void *cells, Error *error);
 Status host_set_clock(Device *device, const double *rows, int row_count, Error *error);
 Status host_set_scalars(Device *device, const double *scalars, Error *error);
 Status host_get_scalars(Device *device, double *scalars, Error *error);

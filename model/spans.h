@@ -16,6 +16,10 @@ bool spans_equal(Spans a, Spans b);
 // How many of their indices are below `index`: its place, if the spans are stored without gaps.
 int64_t spans_place(Spans spans, int64_t index);
 
+static inline bool spans_hold(Spans spans, int64_t index) {
+    return spans_place(spans, index + 1) > spans_place(spans, index);
+}
+
 static inline int64_t spans_length(Spans spans) {
     return spans_place(spans, INT64_MAX);
 }

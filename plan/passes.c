@@ -3,6 +3,7 @@
 #include "plan/keep.h"
 #include "plan/lines.h"
 #include "plan/merge.h"
+#include "plan/packing.h"
 #include "plan/renumber.h"
 #include "plan/rewrite.h"
 
@@ -15,6 +16,8 @@ void passes_run(const Program *source, const PassOptions *options, Program *plan
         keep_values(planned);
     }
     lines_make(planned, options->looks_up);
+    if (options->packs)
+        packing_find(planned);
     if (options->weigh)
         tables_make(planned, options->weigh, options->deep);
     renumber_nodes(planned);

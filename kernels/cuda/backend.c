@@ -31,6 +31,8 @@ typedef struct {
 } Cuda;
 
 static const Family *family_of(const Gpu *gpu, const Stage *stage) {
+    if (stage->kind == STAGE_MAP && box_family_suits(gpu, stage))
+        return &box_family;
     if (stage->kind == STAGE_MAP)
         return filter_family_suits(gpu, stage) ? &filter_family : &map_family;
     return stage->kind == STAGE_REDUCE ? &reduce_family : &matmul_family;
@@ -105,8 +107,10 @@ static Offer plan_stage(Device *device, const Stage *stage) {
     const Gpu *gpu = device;
     CudaKernel *kernel = add_kernel(device, NULL);
     Offer offer = {kernel, 1, .exchange_seconds = gpu_exchange_seconds(gpu), .name = "general"};
+    const Family *family = family_of(gpu, stage);
+    offer.writes_in_place = family == &box_family;
     for (;;) {
-        Part part = {.stage = stage, .family = family_of(gpu, stage)};
+        Part part = {.stage = stage, .family = family};
         if (!part.family->plan(gpu, kernel->part_count, &part))
             return offer;
         offer.seconds += stage->kind == STAGE_MAP ? part_map_seconds(gpu, &part) : 0;
@@ -310,8 +314,8 @@ static Status fit(Device *device, Kernel *kernel, int64_t remaining, int *depth,
     return fused->family->fit(fused, remaining, depth, error);
 }
 
-static double buffer_bytes(Device *device, const Box *held) {
-    return (double)gpu_buffer_bytes(held, ((Gpu *)device)->setup.program->precision);
+static double buffer_bytes(Device *device, int field, const Box *held) {
+    return (double)gpu_buffer_bytes(((Gpu *)device)->setup.program, field, held);
 }
 
 static Status get_scalars(Device *device, double *scalars, Error *error) {
@@ -337,6 +341,7 @@ const Backend cuda_backend = {
     .open = open_device,
     .close = close_device,
     .looks_up = true,
+    .packs = true,
     .weigh = weigh,
     .plan_stage = plan_stage,
     .plan_fused = plan_fused,

@@ -1,6 +1,7 @@
 #include "kernels/cuda/family.h"
 
 #include "base/ranks.h"
+#include "kernels/cuda/packing.h"
 #include "plan/stage.h"
 
 #include <stdio.h>
@@ -12,9 +13,29 @@ bool part_open_map(const Gpu *gpu, Part *part) {
     for (int i = 0; i < stage->map.count; i++)
         if (store_renamed(gpu->setup.program, &stage->map.stores[i]) < 0)
             *APPEND(roots.nodes, roots.count) = stage->map.stores[i].value;
-    if (roots.count > 0)
-        gather_open(&part->gather, gpu->setup.program, roots);
-    return roots.count > 0;
+    if (roots.count == 0)
+        return false;
+    Gather *gather = &part->gather;
+    gather_open(gather, gpu->setup.program, roots);
+    for (int i = 0; i < stage->map.count; i++)
+        if (store_renamed(gpu->setup.program, &stage->map.stores[i]) < 0)
+            *APPEND(gather->fields, gather->field_count) = stage->map.stores[i].field;
+    return true;
+}
+
+static const double launch_seconds = 2.5e-6;
+
+// A cell at a wall along x moves a whole sector of memory.
+static double box_seconds(const Gpu *gpu, const Part *part) {
+    enum { SECTOR_BYTES = 32 };
+    int64_t cell_bytes = (int64_t)type_size(gpu->setup.program->precision);
+    double seconds = launch_seconds + gpu_exchange_seconds(gpu);
+    for (const Box *box = part->boxes.items; box < part->boxes.items + part->boxes.count; box++) {
+        double bytes = (double)round_up(box_extent(box, 0) * cell_bytes, SECTOR_BYTES) *
+                       (double)(box_extent(box, 1) * box_extent(box, 2) * part->gather.field_count);
+        seconds += 2 * bytes / ranks_count() / gpu->limits.bytes_per_second;
+    }
+    return seconds;
 }
 
 // Such a kernel loads every neighbour from the cache, and finds fewer there the farther it reads. A
@@ -23,17 +44,22 @@ double part_map_seconds(const Gpu *gpu, const Part *part) {
     const GpuLimits *limits = &gpu->limits;
     const Program *program = gpu->setup.program;
     const Gather *gather = &part->gather;
+    if (part->family == &box_family)
+        return box_seconds(gpu, part);
     Box grid = grid_box(&program->grid);
     double cells = (double)box_cells(&grid) / ranks_count();
-    double bytes =
-        cells * (gather->input_count + gather->roots.count) * (double)type_size(program->precision);
+    double bytes = 0;
+    for (int i = 0; i < gather->field_count; i++) {
+        Box stored = field_stored_box(program, gather->fields[i], &grid);
+        bytes += (double)box_cells(&stored) / ranks_count() * (double)type_size(program->precision);
+    }
     bool is_wide = gather->width > 1 || gather->load_count < 64;
     double work = fmin(gather->cost, 1e6) + 4 + gather->load_count * (is_wide ? 0 : 12);
     double lanes = program->precision == TYPE_F64 ? limits->double_lanes : limits->float_lanes;
     double computing = cells * work / lanes / limits->multiprocessors / limits->clock_hz;
     double moving =
         bytes * (1 + 0.03 * footprint_reach(&gather->reach, 2)) / gpu_bandwidth(gpu, bytes);
-    return 2.5e-6 + fmax(computing, moving) + gpu_exchange_seconds(gpu);
+    return launch_seconds + fmax(computing, moving) + gpu_exchange_seconds(gpu);
 }
 
 void part_emit_head(const Part *part, const char *argument_type, int blocks, Text *source) {
@@ -58,12 +84,12 @@ static int blocks_for(const Gpu *gpu, const Part *part) {
     return (int)least(gpu->limits.registers / BLOCK_THREADS / registers, light ? 4 : 2);
 }
 
-void part_emit_cells(const Gpu *gpu, const Part *part, const char *value_type, int outputs,
-                     const char *more, Text *source) {
+void part_emit_cells(const Gpu *gpu, const Part *part, const char *value_type, const char *more,
+                     Text *source) {
     char space[sizeof part->name + 8], type[32];
     (void)snprintf(space, sizeof space, "for_%s", part->name);
-    (void)snprintf(type, sizeof type, "Argument<%d>",
-                   (int)greatest(1, part->gather.input_count + outputs));
+    (void)snprintf(type, sizeof type, "%sArgument<%d>", part->family == &box_family ? "Box" : "",
+                   (int)greatest(1, part->gather.field_count));
     gather_emit(&part->gather, &gpu->setup, space, value_type, source);
     if (*more)
         text_printf(source, "namespace %s {\n%s}\n\n", space, more);
@@ -85,16 +111,8 @@ Status part_submit(Gpu *gpu, const GpuFunction *function, int64_t blocks, const 
     return gpu_launch(gpu, function, &geometry, argument, error);
 }
 
-// Where cell (0, 0, 0) would be. That may be outside the buffer, so it is a number.
-static uint64_t origin_of(const Gpu *gpu, const void *buffer) {
-    const Layout *layout = &gpu->layout;
-    const int64_t *first = layout->held.begin;
-    int64_t cells = first[0] + first[1] * layout->pitch + first[2] * layout->plane;
-    return (uintptr_t)buffer - (uint64_t)cells * type_size(gpu->setup.program->precision);
-}
-
-Status part_submit_work(Gpu *gpu, const Part *part, const Launch *launch, Work work, int64_t blocks,
-                        Error *error) {
+Status part_submit_work(Gpu *gpu, const Part *part, const Launch *launch, Work work,
+                        const NumberedBox *boxes, int64_t blocks, Error *error) {
     const Program *program = gpu->setup.program;
     const Gather *gather = &part->gather;
     work.step = launch->step;
@@ -102,15 +120,17 @@ Status part_submit_work(Gpu *gpu, const Part *part, const Launch *launch, Work w
     work.clock = gpu->clock + (size_t)launch->clock_row * (size_t)program->clock_count;
     work.scalars = gpu->scalars;
 
-    size_t most = (size_t)gather->input_count + (size_t)gather->roots.count;
-    Work *argument = memory_new(1, sizeof work + most * sizeof(uint64_t));
+    size_t slots = (size_t)greatest(1, gather->field_count);
+    Work *argument =
+        memory_new(1, sizeof work + slots * sizeof(uint64_t) + LAUNCH_BOXES * sizeof *boxes);
     *argument = work;
-    uint64_t *next = (uint64_t *)(argument + 1);
-    for (int i = 0; i < gather->input_count; i++)
-        *next++ = origin_of(gpu, launch->in[gather->inputs[i]]);
-    for (int i = 0; part->stage->kind == STAGE_MAP && i < part->stage->map.count; i++)
-        if (store_renamed(program, &part->stage->map.stores[i]) < 0)
-            *next++ = origin_of(gpu, launch->out[part->stage->map.stores[i].field]);
+    uint64_t *origins = (uint64_t *)(argument + 1);
+    for (int i = 0; i < gather->field_count; i++) {
+        void *const *buffers = i < gather->input_count ? launch->in : launch->out;
+        origins[i] = packing_origin(gpu, gather->fields[i], buffers[gather->fields[i]]);
+    }
+    if (boxes)
+        memcpy(origins + slots, boxes, LAUNCH_BOXES * sizeof *boxes);
     Status status = part_submit(gpu, &part->function, blocks, argument, error);
     free(argument);
     return status;

@@ -5,6 +5,7 @@
 
 #include "kernels/cuda/gather.h"
 #include "kernels/cuda/templates/arguments.h"
+#include "plan/boxes.h"
 
 // The GPU, and the memory that parts share. Each pointer is NULL until it is first needed.
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct {
             int threads_x, threads_y; // of a block, across the slab axis
             int64_t segment;          // the longest that pays; 0 if threads do not march
         } map;
+        Boxes boxes;
         struct {
             int first; // of the stage's reductions; there is one for each root
             Region region;
@@ -48,9 +50,10 @@ struct Family {
     Status (*launch)(Workshop *workshop, const Part *part, const Launch *launch, Error *error);
 };
 
-extern const Family map_family, filter_family, reduce_family, matmul_family;
+extern const Family map_family, box_family, filter_family, reduce_family, matmul_family;
 
-// Whether a map stage goes to filter_family.
+// Whether a map stage goes to these families.
+bool box_family_suits(const Gpu *gpu, const Stage *stage);
 bool filter_family_suits(const Gpu *gpu, const Stage *stage);
 
 // A rough estimate of one launch of a map stage's part on a typical rank.
@@ -64,8 +67,8 @@ bool part_open_map(const Gpu *gpu, Part *part);
 void part_emit_head(const Part *part, const char *argument_type, int blocks, Text *source);
 
 // The same for a part with a Gather, after its Cells and `more` definitions beside them.
-void part_emit_cells(const Gpu *gpu, const Part *part, const char *value_type, int outputs,
-                     const char *more, Text *source);
+void part_emit_cells(const Gpu *gpu, const Part *part, const char *value_type, const char *more,
+                     Text *source);
 
 // How many of its blocks the GPU holds at once.
 int64_t part_resident_blocks(const Gpu *gpu, const Part *part);
@@ -74,8 +77,8 @@ MUST_CHECK Status part_submit(Gpu *gpu, const GpuFunction *function, int64_t blo
                               const void *argument, Error *error);
 
 // Submits a part with a Gather. Fills in what `work` takes from the launch, but for its range, and
-// appends the inputs and then the outputs of a map stage.
+// appends the inputs, the outputs of a map stage, and LAUNCH_BOXES `boxes` unless that is NULL.
 MUST_CHECK Status part_submit_work(Gpu *gpu, const Part *part, const Launch *launch, Work work,
-                                   int64_t blocks, Error *error);
+                                   const NumberedBox *boxes, int64_t blocks, Error *error);
 
 #endif

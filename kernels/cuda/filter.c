@@ -121,7 +121,7 @@ static void emit(const Gpu *gpu, const Part *part, Text *source) {
     for (int i = 0; i < roots->count; i++)
         text_printf(&more, "    values[%d] = v%d;\n", i, roots->nodes[i]);
     text_add(&more, "}\n");
-    part_emit_cells(gpu, part, "real", roots->count, text_string(&more), source);
+    part_emit_cells(gpu, part, "real", text_string(&more), source);
     text_free(&more);
     text_printf(source, "    filter_map<Cells, finish, %d", staged);
     for (int i = 0; i < count; i++)
@@ -137,7 +137,7 @@ static Status submit(Workshop *workshop, const Part *part, const Launch *launch,
                      (grid->dimensions == 2 ? divide_up(length, TILE_ROWS)
                                             : divide_up(grid->size[1], TILE_ROWS) * length);
     const Work work = {.begin = launch->begin, .end = launch->end};
-    return part_submit_work(&workshop->gpu, part, launch, work, blocks, error);
+    return part_submit_work(&workshop->gpu, part, launch, work, NULL, blocks, error);
 }
 
 const Family filter_family = {plan, describe, emit, NULL, submit};

@@ -1,5 +1,6 @@
 #include "kernels/cuda/gather.h"
 
+#include "kernels/cuda/packing.h"
 #include "kernels/cuda/price.h"
 #include "kernels/cuda/templates/arguments.h"
 
@@ -23,9 +24,10 @@ static void find_inputs(Gather *gather, const Program *program) {
         *APPEND(gather->loads, gather->load_count) = needed[i];
         int field = program->views[node->slot].field;
         if (!seen[field])
-            *APPEND(gather->inputs, gather->input_count) = field;
+            *APPEND(gather->fields, gather->field_count) = field;
         seen[field] = true;
     }
+    gather->input_count = gather->field_count;
     free(needed);
     free(seen);
 }
@@ -38,7 +40,7 @@ void gather_open(Gather *gather, const Program *program, Roots roots) {
 
 void gather_close(Gather *gather) {
     free(gather->roots.nodes);
-    free(gather->inputs);
+    free(gather->fields);
     free(gather->loads);
     free(gather->chunks);
 }
@@ -203,18 +205,19 @@ static bool has_long_walls(const Program *program, const View *view) {
 }
 
 static void emit_struct(const Gather *gather, const Program *program, bool walls, Text *out) {
-    text_add(out, "struct Cells : Gather<");
+    text_add(out, "struct Cells : Gather<Packing");
     for (int axis = 0; axis < AXES; axis++) {
         int extent = axis == 0                                ? gather->width
                      : axis == grid_slab_axis(&program->grid) ? gather->rows
                                                               : 1;
-        text_printf(out, "%sSpan<%d, %d, %d>", axis ? ", " : "", axis, gather->reach.low[axis],
+        text_printf(out, ", Span<%d, %d, %d>", axis, gather->reach.low[axis],
                     gather->reach.high[axis] ? gather->reach.high[axis] + extent - 1 : 0);
     }
     for (int i = 0; i < gather->chunk_count; i++) {
         const GatherChunk *chunk = &gather->chunks[i];
         bool apart = has_long_walls(program, &program->views[chunk->view]);
-        text_printf(out, ",\n        Read<%d, %sview_%d%s, slot_%d, %d, %d, %d, %d, %u, %d>", i,
+        text_printf(out,
+                    ",\n        Read<Packing, %d, %sview_%d%s, slot_%d, %d, %d, %d, %d, %u, %d>", i,
                     apart ? "apart<" : "", chunk->view, apart ? ">" : "",
                     program->views[chunk->view].field, chunk->offset[0], chunk->offset[1],
                     chunk->offset[2], chunk->row, chunk->mended, chunk->source);
@@ -239,7 +242,8 @@ void gather_emit(const Gather *gather, const Setup *setup, const char *name, con
     const Program *program = setup->program;
     text_printf(source, "\nnamespace %s {\n\ntypedef %s Value;\n", name, type);
     for (int i = 0; i < gather->input_count; i++)
-        text_printf(source, "constexpr int slot_%d = %d;\n", gather->inputs[i], i);
+        text_printf(source, "constexpr int slot_%d = %d;\n", gather->fields[i], i);
+    packing_emit(program, gather->fields, gather->field_count, source);
     bool walls = false, nearby = true;
     for (int axis = 0; axis < AXES; axis++) {
         int64_t reach = greatest(-gather->reach.low[axis], gather->reach.high[axis]);

@@ -18,7 +18,8 @@ typedef struct {
 typedef struct {
     Roots roots;
     Footprint reach;
-    int *inputs, input_count; // the fields that it reads
+    // The fields of its buffers: first those that it reads, and then any that it stores.
+    int *fields, field_count, input_count;
     NodeId *loads;
     int load_count;
     double cost; // about the instructions in a cell; infinite with a filter's loop

@@ -50,21 +50,22 @@ static inline int64_t gpu_row_bytes(int64_t width, Type precision) {
     return round_up(width * (int64_t)type_size(precision), 512);
 }
 
-// Where a field's cells lie. For a packed field, `held` is in the coordinates of field_stored_box,
-// and may be empty; rows that skip cells are padded only to a multiple of PACKING_UNIT. The pitch
-// and the plane are known at plan time, and `held` once buffers are allocated.
+// Where a field's cells lie, if the buffers hold these cells of the grid. For a packed field the
+// result may be empty, and rows that skip cells are padded only to a multiple of PACKING_UNIT.
+static inline Layout gpu_layout(const Program *program, int field, const Box *held) {
+    Box stored = field_stored_box(program, field, held);
+    int64_t width = box_extent(&stored, 0), cell_bytes = (int64_t)type_size(program->precision);
+    int64_t pitch = field_skips(program, field, 0)
+                        ? round_up(width, PACKING_UNIT)
+                        : gpu_row_bytes(width, program->precision) / cell_bytes;
+    return (Layout){stored, pitch, pitch * box_extent(&stored, 1)};
+}
+
+// The same for the buffers as allocated. Until then it is for the whole grid, which has the same
+// stride along every axis that the grid has.
 static inline Layout gpu_field_layout(const Gpu *gpu, int field) {
-    const Program *program = gpu->setup.program;
-    Box grid = grid_box(&program->grid), stored = field_stored_box(program, field, &grid);
-    int64_t width = program->grid.dimensions == 1 && gpu->layout.pitch
-                        ? box_extent(&gpu->layout.held, 0)
-                        : box_extent(&stored, 0);
-    int64_t pitch = field_skips(program, field, 0) ? round_up(width, PACKING_UNIT)
-                                                   : gpu_row_bytes(width, program->precision) /
-                                                         (int64_t)type_size(program->precision);
-    Box held = field_stored_box(program, field, &gpu->layout.held);
-    bool is_cut = program->grid.dimensions == 2 && gpu->layout.pitch;
-    return (Layout){held, pitch, pitch * box_extent(is_cut ? &held : &stored, 1)};
+    Box grid = grid_box(&gpu->setup.program->grid);
+    return gpu_layout(gpu->setup.program, field, gpu->layout.pitch ? &gpu->layout.held : &grid);
 }
 
 // Source with some extern "C" kernels.

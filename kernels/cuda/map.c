@@ -93,7 +93,7 @@ static void describe(const Gpu *gpu, const Part *part, Text *line) {
 }
 
 static void emit(const Gpu *gpu, const Part *part, Text *source) {
-    part_emit_cells(gpu, part, "real", part->gather.roots.count, "", source);
+    part_emit_cells(gpu, part, "real", "", source);
     text_printf(source, "    map<Cells, %d, %d, %d>(argument);\n}\n", part->map.threads_x,
                 part->map.threads_y, part->map.segment ? tiles_ahead(&part->gather) : 0);
 }
@@ -117,8 +117,8 @@ static Status submit(Workshop *workshop, const Part *part, const Launch *launch,
         segment = round_up(divide_up(length, along * layers), gather->rows);
     }
     const Work work = {.begin = launch->begin, .end = launch->end, .segment = segment};
-    return part_submit_work(gpu, part, launch, work, across * divide_up(length, along * segment),
-                            error);
+    return part_submit_work(gpu, part, launch, work, NULL,
+                            across * divide_up(length, along * segment), error);
 }
 
 const Family map_family = {plan, describe, emit, NULL, submit};

@@ -58,7 +58,7 @@ static void emit(const Gpu *gpu, const Part *part, Text *source) {
         narrow |= (unsigned)(value->op == OP_CAST && nodes[value->operand[0]].type == TYPE_F32)
                   << i;
     }
-    part_emit_cells(gpu, part, "double", 0, "", source);
+    part_emit_cells(gpu, part, "double", "", source);
     text_printf(source, "    typedef Tally<Cells::VALUES, %#x, %#x, %#x> Kinds;\n", sums, minima,
                 narrow);
     if (part->reduce.region == REGION_GRID)
@@ -118,8 +118,8 @@ static Status submit(Workshop *workshop, const Part *part, const Launch *launch,
     }
     int64_t each = choose_range(&gpu->setup.program->grid, part, launch, &work);
     int64_t blocks = divide_up(greatest(1, work.end - work.begin), each);
-    TRY(part_submit_work(gpu, part, launch, work, least(blocks, part_resident_blocks(gpu, part)),
-                         error));
+    TRY(part_submit_work(gpu, part, launch, work, NULL,
+                         least(blocks, part_resident_blocks(gpu, part)), error));
     if (launch->partials) {
         TRY(gpu_wait(gpu, error));
         memcpy(launch->partials + part->reduce.first, workshop->results,

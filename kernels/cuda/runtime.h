@@ -14,19 +14,23 @@ MUST_CHECK Status gpu_open(Gpu *gpu, DeviceFacts *facts, Error *error);
 void gpu_close(Gpu *gpu);
 
 // A lone row has slack, since kernels load whole vectors around the halos of a split 1D grid.
-static inline int64_t gpu_buffer_bytes(const Box *held, Type precision) {
-    int64_t rows = box_extent(held, 1) * box_extent(held, 2), width = box_extent(held, 0);
-    return rows > 1 ? rows * gpu_row_bytes(width, precision) : gpu_row_bytes(width + 16, precision);
+static inline int64_t gpu_buffer_bytes(const Program *program, int field, const Box *held) {
+    Layout layout = gpu_layout(program, field, held);
+    int64_t rows = box_extent(&layout.held, 1) * box_extent(&layout.held, 2);
+    if (rows > 1)
+        return rows * layout.pitch * (int64_t)type_size(program->precision);
+    return gpu_row_bytes(box_extent(&layout.held, 0) + 16, program->precision);
 }
 
-Status gpu_allocate(Device *device, const Box *held, int count, void **buffers, Layout *layout,
-                    Error *error);
+Status gpu_allocate(Device *device, int field, const Box *held, int count, void **buffers,
+                    Layout *layout, Error *error);
 Status gpu_release(Device *device, void *const *buffers, int count, Error *error);
 // Kernels may write to this memory, at the same address.
 Status gpu_allocate_host(Device *device, size_t bytes, void **memory, Error *error);
-Status gpu_write(Device *device, void *buffer, const Box *box, const void *cells, Error *error);
-Status gpu_read(Device *device, int fence, const void *buffer, const Box *box, void *cells,
-                Error *error);
+Status gpu_write(Device *device, int field, void *buffer, const Box *box, const void *cells,
+                 Error *error);
+Status gpu_read(Device *device, int fence, int field, const void *buffer, const Box *box,
+                void *cells, Error *error);
 Status gpu_set_clock(Device *device, const double *rows, int row_count, Error *error);
 Status gpu_set_scalars(Device *device, const double *scalars, Error *error);
 Status gpu_place_fence(Device *device, int fence, Error *error);

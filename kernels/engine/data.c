@@ -1,13 +1,14 @@
 // Brings cells from the host into the fields: data, and saved state.
+#include "kernels/engine/packed.h"
 #include "kernels/engine/state.h"
 #include "model/pieces.h"
 
 #include <stdlib.h>
 
-static Status write_and_wait(Engine *engine, void *buffer, const Box *box, const void *cells,
-                             Error *error) {
+static Status write_and_wait(Engine *engine, int field, void *buffer, const Box *box,
+                             const void *cells, Error *error) {
     bool reached;
-    TRY(engine->backend->write(engine->device, buffer, box, cells, error));
+    TRY(engine->backend->write(engine->device, field, buffer, box, cells, error));
     TRY(engine->backend->place_fence(engine->device, FENCE_LOAD, error));
     return engine->backend->check_fence(engine->device, FENCE_LOAD, true, &reached, error);
 }
@@ -41,7 +42,8 @@ static Status copy_data(Engine *engine, const Stage *stage, void *buffer, Error 
         for (int64_t i = 0; program->precision == TYPE_F32 && i < box_cells(&pieces.piece); i++)
             singles[i] = (float)values[i];
         const void *cells = program->precision == TYPE_F32 ? (const void *)singles : values;
-        TRY_OR_CLEAN(write_and_wait(engine, buffer, &pieces.piece, cells, error));
+        TRY_OR_CLEAN(
+            write_and_wait(engine, stage->data.field, buffer, &pieces.piece, cells, error));
     }
 done:
     if (stream)
@@ -56,14 +58,33 @@ void data_fill(Engine *engine, const Stage *stage, void *buffer) {
         engine->status = copy_data(engine, stage, buffer, &engine->failure);
 }
 
+static Status load_packed(Engine *engine, int field, const Box *box, const void *cells,
+                          Error *error) {
+    const Program *program = engine->program;
+    Box stored = field_stored_box(program, field, box);
+    void *own = memory_resize(NULL, (size_t)box_cells(&stored), type_size(program->precision));
+    Status status = STATUS_OK;
+    if (!packed_compress(program, field, box, cells, own))
+        status = error_set(error, STATUS_INPUT,
+                           "the saved %s is not 0 at cells that this model never changes, and "
+                           "does not store. Only --backend reference can go on from it",
+                           program->fields[field].name);
+    else if (box_cells(&stored) > 0)
+        status = write_and_wait(engine, field, engine->fields[field]->cells, &stored, own, error);
+    free(own);
+    return status;
+}
+
 Status engine_load(Engine *engine, int field, const Box *box, const void *cells, Error *error) {
     Buffer **slot = &engine->fields[field];
     if (!*slot || (*slot)->holders > 1) {
         pool_drop(&engine->pool, slot);
-        *slot = pool_take(&engine->pool);
+        *slot = pool_take(&engine->pool, engine->plan.shapes[field]);
     }
     (*slot)->fresh_halo = 0;
     if (box_cells(box) == 0)
         return STATUS_OK;
-    return write_and_wait(engine, (*slot)->cells, box, cells, error);
+    if (field_is_packed(engine->program, field))
+        return load_packed(engine, field, box, cells, error);
+    return write_and_wait(engine, field, (*slot)->cells, box, cells, error);
 }

@@ -56,6 +56,28 @@ static void add_block(const Supplier *supplier, const Block *block, int indent, 
     }
 }
 
+static void add_packed_field(const Program *program, int field, Text *text) {
+    text_printf(text, "  %s at", program->fields[field].name);
+    for (int axis = 0, count = 0; axis < AXES; axis++) {
+        const Spans *spans = &program->fields[field].stored[axis];
+        if (!field_skips(program, field, axis))
+            continue;
+        text_printf(text, "%s i%c", count++ ? ";" : "", "xyz"[axis]);
+        for (int i = 0; i < spans->count; i++)
+            text_printf(text, "%s %" PRId64 " to %" PRId64, i ? " and" : "", spans->begin[i],
+                        spans->end[i] - 1);
+    }
+    text_add(text, "\n");
+}
+
+static void add_storage(const Program *program, Text *text) {
+    for (int field = 0, count = 0; field < program->state_count; field++)
+        if (field_is_packed(program, field)) {
+            text_add(text, count++ ? "" : "stored only where they may not be 0\n");
+            add_packed_field(program, field, text);
+        }
+}
+
 void plan_describe(const Plan *plan, const Supplier *supplier, Text *text) {
     static const char *const headings[ROUTINE_COUNT] = {
         "functions of position, once", "at the start", "each step", "each sample", "each frame"};
@@ -65,4 +87,5 @@ void plan_describe(const Plan *plan, const Supplier *supplier, Text *text) {
         text_printf(text, "%s\n", headings[routine]);
         add_block(supplier, &plan->routines[routine], 2, routine == ROUTINE_STEP, text);
     }
+    add_storage(supplier->program, text);
 }

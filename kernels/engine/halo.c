@@ -15,8 +15,8 @@ static Box part_box(const Slab *slab, int side, Part part, int64_t depth) {
 }
 
 // Elements from one index of the slab axis to the next.
-static int64_t slab_stride(const Engine *engine) {
-    const int64_t strides[AXES] = {1, engine->layout.pitch, engine->layout.plane};
+static int64_t slab_stride(const Engine *engine, int shape) {
+    const int64_t strides[AXES] = {1, engine->layouts[shape].pitch, engine->layouts[shape].plane};
     return strides[engine->slab.axis];
 }
 
@@ -26,7 +26,7 @@ void halo_open(Engine *engine) {
     if (engine->slab.count == 1)
         return;
     bool host_memory = engine->device_facts.host_memory;
-    uint64_t stride = (uint64_t)slab_stride(engine);
+    uint64_t stride = (uint64_t)slab_stride(engine, 0);
     uint64_t votes[3] = {!host_memory && !ranks_take_gpu_memory(), stride, stride ? ~stride : 0};
     ON_RANKS(engine, ranks_maximum, votes, 3);
     halos->direct = !votes[0] && votes[1] == ~votes[2]; // padding travels too, so it must match
@@ -44,11 +44,12 @@ void halo_open(Engine *engine) {
 }
 
 typedef struct {
+    int field; // that gives the buffer's shape
     void *buffer;
-    Box box;
+    Box box; // of stored cells
     char *bytes;
     size_t length;
-    int rank; // NO_RANK at a wall
+    int rank; // NO_RANK at a wall, or if no cell of the box is stored
 } Message;
 
 // Messages are numbered by refresh, then side.
@@ -57,16 +58,19 @@ static Message find_message(const Engine *engine, int number, Part part) {
     const Refresh *refresh = &halos->refreshes[number / 2];
     int side = number % 2, axis = engine->slab.axis;
     size_t cell_bytes = type_size(engine->program->precision);
-    Message message = {.buffer = refresh->buffer->cells,
-                       .box = part_box(&engine->slab, side, part, refresh->depth),
-                       .rank = engine->slab.neighbours[side]};
+    int shape = refresh->buffer->shape, field = engine->plan.shape_fields[shape];
+    Box box = part_box(&engine->slab, side, part, refresh->depth);
+    Message message = {.field = field,
+                       .buffer = refresh->buffer->cells,
+                       .box = field_stored_box(engine->program, field, &box)};
+    message.rank = box_cells(&message.box) ? engine->slab.neighbours[side] : NO_RANK;
     if (message.rank == NO_RANK)
         return message;
     if (halos->direct) {
-        size_t stride = (size_t)slab_stride(engine) * cell_bytes;
-        int64_t index = message.box.begin[axis] - engine->layout.held.begin[axis];
+        size_t stride = (size_t)slab_stride(engine, shape) * cell_bytes;
+        int64_t index = message.box.begin[axis] - engine->layouts[shape].held.begin[axis];
         message.bytes = (char *)message.buffer + (size_t)index * stride;
-        message.length = (size_t)refresh->depth * stride;
+        message.length = (size_t)box_extent(&message.box, axis) * stride;
     } else {
         message.bytes = halos->staging + (size_t)(2 * number + part) * halos->staging_bytes;
         message.length = (size_t)box_cells(&message.box) * cell_bytes;
@@ -79,10 +83,10 @@ static void post_messages(Engine *engine) {
     for (int number = 0; number < 2 * engine->halos.count; number++) {
         Message halo = find_message(engine, number, HALO),
                 edge = find_message(engine, number, EDGE);
-        if (halo.rank == NO_RANK)
-            continue;
-        ON_RANKS(engine, ranks_receive, halo.rank, 1 - number % 2, halo.bytes, halo.length);
-        ON_RANKS(engine, ranks_send, edge.rank, number % 2, edge.bytes, edge.length);
+        if (halo.rank != NO_RANK)
+            ON_RANKS(engine, ranks_receive, halo.rank, 1 - number % 2, halo.bytes, halo.length);
+        if (edge.rank != NO_RANK)
+            ON_RANKS(engine, ranks_send, edge.rank, number % 2, edge.bytes, edge.length);
     }
 }
 
@@ -115,9 +119,10 @@ static void stage_messages(Engine *engine, Part part) {
     for (int number = 0; !engine->halos.direct && number < 2 * engine->halos.count; number++) {
         Message message = find_message(engine, number, part);
         if (message.rank != NO_RANK && part == EDGE)
-            ON_DEVICE(engine, read, FENCE_HALO, message.buffer, &message.box, message.bytes);
+            ON_DEVICE(engine, read, FENCE_HALO, message.field, message.buffer, &message.box,
+                      message.bytes);
         if (message.rank != NO_RANK && part == HALO)
-            ON_DEVICE(engine, write, message.buffer, &message.box, message.bytes);
+            ON_DEVICE(engine, write, message.field, message.buffer, &message.box, message.bytes);
     }
 }
 

@@ -52,35 +52,61 @@ static Status check_fit(const Engine *engine, double bytes, const char *how_much
 // Keeps absurd sizes, whose products overflow, away from the planners.
 static Status check_state_fits(const Engine *engine, Error *error) {
     const Program *program = engine->program;
-    double bytes = (double)type_size(program->precision) * program->state_count;
-    for (int axis = 0; axis < AXES; axis++)
-        bytes *= (double)box_extent(&engine->slab.owned, axis);
+    double bytes = 0;
+    for (int field = 0; field < program->state_count; field++) {
+        Box stored = field_stored_box(program, field, &engine->slab.owned);
+        bytes += (double)type_size(program->precision) * (double)box_extent(&stored, 0) *
+                 (double)box_extent(&stored, 1) * (double)box_extent(&stored, 2);
+    }
     return check_fit(engine, bytes, "at least ", error);
+}
+
+// Sets how many buffers there are, and returns their bytes.
+static double count_buffers(Engine *engine, const Box *held, bool overlap_frames) {
+    const Plan *plan = &engine->plan;
+    double bytes = 0;
+    engine->buffer_count = 0;
+    for (int shape = 0; shape < plan->shape_count; shape++) {
+        BufferCount count = plan_count_buffers(plan, engine->program, shape);
+        engine->shape_counts[shape] = overlap_frames ? count.overlapped : count.plain;
+        engine->buffer_count += engine->shape_counts[shape];
+        bytes += engine->shape_counts[shape] *
+                 engine->backend->buffer_bytes(engine->device, plan->shape_fields[shape], held);
+    }
+    return bytes;
 }
 
 static Status budget_memory(Engine *engine, const Box *held, bool overlap_frames, Error *error) {
     EngineFacts *facts = &engine->facts;
-    BufferCount count = plan_count_buffers(&engine->plan, engine->program);
-    double each = engine->backend->buffer_bytes(engine->device, held);
-    uint64_t cramped = count.overlapped > count.plain &&
-                       each * count.overlapped > comfortable_share * facts->free_bytes;
+    engine->shape_counts = arena_new(&engine->arena, (size_t)engine->plan.shape_count, sizeof(int));
+    double plain = count_buffers(engine, held, false),
+           overlapped = count_buffers(engine, held, true);
+    uint64_t cramped = overlapped > plain && overlapped > comfortable_share * facts->free_bytes;
     TRY(ranks_maximum(&cramped, 1, error));
     facts->overlap_frames = overlap_frames && !cramped;
-    engine->buffer_count = facts->overlap_frames ? count.overlapped : count.plain;
-    facts->bytes = each * engine->buffer_count;
+    facts->bytes = count_buffers(engine, held, facts->overlap_frames);
     return check_fit(engine, facts->bytes, "", error);
 }
 
 // An idle rank has buffers too, but without cells, so that it can follow the same tasks.
-static void fill_pool(Engine *engine, const Box *held) {
-    size_t count = (size_t)engine->buffer_count, fields = (size_t)engine->program->field_count;
-    void **cells = arena_new(&engine->arena, count, sizeof *cells);
-    ON_DEVICE(engine, allocate, held, engine->buffer_count, cells, &engine->layout);
-    Buffer *buffers = arena_new(&engine->arena, count, sizeof *buffers);
-    for (size_t i = count; i-- > 0;) {
-        buffers[i] = (Buffer){.cells = cells[i], .next_free = engine->pool.first_free};
-        engine->pool.first_free = &buffers[i];
+static void add_buffers(Engine *engine, int shape, const Box *held) {
+    int count = engine->shape_counts[shape];
+    void **cells = arena_new(&engine->arena, (size_t)count, sizeof *cells);
+    ON_DEVICE(engine, allocate, engine->plan.shape_fields[shape], held, count, cells,
+              &engine->layouts[shape]);
+    Buffer *buffers = arena_new(&engine->arena, (size_t)count, sizeof *buffers);
+    for (int i = count - 1; i >= 0; i--) {
+        buffers[i] = (Buffer){cells[i], shape, .next_free = engine->pool.first_free[shape]};
+        engine->pool.first_free[shape] = &buffers[i];
     }
+}
+
+static void fill_pool(Engine *engine, const Box *held) {
+    size_t shapes = (size_t)engine->plan.shape_count, fields = (size_t)engine->program->field_count;
+    engine->layouts = arena_new(&engine->arena, shapes, sizeof(Layout));
+    engine->pool.first_free = arena_new(&engine->arena, shapes, sizeof(Buffer *));
+    for (int shape = 0; shape < engine->plan.shape_count; shape++)
+        add_buffers(engine, shape, held);
     engine->fields = arena_new(&engine->arena, fields, sizeof(Buffer *));
     engine->next = arena_new(&engine->arena, fields, sizeof(Buffer *));
     engine->snapshot = arena_new(&engine->arena, fields, sizeof(Buffer *));
@@ -147,6 +173,7 @@ static PassOptions choose_passes(const Attempt *attempt) {
     bool tabulates = !attempt->no_tables && schedule->steps >= TABLE_STEPS;
     return (PassOptions){.compiles = attempt->backend->plan_fused != NULL,
                          .looks_up = attempt->backend->looks_up,
+                         .packs = attempt->backend->packs,
                          .weigh = tabulates ? attempt->backend->weigh : NULL,
                          .deep = attempt->options->fuse != 1 &&
                                  plan_steps_in_a_row(schedule) >= TABLE_STEPS,
@@ -189,6 +216,8 @@ const EngineFacts *engine_facts(const Engine *engine) {
 void engine_describe(const Engine *engine, Text *plan) {
     plan_describe(&engine->plan, &engine->request.supplier, plan);
     text_printf(plan, "%d buffer%s", engine->buffer_count, engine->buffer_count == 1 ? "" : "s");
+    if (engine->buffer_count > engine->shape_counts[0])
+        text_printf(plan, ", %d of them packed", engine->buffer_count - engine->shape_counts[0]);
     if (engine->slab.count > 1)
         text_printf(plan, " in each of %d slabs, with halos %" PRId64 " deep", engine->slab.count,
                     engine->plan.halo);

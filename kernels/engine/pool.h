@@ -8,6 +8,7 @@
 
 typedef struct Buffer {
     void *cells;
+    int shape; // see Plan.shapes
     int holders;
     int64_t fresh_halo; // how deep its halos agree with the neighbours' cells
     struct Buffer *next_free;
@@ -15,7 +16,7 @@ typedef struct Buffer {
 
 // The buffer that was freed last is taken first: it is the likeliest to be in a cache.
 typedef struct {
-    Buffer *first_free;
+    Buffer **first_free; // by shape
 } Pool;
 
 static inline Buffer *pool_hold(Buffer *buffer) {
@@ -24,10 +25,10 @@ static inline Buffer *pool_hold(Buffer *buffer) {
     return buffer;
 }
 
-static inline Buffer *pool_take(Pool *pool) {
-    Buffer *buffer = pool->first_free;
+static inline Buffer *pool_take(Pool *pool, int shape) {
+    Buffer *buffer = pool->first_free[shape];
     assert(buffer); // plan_count_buffers allows for the peak
-    pool->first_free = buffer->next_free;
+    pool->first_free[shape] = buffer->next_free;
     return pool_hold(buffer);
 }
 
@@ -36,8 +37,8 @@ static inline void pool_drop(Pool *pool, Buffer **slot) {
     Buffer *buffer = *slot;
     *slot = NULL;
     if (buffer && --buffer->holders == 0) {
-        buffer->next_free = pool->first_free;
-        pool->first_free = buffer;
+        buffer->next_free = pool->first_free[buffer->shape];
+        pool->first_free[buffer->shape] = buffer;
     }
 }
 

@@ -24,8 +24,7 @@ static bool assign_buffers(Engine *engine, const Task *task, int depth) {
             *next = pool_hold(engine->fields[sources[field]]);
         } else if (sources[field] == SOURCE_WRITTEN) {
             bool reuse = own && own->holders == 1 && task->in_place[field];
-            *next = reuse ? pool_hold(own) : pool_take(&engine->pool);
-            (*next)->fresh_halo = 0;
+            *next = reuse ? pool_hold(own) : pool_take(&engine->pool, engine->plan.shapes[field]);
             engine->out[field] = (*next)->cells;
             writes = true;
         }
@@ -33,8 +32,11 @@ static bool assign_buffers(Engine *engine, const Task *task, int depth) {
     return writes;
 }
 
-static void adopt_buffers(Engine *engine) {
+// An output's halos go stale only now, since one that is written in place may have needed them.
+static void adopt_buffers(Engine *engine, const int *sources) {
     for (int field = 0; field < engine->program->field_count; field++) {
+        if (sources[field] == SOURCE_WRITTEN)
+            engine->next[field]->fresh_halo = 0;
         pool_drop(&engine->pool, &engine->fields[field]);
         engine->fields[field] = engine->next[field];
         engine->next[field] = NULL;
@@ -152,7 +154,7 @@ static int run_task(Engine *engine, const Task *task, int64_t remaining, uint64_
         reduce_across_ranks(engine, task, &launch);
     else if (task_is(task, STAGE_REDUCE) || writes)
         launch_slab(engine, task, &launch);
-    adopt_buffers(engine);
+    adopt_buffers(engine, task_sources(task, engine->program, depth));
     return depth;
 }
 

@@ -1,5 +1,8 @@
 // Holds the fields of one step, and copies their cells to the host.
+#include "kernels/engine/packed.h"
 #include "kernels/engine/state.h"
+
+#include <stdlib.h>
 
 Status engine_snapshot(Engine *engine, SnapshotKind kind, Error *error) {
     const Program *program = engine->program;
@@ -39,12 +42,25 @@ static void unify_nans(Type type, void *cells, int64_t count) {
     }
 }
 
-Status engine_read(Engine *engine, int field, const Box *box, void *cells, Error *error) {
+static Status read_stored(Engine *engine, int field, const Box *box, void *cells, Error *error) {
     if (box_cells(box) == 0)
         return STATUS_OK;
     assert(engine->snapshot[field]);
-    TRY(engine->backend->read(engine->device, FENCE_SNAPSHOT, engine->snapshot[field]->cells, box,
-                              cells, error));
+    TRY(engine->backend->read(engine->device, FENCE_SNAPSHOT, field, engine->snapshot[field]->cells,
+                              box, cells, error));
     unify_nans(engine->program->precision, cells, box_cells(box));
     return STATUS_OK;
+}
+
+Status engine_read(Engine *engine, int field, const Box *box, void *cells, Error *error) {
+    const Program *program = engine->program;
+    if (!field_is_packed(program, field) || box_cells(box) == 0)
+        return read_stored(engine, field, box, cells, error);
+    Box stored = field_stored_box(program, field, box);
+    void *own = memory_resize(NULL, (size_t)box_cells(&stored), type_size(program->precision));
+    Status status = read_stored(engine, field, &stored, own, error);
+    if (status == STATUS_OK)
+        packed_expand(program, field, box, own, cells);
+    free(own);
+    return status;
 }

@@ -64,11 +64,11 @@ struct Engine {
     Slab slab;
     PlanRequest request;
     Plan plan;
-    Layout layout;
+    Layout *layouts; // by shape
     Arena arena;
 
     Pool pool;
-    int buffer_count;
+    int buffer_count, *shape_counts;     // in all, and by shape
     Buffer **fields, **next, **snapshot; // by field; `next` is empty between tasks
     void **in, **out;
 

@@ -6,11 +6,17 @@
 
 #include <stdlib.h>
 
-enum { MOST_LAUNCHES = 2000 };
+enum { MOST_LAUNCHES = 2000, SPOT_ALIGNMENT = 512 };
 
-// The buffers of one launch, by field, numbered from 1. Inputs come first.
+// A field's cells start `offset` bytes into a buffer. Those are numbered from 1.
 typedef struct {
-    int *in, *out;
+    int buffer;
+    size_t offset;
+} Spot;
+
+// The buffers of one launch. Inputs come first. All are plain, and packed fields share some.
+typedef struct {
+    Spot *in, *out; // by field
     int inputs, count;
     Box held;
 } Needs;
@@ -35,37 +41,62 @@ const Stage *stopwatch_make_fill(Program *program) {
     return arena_copy(&program->arena, &stage, 1, sizeof stage);
 }
 
+static void find_spots(const Stopwatch *watch, const bool *wanted, Spot *spots, Needs *needs) {
+    const Supplier *supplier = watch->supplier;
+    const Backend *backend = supplier->backend;
+    size_t room = (size_t)backend->buffer_bytes(supplier->device, PLAIN_FIELD, &needs->held);
+    Spot shared = {0};
+    for (int field = 0; field < supplier->program->field_count; field++) {
+        if (!wanted[field])
+            continue;
+        if (!field_is_packed(supplier->program, field)) {
+            spots[field] = (Spot){++needs->count, 0};
+            continue;
+        }
+        size_t bytes = (size_t)backend->buffer_bytes(supplier->device, field, &needs->held);
+        if (!shared.buffer || shared.offset + bytes > room)
+            shared = (Spot){++needs->count, 0};
+        spots[field] = shared;
+        shared.offset += (size_t)round_up((int64_t)bytes, SPOT_ALIGNMENT);
+    }
+}
+
+// A general kernel runs the one stage of its group that computes.
+static Sweep find_launched(const Program *program, const Group *group, const bool *all) {
+    for (int i = 0; !group->fused && i < group->sweep.stage_count; i++)
+        if (stage_computes(program, &group->sweep.stages[i]))
+            return (Sweep){&group->sweep.stages[i], 1, .live = all};
+    return group->sweep;
+}
+
 static Needs find_needs(const Stopwatch *watch, const Group *group, const Offer *offer) {
     const Program *program = watch->supplier->program;
     size_t fields = (size_t)program->field_count;
-    Needs needs = {.in = memory_new(fields, sizeof(int)), .out = memory_new(fields, sizeof(int))};
-    bool *read = memory_new(fields, sizeof *read), *all = memory_new(fields, sizeof *all);
-    Sweep sweep = group->sweep;
-    stages_step_back(program, sweep.stages, sweep.stage_count, read);
-    for (size_t field = 0; field < fields; field++)
-        needs.in[field] = read[field] ? ++needs.count : 0;
-    needs.inputs = needs.count;
-    // A general kernel sees the fields under the names that they have at its own stage.
-    for (int i = 0; !group->fused && i < group->sweep.stage_count; i++) {
-        const Stage *stage = &group->sweep.stages[i];
-        if (stage_computes(program, stage)) {
-            sweep = (Sweep){stage, 1, .live = memset(all, true, fields)};
-            break;
-        }
-        int *before = memcpy(needs.out, needs.in, fields * sizeof(int));
-        for (int k = 0; k < stage->map.count; k++)
-            needs.in[stage->map.stores[k].field] =
-                before[store_renamed(program, &stage->map.stores[k])];
-    }
-    sweep_sources(program, &sweep, offer->depth, needs.out);
-    for (size_t field = 0; field < fields; field++)
-        needs.out[field] = needs.out[field] == SOURCE_WRITTEN ? ++needs.count : 0;
-    int reach[AXES];
+    Needs needs = {.in = memory_new(fields, sizeof(Spot)), .out = memory_new(fields, sizeof(Spot))};
+    bool *wanted = memory_new(fields, sizeof *wanted), *all = memory_new(fields, sizeof *all);
+    int *sources = memory_new(fields, sizeof *sources), reach[AXES];
+    Sweep sweep = find_launched(program, group, memset(all, true, fields));
     sweep_reach(program, &sweep, reach);
     needs.held = slab_held(watch->slab, (int64_t)offer->depth * reach[watch->slab->axis]);
+    stages_step_back(program, sweep.stages, sweep.stage_count, wanted);
+    find_spots(watch, wanted, needs.in, &needs);
+    needs.inputs = needs.count;
+    sweep_sources(program, &sweep, offer->depth, sources);
+    bool in_place = !group->fused && offer->writes_in_place; // such a kernel is slow otherwise
+    for (size_t field = 0; field < fields; field++) {
+        wanted[field] = sources[field] == SOURCE_WRITTEN && !in_place;
+        if (sources[field] == SOURCE_WRITTEN && in_place)
+            needs.out[field] = needs.in[field];
+    }
+    find_spots(watch, wanted, needs.out, &needs);
+    free(sources);
     free(all);
-    free(read);
+    free(wanted);
     return needs;
+}
+
+static void *address_of(const Stopwatch *watch, Spot spot) {
+    return spot.buffer ? (char *)watch->buffers[spot.buffer - 1] + spot.offset : NULL;
 }
 
 static void free_needs(Needs *needs) {
@@ -76,7 +107,8 @@ static void free_needs(Needs *needs) {
 bool stopwatch_fits(const Stopwatch *watch, const Group *group, const Offer *offer) {
     const Supplier *supplier = watch->supplier;
     Needs needs = find_needs(watch, group, offer);
-    double bytes = needs.count * supplier->backend->buffer_bytes(supplier->device, &needs.held);
+    double bytes =
+        needs.count * supplier->backend->buffer_bytes(supplier->device, PLAIN_FIELD, &needs.held);
     free_needs(&needs);
     return bytes <= 0.9 * watch->free_bytes;
 }
@@ -121,8 +153,8 @@ static Status allocate(Stopwatch *watch, const Needs *needs, Error *error) {
     TRY(stopwatch_release(watch, error));
     void **buffers = memory_new((size_t)needs->count, sizeof *buffers);
     Layout layout;
-    Status status = supplier->backend->allocate(supplier->device, &needs->held, needs->count,
-                                                buffers, &layout, error);
+    Status status = supplier->backend->allocate(supplier->device, PLAIN_FIELD, &needs->held,
+                                                needs->count, buffers, &layout, error);
     if (status != STATUS_OK) {
         free(buffers);
         return status;
@@ -169,8 +201,8 @@ Status stopwatch_time(Stopwatch *watch, const Group *group, const Offer *offer, 
     TRY_OR_CLEAN(allocate(watch, &needs, error));
     TRY_OR_CLEAN(fill_inputs(watch, needs.inputs, launch, out, error));
     for (size_t field = 0; field < fields; field++) {
-        in[field] = needs.in[field] ? watch->buffers[needs.in[field] - 1] : NULL;
-        out[field] = needs.out[field] ? watch->buffers[needs.out[field] - 1] : NULL;
+        in[field] = address_of(watch, needs.in[field]);
+        out[field] = address_of(watch, needs.out[field]);
     }
     // The first launch also loads the kernel and touches new pages.
     TRY_OR_CLEAN(time_launches(supplier, offer->kernel, &launch, 1, seconds, error));

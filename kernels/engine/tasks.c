@@ -1,6 +1,8 @@
 // Routines are planned from their end, so that each task knows which values are still needed.
 #include "kernels/engine/tasks.h"
 
+#include "model/spans.h"
+#include "plan/keep.h"
 #include "plan/stage.h"
 
 #include <stdlib.h>
@@ -11,6 +13,7 @@ typedef struct {
     Plan *plan;
     size_t field_count;
     bool *renamed; // by field: takes part in a change of name, so its buffer may be shared
+    bool *read;    // by field, for tables: some chosen kernel reads it
     Status status;
     Error *error;
 } Planner;
@@ -76,6 +79,12 @@ static void add_task(Planner *planner, Draft *draft, Task task) {
     *APPEND(draft->reversed, draft->count) = task;
 }
 
+// A form's tables are read by its last stage.
+static void note_reads(Planner *planner, const Stage *stage, int form) {
+    Routine own = stage->kind == STAGE_MAP ? stage_form(stage, form) : (Routine){stage, 1};
+    stages_step_back(planner->program, &own.stages[own.count - 1], 1, planner->read);
+}
+
 // Unlike a fused kernel, a stage's kernel stores all that it computes.
 static int *stage_sources(Planner *planner, const Stage *stage) {
     int *sources = by_field(planner, sizeof *sources);
@@ -87,19 +96,21 @@ static int *stage_sources(Planner *planner, const Stage *stage) {
     return sources;
 }
 
-static void add_stage(Planner *planner, Draft *draft, const Stage *stage, Kernel *kernel) {
+static void add_stage(Planner *planner, Draft *draft, const Stage *stage, const Offer *offer) {
     const Program *program = planner->program;
+    note_reads(planner, stage, 0);
     bool *in_place = by_field(planner, sizeof *in_place);
     int *reach = by_field(planner, sizeof *reach);
     Footprint *reads = footprints_of_stage(program, stage);
     for (int field = 0; field < program->field_count; field++) {
         in_place[field] = footprint_is_cell(&reads[field]) && !planner->renamed[field];
+        in_place[field] |= offer->writes_in_place;
         reach[field] = footprint_reach(&reads[field], grid_slab_axis(&program->grid));
     }
     free(reads);
     add_task(planner, draft,
              (Task){.stage = stage,
-                    .kernel = stage_computes(program, stage) ? kernel : NULL,
+                    .kernel = stage_computes(program, stage) ? offer->kernel : NULL,
                     .depth = 1,
                     .in_place = in_place,
                     .reach = reach,
@@ -111,6 +122,8 @@ static void add_sweep(Planner *planner, Draft *draft, const Sweep *sweep, const 
     const Program *program = planner->program;
     int axis = grid_slab_axis(&program->grid), farthest[AXES];
     sweep_reach(program, sweep, farthest);
+    for (int i = 0; i < sweep->stage_count; i++)
+        note_reads(planner, &sweep->stages[i], offer->form);
     Footprint *reads = sweep_footprints(program, sweep, 1);
     bool *inputs = by_field(planner, sizeof *inputs);
     stages_step_back(program, sweep->stages, sweep->stage_count, inputs);
@@ -177,7 +190,7 @@ static void add_maps(Planner *planner, Draft *draft, const Sweep *run) {
         if (group->fused)
             add_sweep(planner, draft, &group->sweep, offer);
         for (int at = group->sweep.stage_count - 1; !group->fused && at >= 0; at--)
-            add_stage(planner, draft, &group->sweep.stages[at], offer->kernel);
+            add_stage(planner, draft, &group->sweep.stages[at], offer);
     }
     const Text *why_not = &menu.offers[menu.groups.count - 1].why_not; // of the whole run
     if (why_not->length)
@@ -215,6 +228,14 @@ static const char *why_not_fused(Planner *planner, const Routine *routine, const
     return draft->refusal ? draft->refusal : "a deeper pass would be no faster";
 }
 
+static void add_lone_stage(Planner *planner, Draft *draft, const Stage *stage) {
+    const Supplier *supplier = &planner->request->supplier;
+    Offer offer = {0};
+    if (stage->kind != STAGE_DATA)
+        offer = supplier->backend->plan_stage(supplier->device, stage);
+    add_stage(planner, draft, stage, &offer);
+}
+
 static Block plan_block(Planner *planner, const Routine *routine, Loop loop, const bool *live);
 
 static void add_repeat(Planner *planner, Draft *draft, const Stage *stage) {
@@ -234,7 +255,6 @@ static void add_repeat(Planner *planner, Draft *draft, const Stage *stage) {
 }
 
 static Block plan_block(Planner *planner, const Routine *routine, Loop loop, const bool *live) {
-    const Supplier *supplier = &planner->request->supplier;
     Draft draft = {.loop = loop, .live = live, .looping = copy_set(planner, live)};
     stages_step_back(planner->program, routine->stages, routine->count, draft.looping);
     for (int end = routine->count, begin; end > 0; end = begin) {
@@ -248,11 +268,8 @@ static Block plan_block(Planner *planner, const Routine *routine, Loop loop, con
             add_maps(planner, &draft, &run);
         else if (last->kind == STAGE_REPEAT)
             add_repeat(planner, &draft, last);
-        else if (last->kind == STAGE_DATA)
-            add_stage(planner, &draft, last, NULL);
         else
-            add_stage(planner, &draft, last,
-                      supplier->backend->plan_stage(supplier->device, last).kernel);
+            add_lone_stage(planner, &draft, last);
     }
     Task *tasks = arena_new(&planner->plan->arena, (size_t)draft.count, sizeof *tasks);
     for (int i = 0; i < draft.count; i++)
@@ -269,6 +286,42 @@ int64_t plan_steps_in_a_row(const Schedule *schedule) {
     return schedule->checkpoint_every > 0 ? least(steps, schedule->checkpoint_every) : steps;
 }
 
+// Which kernels run is known only once the step is planned.
+static Routine find_read_tables(Planner *planner) {
+    const Routine *tables = &planner->program->tables;
+    Stage *stages = arena_new(&planner->plan->arena, (size_t)tables->count, sizeof *stages);
+    int count = 0;
+    for (int i = 0; i < tables->count; i++)
+        if (planner->read[tables->stages[i].map.stores->field])
+            stages[count++] = tables->stages[i];
+    return (Routine){stages, count};
+}
+
+static bool same_shape(const Program *program, int field, int other) {
+    bool same = field_is_packed(program, field) == field_is_packed(program, other);
+    for (int axis = 0; same && field_is_packed(program, field) && axis < AXES; axis++)
+        same =
+            spans_equal(program->fields[field].stored[axis], program->fields[other].stored[axis]);
+    return same;
+}
+
+static void find_shapes(Planner *planner) {
+    const Program *program = planner->program;
+    Plan *plan = planner->plan;
+    plan->shapes = by_field(planner, sizeof(int));
+    plan->shape_fields = arena_new(&plan->arena, planner->field_count + 1, sizeof(int));
+    plan->shape_fields[plan->shape_count++] = PLAIN_FIELD;
+    for (int field = 0; field < program->field_count; field++) {
+        int shape = 0;
+        while (shape < plan->shape_count && !same_shape(program, field, plan->shape_fields[shape]))
+            shape++;
+        if (shape == plan->shape_count)
+            plan->shape_fields[plan->shape_count++] = field;
+        bool is_unread = program->fields[field].is_table && !planner->read[field];
+        plan->shapes[field] = is_unread ? NO_SHAPE : shape;
+    }
+}
+
 Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     const Program *program = request->supplier.program;
     Planner planner = {.request = request,
@@ -277,6 +330,7 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
                        .field_count = (size_t)program->field_count,
                        .error = error};
     planner.renamed = by_field(&planner, sizeof(bool));
+    planner.read = by_field(&planner, sizeof(bool));
     stages_visit(program, note_renames, planner.renamed);
 
     bool *state = by_field(&planner, sizeof(bool));
@@ -288,11 +342,13 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     Loop once = {.iterations = 1};
     Loop steps = {request->supplier.backend->plan_fused && !request->frugal, SWEEP_STEPS,
                   plan_steps_in_a_row(&program->schedule), (double)request->tuner.steps};
-    plan->routines[ROUTINE_TABLES] = plan_block(&planner, &program->tables, once, state);
     plan->routines[ROUTINE_START] = plan_block(&planner, &program->start, once, state);
     plan->routines[ROUTINE_STEP] = plan_block(&planner, &program->step, steps, state);
     plan->routines[ROUTINE_SAMPLE] = plan_block(&planner, &program->sample, once, state);
     plan->routines[ROUTINE_FRAME] = plan_block(&planner, &program->frame, once, shown);
+    find_shapes(&planner);
+    Routine tables = find_read_tables(&planner);
+    plan->routines[ROUTINE_TABLES] = plan_block(&planner, &tables, once, state);
     return planner.status;
 }
 

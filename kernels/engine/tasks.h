@@ -30,6 +30,8 @@ struct Task {
 
 enum { ROUTINE_TABLES, ROUTINE_START, ROUTINE_STEP, ROUTINE_SAMPLE, ROUTINE_FRAME, ROUTINE_COUNT };
 
+enum { NO_SHAPE = -1 };
+
 typedef struct {
     Arena arena;
     Block routines[ROUTINE_COUNT];
@@ -38,6 +40,11 @@ typedef struct {
     int candidate_count; // of the step; see EngineOptions.candidate
     int64_t halo;        // the deepest that any launch reads
     int halo_fields;     // the most fields whose halos one launch reads
+
+    // Fields whose buffers have one layout share a shape. Shape 0 is that of plain fields.
+    int *shapes;       // by field; NO_SHAPE for a table that no kernel reads
+    int *shape_fields; // by shape: one of its fields, or PLAIN_FIELD
+    int shape_count;
 } Plan;
 
 typedef struct {
@@ -54,12 +61,12 @@ int64_t plan_steps_in_a_row(const Schedule *schedule);
 MUST_CHECK Status plan_make(const PlanRequest *request, Plan *plan, Error *error);
 void plan_free(Plan *plan);
 
-// How many buffers a run needs at once: alone, and if steps go on while a frame is held.
+// How many buffers of a shape a run needs at once: alone, and if steps go on while a frame is held.
 typedef struct {
     int plain, overlapped;
 } BufferCount;
 
-BufferCount plan_count_buffers(const Plan *plan, const Program *program);
+BufferCount plan_count_buffers(const Plan *plan, const Program *program, int shape);
 
 void plan_describe(const Plan *plan, const Supplier *supplier, Text *text);
 

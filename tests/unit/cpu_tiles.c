@@ -69,9 +69,9 @@ static void open_rig(Rig *rig, const char *config) {
     expect_success(compiler_find(&rig->code.compiler, &error), &error);
     for (int i = 0; i < DEPTH + 2; i++) {
         void **buffers = i < DEPTH ? rig->steps[i] : i == DEPTH ? rig->start : rig->got;
-        expect_success(
-            host_allocate(device, &setup.owned, program->field_count, buffers, &layout, &error),
-            &error);
+        expect_success(host_allocate(device, PLAIN_FIELD, &setup.owned, program->field_count,
+                                     buffers, &layout, &error),
+                       &error);
     }
     for (int field = 0; field < program->state_count; field++) {
         rig->live[field] = true;

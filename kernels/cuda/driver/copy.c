@@ -5,7 +5,7 @@ enum { SLOT_BYTES = 4 << 20 };
 
 typedef enum { TO_DEVICE, TO_HOST } Direction;
 
-// Rows of one buffer that are evenly spaced, and packed on the host.
+// Rows of one buffer that are evenly spaced, and dense on the host.
 typedef struct {
     CUdeviceptr device;
     char *host;
@@ -16,10 +16,10 @@ static size_t piece_bytes(const Piece *piece) {
     return piece->row_bytes * piece->rows;
 }
 
-// The piece of a box that starts `done` bytes into its packed cells, of at most `limit` bytes.
-static Piece next_piece(const Gpu *gpu, const void *buffer, const Box *box, const void *cells,
-                        size_t done, size_t limit) {
-    const Layout *layout = &gpu->layout;
+// The piece of a box that starts `done` bytes into its dense cells, of at most `limit` bytes.
+static Piece next_piece(const Gpu *gpu, int field, const void *buffer, const Box *box,
+                        const void *cells, size_t done, size_t limit) {
+    const Layout own = gpu_field_layout(gpu, field), *layout = &own;
     int64_t size = (int64_t)type_size(gpu->setup.program->precision);
     int64_t width = box_extent(box, 0), height = box_extent(box, 1);
     int64_t cell = (int64_t)done / size, most = (int64_t)limit / size;
@@ -67,24 +67,25 @@ static Status submit(GpuRuntime *runtime, const Piece *piece, Direction directio
     return CUDA(cuMemcpy2DAsync, direction == TO_DEVICE ? &to_device : &to_host, stream);
 }
 
-static size_t packed_bytes(const Gpu *gpu, const Box *box) {
+static size_t dense_bytes(const Gpu *gpu, const Box *box) {
     return (size_t)box_cells(box) * type_size(gpu->setup.program->precision);
 }
 
-static Status submit_box(const Gpu *gpu, const void *buffer, const Box *box, const void *cells,
-                         Direction direction, CUstream stream, Error *error) {
-    size_t total = packed_bytes(gpu, box);
+static Status submit_box(const Gpu *gpu, int field, const void *buffer, const Box *box,
+                         const void *cells, Direction direction, CUstream stream, Error *error) {
+    size_t total = dense_bytes(gpu, box);
     for (size_t done = 0; done < total;) {
-        Piece piece = next_piece(gpu, buffer, box, cells, done, total);
+        Piece piece = next_piece(gpu, field, buffer, box, cells, done, total);
         TRY(submit(gpu->runtime, &piece, direction, stream, error));
         done += piece_bytes(&piece);
     }
     return STATUS_OK;
 }
 
-Status gpu_write(Device *device, void *buffer, const Box *box, const void *cells, Error *error) {
+Status gpu_write(Device *device, int field, void *buffer, const Box *box, const void *cells,
+                 Error *error) {
     const Gpu *gpu = device;
-    return submit_box(gpu, buffer, box, cells, TO_DEVICE, gpu->runtime->work, error);
+    return submit_box(gpu, field, buffer, box, cells, TO_DEVICE, gpu->runtime->work, error);
 }
 
 static bool is_pinned(GpuRuntime *runtime, const void *memory) {
@@ -99,18 +100,18 @@ static Status prepare_staging(const Gpu *gpu, Error *error) {
     GpuRuntime *runtime = gpu->runtime;
     if (runtime->staging.memory)
         return STATUS_OK;
-    size_t bytes = (size_t)least((int64_t)packed_bytes(gpu, &gpu->layout.held), SLOT_BYTES);
+    size_t bytes = (size_t)least((int64_t)dense_bytes(gpu, &gpu->layout.held), SLOT_BYTES);
     runtime->staging.slot_bytes = bytes;
     return CUDA(cuMemHostAlloc, &runtime->staging.memory, STAGING_SLOTS * bytes, 0);
 }
 
-static Status read_staged(const Gpu *gpu, CUevent fence, const void *buffer, const Box *box,
-                          void *cells, Error *error) {
+static Status read_staged(const Gpu *gpu, CUevent fence, int field, const void *buffer,
+                          const Box *box, void *cells, Error *error) {
     GpuRuntime *runtime = gpu->runtime;
     Staging *staging = &runtime->staging;
     TRY(prepare_staging(gpu, error));
     TRY(CUDA(cuStreamWaitEvent, staging->stream, fence, 0));
-    size_t total = packed_bytes(gpu, box), asked = 0, got = 0;
+    size_t total = dense_bytes(gpu, box), asked = 0, got = 0;
     Piece pieces[STAGING_SLOTS] = {{0}};
     for (int slot = 0; got < total; slot = (slot + 1) % STAGING_SLOTS) {
         Piece *piece = &pieces[slot];
@@ -121,7 +122,7 @@ static Status read_staged(const Gpu *gpu, CUevent fence, const void *buffer, con
         }
         if (asked == total)
             continue;
-        *piece = next_piece(gpu, buffer, box, cells, asked, staging->slot_bytes);
+        *piece = next_piece(gpu, field, buffer, box, cells, asked, staging->slot_bytes);
         piece->host = (char *)staging->memory + (size_t)slot * staging->slot_bytes;
         TRY(submit(runtime, piece, TO_HOST, staging->stream, error));
         TRY(CUDA(cuEventRecord, staging->filled[slot], staging->stream));
@@ -130,19 +131,19 @@ static Status read_staged(const Gpu *gpu, CUevent fence, const void *buffer, con
     return STATUS_OK;
 }
 
-Status gpu_read(Device *device, int fence, const void *buffer, const Box *box, void *cells,
-                Error *error) {
+Status gpu_read(Device *device, int fence, int field, const void *buffer, const Box *box,
+                void *cells, Error *error) {
     const Gpu *gpu = device;
     GpuRuntime *runtime = gpu->runtime;
     TRY(CUDA(cuCtxSetCurrent, runtime->context)); // each thread has its own
     if (is_pinned(runtime, cells)) {
         TRY(CUDA(cuStreamWaitEvent, runtime->direct, runtime->fences[fence], 0));
-        TRY(submit_box(gpu, buffer, box, cells, TO_HOST, runtime->direct, error));
+        TRY(submit_box(gpu, field, buffer, box, cells, TO_HOST, runtime->direct, error));
         return CUDA(cuStreamSynchronize, runtime->direct);
     }
     if (pthread_mutex_lock(&runtime->staging.lock))
         return error_set(error, STATUS_MACHINE, "cannot lock the GPU's staging memory");
-    Status status = read_staged(gpu, runtime->fences[fence], buffer, box, cells, error);
+    Status status = read_staged(gpu, runtime->fences[fence], field, buffer, box, cells, error);
     (void)pthread_mutex_unlock(&runtime->staging.lock); // cannot fail: this thread holds it
     return status;
 }

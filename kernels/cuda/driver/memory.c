@@ -41,19 +41,20 @@ Status gpu_reserve(Gpu *gpu, size_t bytes, const void *contents, void **memory, 
     return gpu_wait(gpu, error);
 }
 
-Status gpu_allocate(Device *device, const Box *held, int count, void **buffers, Layout *layout,
-                    Error *error) {
+Status gpu_allocate(Device *device, int field, const Box *held, int count, void **buffers,
+                    Layout *layout, Error *error) {
     Gpu *gpu = device;
-    Type precision = gpu->setup.program->precision;
-    size_t row_bytes = (size_t)gpu_row_bytes(box_extent(held, 0), precision);
-    size_t rows = (size_t)(box_extent(held, 1) * box_extent(held, 2));
-    size_t bytes = (size_t)gpu_buffer_bytes(held, precision);
+    const Program *program = gpu->setup.program;
+    gpu->layout = gpu_layout(program, PLAIN_FIELD, held);
+    *layout = gpu_layout(program, field, held);
+    size_t row_bytes = (size_t)layout->pitch * type_size(program->precision);
+    size_t rows = (size_t)(box_extent(&layout->held, 1) * box_extent(&layout->held, 2));
+    size_t bytes = (size_t)gpu_buffer_bytes(program, field, held);
+    bool is_pitched =
+        rows > 1 && row_bytes <= gpu->runtime->longest_pitch && !field_skips(program, field, 0);
     for (int i = 0; i < count; i++)
-        TRY(rows > 1 && row_bytes <= gpu->runtime->longest_pitch
-                ? allocate_pitched(gpu->runtime, row_bytes, rows, &buffers[i], error)
-                : allocate_linear(gpu->runtime, bytes, &buffers[i], error));
-    int64_t pitch = (int64_t)(row_bytes / type_size(precision));
-    *layout = gpu->layout = (Layout){*held, pitch, pitch * box_extent(held, 1)};
+        TRY(is_pitched ? allocate_pitched(gpu->runtime, row_bytes, rows, &buffers[i], error)
+                       : allocate_linear(gpu->runtime, bytes, &buffers[i], error));
     return STATUS_OK;
 }
 

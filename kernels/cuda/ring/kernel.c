@@ -84,8 +84,12 @@ static void add_offer(Gpu *gpu, const Sweep *sweep, const RingDesign *design, Of
         computing += stage_computes(gpu->setup.program, &sweep->stages[i]);
     Offer *offer = APPEND(offers->items, offers->count);
     // With more stages, one that runs ahead could overwrite what an earlier one has yet to read.
-    *offer = (Offer){ring, design->shape.depth, design->seconds, gpu_exchange_seconds(gpu),
-                     .writes_in_place = computing == 1};
+    *offer = (Offer){ring,
+                     design->shape.depth,
+                     design->seconds,
+                     gpu_exchange_seconds(gpu),
+                     .writes_in_place = computing == 1,
+                     .form = design->shape.form};
     Text numbers = {0};
     shape_write(&design->shape, &numbers);
     (void)snprintf(offer->name, sizeof offer->name, "ring %s", text_string(&numbers));

@@ -2,6 +2,7 @@
 #include "kernels/cuda/fused.h"
 
 #include "base/numbers.h"
+#include "kernels/cuda/packing.h"
 #include "kernels/cuda/stream/plan.h"
 #include "kernels/cuda/stream/source.h"
 #include "kernels/cuda/templates/stream_launch.h"
@@ -216,7 +217,6 @@ static Status stream_launch(Fused *fused, const Launch *launch, Error *error) {
     Variant *variant = deepest_variant(stream, launch->depth);
     const Design *design = &variant->design;
     int axis = grid_slab_axis(&program->grid), stations = launch->depth / design->shape.levels;
-    int64_t stride = axis == 0 ? 1 : axis == 1 ? layout->pitch : layout->plane;
     Division division = remembered_division(stream, variant, launch);
     struct {
         StreamLaunch launch;
@@ -234,14 +234,13 @@ static Status stream_launch(Fused *fused, const Launch *launch, Error *error) {
                     .uncut = division.uncut,
                     .stations = stations},
                    {0}};
-    uintptr_t before =
-        (uintptr_t)(layout->held.begin[axis] * stride * (int64_t)type_size(program->precision));
     uintptr_t *buffer = arguments.buffers;
     for (int i = 0; i < stream->job.input_count; i++)
-        *buffer++ = (uintptr_t)launch->in[stream->job.inputs[i]] - before;
+        *buffer++ = packing_origin(gpu, stream->job.inputs[i], launch->in[stream->job.inputs[i]]);
     for (int i = 0; i < variant->results.count; i++, buffer++)
         if (variant->results.stored[stations - 1][i])
-            *buffer = (uintptr_t)launch->out[variant->results.fields[i]] - before;
+            *buffer = packing_origin(gpu, variant->results.fields[i],
+                                     launch->out[variant->results.fields[i]]);
     GpuGeometry geometry = {
         .blocks = {design->tilings[0].count, design->tilings[1].count, division.blocks},
         .threads = {stream_station_threads(&design->shape), variant->job.is_flat ? 1 : stations, 1},

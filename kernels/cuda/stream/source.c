@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "kernels/cuda/fused.h"
+#include "kernels/cuda/packing.h"
 #include "kernels/cuda/stream/rule.h"
 #include "kernels/cuda/stream/work.h"
 #include "kernels/embedded.h"
@@ -69,6 +70,14 @@ static void emit_constants(Text *out, const StreamJob *job, const StreamShape *s
     emit_constant(out, "SEAM_PADDING", memory.padding);
 }
 
+// The slots are the inputs, and then the results.
+static void emit_packing(Text *out, const StreamJob *job, const StreamResults *results) {
+    int fields[COUNT_OF(job->inputs) + COUNT_OF(results->fields)];
+    memcpy(fields, job->inputs, (size_t)job->input_count * sizeof *fields);
+    memcpy(fields + job->input_count, results->fields, (size_t)results->count * sizeof *fields);
+    packing_emit(job->program, fields, job->input_count + results->count, out);
+}
+
 // Whether the grid is large enough for some block to get by with this rule.
 static bool is_ever_enough(const StreamJob *job, const StreamShape *shape, int rule) {
     const Grid *grid = &job->program->grid;
@@ -131,6 +140,7 @@ int stream_emit(Text *out, const StreamJob *job, const StreamShape *shape,
     int seam_count = emit_rules(&rules, job, shape, results, serving);
     emit_prelude(out, &job->program->graph);
     emit_constants(out, job, shape, results->count, seam_count);
+    emit_packing(out, job, results);
     text_add(out, embedded_stream_launch_h);
     text_add(out, embedded_guess_cuh);
     text_add(out, embedded_stream_tile_cuh);

@@ -17,7 +17,8 @@ typedef struct {
 
 // Of a map or a reduction. Its buffers follow it, each moved to where cell (0, 0, 0) would be.
 typedef struct {
-    int64_t begin, end; // indices on the slab axis, runs of a grid, or points of a line
+    int64_t begin,
+        end; // indices on the slab axis, runs of a grid, points of a line, or cells of boxes
     int64_t step, pass;
     const double *clock;
     double *scalars;
@@ -30,6 +31,14 @@ typedef struct {
     int targets[MOST_REDUCTIONS];
     double factors[MOST_REDUCTIONS], divisors[MOST_REDUCTIONS];
 } Work;
+
+// The cells of a launch's boxes are numbered one box after another. These follow its buffers.
+enum { LAUNCH_BOXES = 12 };
+
+typedef struct {
+    int64_t first, end; // of its numbers
+    int64_t origin[3], width, height;
+} NumberedBox;
 
 typedef struct {
     const void *left, *right;

@@ -13,11 +13,29 @@ struct Context {
     real *const *buffers;
 };
 
-#define CELL_HELD(at, field, x, y, z) (at)->buffers[slot_##field][place(x, y, z)]
+#define CELL_HELD(at, field, x, y, z) held_cell<Packing>(at, slot_##field, x, y, z)
 #define CELL_TABLE static __device__ const
 
 PORTABLE int64_t place(Index x, Index y, Index z) {
     return x + y * PITCH + z * PLANE;
+}
+
+// Packing is described in kernels/cuda/packing.h.
+template <class Packing> PORTABLE bool is_stored(int slot, Index x, Index y, Index z) {
+    return Packing::stores(slot, 0, x) & Packing::stores(slot, 1, y) & Packing::stores(slot, 2, z);
+}
+
+template <class Packing>
+PORTABLE real *cell_of(const Context *at, int slot, Index x, Index y, Index z) {
+    if (!Packing::is_packed(slot))
+        return at->buffers[slot] + place(x, y, z);
+    return at->buffers[slot] + (Packing::offset(slot, 0, x) + Packing::offset(slot, 1, y) +
+                                Packing::offset(slot, 2, z));
+}
+
+template <class Packing>
+PORTABLE real held_cell(const Context *at, int slot, Index x, Index y, Index z) {
+    return is_stored<Packing>(slot, x, y, z) ? *cell_of<Packing>(at, slot, x, y, z) : 0;
 }
 
 PORTABLE void fetch_into_cache([[maybe_unused]] const real *cell) {
@@ -79,8 +97,8 @@ template <auto VIEW> PORTABLE real apart(const Context *at, Index x, Index y, In
 
 // Chunk NUMBER lies at (DX, DY, DZ) from the tile, and ROW is the first row that reads it. MENDED
 // has a bit for each cell that may be outside. As a tile moves on, it takes over chunk SOURCE.
-template <int NUMBER, real (*VIEW)(const Context *, Index, Index, Index), int SLOT, int DX, int DY,
-          int DZ, int ROW, int MENDED, int SOURCE>
+template <class Packing, int NUMBER, real (*VIEW)(const Context *, Index, Index, Index), int SLOT,
+          int DX, int DY, int DZ, int ROW, int MENDED, int SOURCE>
 struct Read {
     METHOD bool is_wanted(Tile tile) {
         return ROW == 0 || ROW < tile.rows;
@@ -92,16 +110,21 @@ struct Read {
 
     template <bool CARRIED> METHOD void fetch(const Context *at, Tile tile, Chunk *chunks) {
         if constexpr (CARRIED == (SOURCE >= 0)) {
+            const Index x = tile.x + DX, y = tile.y + DY, z = tile.z + DZ;
             const real *start = at->buffers[SLOT] + place(tile.x, tile.y, tile.z);
+            const real *first = Packing::is_packed(SLOT) ? cell_of<Packing>(at, SLOT, x, y, z)
+                                                         : start + place(DX, DY, DZ);
             chunks[NUMBER] = {};
-            if (is_wanted(tile) & stays_inside<0>(tile.x, DX) & row_is_inside(tile))
-                chunks[NUMBER] = *(const Chunk *)(start + place(DX, DY, DZ));
+            if (is_wanted(tile) & stays_inside<0>(tile.x, DX) & row_is_inside(tile) &
+                is_stored<Packing>(SLOT, x, y, z))
+                chunks[NUMBER] = *(const Chunk *)first;
         }
     }
 
     // Has the cache fetch what this will read `ahead` rows on. Other threads see to the halos.
     METHOD void prefetch(const Context *at, Tile tile, int ahead) {
-        if constexpr (SOURCE < 0 && DX == 0 && (DIMENSIONS == 2 || DY == 0)) {
+        if constexpr (SOURCE < 0 && DX == 0 && (DIMENSIONS == 2 || DY == 0) &&
+                      !Packing::is_packed(SLOT)) {
             const real *start = at->buffers[SLOT] + place(tile.x, tile.y, tile.z);
             const int dy = DY + (DIMENSIONS == 2) * ahead, dz = DZ + (DIMENSIONS == 3) * ahead;
             if ((ROW + ahead < tile.rows) & stays_inside<1>(tile.y, dy) &
@@ -144,7 +167,8 @@ template <int AXIS, int LOW, int HIGH> struct Span {
     }
 };
 
-template <class X, class Y, class Z, class... Reads> struct Gather {
+template <class Storage, class X, class Y, class Z, class... Reads> struct Gather {
+    typedef Storage Packing;
     static constexpr int CHUNKS = sizeof...(Reads) ? sizeof...(Reads) : 1;
 
     METHOD bool is_inside(Index x, Index y, Index z) {

@@ -3,13 +3,21 @@
 
 // Cells past the end of a row fall in its padding, but a 1D range must be kept to.
 template <class Cells>
-PORTABLE void store_row(const Context *at, const Work &work, Index x, int64_t first,
+PORTABLE void store_row(const Context *at, const Work &work, Tile tile, int row,
                         const real (*values)[Cells::VALUES]) {
     constexpr int WIDTH = Cells::WIDTH;
+    typedef typename Cells::Packing Packing;
+    const Index x = tile.x, y = tile.y + (DIMENSIONS == 2) * row,
+                z = tile.z + (DIMENSIONS == 3) * row;
+    const int64_t first = place(x, tile.y, tile.z) + row * (DIMENSIONS == 2 ? PITCH : PLANE);
     bool whole = DIMENSIONS > 1 || (x >= work.begin && x + WIDTH <= work.end);
 #pragma unroll
     for (int value = 0; value < Cells::VALUES; value++) {
-        real *start = at->buffers[Cells::INPUTS + value] + first;
+        const int slot = Cells::INPUTS + value;
+        if (!is_stored<Packing>(slot, x, y, z))
+            continue;
+        real *start = Packing::is_packed(slot) ? cell_of<Packing>(at, slot, x, y, z)
+                                               : at->buffers[slot] + first;
         Vector<WIDTH> vector;
 #pragma unroll
         for (int i = 0; i < WIDTH; i++) {
@@ -61,16 +69,39 @@ PORTABLE void map(const Argument<BUFFERS> &argument) {
             Cells::prefetch(&at, tile, AHEAD * ROWS);
         Cells::template load<false>(&at, tile, chunks);
         Cells::evaluate(&at, tile.x, tile.y, tile.z, chunks, values);
-        int64_t first = place(tile.x, tile.y, tile.z);
 #pragma unroll
         for (int row = 0; row < ROWS; row++)
             if (row == 0 || row < tile.rows)
-                store_row<Cells>(&at, work, tile.x, first + row * (DIMENSIONS == 2 ? PITCH : PLANE),
-                                 values[row]);
+                store_row<Cells>(&at, work, tile, row, values[row]);
         tile.rows -= ROWS;
         if (!MARCHES || tile.rows <= 0)
             return;
         (DIMENSIONS == 2 ? tile.y : tile.z) += ROWS;
         Cells::carry(chunks);
     }
+}
+
+template <int BUFFERS> struct BoxArgument : Argument<BUFFERS> { NumberedBox boxes[LAUNCH_BOXES]; };
+
+// A thread for each cell of some boxes.
+template <class Cells, int BUFFERS> PORTABLE void map_boxes(const BoxArgument<BUFFERS> &argument) {
+    typedef typename Cells::Packing Packing;
+    const Context at = context_of(argument);
+    const int64_t number = (int64_t)blockIdx.x * BLOCK_THREADS + threadIdx.x;
+    await_previous_kernel();
+    if (number >= argument.work.end)
+        return;
+    const NumberedBox *box = argument.boxes;
+    while (number >= box->end)
+        box++;
+    const int64_t own = number - box->first, row = own / box->width;
+    const Index x = (Index)(box->origin[0] + own % box->width);
+    const Index y = (Index)(box->origin[1] + row % box->height);
+    const Index z = (Index)(box->origin[2] + row / box->height);
+    real values[1][1][Cells::VALUES];
+    Cells::evaluate(&at, x, y, z, nullptr, values);
+#pragma unroll
+    for (int value = 0; value < Cells::VALUES; value++)
+        if (is_stored<Packing>(Cells::INPUTS + value, x, y, z))
+            *cell_of<Packing>(&at, Cells::INPUTS + value, x, y, z) = values[0][0][value];
 }

@@ -218,17 +218,53 @@ static INLINE int chunk_slot(int patch, int j) {
     return (patch * CELLS_Y + j) * LINE;
 }
 
+// A slice of one of the kernel's buffers, which are numbered as Packing's slots.
+struct Slice {
+    int number, index;
+    real *buffer, *first; // first_chunk, which is of no use if it is packed
+};
+
+// For a packed buffer: finds the cell at x in row j of this thread's patch, if it is stored.
+static INLINE bool find_packed(const Tile &tile, Slice slice, int x, int j, real **cell) {
+    int y = tile.context.origin[1] + j;
+    const int at[3] = {WRAPS_X ? wrap(x, SIZE_X) : x,
+                       !TILES_Y     ? slice.index
+                       : PERIODIC_Y ? wrap(y, SIZE_Y)
+                                    : y,
+                       slice.index};
+    bool is_stored = true;
+    *cell = slice.buffer;
+    UNROLLED for (int axis = 0; axis < DIMENSIONS; axis++) {
+        is_stored &= Packing::stores(slice.number, axis, at[axis]);
+        *cell += Packing::offset(slice.number, axis, at[axis]);
+    }
+    return is_stored;
+}
+
+template <class Item>
+static INLINE void fetch_packed(const Tile &tile, Slice slice, int x, int j, Item *to) {
+    real *cell;
+    if (find_packed(tile, slice, x, j, &cell))
+        copy_start(to, (const Item *)cell);
+    else
+        *to = {};
+}
+
 // Starts to load the chunks of one slice that have a bit in `wanted`.
-static INLINE void fetch_patch(const Tile &tile, const real *first, int slot, unsigned wanted) {
+static INLINE void fetch_patch(const Tile &tile, Slice slice, int slot, unsigned wanted) {
     UNROLLED for (int j = 0; j < CELLS_Y; j++) UNROLLED for (int k = 0; k < CHUNKS; k++) {
         Chunk *to = shared_chunks(tile.moved, slot + chunk_slot(0, j) + padded(k * THREADS_X));
-        if (wanted >> (j * CHUNKS + k) & 1)
-            copy_start(to, (const Chunk *)(first + (tile.along_y[j] + tile.along_x[k])));
+        if (!(wanted >> (j * CHUNKS + k) & 1))
+            continue;
+        if (Packing::is_packed(slice.number))
+            fetch_packed(tile, slice, tile.first_x + k * THREADS_X * CHUNK_CELLS, j, to);
+        else
+            copy_start(to, (const Chunk *)(slice.first + (tile.along_y[j] + tile.along_x[k])));
     }
 }
 
 // The threads of a row share out its loose cells.
-static INLINE void fetch_loose(const Tile &tile, const real *first, int slot) {
+static INLINE void fetch_loose(const Tile &tile, Slice slice, int slot) {
     constexpr int LOOSE = 2 * LOOSE_MARGIN + SIZE_X - WHOLE_X;
     int lane = threadIdx.x % THREADS_X, row = THREADS_Y > 1 ? threadIdx.x / THREADS_X : 0;
     int left = tile.first_x - lane * CHUNK_CELLS;
@@ -239,9 +275,13 @@ static INLINE void fetch_loose(const Tile &tile, const real *first, int slot) {
         int chunk = slot + padded(row * THREADS_X * CHUNKS + (int)(place / CHUNK_CELLS));
         UNROLLED for (int j = 0; j < CELLS_Y; j++) {
             bool has_row = PERIODIC_Y || (unsigned)(tile.context.origin[1] + j) < SIZE_Y;
-            if (number < LOOSE && place < WIDTH && has_row)
-                copy_start(&((Chunk *)shared)[chunk + chunk_slot(0, j)].cell[place % CHUNK_CELLS],
-                           first + (tile.along_y[j] + wrap(x, SIZE_X) - tile.first_x));
+            if (!(number < LOOSE && place < WIDTH && has_row))
+                continue;
+            real *to = &((Chunk *)shared)[chunk + chunk_slot(0, j)].cell[place % CHUNK_CELLS];
+            if (Packing::is_packed(slice.number))
+                fetch_packed(tile, slice, x, j, to);
+            else
+                copy_start(to, slice.first + (tile.along_y[j] + wrap(x, SIZE_X) - tile.first_x));
         }
     }
 }
@@ -254,8 +294,9 @@ static INLINE void fetch(const Arguments &arguments, const Tile &tile, int slot,
         int slice = at - Rule::input_lag(input);
         if (!(Rule::READS >> input & 1))
             continue;
-        const real *first =
-            first_chunk(arguments.inputs[input], tile, WRAPS_SLICES ? wrap_slice(slice) : slice);
+        const int index = WRAPS_SLICES ? wrap_slice(slice) : slice;
+        real *buffer = arguments.inputs[input];
+        const Slice from = {input, index, buffer, first_chunk(buffer, tile, index)};
         unsigned wanted = Rule::READS_MARGINS >> input & 1 ? tile.held : tile.owned & tile.held;
         int low = begin - tile.stations * Rule::input_halo(input);
         int high = end + tile.stations * Rule::input_halo(input);
@@ -264,9 +305,9 @@ static INLINE void fetch(const Arguments &arguments, const Tile &tile, int slot,
             high = min(high, arguments.launch.held_end);
         }
         bool needed = (unsigned)(slice - low) < (unsigned)(high - low);
-        fetch_patch(tile, first, slot + chunk_slot(input, 0), needed ? wanted : 0);
+        fetch_patch(tile, from, slot + chunk_slot(input, 0), needed ? wanted : 0);
         if (tile.ragged && needed)
-            fetch_loose(tile, first, slot + chunk_slot(input, 0));
+            fetch_loose(tile, from, slot + chunk_slot(input, 0));
     }
     copies_close_group();
 }
@@ -300,8 +341,12 @@ static INLINE void store(const Arguments &arguments, const Tile &tile, const Pat
             int place = slot + chunk_slot(result, j) + padded(k * THREADS_X);
             Chunk chunk =
                 CHUNKS > 1 ? *shared_chunks(tile.moved, place) : results[result].chunk[j][k];
-            if (wanted >> (j * CHUNKS + k) & 1)
-                *(Chunk *)(cells + (tile.along_y[j] + tile.along_x[k])) = chunk;
+            real *to = cells + (tile.along_y[j] + tile.along_x[k]);
+            bool is_stored = !Packing::is_packed(INPUTS + result) ||
+                             find_packed(tile, {INPUTS + result, slice, arguments.results[result]},
+                                         tile.first_x + k * THREADS_X * CHUNK_CELLS, j, &to);
+            if ((wanted >> (j * CHUNKS + k) & 1) && is_stored)
+                *(Chunk *)to = chunk;
         }
     }
 }

@@ -23,7 +23,7 @@ typedef struct {
 } CudaKernel;
 
 typedef struct {
-    Workshop workshop; // first, so that this is a Gpu too
+    Resources resources; // first, so that this is a Gpu too
     CudaKernel **kernels;
     int kernel_count;
     GpuFunction copy_scalars;
@@ -49,8 +49,8 @@ static void close_device(Device *device) {
         free(kernel->parts);
         free(kernel);
     }
-    gpu_close(&cuda->workshop.gpu);
-    free(cuda->workshop.matrices);
+    gpu_close(&cuda->resources.gpu);
+    free(cuda->resources.matrices);
     free(cuda->kernels);
     free(cuda);
 }
@@ -75,11 +75,11 @@ static void assume_typical_gpu(Gpu *gpu, DeviceFacts *facts) {
 
 static Status open_device(const Setup *setup, Device **device, DeviceFacts *facts, Error *error) {
     Cuda *cuda = memory_new(1, sizeof *cuda);
-    cuda->workshop.gpu.setup = *setup;
-    cuda->workshop.matrices = memory_new((size_t)setup->program->matrix_count, sizeof(void *));
-    Status status = gpu_open(&cuda->workshop.gpu, facts, error);
+    cuda->resources.gpu.setup = *setup;
+    cuda->resources.matrices = memory_new((size_t)setup->program->matrix_count, sizeof(void *));
+    Status status = gpu_open(&cuda->resources.gpu, facts, error);
     if (status == STATUS_MACHINE && setup->plan_only) {
-        assume_typical_gpu(&cuda->workshop.gpu, facts);
+        assume_typical_gpu(&cuda->resources.gpu, facts);
     } else if (status != STATUS_OK) {
         close_device(cuda);
         return status;
@@ -127,7 +127,7 @@ static int by_seconds(const void *first, const void *second) {
 static void ask_families(Cuda *cuda, const Sweep *sweep, const Wish *wish, Offers *offers) {
     for (size_t i = 0; i < COUNT_OF(fused_families); i++) {
         Offers own = {0};
-        fused_families[i]->plan(&cuda->workshop.gpu, sweep, wish, &own);
+        fused_families[i]->plan(&cuda->resources.gpu, sweep, wish, &own);
         for (Offer *offer = own.items; offer && offer < own.items + own.count; offer++) {
             offer->kernel = add_kernel(cuda, offer->kernel);
             if (offer > own.items)
@@ -159,7 +159,7 @@ static void ask_for_given_shape(Cuda *cuda, const Sweep *sweep, const Wish *wish
         offers->items->seconds = DBL_MIN;
     } else if (!cuda->has_warned) {
         cuda->has_warned = true;
-        notes_send(cuda->workshop.gpu.setup.notes, NOTE_WARNING, (Place){0},
+        notes_send(cuda->resources.gpu.setup.notes, NOTE_WARNING, (Place){0},
                    "CUSIM_CUDA_SHAPE=%s is ignored where it does not suit the model and device",
                    shape);
     }
@@ -186,7 +186,7 @@ static void describe(Device *device, const Kernel *kernel, Text *line) {
 }
 
 static void emit_grid(const Cuda *cuda, Text *source) {
-    const Setup *setup = &cuda->workshop.gpu.setup;
+    const Setup *setup = &cuda->resources.gpu.setup;
     const Program *program = setup->program;
     const Grid *grid = &program->grid;
     const int64_t *size = grid->size;
@@ -230,14 +230,14 @@ static void emit_parts(const Cuda *cuda, Part *const *parts, int count, Text *so
     for (size_t i = 0; i < COUNT_OF(templates); i++)
         text_printf(source, "%s\n", templates[i]);
     for (int i = 0; i < count; i++)
-        parts[i]->family->emit(&cuda->workshop.gpu, parts[i], source);
+        parts[i]->family->emit(&cuda->resources.gpu, parts[i], source);
 }
 
 // Modules are built apart. Here each gets its own names, so that the whole compiles as one too.
 static void emit(Device *device, Kernel *const *kernels, int count, Text *source) {
     int part_count;
     Part **parts = list_parts(kernels, count, &part_count);
-    emit_prelude(source, &((const Cuda *)device)->workshop.gpu.setup.program->graph);
+    emit_prelude(source, &((const Cuda *)device)->resources.gpu.setup.program->graph);
     text_add(source, "\nnamespace one_step {\n");
     emit_parts(device, parts, part_count, source);
     text_add(source, "\n}\n");
@@ -269,7 +269,7 @@ static void write_module(const Cuda *cuda, Part *const *parts, int count, PartMo
     for (int i = 0; i < count; i++)
         own->names[i] = parts[i]->name;
     own->names[count] = "copy_scalars";
-    emit_prelude(&own->module.source, &cuda->workshop.gpu.setup.program->graph);
+    emit_prelude(&own->module.source, &cuda->resources.gpu.setup.program->graph);
     emit_parts(cuda, parts, count, &own->module.source);
 }
 
@@ -290,12 +290,12 @@ static Status compile(Device *device, Kernel *const *kernels, int count, Error *
         *APPEND(modules, module_count) = &shared[i].module;
     }
     Status status;
-    TRY_OR_CLEAN(gpu_build(&cuda->workshop.gpu, modules, module_count, error));
+    TRY_OR_CLEAN(gpu_build(&cuda->resources.gpu, modules, module_count, error));
     for (int i = 0; i < part_count; i++) {
         parts[i]->function = shared[i / MODULE_PARTS].functions[i % MODULE_PARTS];
         cuda->copy_scalars = shared->functions[shared->module.count - 1];
         if (parts[i]->family->prepare)
-            TRY_OR_CLEAN(parts[i]->family->prepare(&cuda->workshop, parts[i], error));
+            TRY_OR_CLEAN(parts[i]->family->prepare(&cuda->resources, parts[i], error));
     }
     for (int i = 0; i < count; i++)
         ((CudaKernel *)kernels[i])->built = true;
@@ -320,7 +320,7 @@ static double buffer_bytes(Device *device, int field, const Box *held) {
 
 static Status get_scalars(Device *device, double *scalars, Error *error) {
     Cuda *cuda = device;
-    Gpu *gpu = &cuda->workshop.gpu;
+    Gpu *gpu = &cuda->resources.gpu;
     const ScalarCopy copy = {gpu->scalars, scalars, gpu->setup.program->scalar_count};
     return part_submit(gpu, &cuda->copy_scalars, 1, &copy, error);
 }
@@ -331,7 +331,7 @@ static Status launch_kernel(Device *device, Kernel *kernel, const Launch *launch
     if (own->fused)
         return own->fused->family->launch(own->fused, launch, error);
     for (const Part *part = own->parts; part < own->parts + own->part_count; part++)
-        TRY(part->family->launch(&cuda->workshop, part, launch, error));
+        TRY(part->family->launch(&cuda->resources, part, launch, error));
     return STATUS_OK;
 }
 

@@ -39,8 +39,8 @@ static Boxes choose_boxes(const Grid *grid, const Part *part, const Launch *laun
     return part->boxes;
 }
 
-static Status submit(Workshop *workshop, const Part *part, const Launch *launch, Error *error) {
-    const Grid *grid = &workshop->gpu.setup.program->grid;
+static Status submit(Resources *resources, const Part *part, const Launch *launch, Error *error) {
+    const Grid *grid = &resources->gpu.setup.program->grid;
     int axis = grid_slab_axis(grid);
     Boxes boxes = choose_boxes(grid, part, launch);
     NumberedBox numbered[LAUNCH_BOXES] = {{0}};
@@ -58,7 +58,7 @@ static Status submit(Workshop *workshop, const Part *part, const Launch *launch,
     }
     if (work.end == 0)
         return STATUS_OK;
-    return part_submit_work(&workshop->gpu, part, launch, work, numbered,
+    return part_submit_work(&resources->gpu, part, launch, work, numbered,
                             divide_up(work.end, BLOCK_THREADS), error);
 }
 

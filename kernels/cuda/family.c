@@ -75,12 +75,12 @@ void part_emit_head(const Part *part, const char *argument_type, int blocks, Tex
 static int blocks_for(const Gpu *gpu, const Part *part) {
     const Gather *gather = &part->gather;
     bool stencil = gather->chunk_count > gather->input_count * gather->rows;
-    bool mends = gather_mends(gather);
+    bool has_ghosts = gather_has_ghosts(gather);
     if (!stencil || gather->roots.count > 4)
         return 1;
     int registers =
-        gather_registers(gather, gpu->setup.program) + 16 + (mends ? MEND_REGISTERS : 0);
-    bool light = part->stage->kind == STAGE_MAP && gather->cost <= 40 && !mends;
+        gather_registers(gather, gpu->setup.program) + 16 + (has_ghosts ? GHOST_REGISTERS : 0);
+    bool light = part->stage->kind == STAGE_MAP && gather->cost <= 40 && !has_ghosts;
     return (int)least(gpu->limits.registers / BLOCK_THREADS / registers, light ? 4 : 2);
 }
 

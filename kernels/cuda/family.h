@@ -10,10 +10,10 @@
 // The GPU, and the memory that parts share. Each pointer is NULL until it is first needed.
 typedef struct {
     Gpu gpu;
-    Meeting *meeting; // on the device
-    Partial *results; // pinned, MOST_REDUCTIONS of them
-    void **matrices;  // on the device, by Program.matrices
-} Workshop;
+    Accumulator *accumulator; // on the device
+    Partial *results;         // pinned, MOST_REDUCTIONS of them
+    void **matrices;          // on the device, by Program.matrices
+} Resources;
 
 typedef struct Family Family;
 
@@ -46,8 +46,8 @@ struct Family {
     void (*describe)(const Gpu *gpu, const Part *part, Text *line);
     void (*emit)(const Gpu *gpu, const Part *part, Text *source);
     // Reserves what launches will need. May be NULL.
-    Status (*prepare)(Workshop *workshop, const Part *part, Error *error);
-    Status (*launch)(Workshop *workshop, const Part *part, const Launch *launch, Error *error);
+    Status (*prepare)(Resources *resources, const Part *part, Error *error);
+    Status (*launch)(Resources *resources, const Part *part, const Launch *launch, Error *error);
 };
 
 extern const Family map_family, box_family, filter_family, reduce_family, matmul_family;

@@ -129,15 +129,15 @@ static void emit(const Gpu *gpu, const Part *part, Text *source) {
     text_add(source, ">(argument);\n}\n");
 }
 
-static Status submit(Workshop *workshop, const Part *part, const Launch *launch, Error *error) {
-    const Program *program = workshop->gpu.setup.program;
+static Status submit(Resources *resources, const Part *part, const Launch *launch, Error *error) {
+    const Program *program = resources->gpu.setup.program;
     const Grid *grid = &program->grid;
     int64_t length = launch->end - launch->begin;
     int64_t blocks = divide_up(grid->size[0], tile_width(program)) *
                      (grid->dimensions == 2 ? divide_up(length, TILE_ROWS)
                                             : divide_up(grid->size[1], TILE_ROWS) * length);
     const Work work = {.begin = launch->begin, .end = launch->end};
-    return part_submit_work(&workshop->gpu, part, launch, work, NULL, blocks, error);
+    return part_submit_work(&resources->gpu, part, launch, work, NULL, blocks, error);
 }
 
 const Family filter_family = {plan, describe, emit, NULL, submit};

@@ -66,7 +66,7 @@ static GatherChunk locate(const Gather *gather, const Program *program, const No
 
 // A chunk outside the grid is fetched as zeros, which may be right already. But one across the end
 // of a row brings its padding.
-static bool needs_mending(const Gather *gather, const Program *program, const Node *load) {
+static bool may_read_ghost(const Gather *gather, const Program *program, const Node *load) {
     for (int axis = 0; axis < AXES; axis++) {
         if (load->offset[axis] == 0)
             continue;
@@ -90,8 +90,8 @@ static void list_chunks(Gather *gather, const Program *program) {
                 *APPEND(gather->chunks, gather->chunk_count) = wanted;
             }
             gather->chunks[number].used |= 1U << cell;
-            if (needs_mending(gather, program, load))
-                gather->chunks[number].mended |= 1U << cell;
+            if (may_read_ghost(gather, program, load))
+                gather->chunks[number].ghosts |= 1U << cell;
         }
     }
 }
@@ -103,9 +103,9 @@ int gather_registers(const Gather *gather, const Program *program) {
     return cells * (int)(type_size(program->precision) / sizeof(float));
 }
 
-bool gather_mends(const Gather *gather) {
+bool gather_has_ghosts(const Gather *gather) {
     for (int i = 0; i < gather->chunk_count; i++)
-        if (gather->chunks[i].mended)
+        if (gather->chunks[i].ghosts)
             return true;
     return false;
 }
@@ -120,7 +120,8 @@ void gather_widen(Gather *gather, const Program *program, int rows) {
         list_chunks(gather, program);
         int results = rows * gather->roots.count * VECTOR_BYTES / (int)sizeof(float);
         int registers = gather_registers(gather, program);
-        int busy = (int)greatest(registers, results) + (gather_mends(gather) ? MEND_REGISTERS : 0);
+        int busy =
+            (int)greatest(registers, results) + (gather_has_ghosts(gather) ? GHOST_REGISTERS : 0);
         if (rows > 1 ? busy <= ROWS_REGISTERS : registers <= ROW_REGISTERS)
             return;
         gather->width = gather->rows = 1;
@@ -148,7 +149,7 @@ void gather_carry(Gather *gather, const Program *program) {
         chunk->source = find_chunk(gather, &ahead);
         if (chunk->source >= 0) {
             gather->chunks[chunk->source].used |= chunk->used;
-            gather->chunks[chunk->source].mended |= chunk->mended;
+            gather->chunks[chunk->source].ghosts |= chunk->ghosts;
         }
     }
 }
@@ -220,7 +221,7 @@ static void emit_struct(const Gather *gather, const Program *program, bool walls
                     ",\n        Read<Packing, %d, %sview_%d%s, slot_%d, %d, %d, %d, %d, %u, %d>", i,
                     apart ? "apart<" : "", chunk->view, apart ? ">" : "",
                     program->views[chunk->view].field, chunk->offset[0], chunk->offset[1],
-                    chunk->offset[2], chunk->row, chunk->mended, chunk->source);
+                    chunk->offset[2], chunk->row, chunk->ghosts, chunk->source);
     }
     text_printf(out,
                 "> {\n    static constexpr int WIDTH = %d, ROWS = %d, INPUTS = %d, VALUES = %d;\n"

@@ -10,7 +10,7 @@
 typedef struct {
     int view, offset[AXES];
     int row;               // the first of the tile that reads it
-    unsigned used, mended; // a bit for each cell: those read, and those that may be outside
+    unsigned used, ghosts; // a bit for each cell: those read, and those that may be outside
     int source;            // the chunk that it takes over as the tile moves on, or -1
 } GatherChunk;
 
@@ -41,8 +41,8 @@ void gather_widen(Gather *gather, const Program *program, int rows);
 int gather_registers(const Gather *gather, const Program *program);
 
 // Whether any chunk needs code for cells outside the grid, which takes registers too.
-enum { MEND_REGISTERS = 12 };
-bool gather_mends(const Gather *gather);
+enum { GHOST_REGISTERS = 12 };
+bool gather_has_ghosts(const Gather *gather);
 
 // Finds the chunks that stay in registers as the tile moves along the slab axis.
 void gather_carry(Gather *gather, const Program *program);

@@ -98,8 +98,8 @@ static void emit(const Gpu *gpu, const Part *part, Text *source) {
                 part->map.threads_y, part->map.segment ? tiles_ahead(&part->gather) : 0);
 }
 
-static Status submit(Workshop *workshop, const Part *part, const Launch *launch, Error *error) {
-    Gpu *gpu = &workshop->gpu;
+static Status submit(Resources *resources, const Part *part, const Launch *launch, Error *error) {
+    Gpu *gpu = &resources->gpu;
     const Grid *grid = &gpu->setup.program->grid;
     const Gather *gather = &part->gather;
     int64_t length = launch->end - launch->begin, segment = gather->rows, across = 1;

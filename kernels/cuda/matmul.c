@@ -32,9 +32,9 @@ static void emit(const Gpu *gpu, const Part *part, Text *source) {
 }
 
 // A matrix gets the precision and the pitch of a field.
-static Status upload(Workshop *workshop, Factor factor, Error *error) {
-    const Program *program = workshop->gpu.setup.program;
-    if (factor.is_field || workshop->matrices[factor.index])
+static Status upload(Resources *resources, Factor factor, Error *error) {
+    const Program *program = resources->gpu.setup.program;
+    if (factor.is_field || resources->matrices[factor.index])
         return STATUS_OK;
     const Matrix *matrix = &program->matrices[factor.index];
     int64_t row_bytes = gpu_row_bytes(matrix->width, program->precision);
@@ -48,28 +48,28 @@ static Status upload(Workshop *workshop, Factor factor, Error *error) {
                 ((float *)row)[x] = (float)*value;
             else
                 ((double *)row)[x] = *value;
-    Status status = gpu_reserve(&workshop->gpu, (size_t)(matrix->height * row_bytes), cells,
-                                &workshop->matrices[factor.index], error);
+    Status status = gpu_reserve(&resources->gpu, (size_t)(matrix->height * row_bytes), cells,
+                                &resources->matrices[factor.index], error);
     free(cells);
     return status;
 }
 
-static Status prepare(Workshop *workshop, const Part *part, Error *error) {
-    TRY(upload(workshop, part->stage->matmul.left, error));
-    return upload(workshop, part->stage->matmul.right, error);
+static Status prepare(Resources *resources, const Part *part, Error *error) {
+    TRY(upload(resources, part->stage->matmul.left, error));
+    return upload(resources, part->stage->matmul.right, error);
 }
 
-static const void *cells_of(const Workshop *workshop, const Launch *launch, Factor factor) {
-    return factor.is_field ? launch->in[factor.index] : workshop->matrices[factor.index];
+static const void *cells_of(const Resources *resources, const Launch *launch, Factor factor) {
+    return factor.is_field ? launch->in[factor.index] : resources->matrices[factor.index];
 }
 
-static Status submit(Workshop *workshop, const Part *part, const Launch *launch, Error *error) {
+static Status submit(Resources *resources, const Part *part, const Launch *launch, Error *error) {
     const Stage *stage = part->stage;
-    const Factors factors = {cells_of(workshop, launch, stage->matmul.left),
-                             cells_of(workshop, launch, stage->matmul.right),
+    const Factors factors = {cells_of(resources, launch, stage->matmul.left),
+                             cells_of(resources, launch, stage->matmul.right),
                              launch->out[stage->matmul.field]};
-    int64_t blocks = count_tiles(&workshop->gpu.setup.program->grid, part->matmul.tile);
-    return part_submit(&workshop->gpu, &part->function, blocks, &factors, error);
+    int64_t blocks = count_tiles(&resources->gpu.setup.program->grid, part->matmul.tile);
+    return part_submit(&resources->gpu, &part->function, blocks, &factors, error);
 }
 
 const Family matmul_family = {plan, describe, emit, prepare, submit};

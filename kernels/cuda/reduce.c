@@ -68,13 +68,13 @@ static void emit(const Gpu *gpu, const Part *part, Text *source) {
         text_add(source, "    reduce_line<Cells, Kinds>(argument);\n}\n");
 }
 
-static Status prepare(Workshop *workshop, const Part *part, Error *error) {
+static Status prepare(Resources *resources, const Part *part, Error *error) {
     (void)part;
-    if (workshop->meeting)
+    if (resources->accumulator)
         return STATUS_OK;
     void *memory;
-    TRY(gpu_reserve(&workshop->gpu, sizeof(Meeting), NULL, &memory, error));
-    workshop->meeting = memory;
+    TRY(gpu_reserve(&resources->gpu, sizeof(Accumulator), NULL, &memory, error));
+    resources->accumulator = memory;
     return STATUS_OK;
 }
 
@@ -101,16 +101,16 @@ static int64_t choose_range(const Grid *grid, const Part *part, const Launch *la
     return part->reduce.region == REGION_GRID ? BLOCK_WARPS : BLOCK_THREADS;
 }
 
-static Status submit(Workshop *workshop, const Part *part, const Launch *launch, Error *error) {
-    Gpu *gpu = &workshop->gpu;
+static Status submit(Resources *resources, const Part *part, const Launch *launch, Error *error) {
+    Gpu *gpu = &resources->gpu;
     int count = part->gather.roots.count;
-    if (launch->partials && !workshop->results) {
+    if (launch->partials && !resources->results) {
         void *memory;
         TRY(gpu_allocate_host(gpu, MOST_REDUCTIONS * sizeof(Partial), &memory, error));
-        workshop->results = memory;
+        resources->results = memory;
     }
-    Work work = {.meeting = workshop->meeting,
-                 .results = launch->partials ? workshop->results : NULL};
+    Work work = {.accumulator = resources->accumulator,
+                 .results = launch->partials ? resources->results : NULL};
     for (int i = 0; i < count; i++) {
         work.targets[i] = reductions_of(part)[i].scalar;
         work.factors[i] = reductions_of(part)[i].factor;
@@ -122,7 +122,7 @@ static Status submit(Workshop *workshop, const Part *part, const Launch *launch,
                          least(blocks, part_resident_blocks(gpu, part)), error));
     if (launch->partials) {
         TRY(gpu_wait(gpu, error));
-        memcpy(launch->partials + part->reduce.first, workshop->results,
+        memcpy(launch->partials + part->reduce.first, resources->results,
                (size_t)count * sizeof(Partial));
     }
     return STATUS_OK;

@@ -33,16 +33,16 @@ LINE = 'fields = { u = { initial = "uniform()"; }; }; update = "u = u + 0.2*lapl
 CASES = {
     "wide patches": ("16,1,32,1,3,4", [1101, 403], 32, ZERO + BOX),
     "wide patches, ragged wrap": ("12,1,32,1,4,2", [803, 57], 32, PERIODIC + BOX),
-    "one station, all walls": ("4,1,32,1,3,1", [381, 290], 64, WALLS + BOX),
+    "one warp, all walls": ("4,1,32,1,3,1", [381, 290], 64, WALLS + BOX),
     "fields handed on": ("6,1,32,1,2,2,3,1", [555, 181], 64, WALLS + WAVE),
     "noise, time and swaps": ("8,1,32,1,3,2", [770, 77], 32, ZERO + NOISE),
     "fewer slices than the halo": ("4,1,32,1,2,8", [300, 3], 32, PERIODIC + BOX),
     "no slice far from a wall": ("2,1,32,1,1,4", [300, 2], 64, WALLS + UPWIND),
-    "seams, all walls": ("4,4,8,8,3,1", [83, 85, 90], 32, WALLS + NOISE),
-    "seams, wrapped": ("2,3,16,8,2,1,2,1", [45, 37, 9], 64, PERIODIC + WAVE),
-    "seams beyond the next patch": ("8,1,8,16,2,1,3,1", [70, 30, 11], 32, WALLS + WAVE),
+    "halo rows, all walls": ("4,4,8,8,3,1", [83, 85, 90], 32, WALLS + NOISE),
+    "halo rows, wrapped": ("2,3,16,8,2,1,2,1", [45, 37, 9], 64, PERIODIC + WAVE),
+    "halo rows beyond the next patch": ("8,1,8,16,2,1,3,1", [70, 30, 11], 32, WALLS + WAVE),
     "quotients, ragged wall": ("8,1,32,1,2,2", [601, 40], 32, WALLS + QUOTIENTS),
-    "quotients, seams": ("2,2,16,8,2,1", [301, 19, 7], 64, ZERO + QUOTIENTS),
+    "quotients, halo rows": ("2,2,16,8,2,1", [301, 19, 7], 64, ZERO + QUOTIENTS),
     "tables": ("4,1,32,1,2,2", [300, 70], 32, PERIODIC + POSITION),
     "position in registers": ("4,2,8,16,3,1", [50, 40, 9], 32, ZERO + ACROSS),
     "position in registers, wrapped": ("2,2,16,8,2,1", [37, 21, 5], 64, PERIODIC + ACROSS),
@@ -71,7 +71,7 @@ def test_a_shape_gives_the_reference_bits(cusim, case):
 
 @pytest.mark.parametrize(
     "case",
-    ["fields handed on", "seams, wrapped", "tables", "position in registers, wrapped", "a ring"],
+    ["fields handed on", "halo rows, wrapped", "tables", "position in registers, wrapped", "a ring"],
 )
 def test_a_shape_gives_them_on_two_ranks(cusim, case):
     shape, size, *parts = CASES[case]

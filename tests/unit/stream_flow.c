@@ -8,7 +8,7 @@
 enum { CELLS = 4, LEVELS = 3 };
 
 // The work of one cell and level, far from any wall.
-static TurnWork work_of(const char *fields, const char *update) {
+static TripWork work_of(const char *fields, const char *update) {
     Text config = {0}, why_not = {0};
     text_printf(&config,
                 "grid = { size = [512, 512]; }; precision = \"float32\"; boundary = \"zero\";"
@@ -25,13 +25,13 @@ static TurnWork work_of(const char *fields, const char *update) {
     Sweep sweep = {program.step.stages, program.step.count, SWEEP_STEPS, kept, 9};
     StreamJob job;
     assert_true(stream_job_init(&job, &program, &sweep, false, &why_not));
-    StreamShape shape = {.cells = {CELLS, 1}, .levels = LEVELS, .stations = 1};
+    StreamShape shape = {.cells = {CELLS, 1}, .levels = LEVELS, .pipe_stages = 1};
     StreamResults results;
     stream_results(&job, &shape, &results);
     Flow flow;
     flow_trace(&flow, &job, &shape, &results, 0);
     flow_schedule(&flow);
-    TurnWork work = work_count(&flow, &job);
+    TripWork work = work_count(&flow, &job);
     work.floats /= CELLS * LEVELS;
     work.registers /= CELLS * LEVELS;
     flow_free(&flow);
@@ -43,7 +43,7 @@ static TurnWork work_of(const char *fields, const char *update) {
 
 static void a_filter_keeps_one_partial_sum_for_each_row_but_one(void **state) {
     (void)state;
-    TurnWork work = work_of("u = { };", "u = correlate(u, w)");
+    TripWork work = work_of("u = { };", "u = correlate(u, w)");
     assert_true(work.floats == 25);
     assert_true(work.registers == 4);
     assert_true(work.lag == 2 * LEVELS);
@@ -51,15 +51,15 @@ static void a_filter_keeps_one_partial_sum_for_each_row_but_one(void **state) {
 
 static void holding_the_rim_costs_nothing_far_from_it(void **state) {
     (void)state;
-    TurnWork held = work_of("u = { };", "u = u + 0.1*laplacian(u) where interior");
-    TurnWork plain = work_of("u = { };", "u = u + 0.1*laplacian(u)");
+    TripWork held = work_of("u = { };", "u = u + 0.1*laplacian(u) where interior");
+    TripWork plain = work_of("u = { };", "u = u + 0.1*laplacian(u)");
     assert_true(held.instructions == plain.instructions);
     assert_true(held.registers == 2);
 }
 
 static void rows_are_kept_where_partial_results_would_take_more(void **state) {
     (void)state;
-    TurnWork work =
+    TripWork work =
         work_of("u = { };", "u = (u*u[0, -1] - u[0, 1]) * (max(u, u[0, -1]) - u[0, 1]) * "
                             "(min(u, u[0, -1]) - u[0, 1])");
     assert_true(work.registers == 2);
@@ -67,8 +67,8 @@ static void rows_are_kept_where_partial_results_would_take_more(void **state) {
 
 static void a_shifted_expression_is_computed_once_a_slice(void **state) {
     (void)state;
-    TurnWork once = work_of("u = { };", "u = sqrt(u)");
-    TurnWork shifted = work_of("u = { };", "u = sqrt(u[0, -1]) + sqrt(u) + sqrt(u[0, 1])");
+    TripWork once = work_of("u = { };", "u = sqrt(u)");
+    TripWork shifted = work_of("u = { };", "u = sqrt(u[0, -1]) + sqrt(u) + sqrt(u[0, 1])");
     assert_true(shifted.floats == once.floats + 2);
 }
 
@@ -85,8 +85,8 @@ static void a_constant_divisor_takes_two_operations(void **state) {
 
 static void a_function_of_position_is_computed_once_for_all_levels(void **state) {
     (void)state;
-    TurnWork once = work_of("u = { };", "u = u * exp(x * y)");
-    TurnWork each = work_of("u = { };", "u = exp(u * y)");
+    TripWork once = work_of("u = { };", "u = u * exp(x * y)");
+    TripWork each = work_of("u = { };", "u = exp(u * y)");
     assert_true(once.floats < 1 + each.floats / 2);
     assert_true(once.registers < 1);
 }

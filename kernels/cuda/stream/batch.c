@@ -7,7 +7,7 @@
 enum { BATCH_REGISTERS = 32 };
 
 // Those that a node's operands take until its branch; 0 if it has none. The compiler moves what is
-// the same in every slice out of the walk.
+// the same in every slice out of the march.
 static int held_registers(const Flow *flow, NodeId id) {
     Op op = flow->graph.nodes[id].op;
     if (!flow->facts[id].live || !flow->facts[id].varies)
@@ -44,7 +44,7 @@ Batches batches_find(const Flow *flow) {
     size_t count = (size_t)flow->graph.count;
     Batches batches = {.first = memory_new(count, sizeof(NodeId)),
                        .next = memory_new(count, sizeof(NodeId))};
-    // The most such operations of its own stage and turn that lead to a node, one after another.
+    // The most such operations of its own stage and trip that lead to a node, one after another.
     int *ranks = memory_new(count, sizeof *ranks);
     for (int stage = 0; stage < flow->stage_end_count; stage++) {
         NodeId begin = stage ? flow->stage_ends[stage - 1] : 1, end = flow->stage_ends[stage];

@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/stream/flow.h"
 
-// No member of a batch needs another in the same turn. Arrays are by node.
+// No member of a batch needs another in the same trip. Arrays are by node.
 typedef struct {
     NodeId *first; // of its batch, or NO_NODE if it is in none
     NodeId *next;  // in its batch

@@ -9,9 +9,9 @@
 typedef struct {
     StreamShape shape;
     Tiling tilings[2];
-    TurnWork work;
+    TripWork work;
     double end_instructions,
-        end_registers; // of the rule for the ends of a walk, over those of `work`
+        end_registers; // of the body for the ends of a march, over those of `work`
     int results, stored;
     bool may_spill; // it fits its registers only if the compiler is thrifty
     double seconds; // of an iteration, on average

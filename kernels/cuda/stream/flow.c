@@ -133,7 +133,7 @@ NodeId flow_pin(Flow *flow, Node node, FlowValue operand, NodeId leader) {
 int flow_wait(const Flow *flow, NodeId user, int operand) {
     const Node *node = &flow->graph.nodes[user];
     const FlowFacts *source = &flow->facts[node->operand[operand]];
-    if (!source->varies || source->is_slice || node->op == FLOW_SEAM)
+    if (!source->varies || source->is_slice || node->op == FLOW_HALO_ROW)
         return 0;
     return flow->facts[user].lag - source->lag - node->offset[operand];
 }

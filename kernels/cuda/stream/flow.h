@@ -2,7 +2,7 @@
 //
 // A node has a value at every slice, and reads each operand at its own slice plus a shift, which
 // Node.offset holds. Nodes that differ only by a common shift are one node, so what a neighbouring
-// slice has computed is never computed again. A node's lag says when it runs: with the walk at
+// slice has computed is never computed again. A node's lag says when it runs: with the march at
 // slice s, it computes slice s - lag. A value that is used later than that waits in a register.
 #ifndef CUSIM_KERNELS_CUDA_STREAM_FLOW_H
 #define CUSIM_KERNELS_CUDA_STREAM_FLOW_H
@@ -15,9 +15,9 @@
 #define FLOW_RESULT ((Op)(OP_COUNT + 1))  // its operand, as cell `integer` of result `slot`
 #define FLOW_ORIGIN ((Op)(OP_COUNT + 2))  // the patch's first index on axis `slot`, never wrapped
 #define FLOW_SHUFFLE ((Op)(OP_COUNT + 3)) // its operand, in the thread `slot` patches on along x
-// Patches meet along y at seams: chunks in shared memory, which can be read one slice later.
-#define FLOW_PUBLISH ((Op)(OP_COUNT + 4)) // its operand, as cell `integer` of seam `slot`
-#define FLOW_SEAM ((Op)(OP_COUNT + 5))    // what was published `slot` patches on along y
+// Patches meet along y at halo rows: chunks in shared memory, which can be read one slice later.
+#define FLOW_PUBLISH ((Op)(OP_COUNT + 4))  // its operand, as cell `integer` of halo row `slot`
+#define FLOW_HALO_ROW ((Op)(OP_COUNT + 5)) // what was published `slot` patches on along y
 // Its operand over the divisor `real`, which divisor_invert accepts.
 #define FLOW_SCALE ((Op)(OP_COUNT + 6))
 
@@ -31,7 +31,8 @@ typedef struct {
     double low, high; // bounds of an int or a bool, in cells that matter
     bool varies;      // from slice to slice
     bool is_slice;    // the slice's own index, which is known at any lag
-    NodeId leader;    // nodes with one leader share one lag; a seam's reader comes seam_lag later
+    NodeId
+        leader; // nodes with one leader share one lag; a halo row's reader comes halo_row_lag later
     bool live;
     int lag;
     int wait; // the most slices that the value is kept for
@@ -43,8 +44,8 @@ typedef struct {
     int fact_count;
     NodeId *stage_ends; // where the nodes of each stage of each level end
     int stage_end_count;
-    int seam_count;
-    int seam_lag; // 1, or 0 in a flat shape, where a barrier in each stage stands for the slice
+    int halo_row_count;
+    int halo_row_lag; // 1, or 0 in a flat shape, where a barrier in each stage stands for the slice
 } Flow;
 
 void flow_free(Flow *flow);

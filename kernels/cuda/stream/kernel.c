@@ -93,7 +93,7 @@ static void add_offer(Gpu *gpu, const StreamJob *job, const Design *design, bool
                      .exchange_seconds = gpu_exchange_seconds(gpu)};
     (void)snprintf(offer->name, sizeof offer->name, "stream %d,%d,%d,%d,%d,%d,%d,%d,%d",
                    shape->cells[0], shape->cells[1], shape->threads[0], shape->threads[1],
-                   shape->levels, shape->stations, shape->ring, shape->resident, shape->unroll);
+                   shape->levels, shape->pipe_stages, shape->ring, shape->resident, shape->unroll);
 }
 
 static void stream_plan(Gpu *gpu, const Sweep *sweep, const Wish *wish, Offers *offers) {
@@ -133,7 +133,7 @@ static void stream_describe(const Fused *fused, Text *line) {
                                greatest(owned->end[axis], owned->begin[axis] + 1));
     text_printf(line, "streaming kernel, shape %d,%d,%d,%d,%d,%d,%d,%d: ", shape->cells[0],
                 shape->cells[1], shape->threads[0], shape->threads[1], shape->levels,
-                shape->stations, shape->ring, shape->resident);
+                shape->pipe_stages, shape->ring, shape->resident);
     text_printf(line, "tiles of %d", tilings[0].width);
     if (variant->job.sides == 2)
         text_printf(line, " x %d", tilings[1].width);
@@ -148,10 +148,11 @@ static GpuModule *stream_module(Fused *fused) {
     return &((Stream *)fused)->variants[0]->module;
 }
 
-// The most of `remaining` iterations that a variant makes in one launch, with stations left out.
+// The most of `remaining` iterations that a variant makes in one launch, with pipeline stages left
+// out.
 static int usable_depth(const Variant *variant, int64_t remaining) {
     const StreamShape *shape = &variant->design.shape;
-    return (int)least(shape->stations, remaining / shape->levels) * shape->levels;
+    return (int)least(shape->pipe_stages, remaining / shape->levels) * shape->levels;
 }
 
 static Variant *deepest_variant(const Stream *stream, int64_t remaining) {
@@ -216,7 +217,7 @@ static Status stream_launch(Fused *fused, const Launch *launch, Error *error) {
     const Layout *layout = &gpu->layout;
     Variant *variant = deepest_variant(stream, launch->depth);
     const Design *design = &variant->design;
-    int axis = grid_slab_axis(&program->grid), stations = launch->depth / design->shape.levels;
+    int axis = grid_slab_axis(&program->grid), pipe_stages = launch->depth / design->shape.levels;
     Division division = remembered_division(stream, variant, launch);
     struct {
         StreamLaunch launch;
@@ -232,18 +233,19 @@ static Status stream_launch(Fused *fused, const Launch *launch, Error *error) {
                     .span = division.span,
                     .lead = division.lead,
                     .uncut = division.uncut,
-                    .stations = stations},
+                    .pipe_stages = pipe_stages},
                    {0}};
     uintptr_t *buffer = arguments.buffers;
     for (int i = 0; i < stream->job.input_count; i++)
         *buffer++ = packing_origin(gpu, stream->job.inputs[i], launch->in[stream->job.inputs[i]]);
     for (int i = 0; i < variant->results.count; i++, buffer++)
-        if (variant->results.stored[stations - 1][i])
+        if (variant->results.stored[pipe_stages - 1][i])
             *buffer = packing_origin(gpu, variant->results.fields[i],
                                      launch->out[variant->results.fields[i]]);
     GpuGeometry geometry = {
         .blocks = {design->tilings[0].count, design->tilings[1].count, division.blocks},
-        .threads = {stream_station_threads(&design->shape), variant->job.is_flat ? 1 : stations, 1},
+        .threads = {stream_stage_threads(&design->shape), variant->job.is_flat ? 1 : pipe_stages,
+                    1},
         .shared_bytes = variant->shared_bytes,
         .starts_early = true};
     if (axis == 0) {

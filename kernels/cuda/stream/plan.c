@@ -7,7 +7,7 @@
 
 enum {
     MOST_REGISTERS = 255,
-    UNROLLING_REGISTERS = 30, // of the estimate, which the simplest walks save if not unrolled
+    UNROLLING_REGISTERS = 30, // of the estimate, which the simplest marches save if not unrolled
     SPILLED_REGISTERS = 65,   // that cost less than cutting a step into two passes
     MOST_THREADS = 1024,
     MOST_LEVELS = 16,
@@ -19,7 +19,7 @@ enum {
     FLAT_CELLS = 64 << 10, // for each multiprocessor, beyond which no flat shape wins
     MOST_RING = 8,
     TRACED_LEVELS = 3,
-    MOST_INSTRUCTIONS = 6000, // in a turn
+    MOST_INSTRUCTIONS = 6000, // in a trip
     BLOCK_RESERVED_BYTES = 1024,
     LOADING_BYTES = 48 << 10, // in flight in a multiprocessor, which hides the latency of memory
 };
@@ -29,7 +29,7 @@ static const double simpler_share = 0.92;
 
 // From the second level on, each adds the same to a patch's work, so small flows tell it for all.
 typedef struct {
-    TurnWork traced[TRACED_LEVELS];
+    TripWork traced[TRACED_LEVELS];
 } Growth;
 
 typedef struct {
@@ -41,38 +41,38 @@ typedef struct {
     int count;
 } Search;
 
-static TurnWork trace_work(const StreamJob *job, const StreamShape *shape, unsigned walls) {
+static TripWork trace_work(const StreamJob *job, const StreamShape *shape, unsigned walls) {
     StreamResults results;
     Flow flow;
 
     stream_results(job, shape, &results);
     flow_trace(&flow, job, shape, &results, walls);
     flow_schedule(&flow);
-    TurnWork work = work_count(&flow, job);
+    TripWork work = work_count(&flow, job);
     flow_free(&flow);
     return work;
 }
 
-// The ends of the walk are judged by one level.
+// The ends of the march are judged by one level.
 static void weigh_ends(const StreamJob *job, Design *design) {
     design->end_instructions = design->end_registers = 1;
     if (stream_all_walls(job) == stream_side_walls(job))
         return;
     StreamShape shape = design->shape;
     shape.levels = 1;
-    TurnWork side = trace_work(job, &shape, stream_side_walls(job));
-    TurnWork end = trace_work(job, &shape, stream_all_walls(job));
+    TripWork side = trace_work(job, &shape, stream_side_walls(job));
+    TripWork end = trace_work(job, &shape, stream_all_walls(job));
     design->end_instructions = (end.instructions + 1) / (side.instructions + 1);
     design->end_registers = (end.registers + 1) / (side.registers + 1);
 }
 
 // Levels must come in rising order.
-static TurnWork grow(Growth *growth, const StreamJob *job, const StreamShape *shape) {
+static TripWork grow(Growth *growth, const StreamJob *job, const StreamShape *shape) {
     if (shape->levels <= TRACED_LEVELS)
         return growth->traced[shape->levels - 1] = trace_work(job, shape, stream_side_walls(job));
-    const TurnWork *a = &growth->traced[TRACED_LEVELS - 2], *b = a + 1;
+    const TripWork *a = &growth->traced[TRACED_LEVELS - 2], *b = a + 1;
     double more = shape->levels - (TRACED_LEVELS - 1);
-    return (TurnWork){a->instructions + more * (b->instructions - a->instructions),
+    return (TripWork){a->instructions + more * (b->instructions - a->instructions),
                       a->code + more * (b->code - a->code),
                       a->floats + more * (b->floats - a->floats),
                       a->doubles + more * (b->doubles - a->doubles),
@@ -81,13 +81,13 @@ static TurnWork grow(Growth *growth, const StreamJob *job, const StreamShape *sh
                       a->registers + more * (b->registers - a->registers),
                       a->delayed + more * (b->delayed - a->delayed),
                       a->longest_wait + more * (b->longest_wait - a->longest_wait),
-                      a->seams + more * (b->seams - a->seams),
+                      a->halo_rows + more * (b->halo_rows - a->halo_rows),
                       a->lag + more * (b->lag - a->lag)};
 }
 
 static int shared_bytes(const StreamJob *job, const Design *design) {
     return CHUNK_BYTES *
-           stream_memory(job, &design->shape, design->results, (int)design->work.seams).total;
+           stream_memory(job, &design->shape, design->results, (int)design->work.halo_rows).total;
 }
 
 static bool has_room(const GpuLimits *limits, const StreamJob *job, const Design *design) {
@@ -102,7 +102,7 @@ static void count_results(const StreamJob *job, Design *design) {
     design->results = results.count;
     design->stored = 0;
     for (int i = 0; i < results.count; i++)
-        design->stored += results.stored[design->shape.stations - 1][i];
+        design->stored += results.stored[design->shape.pipe_stages - 1][i];
 }
 
 static bool lay_tiles(const StreamJob *job, Design *design) {
@@ -122,10 +122,10 @@ static bool is_last_resort(const StreamJob *job, const StreamShape *shape) {
 static int register_limit(const StreamJob *job, const Design *design, bool cautious) {
     if (is_last_resort(job, &design->shape))
         return MOST_REGISTERS + SPILLED_REGISTERS;
-    const TurnWork *work = &design->work;
+    const TripWork *work = &design->work;
     bool has_long_chains = work->floats + 2 * work->doubles >= 4 * work->registers;
-    bool is_simple =
-        job->input_count == 1 && job->reach[1] == 1 && design->shape.stations > 1 && !job->is_flat;
+    bool is_simple = job->input_count == 1 && job->reach[1] == 1 && design->shape.pipe_stages > 1 &&
+                     !job->is_flat;
     return MOST_REGISTERS + (has_long_chains && is_simple && !cautious ? UNROLLING_REGISTERS : 0);
 }
 
@@ -146,7 +146,7 @@ static bool fill_multiprocessor(const GpuLimits *limits, const StreamJob *job, D
     shape->ring = 2;
     while (shape->resident > 0 && !has_room(limits, job, design))
         shape->resident--;
-    int slice_bytes = job->input_count * stream_station_threads(shape) * shape->cells[0] *
+    int slice_bytes = job->input_count * stream_stage_threads(shape) * shape->cells[0] *
                       shape->cells[1] * (int)type_size(job->program->precision);
     while (job->axis >= 0 && shape->ring < MOST_RING &&
            (shape->ring - 2) * slice_bytes * shape->resident < LOADING_BYTES) {
@@ -184,8 +184,8 @@ static void consider(Search *search, Design design) {
     search->best[at] = design;
 }
 
-static void consider_stations(Search *search, Design design, int stations) {
-    design.shape.stations = stations;
+static void consider_pipe_stages(Search *search, Design design, int pipe_stages) {
+    design.shape.pipe_stages = pipe_stages;
     if (stream_depth(&design.shape) > search->goal.depth)
         return;
     count_results(search->job, &design);
@@ -203,16 +203,16 @@ static void consider_stations(Search *search, Design design, int stations) {
         }
 }
 
-// Tries a patch at every depth, in one station or in a chain of them. Returns false if it is too
-// large for even one level.
+// Tries a patch at every depth, in one pipeline stage or in a chain of them. Returns false if it is
+// too large for even one level.
 static bool search_levels(Search *search, int width, int height, bool chained) {
     const StreamJob *job = search->job;
     Design design = {
-        .shape = {.cells = {width, height}, .threads = {WARP, 1}, .stations = chained ? 2 : 1}};
-    // A chain of single levels makes any remainder, by leaving stations out.
+        .shape = {.cells = {width, height}, .threads = {WARP, 1}, .pipe_stages = chained ? 2 : 1}};
+    // A chain of single levels makes any remainder, by leaving pipeline stages out.
     bool any_depth = search->goal.for_remainder && chained;
     int most = any_depth ? 1 : job->is_flat ? MOST_FLAT_LEVELS : MOST_LEVELS;
-    most = (int)least(most, search->goal.depth / design.shape.stations);
+    most = (int)least(most, search->goal.depth / design.shape.pipe_stages);
     Growth growth = {0};
     for (design.shape.levels = 1; design.shape.levels <= most; design.shape.levels++) {
         design.work = grow(&growth, job, &design.shape);
@@ -222,15 +222,15 @@ static bool search_levels(Search *search, int width, int height, bool chained) {
         if (design.shape.levels == 1)
             weigh_ends(job, &design);
         if (any_depth)
-            consider_stations(search, design, (int)least(search->goal.depth, MAX_STATIONS));
+            consider_pipe_stages(search, design, (int)least(search->goal.depth, MAX_PIPE_STAGES));
         else if (!chained)
-            consider_stations(search, design, 1);
+            consider_pipe_stages(search, design, 1);
         else if (job->is_flat)
-            for (int stations = 2; stations <= MAX_STATIONS; stations++)
-                consider_stations(search, design, stations);
+            for (int pipe_stages = 2; pipe_stages <= MAX_PIPE_STAGES; pipe_stages++)
+                consider_pipe_stages(search, design, pipe_stages);
         else // counts that load the four schedulers evenly
-            for (int stations = 2; stations <= 8; stations *= 2)
-                consider_stations(search, design, stations);
+            for (int pipe_stages = 2; pipe_stages <= 8; pipe_stages *= 2)
+                consider_pipe_stages(search, design, pipe_stages);
     }
     return true;
 }
@@ -245,14 +245,14 @@ static void search_patches(Search *search, bool chained) {
 }
 
 static void search_flat(Search *search) {
-    const StreamJob *walking = search->job;
-    StreamJob flat = stream_job_for(walking, &(StreamShape){.cells = {1, 2}, .threads = {1, 1}});
+    const StreamJob *marching = search->job;
+    StreamJob flat = stream_job_for(marching, &(StreamShape){.cells = {1, 2}, .threads = {1, 1}});
     search->job = &flat;
     for (int chunks = 1; chunks <= MOST_FLAT_CHUNKS; chunks++)
         for (int rows = 1; rows <= MOST_FLAT_ROWS; rows++)
             if (!search_levels(search, chunks * flat.chunk_cells, rows, true))
                 break;
-    search->job = walking;
+    search->job = marching;
 }
 
 int plan_choose(const GpuLimits *limits, const StreamJob *job, PlanGoal goal,
@@ -277,20 +277,20 @@ static bool within(int value, int low, int high) {
     return value >= low && value <= high;
 }
 
-bool plan_adopt(const GpuLimits *limits, const StreamJob *walking, const StreamShape *shape,
+bool plan_adopt(const GpuLimits *limits, const StreamJob *marching, const StreamShape *shape,
                 Design *chosen) {
-    const StreamJob shaped = stream_job_for(walking, shape), *job = &shaped;
+    const StreamJob shaped = stream_job_for(marching, shape), *job = &shaped;
     int dimensions = job->program->grid.dimensions, lanes = shape->threads[0];
     bool has_rows = job->sides == 2;
-    if ((job->is_flat && (job->split || shape->stations < 2)) ||
+    if ((job->is_flat && (job->split || shape->pipe_stages < 2)) ||
         shape->cells[0] % job->chunk_cells != 0 ||
         !within(shape->cells[0] / job->chunk_cells, 1, MOST_CHUNKS) ||
         shape->cells[0] / job->chunk_cells * shape->cells[1] > 32 ||
         !within(shape->cells[1], 1, has_rows ? MOST_FLAT_ROWS : 1) ||
         !(lanes == WARP || (has_rows && (lanes == 8 || lanes == 16))) ||
         !within(shape->threads[1], 1, has_rows ? MOST_THREADS / lanes : 1) ||
-        stream_station_threads(shape) % WARP != 0 || !within(shape->levels, 1, MOST_LEVELS) ||
-        !within(shape->stations, 1, dimensions == 2 ? MAX_STATIONS : 1) ||
+        stream_stage_threads(shape) % WARP != 0 || !within(shape->levels, 1, MOST_LEVELS) ||
+        !within(shape->pipe_stages, 1, dimensions == 2 ? MAX_PIPE_STAGES : 1) ||
         !(shape->ring == 0 || within(shape->ring, 2, 2 * MOST_RING)) ||
         !within(shape->resident, 0, limits->blocks) || !within(shape->unroll, 0, MOST_LEVELS))
         return false;

@@ -7,8 +7,8 @@
 typedef struct {
     int depth;          // the most iterations in a launch
     int64_t iterations; // that come in a row
-    // Wants a kernel for what is left of a run of iterations: `depth` of them, and where stations
-    // can be left out, any smaller number too.
+    // Wants a kernel for what is left of a run of iterations: `depth` of them, and where pipeline
+    // stages can be left out, any smaller number too.
     bool for_remainder;
     double exchange_seconds;
     bool cautious; // leaves out the shapes that may spill

@@ -33,7 +33,8 @@ typedef struct {
 static bool waits_in_registers(const Flow *flow, NodeId user, int operand) {
     const Node *node = &flow->graph.nodes[user];
     const FlowFacts *source = &flow->facts[node->operand[operand]];
-    return flow->facts[user].live && source->varies && !source->is_slice && node->op != FLOW_SEAM;
+    return flow->facts[user].live && source->varies && !source->is_slice &&
+           node->op != FLOW_HALO_ROW;
 }
 
 static void mark_live(Flow *flow) {
@@ -48,8 +49,8 @@ static void mark_live(Flow *flow) {
 // Gives every node its leader's lag, and finds how long each value waits.
 static void settle(Flow *flow, const int *lags) {
     for (NodeId id = 1; id < flow->graph.count; id++) {
-        flow->facts[id].lag =
-            lags[flow->facts[id].leader] + flow->seam_lag * (flow->graph.nodes[id].op == FLOW_SEAM);
+        flow->facts[id].lag = lags[flow->facts[id].leader] +
+                              flow->halo_row_lag * (flow->graph.nodes[id].op == FLOW_HALO_ROW);
         flow->facts[id].wait = 0;
         for (int i = 0; i < MAX_OPERANDS; i++) {
             FlowFacts *source = &flow->facts[flow->graph.nodes[id].operand[i]];
@@ -66,8 +67,9 @@ static void start_early(const Flow *flow, int *lags) {
             if (!waits_in_registers(flow, id, i))
                 continue;
             const Node *node = &flow->graph.nodes[id];
-            int ready = lags[flow->facts[node->operand[i]].leader] + node->offset[i] +
-                        flow->seam_lag * (flow->graph.nodes[node->operand[i]].op == FLOW_SEAM);
+            int ready =
+                lags[flow->facts[node->operand[i]].leader] + node->offset[i] +
+                flow->halo_row_lag * (flow->graph.nodes[node->operand[i]].op == FLOW_HALO_ROW);
             if (ready > lags[flow->facts[id].leader])
                 lags[flow->facts[id].leader] = ready;
         }

@@ -153,32 +153,33 @@ static int result_place(StreamResults *results, int field) {
 void stream_results(const StreamJob *job, const StreamShape *shape, StreamResults *results) {
     const Program *program = job->program;
     *results = (StreamResults){0};
-    for (int i = 0; shape->stations > 1 && i < job->input_count; i++)
+    for (int i = 0; shape->pipe_stages > 1 && i < job->input_count; i++)
         result_place(results, job->inputs[i]);
     int *sources = memory_new((size_t)program->field_count, sizeof *sources);
-    for (int stations = 1; stations <= shape->stations; stations++) {
-        sweep_sources(program, job->sweep, stations * shape->levels, sources);
+    for (int pipe_stages = 1; pipe_stages <= shape->pipe_stages; pipe_stages++) {
+        sweep_sources(program, job->sweep, pipe_stages * shape->levels, sources);
         for (int field = 0; field < program->field_count; field++)
             if (sources[field] == SOURCE_WRITTEN)
-                results->stored[stations - 1][result_place(results, field)] = true;
+                results->stored[pipe_stages - 1][result_place(results, field)] = true;
     }
     free(sources);
 }
 
 StreamMemory stream_memory(const StreamJob *job, const StreamShape *shape, int result_count,
-                           int seam_count) {
-    int chunks = shape->cells[0] / job->chunk_cells, threads = stream_station_threads(shape);
-    // A lone station with one chunk a row stores straight from its registers.
-    int handed_slots = shape->stations > 1 && !job->is_flat ? 2 * shape->stations : chunks > 1;
+                           int halo_row_count) {
+    int chunks = shape->cells[0] / job->chunk_cells, threads = stream_stage_threads(shape);
+    // A lone pipeline stage with one chunk a row stores straight from its registers.
+    int handed_slots =
+        shape->pipe_stages > 1 && !job->is_flat ? 2 * shape->pipe_stages : chunks > 1;
     StreamMemory memory = {.line = threads * chunks};
     if (chunks > 1 && 8 % chunks == 0)
         memory.line += memory.line / 8;
     memory.slot = (int)greatest(job->input_count, handed_slots ? result_count : 0) *
                   shape->cells[1] * memory.line;
     memory.handed = job->is_flat ? 0 : shape->ring * memory.slot; // a flat tile loads only once
-    memory.seams = memory.handed + (job->is_flat ? 1 : handed_slots) * memory.slot;
-    if (seam_count > 0)
+    memory.halo_rows = memory.handed + (job->is_flat ? 1 : handed_slots) * memory.slot;
+    if (halo_row_count > 0)
         memory.padding = (int)divide_up(job->reach[1], shape->cells[1]) * shape->threads[0];
-    memory.total = memory.seams + 2 * (seam_count * threads + 2 * memory.padding);
+    memory.total = memory.halo_rows + 2 * (halo_row_count * threads + 2 * memory.padding);
     return memory;
 }

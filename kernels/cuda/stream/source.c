@@ -3,14 +3,14 @@
 #include "base/numbers.h"
 #include "kernels/cuda/fused.h"
 #include "kernels/cuda/packing.h"
-#include "kernels/cuda/stream/rule.h"
+#include "kernels/cuda/stream/body.h"
 #include "kernels/cuda/stream/work.h"
 #include "kernels/embedded.h"
 #include "kernels/emit.h"
 
-enum { RULE_INNER, RULE_SIDE, RULE_END, RULE_COUNT };
+enum { BODY_INNER, BODY_SIDE, BODY_END, BODY_COUNT };
 
-// A rule that meets fewer walls must save this share of the instructions to be worth compiling.
+// A body that meets fewer walls must save this share of the instructions to be worth compiling.
 static const double least_saving = 0.06;
 
 static void emit_constant(Text *out, const char *name, int64_t value) {
@@ -37,10 +37,10 @@ static void emit_side(Text *out, const StreamJob *job, const StreamShape *shape,
 }
 
 static void emit_constants(Text *out, const StreamJob *job, const StreamShape *shape,
-                           int result_count, int seam_count) {
+                           int result_count, int halo_row_count) {
     const Program *program = job->program;
     int axis = job->axis;
-    StreamMemory memory = stream_memory(job, shape, result_count, seam_count);
+    StreamMemory memory = stream_memory(job, shape, result_count, halo_row_count);
     text_printf(out, "typedef %s real;\n", emit_type(program->precision));
     emit_side(out, job, shape, 0);
     emit_side(out, job, shape, 1);
@@ -60,14 +60,14 @@ static void emit_constants(Text *out, const StreamJob *job, const StreamShape *s
     emit_constant(out, "INPUTS", job->input_count);
     emit_constant(out, "RESULTS", result_count);
     emit_constant(out, "LEVELS", shape->levels);
-    emit_constant(out, "STATIONS", shape->stations);
+    emit_constant(out, "PIPE_STAGES", shape->pipe_stages);
     emit_constant(out, "RING", shape->ring);
     emit_constant(out, "LINE", memory.line);
     emit_constant(out, "SLOT", memory.slot);
     emit_constant(out, "HANDED", memory.handed);
-    emit_constant(out, "SEAMS", seam_count);
-    emit_constant(out, "SEAMS_AT", memory.seams);
-    emit_constant(out, "SEAM_PADDING", memory.padding);
+    emit_constant(out, "HALO_ROWS", halo_row_count);
+    emit_constant(out, "HALO_ROWS_AT", memory.halo_rows);
+    emit_constant(out, "HALO_ROW_PADDING", memory.padding);
 }
 
 // The slots are the inputs, and then the results.
@@ -78,11 +78,11 @@ static void emit_packing(Text *out, const StreamJob *job, const StreamResults *r
     packing_emit(job->program, fields, job->input_count + results->count, out);
 }
 
-// Whether the grid is large enough for some block to get by with this rule.
-static bool is_ever_enough(const StreamJob *job, const StreamShape *shape, int rule) {
+// Whether the grid is large enough for some block to get by with this body.
+static bool is_ever_enough(const StreamJob *job, const StreamShape *shape, int body) {
     const Grid *grid = &job->program->grid;
     int axis = job->axis;
-    if (rule == RULE_SIDE)
+    if (body == BODY_SIDE)
         return axis < 0 || grid->size[axis] > 4 * (stream_depth(shape) * job->reach[axis] + 1);
     for (int side = 0; side < 2; side++)
         if (stream_side_walls(job) >> side & 1 && stream_tiling(job, shape, side).count <= 2)
@@ -90,68 +90,68 @@ static bool is_ever_enough(const StreamJob *job, const StreamShape *shape, int r
     return true;
 }
 
-// Says which rule serves for each, and traces those that may.
-static void choose_rules(const StreamJob *job, const StreamShape *shape,
-                         const StreamResults *results, Flow flows[RULE_COUNT],
-                         int serving[RULE_COUNT]) {
-    const unsigned walls[RULE_COUNT] = {0, stream_side_walls(job), stream_all_walls(job)};
+// Says which body serves for each, and traces those that may.
+static void choose_bodies(const StreamJob *job, const StreamShape *shape,
+                          const StreamResults *results, Flow flows[BODY_COUNT],
+                          int serving[BODY_COUNT]) {
+    const unsigned walls[BODY_COUNT] = {0, stream_side_walls(job), stream_all_walls(job)};
     double instructions = 0;
-    for (int rule = RULE_END; rule >= 0; rule--) {
-        serving[rule] = rule == RULE_END ? rule : serving[rule + 1];
-        if (rule < RULE_END &&
-            (walls[rule] == walls[rule + 1] || !is_ever_enough(job, shape, rule)))
+    for (int body = BODY_END; body >= 0; body--) {
+        serving[body] = body == BODY_END ? body : serving[body + 1];
+        if (body < BODY_END &&
+            (walls[body] == walls[body + 1] || !is_ever_enough(job, shape, body)))
             continue;
-        flow_trace(&flows[rule], job, shape, results, walls[rule]);
-        flow_schedule(&flows[rule]);
-        double mine = work_count(&flows[rule], job).instructions;
-        if (rule == RULE_END || mine < instructions * (1 - least_saving)) {
-            serving[rule] = rule;
+        flow_trace(&flows[body], job, shape, results, walls[body]);
+        flow_schedule(&flows[body]);
+        double mine = work_count(&flows[body], job).instructions;
+        if (body == BODY_END || mine < instructions * (1 - least_saving)) {
+            serving[body] = body;
             instructions = mine;
         }
     }
 }
 
-// Writes the rules that pay, each as Rule<n>. Returns their seams.
-static int emit_rules(Text *out, const StreamJob *job, const StreamShape *shape,
-                      const StreamResults *results, int serving[RULE_COUNT]) {
-    Flow flows[RULE_COUNT] = {0};
-    choose_rules(job, shape, results, flows, serving);
-    int seam_count = 0;
-    for (int rule = RULE_END; rule >= 0; rule--) {
-        // Unrolled, a rule for the ends alone would spill, and crowd the instruction cache.
+// Writes the bodies that pay, each as Body<n>. Returns their halo rows.
+static int emit_bodies(Text *out, const StreamJob *job, const StreamShape *shape,
+                       const StreamResults *results, int serving[BODY_COUNT]) {
+    Flow flows[BODY_COUNT] = {0};
+    choose_bodies(job, shape, results, flows, serving);
+    int halo_row_count = 0;
+    for (int body = BODY_END; body >= 0; body--) {
+        // Unrolled, a body for the ends alone would spill, and crowd the instruction cache.
         StreamShape own = *shape;
-        if (rule == RULE_END && serving[RULE_SIDE] != RULE_END)
+        if (body == BODY_END && serving[BODY_SIDE] != BODY_END)
             own.unroll = 1;
-        if (serving[rule] == rule) {
-            seam_count = (int)greatest(seam_count, flows[rule].seam_count);
-            text_printf(out, "\nstruct Rule%d {\n", rule);
-            rule_emit(out, &flows[rule], job, &own);
+        if (serving[body] == body) {
+            halo_row_count = (int)greatest(halo_row_count, flows[body].halo_row_count);
+            text_printf(out, "\nstruct Body%d {\n", body);
+            body_emit(out, &flows[body], job, &own);
             text_add(out, "};\n");
         }
-        flow_free(&flows[rule]);
+        flow_free(&flows[body]);
     }
-    return seam_count;
+    return halo_row_count;
 }
 
 int stream_emit(Text *out, const StreamJob *job, const StreamShape *shape,
                 const StreamResults *results) {
-    Text rules = {0};
-    int serving[RULE_COUNT];
-    int seam_count = emit_rules(&rules, job, shape, results, serving);
+    Text bodies = {0};
+    int serving[BODY_COUNT];
+    int halo_row_count = emit_bodies(&bodies, job, shape, results, serving);
     emit_prelude(out, &job->program->graph);
-    emit_constants(out, job, shape, results->count, seam_count);
+    emit_constants(out, job, shape, results->count, halo_row_count);
     emit_packing(out, job, results);
     text_add(out, embedded_stream_launch_h);
     text_add(out, embedded_guess_cuh);
     text_add(out, embedded_stream_tile_cuh);
     text_add(out, embedded_stream_cuh);
-    text_add(out, text_string(&rules));
+    text_add(out, text_string(&bodies));
     text_printf(out,
                 "\nextern \"C\" __global__ void __launch_bounds__(%d, %d)\n"
                 "    " FUSED_KERNEL_NAME "(const __grid_constant__ Arguments arguments) {\n"
-                "    stream<Rule%d, Rule%d, Rule%d>(arguments);\n}\n",
-                stream_block_threads(job, shape), shape->resident, serving[RULE_INNER],
-                serving[RULE_SIDE], serving[RULE_END]);
-    text_free(&rules);
-    return CHUNK_BYTES * stream_memory(job, shape, results->count, seam_count).total;
+                "    stream<Body%d, Body%d, Body%d>(arguments);\n}\n",
+                stream_block_threads(job, shape), shape->resident, serving[BODY_INNER],
+                serving[BODY_SIDE], serving[BODY_END]);
+    text_free(&bodies);
+    return CHUNK_BYTES * stream_memory(job, shape, results->count, halo_row_count).total;
 }

@@ -1,4 +1,4 @@
-// The whole source of a streaming kernel: constants, templates/stream.cuh, and its rules.
+// The whole source of a streaming kernel: constants, templates/stream.cuh, and its bodies.
 #ifndef CUSIM_KERNELS_CUDA_STREAM_SOURCE_H
 #define CUSIM_KERNELS_CUDA_STREAM_SOURCE_H
 

@@ -5,7 +5,7 @@
 #include "kernels/cuda/stream/flow.h"
 
 #include "kernels/cuda/stream/divisor.h"
-#include "kernels/cuda/stream/stationary.h"
+#include "kernels/cuda/stream/invariant.h"
 #include "model/arithmetic.h"
 #include "plan/rewrite.h"
 #include "plan/stage.h"
@@ -17,7 +17,7 @@
 typedef struct {
     FlowValue cells[CHUNK_BYTES / sizeof(float)];
     NodeId published[CHUNK_BYTES / sizeof(float)];
-} Seam;
+} HaloRow;
 
 // Counted from the patch's first cell, and from its slice.
 typedef struct {
@@ -31,9 +31,9 @@ typedef struct {
     unsigned walls;
     int span[AXES]; // of a patch
     int patch_cells;
-    FlowValue *cells;                                          // by field, then by cell
-    FlowValue *stage_values, *side_values, *stationary_values; // by node of the program
-    Seam *seams;
+    FlowValue *cells;                                         // by field, then by cell
+    FlowValue *stage_values, *side_values, *invariant_values; // by node of the program
+    HaloRow *halo_rows;
     int level;
     bool shares_slice;
     const Footprint *reads; // of the stage at hand
@@ -136,19 +136,20 @@ static FlowValue side_value(Tracer *tracer, NodeId root, Position position) {
     return tracer->side_values[root];
 }
 
-static const Seam *find_seam(Tracer *tracer, const FlowValue *cells) {
+static const HaloRow *find_halo_row(Tracer *tracer, const FlowValue *cells) {
     Flow *flow = tracer->flow;
     size_t bytes = (size_t)tracer->job->chunk_cells * sizeof *cells;
-    for (int i = flow->seam_count - 1; i >= 0; i--)
-        if (memcmp(tracer->seams[i].cells, cells, bytes) == 0)
-            return &tracer->seams[i];
-    Node node = {.op = FLOW_PUBLISH, .type = tracer->program->precision, .slot = flow->seam_count};
-    Seam *seam = APPEND(tracer->seams, flow->seam_count);
-    memcpy(seam->cells, cells, bytes);
+    for (int i = flow->halo_row_count - 1; i >= 0; i--)
+        if (memcmp(tracer->halo_rows[i].cells, cells, bytes) == 0)
+            return &tracer->halo_rows[i];
+    Node node = {
+        .op = FLOW_PUBLISH, .type = tracer->program->precision, .slot = flow->halo_row_count};
+    HaloRow *halo_row = APPEND(tracer->halo_rows, flow->halo_row_count);
+    memcpy(halo_row->cells, cells, bytes);
     for (; node.integer < tracer->job->chunk_cells; node.integer++)
-        seam->published[node.integer] =
-            flow_pin(flow, node, cells[node.integer], seam->published[0]);
-    return seam;
+        halo_row->published[node.integer] =
+            flow_pin(flow, node, cells[node.integer], halo_row->published[0]);
+    return halo_row;
 }
 
 // A field's value at a position inside the grid, from whichever thread has it.
@@ -161,11 +162,11 @@ static FlowValue fetch(Tracer *tracer, int field, Position position) {
     Node node = {.type = tracer->program->precision};
     if (y != row) {
         int place = column % tracer->job->chunk_cells;
-        const Seam *seam = find_seam(tracer, cells + column - place);
-        node.op = FLOW_SEAM;
+        const HaloRow *halo_row = find_halo_row(tracer, cells + column - place);
+        node.op = FLOW_HALO_ROW;
         node.slot = (y - row) / height;
-        value = (FlowValue){flow_pin(tracer->flow, node, (FlowValue){seam->published[place], 0},
-                                     seam->published[0]),
+        value = (FlowValue){flow_pin(tracer->flow, node, (FlowValue){halo_row->published[place], 0},
+                                     halo_row->published[0]),
                             0};
     }
     if (x != column) {
@@ -250,15 +251,15 @@ static FlowValue trace_node(Tracer *tracer, const Node *node, Position cell) {
     return resolve(tracer, &read, cell, tracer->program->grid.dimensions - 1);
 }
 
-// A neighbour's index is that neighbour's own node, so a function of it is computed once. The walk
+// A neighbour's index is that neighbour's own node, so a function of it is computed once. The march
 // starts early enough only for neighbours within the stage's reach.
-static FlowValue trace_stationary(Tracer *tracer, const Node *node, Position cell,
-                                  const Footprint *reach) {
+static FlowValue trace_invariant(Tracer *tracer, const Node *node, Position cell,
+                                 const Footprint *reach) {
     const Grid *grid = &tracer->program->grid;
     int axis, offset;
     if (!node_is_index(tracer->program, node, &axis, &offset) || offset < reach->low[axis] ||
         offset > reach->high[axis])
-        return translate(tracer, *node, tracer->stationary_values);
+        return translate(tracer, *node, tracer->invariant_values);
     tracer->shares_slice = true;
     FlowValue index = raw_index(tracer, axis, cell.at[axis] + offset);
     tracer->shares_slice = false;
@@ -275,17 +276,17 @@ static void trace_stage(Tracer *tracer, const Stage *stage) {
     NodeId *needed = graph_needed(&program->graph, roots, root_count, false, &count);
     Footprint *reads = footprints_of_stage(program, stage);
     FlowValue *stored = memory_new((size_t)root_count * (size_t)patch_cells, sizeof *stored);
-    Stationary *stationary = stationary_find(tracer->job, needed, count);
+    Invariant *invariant = invariant_find(tracer->job, needed, count);
     Footprint reach = footprint_of_stage(program, stage);
     tracer->reads = reads;
     for (int cell = 0; cell < patch_cells; cell++) {
         Position position = {{cell % tracer->span[0], cell / tracer->span[0], 0}};
         for (const NodeId *id = needed; id < needed + count; id++) {
             const Node *node = &program->graph.nodes[*id];
-            if (stationary[*id])
-                tracer->stationary_values[*id] = trace_stationary(tracer, node, position, &reach);
-            tracer->stage_values[*id] = stationary[*id] == STATIONARY_KEPT
-                                            ? tracer->stationary_values[*id]
+            if (invariant[*id])
+                tracer->invariant_values[*id] = trace_invariant(tracer, node, position, &reach);
+            tracer->stage_values[*id] = invariant[*id] == INVARIANT_KEPT
+                                            ? tracer->invariant_values[*id]
                                             : trace_node(tracer, node, position);
         }
         // A change of name reads like any load, so that both share one masked slice.
@@ -299,15 +300,15 @@ static void trace_stage(Tracer *tracer, const Stage *stage) {
         memcpy(&tracer->cells[stage->map.stores[i].field * patch_cells], &stored[i * patch_cells],
                (size_t)patch_cells * sizeof *stored);
     *APPEND(tracer->flow->stage_ends, tracer->flow->stage_end_count) = tracer->flow->graph.count;
-    free(stationary);
+    free(invariant);
     free(stored);
     free(reads);
     free(needed);
     free(roots);
 }
 
-// Adds the inputs or the results. Stations hand on one slice of all fields, so there they share a
-// lag.
+// Adds the inputs or the results. Pipeline stages hand on one slice of all fields, so there they
+// share a lag.
 static void pin_patches(Tracer *tracer, Op op, const int *fields, int count, bool one_lag) {
     NodeId leader = NO_NODE;
     for (int i = 0; i < count; i++) {
@@ -335,16 +336,16 @@ void flow_trace(Flow *flow, const StreamJob *job, const StreamShape *shape,
         memory_new((size_t)program->field_count * (size_t)tracer.patch_cells, sizeof(FlowValue));
     tracer.stage_values = memory_new(node_count, sizeof(FlowValue));
     tracer.side_values = memory_new(node_count, sizeof(FlowValue));
-    tracer.stationary_values = memory_new(node_count, sizeof(FlowValue));
-    *flow = (Flow){.seam_lag = !job->is_flat};
-    pin_patches(&tracer, FLOW_INPUT, job->inputs, job->input_count, shape->stations > 1);
+    tracer.invariant_values = memory_new(node_count, sizeof(FlowValue));
+    *flow = (Flow){.halo_row_lag = !job->is_flat};
+    pin_patches(&tracer, FLOW_INPUT, job->inputs, job->input_count, shape->pipe_stages > 1);
     for (; tracer.level < shape->levels; tracer.level++)
         for (int i = 0; i < job->sweep->stage_count; i++)
             trace_stage(&tracer, &job->sweep->stages[i]);
-    pin_patches(&tracer, FLOW_RESULT, results->fields, results->count, shape->stations > 1);
+    pin_patches(&tracer, FLOW_RESULT, results->fields, results->count, shape->pipe_stages > 1);
     *APPEND(flow->stage_ends, flow->stage_end_count) = flow->graph.count;
-    free(tracer.seams);
-    free(tracer.stationary_values);
+    free(tracer.halo_rows);
+    free(tracer.invariant_values);
     free(tracer.side_values);
     free(tracer.stage_values);
     free(tracer.cells);

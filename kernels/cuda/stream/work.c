@@ -19,13 +19,13 @@ static Price price_in_flow(const Flow *flow, const Node *node) {
     return price_of(&flow->graph, node);
 }
 
-static void count_node(TurnWork *work, const Flow *flow, NodeId id, int chunk_cells) {
+static void count_node(TripWork *work, const Flow *flow, NodeId id, int chunk_cells) {
     const Node *node = &flow->graph.nodes[id];
     int width = flow_width(flow, id);
     if (node->op == FLOW_SHUFFLE) {
         work->instructions += width;
         work->shared_cycles += width;
-    } else if (node->op == FLOW_PUBLISH || node->op == FLOW_SEAM) {
+    } else if (node->op == FLOW_PUBLISH || node->op == FLOW_HALO_ROW) {
         work->instructions += 1.0 / chunk_cells;
         work->shared_cycles += width;
     } else if (node->op == FLOW_RESULT) {
@@ -39,10 +39,11 @@ static void count_node(TurnWork *work, const Flow *flow, NodeId id, int chunk_ce
     }
 }
 
-TurnWork work_count(const Flow *flow, const StreamJob *job) {
+TripWork work_count(const Flow *flow, const StreamJob *job) {
     Batches batches = batches_find(flow);
-    TurnWork work = {
-        .branches = batches.count, .registers = batches.registers, .seams = flow->seam_count};
+    TripWork work = {.branches = batches.count,
+                     .registers = batches.registers,
+                     .halo_rows = flow->halo_row_count};
     batches_free(&batches);
     bool *held = memory_new((size_t)flow->graph.count, sizeof *held);
     for (NodeId id = 1; id < flow->graph.count; id++) {
@@ -69,7 +70,7 @@ TurnWork work_count(const Flow *flow, const StreamJob *job) {
 }
 
 // Unrolling by one more than the longest wait lets registers take turns with no copies.
-int work_unroll(const TurnWork *work) {
+int work_unroll(const TripWork *work) {
     double size = fmax(1, (work->instructions + work->code) / 2);
     double most = fmax(2 * size <= TWICE_INSTRUCTIONS ? 2 : 1, UNROLLED_INSTRUCTIONS / size);
     return (int)fmin(work->longest_wait + 1, most);

@@ -10,17 +10,17 @@ typedef struct {
     double code;            // those, and the slow paths among them
     double floats, doubles; // those for each arithmetic unit
     double branches;        // to slow paths for rare operands
-    double shared_cycles;   // shuffles and seams
+    double shared_cycles;   // shuffles and halo rows
     double registers;       // kept from slice to slice, or up to a branch
-    double delayed;         // those of them that wait for more than a turn
+    double delayed;         // those of them that wait for more than a trip
     double longest_wait;
-    double seams, lag;
-} TurnWork;
+    double halo_rows, lag;
+} TripWork;
 
 // Of a scheduled flow.
-TurnWork work_count(const Flow *flow, const StreamJob *job);
+TripWork work_count(const Flow *flow, const StreamJob *job);
 
-// How often to unroll the walk, unless the shape says.
-int work_unroll(const TurnWork *work);
+// How often to unroll the march, unless the shape says.
+int work_unroll(const TripWork *work);
 
 #endif

@@ -9,11 +9,11 @@
 enum { WARP_THREADS = 32, BLOCK_THREADS = 256, VECTOR_BYTES = 16, MOST_REDUCTIONS = 12 };
 enum { FILTER_BYTES = 64 }; // of the sums that a thread of templates/filter.cu makes
 
-// Where the blocks of a reduction meet. It is all zero between launches.
+// What the blocks of a reduction add their partials to. It is all zero between launches.
 typedef struct {
     Partial partials[MOST_REDUCTIONS];
     unsigned finished_blocks;
-} Meeting;
+} Accumulator;
 
 // Of a map or a reduction. Its buffers follow it, each moved to where cell (0, 0, 0) would be.
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     int64_t segment; // how far one thread of a map goes along the slab axis
 
     int64_t origin[3]; // of a line
-    Meeting *meeting;
+    Accumulator *accumulator;
     Partial *results; // or NULL to set scalars[targets[i]]
     int targets[MOST_REDUCTIONS];
     double factors[MOST_REDUCTIONS], divisors[MOST_REDUCTIONS];

@@ -1,5 +1,5 @@
 // Loads what a thread's cells read, as aligned chunks of 16 bytes. All loads are issued together.
-// Only a thread next to a wall then mends the cells that lie outside the grid.
+// Only a thread next to a wall then fills in the ghost cells, which lie outside the grid.
 
 template <int BUFFERS> struct Argument {
     Work work;
@@ -95,10 +95,10 @@ template <auto VIEW> PORTABLE real apart(const Context *at, Index x, Index y, In
     return call<VIEW>(*at, x, y, z);
 }
 
-// Chunk NUMBER lies at (DX, DY, DZ) from the tile, and ROW is the first row that reads it. MENDED
+// Chunk NUMBER lies at (DX, DY, DZ) from the tile, and ROW is the first row that reads it. GHOSTS
 // has a bit for each cell that may be outside. As a tile moves on, it takes over chunk SOURCE.
 template <class Packing, int NUMBER, real (*VIEW)(const Context *, Index, Index, Index), int SLOT,
-          int DX, int DY, int DZ, int ROW, int MENDED, int SOURCE>
+          int DX, int DY, int DZ, int ROW, int GHOSTS, int SOURCE>
 struct Read {
     METHOD bool is_wanted(Tile tile) {
         return ROW == 0 || ROW < tile.rows;
@@ -135,14 +135,14 @@ struct Read {
 
     // The threads at the ends of rows are many, so they get code for that case alone.
     template <bool CARRIED, bool ROW_INSIDE>
-    METHOD void mend(const Context *at, Tile tile, Chunk *chunks) {
+    METHOD void fill_ghosts(const Context *at, Tile tile, Chunk *chunks) {
         constexpr bool RAGGED = NX % VECTOR_CELLS != 0; // else a chunk is all inside or all outside
-        if constexpr (CARRIED == (SOURCE >= 0) && MENDED && (!ROW_INSIDE || DX != 0 || RAGGED)) {
+        if constexpr (CARRIED == (SOURCE >= 0) && GHOSTS && (!ROW_INSIDE || DX != 0 || RAGGED)) {
 #pragma unroll
             for (int i = 0; i < VECTOR_CELLS; i++) {
                 bool inside = stays_inside<0>(tile.x, RAGGED ? DX + i : DX) &
                               (ROW_INSIDE || row_is_inside(tile));
-                if (!(MENDED >> i & 1) || inside || !is_wanted(tile))
+                if (!(GHOSTS >> i & 1) || inside || !is_wanted(tile))
                     continue;
                 const Index y = tile.y + DY, z = tile.z + DZ;
                 if (ROW_INSIDE) {
@@ -179,9 +179,9 @@ template <class Storage, class X, class Y, class Z, class... Reads> struct Gathe
     template <bool CARRIED> METHOD void load(const Context *at, Tile tile, Chunk *chunks) {
         (Reads::template fetch<CARRIED>(at, tile, chunks), ...);
         if (!(Y::is_inside(tile.y) & Z::is_inside(tile.z)))
-            (Reads::template mend<CARRIED, false>(at, tile, chunks), ...);
+            (Reads::template fill_ghosts<CARRIED, false>(at, tile, chunks), ...);
         else if (!X::is_inside(tile.x))
-            (Reads::template mend<CARRIED, true>(at, tile, chunks), ...);
+            (Reads::template fill_ghosts<CARRIED, true>(at, tile, chunks), ...);
     }
 
     METHOD void prefetch(const Context *at, Tile tile, int ahead) {

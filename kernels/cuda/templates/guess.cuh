@@ -137,7 +137,7 @@ template <class T> static GUESS T scale_if_tiny(Scaled<T> own) {
     return (IS_FLOAT ? fabsf((float)own.a) : fabs((double)own.a)) < LEAST ? quotient : own.result;
 }
 
-// The other careful forms are calls, which keeps the walk short enough for the instruction cache.
+// The other careful forms are calls, which keeps the march short enough for the instruction cache.
 #define CAREFUL static __device__ __noinline__
 
 // Every float is a normal double, and a quotient this close rounds to the right float, ties

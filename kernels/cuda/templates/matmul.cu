@@ -20,13 +20,13 @@ template <int64_t INNER, int64_t LEFT_PITCH, int GROUPS> struct Matmul {
         Chunk left[DEPTH][TILE / V + 1], right[DEPTH][TILE / V];
     };
 
-    // Which chunk of each slice a thread moves in its turn.
+    // Which chunk of each slice a thread moves in its trip.
     struct Share {
         int left_row, left_k, right_k, right_chunk;
     };
 
-    METHOD Share share_of(int turn) {
-        unsigned number = threadIdx.x + turn * BLOCK_THREADS;
+    METHOD Share share_of(int trip) {
+        unsigned number = threadIdx.x + trip * BLOCK_THREADS;
         return {(int)(number / 4), (int)(number % 4 * V), (int)(number / (TILE / V)),
                 (int)(number % (TILE / V))};
     }
@@ -36,29 +36,29 @@ template <int64_t INNER, int64_t LEFT_PITCH, int GROUPS> struct Matmul {
     METHOD void fetch(const Factors &factors, Index x, Index y, Index k, Chunk *left,
                       Chunk *right) {
 #pragma unroll
-        for (int turn = 0; turn < LOADS; turn++) {
-            const Share share = share_of(turn);
+        for (int trip = 0; trip < LOADS; trip++) {
+            const Share share = share_of(trip);
             Index row = min(y + share.left_row, NY - 1);
             Index column = min(x + share.right_chunk * V, (NX - 1) / V * V);
-            left[turn] =
+            left[trip] =
                 *(const Chunk *)((const real *)factors.left + row * LEFT_PITCH + k + share.left_k);
-            right[turn] = {};
+            right[trip] = {};
             if (INNER % DEPTH == 0 || k + share.right_k < INNER)
-                right[turn] = *(const Chunk *)((const real *)factors.right +
+                right[trip] = *(const Chunk *)((const real *)factors.right +
                                                (k + share.right_k) * PITCH + column);
         }
     }
 
     METHOD void deposit(Slices &slices, Index k, const Chunk *left, const Chunk *right) {
 #pragma unroll
-        for (int turn = 0; turn < LOADS; turn++) {
-            const Share share = share_of(turn);
+        for (int trip = 0; trip < LOADS; trip++) {
+            const Share share = share_of(trip);
 #pragma unroll
             for (int i = 0; i < V; i++)
                 ((real *)slices.left[share.left_k + i])[share.left_row] =
-                    INNER % DEPTH == 0 || k + share.left_k + i < INNER ? left[turn].cells[i]
+                    INNER % DEPTH == 0 || k + share.left_k + i < INNER ? left[trip].cells[i]
                                                                        : (real)-0.0;
-            slices.right[share.right_k][share.right_chunk] = right[turn];
+            slices.right[share.right_k][share.right_chunk] = right[trip];
         }
     }
 
@@ -98,7 +98,7 @@ template <int64_t INNER, int64_t LEFT_PITCH, int GROUPS> struct Matmul {
         for (Index k = 0; k < INNER; k += DEPTH) {
             Slices &current = slices[k / DEPTH % 2];
             deposit(current, k, left, right);
-            // Ahead of the barrier and on every turn, or the compiler moves it past the arithmetic.
+            // Ahead of the barrier and on every trip, or the compiler moves it past the arithmetic.
             fetch(factors, x, y, k + DEPTH < INNER ? k + DEPTH : k, left, right);
             __syncthreads();
             multiply(current, across, down, sums);

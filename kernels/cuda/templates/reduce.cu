@@ -1,5 +1,5 @@
 // Reductions, in the order of partial.h. Each block gathers partials in shared memory and merges
-// them into the meeting. The last block to do so finishes them.
+// them into the accumulator. The last block to do so finishes them.
 
 constexpr unsigned ALL_LANES = ~0U;
 constexpr int BLOCK_WARPS = BLOCK_THREADS / WARP_THREADS;
@@ -77,31 +77,31 @@ template <int COUNT, unsigned SUMS, unsigned MINIMA, unsigned NARROW> struct Tal
         __syncthreads();
     }
 
-    // True in the last block to come, which takes the totals and leaves the meeting empty.
-    __device__ __forceinline__ bool meet(Meeting *meeting) {
+    // True in the last block to come, which takes the totals and leaves the accumulator empty.
+    __device__ __forceinline__ bool merge_into(Accumulator *accumulator) {
         __shared__ bool last;
         for (int i = threadIdx.x; i < COUNT * PARTIAL_WORDS; i += BLOCK_THREADS) {
             int which = i / PARTIAL_WORDS, word = i % PARTIAL_WORDS;
             uint64_t mine = partials[which].word[word];
             if (mine && is_sum(which))
-                atomicAdd(&meeting->partials[which].word[word], mine);
+                atomicAdd(&accumulator->partials[which].word[word], mine);
             else if (mine)
-                atomicMax(&meeting->partials[which].word[word], mine);
+                atomicMax(&accumulator->partials[which].word[word], mine);
         }
         __threadfence();
         __syncthreads();
         if (threadIdx.x == 0)
-            last = atomicAdd(&meeting->finished_blocks, 1U) == gridDim.x - 1;
+            last = atomicAdd(&accumulator->finished_blocks, 1U) == gridDim.x - 1;
         __syncthreads();
         if (!last)
             return false;
         __threadfence();
         for (int i = threadIdx.x; i < COUNT * PARTIAL_WORDS; i += BLOCK_THREADS) {
             int which = i / PARTIAL_WORDS, word = i % PARTIAL_WORDS;
-            partials[which].word[word] = atomicExch(&meeting->partials[which].word[word], 0ULL);
+            partials[which].word[word] = atomicExch(&accumulator->partials[which].word[word], 0ULL);
         }
         if (threadIdx.x == 0)
-            meeting->finished_blocks = 0;
+            accumulator->finished_blocks = 0;
         __syncthreads();
         return true;
     }
@@ -130,7 +130,7 @@ template <int COUNT, unsigned SUMS, unsigned MINIMA, unsigned NARROW> struct Tal
 
     __device__ __forceinline__ void finish(const Work &work) {
         merge_extremes();
-        if (gridDim.x > 1 && !meet(work.meeting))
+        if (gridDim.x > 1 && !merge_into(work.accumulator))
             return;
         if (work.results) {
             for (int i = threadIdx.x; i < COUNT * PARTIAL_WORDS; i += BLOCK_THREADS)
@@ -155,18 +155,18 @@ PORTABLE void sum_lanes(const Context *at, Tile tile, Tally &tally, double scale
     for (int done = 0; done < LENGTH; done += BATCH * SUM_LANES) {
         Chunk chunks[BATCH][Cells::CHUNKS] = {};
 #pragma unroll
-        for (int turn = 0; turn < BATCH; turn++) {
-            Index x = tile.x + done + turn * SUM_LANES;
+        for (int trip = 0; trip < BATCH; trip++) {
+            Index x = tile.x + done + trip * SUM_LANES;
             if (NX % SUM_RUN == 0 || x < NX)
-                Cells::template load<false>(at, {x, tile.y, tile.z, 1}, chunks[turn]);
+                Cells::template load<false>(at, {x, tile.y, tile.z, 1}, chunks[trip]);
         }
 #pragma unroll
-        for (int turn = 0; turn < BATCH; turn++) {
-            Index x = tile.x + done + turn * SUM_LANES;
+        for (int trip = 0; trip < BATCH; trip++) {
+            Index x = tile.x + done + trip * SUM_LANES;
             if (NX % SUM_RUN != 0 && x >= NX)
                 continue;
             double values[1][WIDTH][COUNT];
-            Cells::evaluate(at, x, tile.y, tile.z, chunks[turn], values);
+            Cells::evaluate(at, x, tile.y, tile.z, chunks[trip], values);
 #pragma unroll
             for (int cell = 0; cell < WIDTH; cell++) {
                 if (NX % WIDTH != 0 && x + cell >= NX)

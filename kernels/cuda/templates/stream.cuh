@@ -1,10 +1,36 @@
 // The streaming kernel: several iterations of a sweep in one pass over memory. It follows
-// stream_tile.cuh. Generated text comes after it with the rules: what a thread does with one slice.
+// stream_tile.cuh. Generated text comes after it with the loop bodies: what a thread does with one
+// slice, in one trip of its loop.
+//
+// One slice of a block's tile. Each thread keeps a patch, its register tile, at every time level.
+// Neighbours along x come by shuffles, and those along y through halo rows in shared memory. The
+// margin is as wide as all time levels reach together.
+//
+//      +--------------------------------------+
+//      | margin: loaded, computed, not stored |
+//      |    +------+------+------+------+     |
+//    y |    |patch |patch |patch |patch |     |
+//      |    +======+======+======+======+ <-- |-- halo rows
+//      |    |patch |patch |patch |patch |     |
+//      |    +------+------+------+------+     |
+//      +--------------------------------------+
+//                         x
+//
+// The block marches along the slowest axis. Each time level trails the one before by its reach:
+//
+//    slices    ... 4   5   6   7   8   9  10
+//    level 0               .   .   #   o  o      o loading, in a ring in shared memory
+//    level 1           .   .   #                 # new in this trip
+//    level 2               #--> stored           . kept in registers
+//
+// In 2D a slice is a row, and a block may chain several warps as pipeline stages. Each makes LEVELS
+// iterations, and passes its slices to the next through shared memory.
 
-constexpr int FIRST_SEAM = SEAMS_AT + SEAM_PADDING, SEAM_SET = SEAMS * THREADS + 2 * SEAM_PADDING;
+constexpr int FIRST_HALO_ROW = HALO_ROWS_AT + HALO_ROW_PADDING,
+              HALO_ROW_SET = HALO_ROWS * THREADS + 2 * HALO_ROW_PADDING;
 
 // A bool in a register of its own, with all bits equal. The few predicates cannot hold a patch's
-// bools from turn to turn, and packing them into bits costs more than the step.
+// bools from trip to trip, and packing them into bits costs more than the step.
 struct Mask {
     uint32_t bits;
 
@@ -31,83 +57,85 @@ struct Mask {
 
 // Computes slices [begin, end) of a tile. Until a level has seen enough slices it computes
 // nonsense, which reaches no owned cell.
-template <class Rule>
-static INLINE void walk(const Arguments &arguments, const Tile &tile, int begin, int end) {
-    // How far each station is behind the one before it.
-    constexpr int DELAY = Rule::result_lag(0) - Rule::input_lag(0) + 1;
-    int first = begin - tile.stations * LEVELS * REACH;
-    int turns = end - first + Rule::LAG + (tile.stations - 1) * DELAY;
+template <class Body>
+static INLINE void march(const Arguments &arguments, const Tile &tile, int begin, int end) {
+    // How far each pipeline stage is behind the one before it.
+    constexpr int DELAY = Body::result_lag(0) - Body::input_lag(0) + 1;
+    int first = begin - tile.pipe_stages * LEVELS * REACH;
+    int trips = end - first + Body::LAG + (tile.pipe_stages - 1) * DELAY;
 
-    if (tile.station == 0)
+    if (tile.pipe_stage == 0)
         for (int ahead = 0; ahead < RING - 1; ahead++)
-            fetch<Rule>(arguments, tile, ahead * SLOT, first + ahead, begin, end);
-    // A later station sits out the turns that would bring it only nonsense.
-    int turn = 0;
-    for (; turn + Rule::UNROLL <= tile.station * (DELAY + LEVELS * REACH); turn += Rule::UNROLL)
-        UNROLLED for (int i = 0; i < Rule::UNROLL; i++) block_barrier();
+            fetch<Body>(arguments, tile, ahead * SLOT, first + ahead, begin, end);
+    // A later pipeline stage sits out the trips that would bring it only nonsense.
+    int trip = 0;
+    for (; trip + Body::UNROLL <= tile.pipe_stage * (DELAY + LEVELS * REACH); trip += Body::UNROLL)
+        UNROLLED for (int i = 0; i < Body::UNROLL; i++) block_barrier();
 
-    Rule rule;
-    rule.start(tile.context);
+    Body body;
+    body.start(tile.context);
 
-    int handed = HANDED + 2 * tile.station * SLOT;
+    int handed = HANDED + 2 * tile.pipe_stage * SLOT;
     int newest = (RING - 1) * SLOT;
-    _Pragma("unroll 1") for (; turn < turns; turn += Rule::UNROLL) {
-        UNROLLED for (int i = 0; i < Rule::UNROLL; i++) {
-            int parity = Rule::UNROLL % 2 ? (turn + i) & 1 : i & 1;
-            int at = first + turn + i - tile.station * DELAY;
+    _Pragma("unroll 1") for (; trip < trips; trip += Body::UNROLL) {
+        UNROLLED for (int i = 0; i < Body::UNROLL; i++) {
+            int parity = Body::UNROLL % 2 ? (trip + i) & 1 : i & 1;
+            int at = first + trip + i - tile.pipe_stage * DELAY;
             int source = handed - (1 + parity) * SLOT;
-            if (tile.station == 0) {
+            if (tile.pipe_stage == 0) {
                 copies_wait<RING - 2>();
-                fetch<Rule>(arguments, tile, newest, at + RING - 1, begin, end);
+                fetch<Body>(arguments, tile, newest, at + RING - 1, begin, end);
                 newest = newest == (RING - 1) * SLOT ? 0 : newest + SLOT;
                 source = newest;
             }
             Patch inputs[INPUTS], results[RESULTS];
             take_patches(tile, source, inputs);
-            Walk here = {at, shared_chunks(tile.seam, FIRST_SEAM + parity * SEAM_SET),
-                         shared_chunks(tile.seam, FIRST_SEAM + (1 - parity) * SEAM_SET)};
-            rule.advance(tile.context, here, inputs, results);
-            int target = handed + (STATIONS > 1 ? parity * SLOT : 0);
+            March here = {
+                at, shared_chunks(tile.halo_row, FIRST_HALO_ROW + parity * HALO_ROW_SET),
+                shared_chunks(tile.halo_row, FIRST_HALO_ROW + (1 - parity) * HALO_ROW_SET)};
+            body.advance(tile.context, here, inputs, results);
+            int target = handed + (PIPE_STAGES > 1 ? parity * SLOT : 0);
             if (HANDS_OVER)
                 hand_over(tile, target, results);
-            if (tile.station == tile.stations - 1)
-                store<Rule>(arguments, tile, results, target, at, begin, end);
+            if (tile.pipe_stage == tile.pipe_stages - 1)
+                store<Body>(arguments, tile, results, target, at, begin, end);
             block_barrier();
         }
     }
     copies_wait<0>();
 }
 
-// Computes a flat tile. With several stations, the first results are the inputs.
-template <class Rule> static INLINE void stay(const Arguments &arguments, const Tile &tile) {
+// Computes a flat tile. With several pipeline stages, the first results are the inputs.
+template <class Body> static INLINE void stay(const Arguments &arguments, const Tile &tile) {
     Patch inputs[INPUTS], results[RESULTS];
-    fetch<Rule>(arguments, tile, 0, 0, 0, 1);
+    fetch<Body>(arguments, tile, 0, 0, 0, 1);
     copies_wait<0>();
     take_patches(tile, 0, inputs);
     Context context = tile.context;
-    int station = 0;
+    int pipe_stage = 0;
     _Pragma("unroll 1") do {
-        Chunk *seams = shared_chunks(tile.seam, FIRST_SEAM + (station & 1) * SEAM_SET);
-        Rule rule;
-        rule.start(context);
-        rule.advance(context, {0, seams, seams}, inputs, results);
+        Chunk *halo_rows =
+            shared_chunks(tile.halo_row, FIRST_HALO_ROW + (pipe_stage & 1) * HALO_ROW_SET);
+        Body body;
+        body.start(context);
+        body.advance(context, {0, halo_rows, halo_rows}, inputs, results);
         UNROLLED for (int input = 0; input < INPUTS; input++) inputs[input] = results[input];
         (COUNTS_STEPS ? context.step : context.pass) += LEVELS;
         context.clock += COUNTS_STEPS ? LEVELS * CLOCK_COLUMNS : 0;
     }
-    while (++station < tile.stations)
+    while (++pipe_stage < tile.pipe_stages)
         ;
     if (CHUNKS > 1)
         hand_over(tile, 0, results);
-    store<Rule>(arguments, tile, results, 0, 0, 0, 1);
+    store<Body>(arguments, tile, results, 0, 0, 0, 1);
 }
 
-template <class Rule>
+template <class Body>
 static INLINE void compute(const Arguments &arguments, const Tile &tile, int begin, int end) {
     if constexpr (FLAT)
-        stay<Rule>(arguments, tile);
+        stay<Body>(arguments, tile);
     else
-        walk<Rule>(arguments, tile, begin, end);
+        march<Body>(arguments, tile, begin, end);
 }
 
 // Cells that are never loaded matter to no result, but they must not be rare operands.
@@ -123,13 +151,13 @@ static INLINE void fill_shared_with_ones() {
 template <class A, class B> constexpr bool SAME = false;
 template <class A> constexpr bool SAME<A, A> = true;
 
-// `Inner` meets no wall, `Side` those beside a tile, and `End` those that the walk runs into too.
+// `Inner` meets no wall, `Side` those beside a tile, and `End` those that the march runs into too.
 template <class Inner, class Side, class End>
 static INLINE void stream(const Arguments &arguments) {
     const StreamLaunch &launch = arguments.launch;
     Tile tile = find_tile(launch);
     int begin = 0, end = 1;
-    if (WALKS) {
+    if (MARCHES) {
         begin = launch.begin + (int)blockIdx.z * launch.span - launch.lead;
         end = min(begin + launch.span, launch.end);
         begin = max(begin, launch.begin);
@@ -141,9 +169,9 @@ static INLINE void stream(const Arguments &arguments) {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
-    // The slower rule takes only the slices near a wall, unless a second start would cost more.
-    constexpr bool HAS_ENDS = WALKS && !PERIODIC_SLICES && !SAME<Inner, End>;
-    int near = tile.stations * LEVELS * REACH + 1;
+    // The slower body takes only the slices near a wall, unless a second start would cost more.
+    constexpr bool HAS_ENDS = MARCHES && !PERIODIC_SLICES && !SAME<Inner, End>;
+    int near = tile.pipe_stages * LEVELS * REACH + 1;
     bool cuts = HAS_ENDS && end - begin > launch.uncut;
     for (int stop; begin < end; begin = stop) {
         stop = end;

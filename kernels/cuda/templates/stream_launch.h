@@ -18,11 +18,11 @@ typedef struct {
     int64_t step, pass;
     // Along the slab axis: the cells to compute, and those in memory.
     int begin, end, held_begin, held_end;
-    // Block b walks `span` slices from begin + b * span - lead, within [begin, end).
+    // Block b marches `span` slices from begin + b * span - lead, within [begin, end).
     int span, lead;
-    int uncut;      // a longer walk takes the slices near a wall apart
-    int stations;   // in use
-    int first_tile; // in 1D
+    int uncut;       // a longer march takes the slices near a wall apart
+    int pipe_stages; // in use
+    int first_tile;  // in 1D
 } StreamLaunch;
 
 #endif

@@ -6,17 +6,17 @@
 #define INLINE __device__ __forceinline__
 
 constexpr int CHUNK_CELLS = 16 / sizeof(real), CHUNKS = CELLS_X / CHUNK_CELLS;
-constexpr bool TILES_Y = DIMENSIONS == 3 || FLAT, WALKS = DIMENSIONS > 1 && !FLAT;
+constexpr bool TILES_Y = DIMENSIONS == 3 || FLAT, MARCHES = DIMENSIONS > 1 && !FLAT;
 constexpr int THREADS = THREADS_X * THREADS_Y;
 constexpr int WIDTH = CELLS_X * THREADS_X, HEIGHT = CELLS_Y * THREADS_Y;
-constexpr int64_t SLICE_CELLS = WALKS ? (int64_t)PITCH * SIZE_Y : 0;
-constexpr bool HANDS_OVER = STATIONS > 1 || CHUNKS > 1;
+constexpr int64_t SLICE_CELLS = MARCHES ? (int64_t)PITCH * SIZE_Y : 0;
+constexpr bool HANDS_OVER = PIPE_STAGES > 1 || CHUNKS > 1;
 constexpr bool WRAPS_X = PERIODIC_X && !(DIMENSIONS == 1 && SPLIT);
-// Where a row is no whole number of chunks, loose cells are loaded one by one: those that wrap,
+// Where a row is no whole number of chunks, unaligned cells are loaded one by one: those that wrap,
 // which are not aligned, and those that share a chunk with padding that might take a slow path.
 constexpr int WHOLE_X = SIZE_X - SIZE_X % CHUNK_CELLS;
 constexpr bool RAGGED = WHOLE_X < SIZE_X && (WRAPS_X || (SLOW_PATHS && DIMENSIONS > 1));
-constexpr int LOOSE_MARGIN = WRAPS_X ? MARGIN_X : 0;
+constexpr int UNALIGNED_MARGIN = WRAPS_X ? MARGIN_X : 0;
 constexpr bool WRAPS_SLICES = PERIODIC_SLICES && !SPLIT;
 
 struct __align__(16) Chunk {
@@ -35,15 +35,16 @@ struct Arguments {
     real *inputs[INPUTS], *results[RESULTS];
 };
 
-// What a rule knows of its patch and its first level.
+// What a body knows of its patch and its first level.
 struct Context {
     int origin[2];
     int64_t step, pass;
     const double *clock, *scalars;
 };
 
-// What a rule knows of one slice. Seams are the thread's own, those of its neighbours near them.
-struct Walk {
+// What a body knows of one slice. Halo rows are the thread's own, those of its neighbours near
+// them.
+struct March {
     int slice;
     Chunk *publish;
     const Chunk *published;
@@ -53,15 +54,15 @@ struct Walk {
 // Shared memory sorts them into patches.
 struct Tile {
     Context context;
-    int station, stations;
+    int pipe_stage, pipe_stages;
     // Where the chunks that this thread moves lie in a slice: the first, and the others from it.
     // Those are constants unless an axis wraps.
     int offset, along_x[CHUNKS], along_y[CELLS_Y];
     unsigned held, owned; // a bit for each chunk: it is in memory; this tile stores it
     int first_x;          // of the first chunk
-    // Addresses in shared memory, were a line or a seam at its start: of the first chunk that this
-    // thread moves, of its patch, and of its place in the seam.
-    unsigned moved, patch, seam;
+    // Addresses in shared memory, were a line or a halo row at its start: of the first chunk that
+    // this thread moves, of its patch, and of its place in the halo row.
+    unsigned moved, patch, halo_row;
     bool at_side, ragged;
 };
 
@@ -71,7 +72,7 @@ static INLINE int wrap(int index, int size) {
 }
 
 static INLINE int wrap_slice(int slice) {
-    if (SLICES < STATIONS * LEVELS * REACH)
+    if (SLICES < PIPE_STAGES * LEVELS * REACH)
         return wrap(slice, SLICES);
     return slice < 0 ? slice + SLICES : slice >= SLICES ? slice - SLICES : slice;
 }
@@ -82,7 +83,7 @@ static INLINE int padded(int chunk) {
 }
 
 // Hides where a value came from. Short of registers, the compiler would else work it out anew in
-// every turn, from slow special registers.
+// every trip, from slow special registers.
 static INLINE unsigned kept(unsigned value) {
     return __shfl_sync(~0U, value, (int)(threadIdx.x % 32));
 }
@@ -135,9 +136,9 @@ template <int PENDING> static INLINE void copies_wait() {
 }
 
 static INLINE void block_barrier() {
-    if ((STATIONS > 1 && !FLAT) || (SEAMS > 0 && THREADS > 32))
+    if ((PIPE_STAGES > 1 && !FLAT) || (HALO_ROWS > 0 && THREADS > 32))
         __syncthreads();
-    else if (SEAMS > 0)
+    else if (HALO_ROWS > 0)
         __syncwarp();
 }
 
@@ -182,20 +183,21 @@ static INLINE Tile find_tile(const StreamLaunch &launch) {
     int column = (DIMENSIONS == 1 ? launch.first_tile : 0) + blockIdx.x;
     int left = FIRST_X + column * STRIDE_X, top = FIRST_Y + blockIdx.y * STRIDE_Y;
     Tile tile;
-    // The shuffle tells the compiler that a warp agrees on its station.
-    tile.station = STATIONS > 1 && !FLAT ? __shfl_sync(~0U, (int)threadIdx.y, 0) : 0;
-    tile.stations = STATIONS > 1 ? launch.stations : 1;
-    int steps = COUNTS_STEPS ? tile.station * LEVELS : 0;
+    // The shuffle tells the compiler that a warp agrees on its pipeline stage.
+    tile.pipe_stage = PIPE_STAGES > 1 && !FLAT ? __shfl_sync(~0U, (int)threadIdx.y, 0) : 0;
+    tile.pipe_stages = PIPE_STAGES > 1 ? launch.pipe_stages : 1;
+    int steps = COUNTS_STEPS ? tile.pipe_stage * LEVELS : 0;
     tile.context = {
         {(int)kept(left + lane * CELLS_X), TILES_Y ? (int)kept(top + row * CELLS_Y) : 0},
         launch.step + steps,
-        launch.pass + (COUNTS_STEPS ? 0 : tile.station * LEVELS),
+        launch.pass + (COUNTS_STEPS ? 0 : tile.pipe_stage * LEVELS),
         launch.clock + steps * CLOCK_COLUMNS,
         launch.scalars};
     tile.first_x = left + lane * CHUNK_CELLS;
-    tile.seam = shared_address(threadIdx.x);
-    tile.moved = CHUNKS > 1 ? shared_address(padded(row * THREADS_X * CHUNKS + lane)) : tile.seam;
-    tile.patch = CHUNKS > 1 ? shared_address(padded(threadIdx.x * CHUNKS)) : tile.seam;
+    tile.halo_row = shared_address(threadIdx.x);
+    tile.moved =
+        CHUNKS > 1 ? shared_address(padded(row * THREADS_X * CHUNKS + lane)) : tile.halo_row;
+    tile.patch = CHUNKS > 1 ? shared_address(padded(threadIdx.x * CHUNKS)) : tile.halo_row;
     tile.at_side = (!PERIODIC_X && (left <= 0 || left + WIDTH >= SIZE_X)) ||
                    (TILES_Y && !PERIODIC_Y && (top <= 0 || top + HEIGHT >= SIZE_Y));
     tile.ragged = RAGGED && (left < 0 || left + WIDTH > SIZE_X);
@@ -263,19 +265,19 @@ static INLINE void fetch_patch(const Tile &tile, Slice slice, int slot, unsigned
     }
 }
 
-// The threads of a row share out its loose cells.
-static INLINE void fetch_loose(const Tile &tile, Slice slice, int slot) {
-    constexpr int LOOSE = 2 * LOOSE_MARGIN + SIZE_X - WHOLE_X;
+// The threads of a row share out its unaligned cells.
+static INLINE void fetch_unaligned(const Tile &tile, Slice slice, int slot) {
+    constexpr int UNALIGNED = 2 * UNALIGNED_MARGIN + SIZE_X - WHOLE_X;
     int lane = threadIdx.x % THREADS_X, row = THREADS_Y > 1 ? threadIdx.x / THREADS_X : 0;
     int left = tile.first_x - lane * CHUNK_CELLS;
-    UNROLLED for (int start = 0; start < LOOSE; start += THREADS_X) {
+    UNROLLED for (int start = 0; start < UNALIGNED; start += THREADS_X) {
         int number = start + lane,
-            x = number - LOOSE_MARGIN + (number < LOOSE_MARGIN ? 0 : WHOLE_X);
+            x = number - UNALIGNED_MARGIN + (number < UNALIGNED_MARGIN ? 0 : WHOLE_X);
         unsigned place = x - left;
         int chunk = slot + padded(row * THREADS_X * CHUNKS + (int)(place / CHUNK_CELLS));
         UNROLLED for (int j = 0; j < CELLS_Y; j++) {
             bool has_row = PERIODIC_Y || (unsigned)(tile.context.origin[1] + j) < SIZE_Y;
-            if (!(number < LOOSE && place < WIDTH && has_row))
+            if (!(number < UNALIGNED && place < WIDTH && has_row))
                 continue;
             real *to = &((Chunk *)shared)[chunk + chunk_slot(0, j)].cell[place % CHUNK_CELLS];
             if (Packing::is_packed(slice.number))
@@ -286,28 +288,28 @@ static INLINE void fetch_loose(const Tile &tile, Slice slice, int slot) {
     }
 }
 
-// Starts to load what the first station needs when the walk is at `at`.
-template <class Rule>
+// Starts to load what the first pipeline stage needs when the march is at `at`.
+template <class Body>
 static INLINE void fetch(const Arguments &arguments, const Tile &tile, int slot, int at, int begin,
                          int end) {
     UNROLLED for (int input = 0; input < INPUTS; input++) {
-        int slice = at - Rule::input_lag(input);
-        if (!(Rule::READS >> input & 1))
+        int slice = at - Body::input_lag(input);
+        if (!(Body::READS >> input & 1))
             continue;
         const int index = WRAPS_SLICES ? wrap_slice(slice) : slice;
         real *buffer = arguments.inputs[input];
         const Slice from = {input, index, buffer, first_chunk(buffer, tile, index)};
-        unsigned wanted = Rule::READS_MARGINS >> input & 1 ? tile.held : tile.owned & tile.held;
-        int low = begin - tile.stations * Rule::input_halo(input);
-        int high = end + tile.stations * Rule::input_halo(input);
-        if (WALKS && !WRAPS_SLICES) {
+        unsigned wanted = Body::READS_MARGINS >> input & 1 ? tile.held : tile.owned & tile.held;
+        int low = begin - tile.pipe_stages * Body::input_halo(input);
+        int high = end + tile.pipe_stages * Body::input_halo(input);
+        if (MARCHES && !WRAPS_SLICES) {
             low = max(low, arguments.launch.held_begin);
             high = min(high, arguments.launch.held_end);
         }
         bool needed = (unsigned)(slice - low) < (unsigned)(high - low);
         fetch_patch(tile, from, slot + chunk_slot(input, 0), needed ? wanted : 0);
         if (tile.ragged && needed)
-            fetch_loose(tile, from, slot + chunk_slot(input, 0));
+            fetch_unaligned(tile, from, slot + chunk_slot(input, 0));
     }
     copies_close_group();
 }
@@ -326,14 +328,14 @@ static INLINE void hand_over(const Tile &tile, int slot, const Patch *results) {
 }
 
 // Stores the results for slices in [begin, end), from `slot` if they were handed over.
-template <class Rule>
+template <class Body>
 static INLINE void store(const Arguments &arguments, const Tile &tile, const Patch *results,
                          int slot, int at, int begin, int end) {
     if (CHUNKS > 1)
         __syncwarp();
     UNROLLED for (int result = 0; result < RESULTS; result++) {
-        int slice = at - Rule::result_lag(result);
-        bool stores = (STATIONS == 1 || arguments.results[result]) &&
+        int slice = at - Body::result_lag(result);
+        bool stores = (PIPE_STAGES == 1 || arguments.results[result]) &&
                       (unsigned)(slice - begin) < (unsigned)(end - begin);
         unsigned wanted = stores ? tile.owned : 0;
         real *cells = first_chunk(arguments.results[result], tile, slice);

@@ -1,4 +1,4 @@
-#include "kernels/cuda/stream/rule.h"
+#include "kernels/cuda/stream/body.h"
 
 #include "base/numbers.h"
 #include "kernels/cuda/stream/batch.h"
@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-// Node 7 is v7 in the turn that computes it, and the member v7_2 two turns later. A bool waits as
+// Node 7 is v7 in the trip that computes it, and the member v7_2 two trips later. A bool waits as
 // a Mask.
 typedef struct {
     Text *out;
@@ -40,7 +40,7 @@ static void write_operand(const Writer *writer, Text *out, NodeId user, int oper
         emit_operation(out, source, NULL);
     } else if (flow->facts[id].is_slice) {
         bool wraps = source->op == OP_INDEX && writer->job->program->grid.periodic[source->slot];
-        text_printf(out, "%s(walk.slice - %d)", wraps ? "wrap_slice" : "",
+        text_printf(out, "%s(march.slice - %d)", wraps ? "wrap_slice" : "",
                     flow->facts[user].lag - node->offset[operand]);
     } else if (wait > 0) {
         text_printf(out, "v%d_%d", id, wait);
@@ -73,10 +73,10 @@ static void write_expression(const Writer *writer, NodeId id) {
     } else if (node->op == FLOW_SHUFFLE) {
         text_printf(out, "__shfl_%s_sync(~0U, %s, %d)", node->slot < 0 ? "up" : "down", names[0],
                     abs(node->slot));
-    } else if (node->op == FLOW_SEAM) {
-        const Node *seam = &writer->flow->graph.nodes[node->operand[0]];
-        text_printf(out, "seam%d_%d.cell[%d]", writer->flow->facts[id].leader,
-                    node->slot + writer->job->reach[1], (int)seam->integer);
+    } else if (node->op == FLOW_HALO_ROW) {
+        const Node *halo_row = &writer->flow->graph.nodes[node->operand[0]];
+        text_printf(out, "halo_row%d_%d.cell[%d]", writer->flow->facts[id].leader,
+                    node->slot + writer->job->reach[1], (int)halo_row->integer);
     } else if (node->op == OP_INDEX && writer->job->program->grid.periodic[node->slot]) {
         text_printf(out, "wrap(context.origin[%d] + %d, SIZE_%c)", node->slot, number,
                     "XY"[node->slot]);
@@ -94,28 +94,29 @@ static void write_expression(const Writer *writer, NodeId id) {
         text_free(&operands[i]);
 }
 
-// Reads the chunk that a seam's cell lies in, unless another of its cells has.
-static void write_seam_read(const Writer *writer, NodeId id) {
+// Reads the chunk that a halo row's cell lies in, unless another of its cells has.
+static void write_halo_row_read(const Writer *writer, NodeId id) {
     const Flow *flow = writer->flow;
     const Node *nodes = flow->graph.nodes;
     NodeId leader = flow->facts[id].leader;
     for (NodeId other = leader; other < flow->graph.count; other++)
-        if (other != id && writer->written[other] && nodes[other].op == FLOW_SEAM &&
+        if (other != id && writer->written[other] && nodes[other].op == FLOW_HALO_ROW &&
             flow->facts[other].leader == leader && nodes[other].slot == nodes[id].slot)
             return;
-    text_printf(writer->out,
-                "        const Chunk seam%d_%d = walk.published[%d * THREADS + %d * THREADS_X];\n",
-                leader, nodes[id].slot + writer->job->reach[1], nodes[leader].slot, nodes[id].slot);
+    text_printf(
+        writer->out,
+        "        const Chunk halo_row%d_%d = march.published[%d * THREADS + %d * THREADS_X];\n",
+        leader, nodes[id].slot + writer->job->reach[1], nodes[leader].slot, nodes[id].slot);
 }
 
-// Publishes a seam once all of its cells that anyone reads are there. They follow its leader.
-static void write_seam(const Writer *writer, NodeId leader) {
+// Publishes a halo row once all of its cells that anyone reads are there. They follow its leader.
+static void write_halo_row(const Writer *writer, NodeId leader) {
     const Flow *flow = writer->flow;
     NodeId end = leader + writer->job->chunk_cells;
     for (NodeId id = leader; id < end; id++)
         if (flow->facts[id].live && !writer->written[id])
             return;
-    text_printf(writer->out, "        walk.publish[%d * THREADS] = {{",
+    text_printf(writer->out, "        march.publish[%d * THREADS] = {{",
                 flow->graph.nodes[leader].slot);
     for (NodeId id = leader; id < end; id++)
         if (flow->facts[id].live)
@@ -173,7 +174,7 @@ static void write_node(const Writer *writer, NodeId id);
 
 static void write_needs(const Writer *writer, NodeId id) {
     const Node *node = &writer->flow->graph.nodes[id];
-    for (int i = 0; i < MAX_OPERANDS && node->op != FLOW_SEAM; i++)
+    for (int i = 0; i < MAX_OPERANDS && node->op != FLOW_HALO_ROW; i++)
         if (flow_wait(writer->flow, id, i) == 0)
             write_node(writer, node->operand[i]);
 }
@@ -194,7 +195,7 @@ static void write_batch(const Writer *writer, NodeId first) {
     }
 }
 
-// Writes a node after what it needs from this turn.
+// Writes a node after what it needs from this trip.
 static void write_node(const Writer *writer, NodeId id) {
     const Flow *flow = writer->flow;
     const Node *node = &flow->graph.nodes[id];
@@ -207,8 +208,8 @@ static void write_node(const Writer *writer, NodeId id) {
     }
     write_needs(writer, id);
     writer->written[id] = true;
-    if (node->op == FLOW_SEAM)
-        write_seam_read(writer, id);
+    if (node->op == FLOW_HALO_ROW)
+        write_halo_row_read(writer, id);
     if (node->op == FLOW_RESULT) {
         text_add(writer->out, "        ");
         write_cell(writer, "results", node);
@@ -219,10 +220,11 @@ static void write_node(const Writer *writer, NodeId id) {
     write_expression(writer, id);
     text_add(writer->out, ";\n");
     if (node->op == FLOW_PUBLISH)
-        write_seam(writer, flow->facts[id].leader);
+        write_halo_row(writer, flow->facts[id].leader);
 }
 
-// The seams of a flat shape are read in the stage that publishes them, after one barrier for all.
+// The halo rows of a flat shape are read in the stage that publishes them, after one barrier for
+// all.
 static void write_exchange(const Writer *writer, NodeId begin, NodeId end) {
     bool any = false;
     for (NodeId id = begin; id < end; id++)
@@ -236,7 +238,7 @@ static void write_exchange(const Writer *writer, NodeId begin, NodeId end) {
 static void write_advance(const Writer *writer) {
     const Flow *flow = writer->flow;
     text_add(writer->out, "    // NOLINTNEXTLINE(readability-function-size)\n"
-                          "    INLINE void advance(const Context &context, const Walk &walk,\n"
+                          "    INLINE void advance(const Context &context, const March &march,\n"
                           "                        const Patch *inputs, Patch *results) {\n");
     if (writer->batches.count > 0)
         text_add(writer->out, "        Guess guess;\n");
@@ -297,7 +299,7 @@ static void write_reads(const Writer *writer) {
         if (!flow->facts[id].live)
             continue;
         travels[id] |= node->op == FLOW_SHUFFLE || node->op == FLOW_PUBLISH ||
-                       (node->op == FLOW_RESULT && writer->shape->stations > 1);
+                       (node->op == FLOW_RESULT && writer->shape->pipe_stages > 1);
         for (int i = 0; i < MAX_OPERANDS; i++)
             travels[node->operand[i]] |= travels[id];
         if (node->op == FLOW_INPUT) {
@@ -335,10 +337,10 @@ static void write_halos(const Writer *writer) {
             halos[node->slot] =
                 greatest(halos[node->slot], greatest(-needed[id].low, needed[id].high));
     }
-    // Through several stations, any input may come to reach as far as the farthest.
+    // Through several pipeline stages, any input may come to reach as far as the farthest.
     int farthest = job->axis < 0 ? 0 : writer->shape->levels * job->reach[job->axis];
     text_add(writer->out, "    static INLINE constexpr int input_halo(int i) {\n        return ");
-    for (int i = 0; writer->shape->stations == 1 && i < job->input_count; i++)
+    for (int i = 0; writer->shape->pipe_stages == 1 && i < job->input_count; i++)
         if (halos[i] < farthest)
             text_printf(writer->out, "i == %d ? %d : ", i, (int)halos[i]);
     text_printf(writer->out, "%d;\n    }\n", farthest);
@@ -346,12 +348,12 @@ static void write_halos(const Writer *writer) {
 }
 
 static void write_timing(const Writer *writer) {
-    TurnWork work = work_count(writer->flow, writer->job);
+    TripWork work = work_count(writer->flow, writer->job);
     text_printf(writer->out, "    static constexpr int LAG = %d, UNROLL = %d;\n", (int)work.lag,
                 writer->shape->unroll ? writer->shape->unroll : work_unroll(&work));
 }
 
-void rule_emit(Text *out, const Flow *flow, const StreamJob *job, const StreamShape *shape) {
+void body_emit(Text *out, const Flow *flow, const StreamJob *job, const StreamShape *shape) {
     Writer writer = {out,
                      flow,
                      job,

@@ -41,14 +41,27 @@ static bool explains(const Growth *growth, double each_step) {
     return each_step * (double)growth->steps >= log(least_gain);
 }
 
+// A spike holds every wave, whichever is the strongest.
+static bool shortest_wave_explains_spike(const Program *program, const Growth *growth,
+                                         Probe probe) {
+    bool found = false;
+    for (int axis = 0; axis < program->grid.dimensions; axis++) {
+        Growth shortest = *growth;
+        shortest.wavenumber[axis] = M_PI;
+        found |= growth->correlation < spike_correlation && program->grid.size[axis] > 1 &&
+                 explains(growth, analyse(program, &shortest, probe).numerical);
+    }
+    return found;
+}
+
 bool growth_is_blow_up(const Program *program, const Growth *growth) {
     Probe probe = {.dt = program->schedule.dt, .step = growth->step, .values = growth->values};
-    WaveGrowth found = analyse(program, growth, probe);
-    if (!isnan(found.whole)) // linear, with constant coefficients
-        return explains(growth, found.numerical);
-
+    WaveGrowth usual = analyse(program, growth, probe);
     probe.cell = growth->cell;
-    found = analyse(program, growth, probe);
+    WaveGrowth found = analyse(program, growth, probe);
+    if (!isnan(usual.whole)) // linear, with constant coefficients but for a `where`
+        return explains(growth, usual.numerical) || explains(growth, found.numerical) ||
+               shortest_wave_explains_spike(program, growth, probe);
     bool trusted = !isnan(found.whole); // linear
     if (!trusted) {
         probe.linearize = true;

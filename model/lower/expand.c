@@ -186,6 +186,8 @@ static void check_factors(Expansion *expansion, Demand demand, const Node *node)
         return;
     for (int i = 0; i < 2; i++) {
         Node factor = expression_node(expressions, node->operand[i]);
+        if (factor.op == OP_MULTIPLY && expression_facts(expressions, factor.operand[0]).is_truth)
+            factor = expression_node(expressions, factor.operand[1]); // a mask's amplitude
         if (factor.op == OP_CONSTANT && type_loses(real_type(expansion, demand), factor.real))
             expansion->lost_factor = factor.real;
     }

@@ -34,6 +34,9 @@ UNSTABLE = {
     "through a field": model('"u, v = 2*u - v + k*laplacian(u), u"', 0.8, 90, k="(1 + x/48)*dt^2"),
     "in a loop": model('{ repeat = 30; update = "u = u + dt/30*laplacian(u)"; }', 18, 4),
     "staggered": model('("v = v + dt*(u[1] - u)", "u = u + dt*(v - v[-1])")', 1.02, 90),
+    "at a wall": model(
+        '("u = u + dt*ddx(k)", "u = u - 30*dt*(u - u[1]) where ix == 0")', 0.1, 90, NOISE
+    ),
     "layers": model('"du/dt = k * laplacian(u)"', 0.3, 150),
     "one stiff cell": model('"du/dt = k * laplacian(u)"', 0.2, 50, k="1 + 9*(ix == 9)"),
     "a sharp contrast": model(

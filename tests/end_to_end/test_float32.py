@@ -46,7 +46,8 @@ def test_an_amplitude_times_a_shape_is_right_to_float32(cusim):
     update = "".join(f'"f{i} = f{i} + ({term})",' for i, term in enumerate(SOURCES))
     got = cusim.run(
         f"""precision = "float32"; grid = {{ size = 40; spacing = 0.125; origin = 4e6; }};
-        fields = {{ {fields} }}; update = ({update}); time = {{ start = 3000000.1; steps = 1; }};""",
+        fields = {{ {fields} }}; update = ({update});
+        time = {{ start = 3000000.1; steps = 1; }};""",
         "--backend=reference",
     )
     for i, (term, function) in enumerate(SOURCES.items()):
@@ -72,6 +73,7 @@ def check(cusim, value, code, precision="float32"):
     [
         "-3e-47 * u * u",
         "u * u * 1e39",
+        "(ix > 2) * 3e-47 * u",
         "u / 1e50",
         "u / 1e-50",
         "1e-50 / u",

@@ -64,14 +64,6 @@ void keys_add_paths(Text *text, const char *key) {
         }
 }
 
-bool keys_take_text(const char *key, size_t length) {
-    static const char *const keys[] = {"title", "description", "units", "file", "dataset"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        if (strlen(keys[i]) == length && !memcmp(keys[i], key, length))
-            return true;
-    return false;
-}
-
 static Status refuse_key(Tree *tree, Entry member, Section section) {
     Text advice = {0}, paths = {0};
     keys_add_paths(&paths, member.key);

@@ -31,7 +31,4 @@ const char *keys_nearest(Section section, const char *word);
 // Appends the whole paths that end in the key, as in "output.every or diagnostics.every".
 void keys_add_paths(Text *text, const char *key);
 
-// Whether a key of any section takes plain text, and no expression.
-bool keys_take_text(const char *key, size_t length);
-
 #endif

@@ -1,5 +1,7 @@
 #include "io/config/literal.h"
 
+#include "base/memory.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
@@ -106,4 +108,12 @@ Status literal_mend_string(const Token *string, Text *mended, Error *error) {
             text_add(mended, "\\\\");
     }
     return STATUS_OK;
+}
+
+bool literal_key_takes_text(const char *key, size_t length) {
+    static const char *const keys[] = {"title", "description", "units", "file", "dataset"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (strlen(keys[i]) == length && !memcmp(keys[i], key, length))
+            return true;
+    return false;
 }

@@ -8,6 +8,9 @@
 // Whether the bytes have the form of a number, or are `true` or `false`.
 bool literal_is_word(const char *bytes, size_t length);
 
+// Whether a key of any section takes plain text, and no expression.
+bool literal_key_takes_text(const char *key, size_t length);
+
 // Appends a word. Numbers become floating-point, but for whole ones that a double would round.
 MUST_CHECK Status literal_mend_word(const Token *word, Text *mended, Error *error);
 

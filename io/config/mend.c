@@ -1,6 +1,5 @@
 #include "io/config/mend.h"
 
-#include "io/config/keys.h"
 #include "io/config/literal.h"
 
 #include <ctype.h>
@@ -127,7 +126,8 @@ static bool lacks_comma(const Token *left, const Token *right, const Token *key)
         end--;
     while (isspace((unsigned char)*start))
         start++;
-    if (key && (keys_take_text(key->text, key->length) || !memchr(right->text, '=', right->length)))
+    if (key && (literal_key_takes_text(key->text, key->length) ||
+                !memchr(right->text, '=', right->length)))
         return false;
     if ((!strncmp(start, "where", 5) && !is_word_character(start[5])) ||
         (end - left->text > 5 && !strncmp(end - 5, "where", 5) && !is_word_character(end[-6])))

@@ -4,6 +4,7 @@
 #include "io/config/argument.h"
 #include "io/config/keys.h"
 #include "io/config/lexer.h"
+#include "io/config/literal.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -65,7 +66,8 @@ static bool takes_text(const Override *override) {
     int last = override->part_count - 1;
     bool is_users_name = (last == 1 && names_a_declaration(override)) ||
                          (last == 2 && !strcmp(override->parts[0], "diagnostics"));
-    return !is_users_name && keys_take_text(override->parts[last], strlen(override->parts[last]));
+    return !is_users_name &&
+           literal_key_takes_text(override->parts[last], strlen(override->parts[last]));
 }
 
 static Status refuse_name(const Override *override, const char *nearest) {

@@ -21,7 +21,6 @@ ONLY_IN = {
     "io": r"<(hdf5|libconfig|cairo|netcdf|png)[\w-]*\.h>|\bH5[A-Z]+[a-z]\w*\(",
     "app": r"\b(printf|puts|perror|exit)\(|\bstd(out|err)\b",
 }
-STILL_CIRCULAR = ["kernels/engine", "io/config", "io/input"]
 
 
 def sources(folder):
@@ -85,6 +84,4 @@ def test_the_files_of_a_folder_form_no_circle(top):
     folders = {}
     for path, text in sources(top).items():
         folders.setdefault(str(PurePath(path).parent), {})[path] = text
-    for folder in STILL_CIRCULAR:
-        folders.pop(folder, None)
     assert [circle for texts in folders.values() if (circle := circle_among(texts))] == []

@@ -73,10 +73,10 @@ static Text write_walls(const RingWriter *writer, const Source *source, SourceTy
             sides[0].map = sides[1].map = MAP_OPEN;
         text_printf(&text, "Axis<SIZE_%c, %s, %s>, ", "XRS"[axis], maps[sides[0].map],
                     maps[sides[1].map]);
-        if (sides->map == MAP_WRAP || sides->map == MAP_OPEN || source->view < 0 ||
-            footprint_reach(&source->outside, axis) == 0)
+        if (sides->map == MAP_WRAP || sides->map == MAP_OPEN)
             continue;
-        types->walled |= 1U << axis;
+        if (source->view >= 0 && footprint_reach(&source->outside, axis) > 0)
+            types->walled |= 1U << axis;
         for (int side = 0; side < 2; side++) {
             types->has_arithmetic |= has_arithmetic(program, &sides[side]);
             if (sides[side].map == MAP_NONE || sides[side].alpha)

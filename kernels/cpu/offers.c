@@ -14,7 +14,7 @@ enum { DEEPEST_BYPASSING = 8 };
 static const double cycles_per_second = 3e9;
 
 // A gain within the model's error is not worth a deeper pass, with its wider halos.
-static const double depth_penalty = 1.02;
+static const double depth_penalty = 1.003;
 
 // The tuner should try other forms and depths before other shapes, on which the model errs less.
 static const double shape_penalty = 1.04;

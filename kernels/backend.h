@@ -100,9 +100,7 @@ typedef struct {
     // Planning. Stages and sweeps outlive the device. Most offers are never taken, so they should
     // be cheap to make.
 
-    bool looks_up; // its kernels take OP_LOOKUP, which needs kernels/numbers.h
-    bool packs;    // they take packed fields
-    Weigh *weigh;  // NULL for no tables
+    Weigh *weigh; // NULL for no tables
     // The general kernel for one map, reduce or matmul stage. A map kernel skips stores that only
     // change a name: those of a bare OP_LOAD at offset 0. Only a map stage needs an estimate.
     Offer (*plan_stage)(Device *device, const Stage *stage);

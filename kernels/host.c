@@ -105,6 +105,24 @@ Layout host_field_layout(const Host *host, int field) {
     return layout_of(host, &stored);
 }
 
+char *host_stored_cell(const Host *host, int field, const void *buffer, const int64_t cell[AXES]) {
+    if (!field_is_packed(host->setup.program, field))
+        return host_cell(host, buffer, cell[0], cell[1], cell[2]);
+    Box one = {{cell[0], cell[1], cell[2]}, {cell[0] + 1, cell[1] + 1, cell[2] + 1}};
+    one = field_stored_box(host->setup.program, field, &one);
+    if (box_cells(&one) == 0)
+        return NULL;
+    Layout layout = host_field_layout(host, field);
+    return host_cell_in(host, &layout, buffer, one.begin[0], one.begin[1], one.begin[2]);
+}
+
+double host_cell_value(const Host *host, int field, const void *buffer, const int64_t cell[AXES]) {
+    const void *value = host_stored_cell(host, field, buffer, cell);
+    if (!value)
+        return 0;
+    return host->cell_bytes == sizeof(float) ? *(const float *)value : *(const double *)value;
+}
+
 Status host_allocate_host(Device *device, size_t bytes, void **memory, Error *error) {
     Host *host = device;
     bytes = bytes ? bytes : 1;

@@ -50,6 +50,12 @@ static inline char *host_cell(const Host *host, const void *buffer, int64_t x, i
     return host_cell_in(host, &host->layout, buffer, x, y, z);
 }
 
+// The address of a held cell of any field, or NULL if it is packed and does not store that cell.
+char *host_stored_cell(const Host *host, int field, const void *buffer, const int64_t cell[AXES]);
+
+// The value of such a cell.
+double host_cell_value(const Host *host, int field, const void *buffer, const int64_t cell[AXES]);
+
 // Members of Backend. host_allocate touches no page, so the thread that first writes one owns it.
 // Before and after each buffer lie 4 KiB that may be read, and in 2D and 3D one row more.
 double host_buffer_bytes(Device *device, int field, const Box *held);

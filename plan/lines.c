@@ -169,7 +169,7 @@ static NodeId make_lookup(Liner *liner, NodeId id, int axis) {
 }
 
 // A cheaper node with the same values, or NO_NODE.
-static NodeId cheapen(Liner *liner, NodeId id, bool lookups) {
+static NodeId cheapen(Liner *liner, NodeId id) {
     const Grid *grid = &liner->program->grid;
     const Dependence *own = &liner->known[id];
     Type type = liner->program->graph.nodes[id].type;
@@ -182,8 +182,7 @@ static NodeId cheapen(Liner *liner, NodeId id, bool lookups) {
         type == TYPE_BOOL && own->cost >= LEAST_TESTED_COST ? make_tests(liner, id, axis) : NO_NODE;
     double cells_each =
         (double)grid->size[(axis + 1) % AXES] * (double)grid->size[(axis + 2) % AXES];
-    if (tests || !lookups || type == TYPE_INT || own->cost < LEAST_LINE_COST ||
-        cells_each < LEAST_CELLS_EACH)
+    if (tests || type == TYPE_INT || own->cost < LEAST_LINE_COST || cells_each < LEAST_CELLS_EACH)
         return tests;
     return make_lookup(liner, id, axis);
 }
@@ -211,7 +210,7 @@ static void adopt_lookups(const Liner *liner) {
     program->lookup_count += liner->line_count;
 }
 
-void lines_make(Program *program, bool lookups) {
+void lines_make(Program *program) {
     size_t nodes = (size_t)program->graph.count + 1;
     Liner liner = {program, .known = memory_new(nodes, sizeof(Dependence)),
                    memory_new(nodes, sizeof(Finding)), memory_new(nodes, sizeof(NodeId))};
@@ -227,7 +226,7 @@ void lines_make(Program *program, bool lookups) {
     for (int i = count - 1; i >= 0; i--) {
         Node node = program->graph.nodes[needed[i]];
         if (!liner.findings[needed[i]].is_wanted || node.op == OP_FILTER ||
-            (liner.replacements[needed[i]] = cheapen(&liner, needed[i], lookups)))
+            (liner.replacements[needed[i]] = cheapen(&liner, needed[i])))
             continue;
         for (int k = 0; k < MAX_OPERANDS; k++)
             liner.findings[node.operand[k]].is_wanted = true;

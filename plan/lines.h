@@ -7,7 +7,7 @@
 
 #include "model/program.h"
 
-// Rewrites the step. Without `lookups`, it changes only conditions.
-void lines_make(Program *program, bool lookups);
+// Rewrites the step.
+void lines_make(Program *program);
 
 #endif

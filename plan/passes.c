@@ -15,9 +15,8 @@ void passes_run(const Program *source, const PassOptions *options, Program *plan
         merge_stages(planned);
         keep_values(planned);
     }
-    lines_make(planned, options->looks_up);
-    if (options->packs)
-        packing_find(planned);
+    lines_make(planned);
+    packing_find(planned);
     if (options->weigh)
         tables_make(planned, options->weigh, options->deep);
     renumber_nodes(planned);

@@ -7,8 +7,6 @@
 
 typedef struct {
     bool compiles; // kernels are generated. If not, no pass runs
-    bool looks_up; // they can take OP_LOOKUP
-    bool packs;    // they can take packed fields
     Weigh *weigh;  // NULL for no tables
     bool deep;     // a pass over memory may make several steps
     bool fuses;    // stages may share a kernel, which can take more buffers

@@ -163,7 +163,6 @@ const Backend cpu_backend = {
     .list = cpu_list,
     .open = cpu_open,
     .close = cpu_close,
-    .looks_up = true,
     .weigh = cpu_weigh,
     .plan_stage = cpu_plan_stage,
     .plan_fused = cpu_plan_fused,

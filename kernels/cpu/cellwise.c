@@ -50,14 +50,16 @@ static const char *find_cells(const Work *work, const Context *at, const LoopRes
     }
     *type = program->precision;
     int axes = region_of(work->loop) == REGION_DIAGONAL ? program->grid.dimensions : 1;
-    int64_t stride = 1 + (axes > 1 ? at->pitch : 0) + (axes > 2 ? at->plane : 0);
-    const void *first =
-        host_cell(host, at->fields[result->field], at->begin[0], at->begin[1], at->begin[2]);
-    for (int64_t i = 0; i < at->end[0] - at->begin[0]; i++)
+    for (int64_t i = 0; i < at->end[0] - at->begin[0]; i++) {
+        int64_t cell[AXES];
+        for (int axis = 0; axis < AXES; axis++)
+            cell[axis] = at->begin[axis] + (axis < axes ? i : 0);
+        double value = host_cell_value(host, result->field, at->fields[result->field], cell);
         if (*type == TYPE_F32)
-            ((float *)room)[i] = ((const float *)first)[i * stride];
+            ((float *)room)[i] = (float)value;
         else
-            ((double *)room)[i] = ((const double *)first)[i * stride];
+            ((double *)room)[i] = value;
+    }
     return room;
 }
 
@@ -98,6 +100,22 @@ static void interpret(const Work *work, const Context *at, Value *scratch) {
     }
 }
 
+static double read_packed(const void *host, int field, const void *buffer, int64_t x, int64_t y,
+                          int64_t z) {
+    return host_cell_value(host, field, buffer, (int64_t[]){x, y, z});
+}
+
+// Moves a run of cells to a packed field, as far as that stores them.
+static void store_packed(const Work *work, const Context *at, int field, const char *run) {
+    const Host *host = &work->cpu->host;
+    for (int64_t x = at->begin[0]; x < at->end[0]; x++, run += host->cell_bytes) {
+        char *cell = host_stored_cell(host, field, work->launch->out[field],
+                                      (int64_t[]){x, at->begin[1], at->begin[2]});
+        if (cell)
+            memcpy(cell, run, host->cell_bytes);
+    }
+}
+
 static void run_cells(void *context, int64_t number, int thread) {
     const Work *work = context;
     const Loop *loop = work->loop;
@@ -122,21 +140,25 @@ static void run_cells(void *context, int64_t number, int thread) {
     at.plane = layout->plane;
     at.origin = -layout->held.begin[0] - layout->held.begin[1] * at.pitch -
                 layout->held.begin[2] * at.plane;
+    at.host = host;
+    at.read_packed = read_packed;
 
-    bool maps = loop->stage->kind == STAGE_MAP;
-    for (int i = 0; i < loop->result_count; i++) {
-        int output = loop->results[i].output;
-        if (output >= 0)
-            results[output] =
-                maps ? host_cell(host, work->launch->out[loop->stage->map.stores[i].field],
-                                 at.begin[0], at.begin[1], at.begin[2])
-                     : (void *)runs[output];
+    const Program *program = host->setup.program;
+    for (int i = 0; i < loop->output_count; i++) {
+        int field = loop_output_field(loop, i);
+        results[i] =
+            field == PLAIN_FIELD || field_is_packed(program, field)
+                ? (void *)runs[i]
+                : host_cell(host, work->launch->out[field], at.begin[0], at.begin[1], at.begin[2]);
     }
     if (loop->script)
         interpret(work, &at, (Value *)(results + loop->output_count));
     else if (loop->output_count)
         compiled_call(loop_find_code(loop, (Variant){0})->parts, &at);
-    if (!maps)
+    for (int i = 0; i < loop->output_count; i++)
+        if (field_is_packed(program, loop_output_field(loop, i)))
+            store_packed(work, &at, loop_output_field(loop, i), results[i]);
+    if (loop->stage->kind == STAGE_REDUCE)
         fold_results(work, &at, (char *)runs[loop->output_count], scratch->partials);
 }
 
@@ -156,16 +178,52 @@ static Box region_box(const Grid *grid, const Loop *loop, Box box) {
     return box;
 }
 
-Status cellwise_launch(Cpu *cpu, const Loop *loop, const Launch *launch, Error *error) {
-    Box box = region_box(&cpu->host.setup.program->grid, loop, cpu_launch_box(cpu, launch));
+double cellwise_cycles(const Loop *loop, const Box *box) {
+    static const double row_cycles = 150;
+    return (double)box_extent(box, 1) * (double)box_extent(box, 2) *
+           (row_cycles + (double)box_extent(box, 0) * (4 + 3 * loop->cycles));
+}
+
+static Status run_box(Cpu *cpu, const Loop *loop, Box box, const Launch *launch, Error *error) {
     Work work = {cpu, loop, launch, box, divide_up(box_extent(&box, 0), SUM_RUN)};
     int64_t count = work.runs_in_row * box_extent(&box, 1) * box_extent(&box, 2);
-    double cycles = (double)box_cells(&box) * (2 + loop->cycles);
+    double cycles = cellwise_cycles(loop, &box);
     bool threaded = cost_pays_for_threads(&cpu->machine, cycles);
     size_t bytes = ((size_t)loop->output_count + 1) * (SUM_RUN * sizeof(double) + sizeof(void *));
     if (loop->script)
         bytes += script_room(loop->script) * SCRIPT_CELLS * sizeof(Value);
     TRY(cpu_reserve(cpu, threaded, bytes, error));
     cpu_run(cpu, threaded ? cycles : 0, count, run_cells, &work);
+    return STATUS_OK;
+}
+
+// A field whose buffer is held for a frame cannot be changed in place.
+static void copy_unless_in_place(const Host *host, int field, const Box *cells,
+                                 const Launch *launch) {
+    Box box = field_stored_box(host->setup.program, field, cells);
+    Layout layout = host_field_layout(host, field);
+    for (int64_t z = box.begin[2]; launch->out[field] != launch->in[field] && z < box.end[2]; z++)
+        for (int64_t y = box.begin[1]; y < box.end[1]; y++)
+            memcpy(host_cell_in(host, &layout, launch->out[field], box.begin[0], y, z),
+                   host_cell_in(host, &layout, launch->in[field], box.begin[0], y, z),
+                   (size_t)box_extent(&box, 0) * host->cell_bytes);
+}
+
+Status cellwise_launch(Cpu *cpu, const Loop *loop, const Boxes *boxes, const Launch *launch,
+                       Error *error) {
+    Box cells = cpu_launch_box(cpu, launch);
+    if (!boxes)
+        return run_box(cpu, loop, region_box(&cpu->host.setup.program->grid, loop, cells), launch,
+                       error);
+    for (int i = 0; i < loop->output_count; i++)
+        copy_unless_in_place(&cpu->host, loop_output_field(loop, i), &cells, launch);
+    for (int i = 0; i < boxes->count; i++) {
+        Box box = boxes->items[i];
+        for (int axis = 0; axis < AXES; axis++) {
+            box.begin[axis] = greatest(box.begin[axis], cells.begin[axis]);
+            box.end[axis] = greatest(box.begin[axis], least(box.end[axis], cells.end[axis]));
+        }
+        TRY(run_box(cpu, loop, box, launch, error));
+    }
     return STATUS_OK;
 }

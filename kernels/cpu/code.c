@@ -12,7 +12,7 @@
 enum { LEAST_ALONE = 350, FULL_LIBRARY = 2500 };
 
 // Libraries beyond this many nodes in all are optimised less, so that a huge model still starts.
-enum { MOST_OPTIMISED = 60000 };
+enum { MOST_OPTIMISED = 30000 };
 
 // The functions of one library.
 typedef struct {

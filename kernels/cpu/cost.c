@@ -8,7 +8,7 @@
 // Costs in cycles. They only rank plans, so their ratios are what matters.
 static const double call_cycles = 200;       // one stage, for one round
 static const double row_cycles = 15;         // starting a row in cache
-static const double pointer_cycles = 6; // and each of a loop's pointers
+static const double pointer_cycles = 6;      // and each of a loop's pointers
 static const double far_row_cycles = 200;    // starting part of a row in memory
 static const double ghost_cycles = 2.5;      // a ghost cell along x
 static const double copy_cycles = 2;         // a line
@@ -88,12 +88,12 @@ static Work find_work(const Model *model, const PipeStage *stage) {
                  window->lead > stage->lead + reads.high[ALONG_SLICES])
             work.aged += share;
     }
-    if (loop)
+    if (loop) {
         work.cycles = loop->cycles * model->machine->vectors_in_line;
-    if (loop)
         work.row_cycles += pointer_cycles * (work.own + work.others / work.unroll);
-    else if (stage->kind != PIPE_INPUT)
+    } else if (stage->kind != PIPE_INPUT) {
         work.cycles = stage->kind == PIPE_COPY ? copy_cycles * share : fold_cycles;
+    }
     return work;
 }
 
@@ -142,7 +142,8 @@ static double line_cycles(const Model *model, const Tiling *tiling, const Work *
     double unrolled = work->others / work->unroll;
     double row_bytes = (double)tiling->pitch * LINE_BYTES / (double)model->line;
     double near = work->own + unrolled;
-    near += fmax(0, work->rows - work->own - work->others) * miss_share(work->rows * row_bytes, first_cache_bytes);
+    near += fmax(0, work->rows - work->own - work->others) *
+            miss_share(work->rows * row_bytes, first_cache_bytes);
     double waited = work->aged + work->others / batch; // since the round before
     double far =
         miss_share(live, machine->near_bytes) * waited +

@@ -88,10 +88,7 @@ void interior_find(const Program *program, Loop *loop) {
     int count;
     NodeId *needed =
         graph_needed(&program->graph, loop->outputs, loop->output_count, false, &count);
-    bool has_tests = false;
-    for (int i = 0; i < count; i++)
-        has_tests |= program->graph.nodes[needed[i]].type == TYPE_BOOL;
-    if (has_tests)
+    if (loop->has_tests)
         settle_tests(program, loop, needed, count);
     for (int i = 0; i < loop->input_count; i++)
         if (loop_reads_packed(program, loop, i))

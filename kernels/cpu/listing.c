@@ -10,10 +10,10 @@
 #include <xxhash.h>
 
 // What the compiler spends on any function, in nodes.
-enum { FUNCTION_NODES = 30 };
+enum { FUNCTION_NODES = 50 };
 
 // With more nodes than this to compile, the remaining loops do without code for their interior.
-enum { MOST_LAVISH_NODES = 20000 };
+enum { MOST_LAVISH_NODES = 12000 };
 
 typedef struct {
     Cpu *cpu;
@@ -182,6 +182,11 @@ Numbers listing_write_library(const Cpu *cpu, const Listing *listing, const int 
     text_add(&start, embedded_cpu_functions_h);
     emit_elementary(&start, &program->graph, TYPE_F32, embedded_cpu_elementary_h);
     emit_elementary(&start, &program->graph, TYPE_F64, embedded_cpu_elementary_h);
+    text_add(&start, "#define IS_PACKED(field) (0");
+    for (int field = 0; viewed.count && field < program->field_count; field++)
+        if (field_is_packed(program, field))
+            text_printf(&start, " || (field) == %d", field);
+    text_add(&start, ")\n");
     cell_emit_support(&start, program, cpu->host.setup.split, &viewed);
     Numbers numbers = numbers_lift(program, &start);
     define_arrays(&out, &numbers, false);

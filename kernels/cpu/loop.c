@@ -101,6 +101,7 @@ static double survey_nodes(Survey *survey, const NodeId *roots, int root_count,
         const Node *node = &program->graph.nodes[needed[i]];
         cycles += loop_operation_cycles(node);
         loop->is_slow |= is_slow(node->op) || node->op == OP_FILTER;
+        loop->has_tests |= node->type == TYPE_BOOL;
         loop->has_filter |= node->op == OP_FILTER;
         if (node->op == OP_LOAD)
             note_load(survey, node, moved);

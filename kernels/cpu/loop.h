@@ -56,7 +56,7 @@ typedef struct {
     LoopResult *results; // one for each store or reduction
     int input_count, output_count, result_count;
     bool fills_kept; // so it also runs beyond the walls
-    bool has_filter;
+    bool has_filter, has_tests;
 
     int size;      // in nodes
     int unroll;    // slices that are computed together, and share their loads: unroll-and-jam

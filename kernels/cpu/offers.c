@@ -1,5 +1,6 @@
 #include "kernels/cpu/offers.h"
 
+#include "kernels/cpu/cellwise.h"
 #include "kernels/cpu/cost.h"
 
 #include <inttypes.h>
@@ -43,6 +44,33 @@ static void take_tiling(const Cpu *cpu, Pass *pass, const Tiling *tiling) {
                               tiling->from_memory && pass->depth <= DEEPEST_BYPASSING};
 }
 
+// Turns a general kernel into one for the few cells that its stage changes, if that is quicker.
+// Ranks must agree on what is written in place, so this goes by the whole grid.
+static void try_boxes(const Cpu *cpu, Code *code, const Stage *stage, Choice *choice) {
+    static const double line_cycles = 6;
+    const Program *program = cpu->host.setup.program;
+    const Loop *loop = choice->pass.forms->loops[0];
+    Boxes boxes;
+    if (stage->kind != STAGE_MAP || !loop->has_tests || !boxes_find(program, stage, &boxes))
+        return;
+    Box grid = grid_box(&program->grid);
+    double cycles = 0, lines = (double)box_cells(&grid) * (double)cpu->host.cell_bytes / LINE_BYTES;
+    for (int i = 0; i < boxes.count; i++)
+        cycles += cellwise_cycles(loop, &boxes.items[i]);
+    if (cycles > lines * (line_cycles + loop->cycles))
+        return;
+    // With stores of its own, it gets another loop than the one that fused kernels share.
+    Stage *own = arena_copy(&code->arena, stage, 1, sizeof *own);
+    own->map.stores =
+        arena_copy(&code->arena, stage->map.stores, (size_t)stage->map.count, sizeof(Store));
+    Form form = code_form(code, program, own, 0);
+    form.loops[0]->is_cellwise = true;
+    choice->pass.forms = arena_copy(&code->arena, &form, 1, sizeof form);
+    choice->pass.boxes = arena_copy(&code->arena, &boxes, 1, sizeof boxes);
+    choice->offer.seconds = cycles / cycles_per_second;
+    choice->offer.writes_in_place = true;
+}
+
 Choice offers_for_stage(const Cpu *cpu, Code *code, const Stage *stage) {
     const Setup *setup = &cpu->host.setup;
     Form form = code_form(code, setup->program, stage, 0);
@@ -56,10 +84,11 @@ Choice offers_for_stage(const Cpu *cpu, Code *code, const Stage *stage) {
         !cost_rank_shapes(setup->program, pipeline, &cpu->machine, &setup->owned, &tiling, 1);
     pipeline_free(pipeline);
     if (loop->is_cellwise)
-        tiling.cycles = (double)box_cells(&setup->owned) * (10 + 4 * loop->cycles);
+        tiling.cycles = cellwise_cycles(loop, &setup->owned);
     else
         take_tiling(cpu, &choice.pass, &tiling);
     choice.offer.seconds = tiling.cycles / cycles_per_second;
+    try_boxes(cpu, code, stage, &choice);
     return choice;
 }
 
@@ -95,7 +124,8 @@ static void add_choice(Chooser *chooser, Pass pass, int form, const Tiling *tili
                        {.depth = pass.depth,
                         .seconds = penalty * tiling->cycles / cycles_per_second *
                                    sweep_passes_each(chooser->sweep, pass.depth),
-                        .writes_in_place = pass.depth == 1}};
+                        .writes_in_place = pass.depth == 1,
+                        .form = form}};
     (void)snprintf(choice->offer.name, sizeof choice->offer.name, NAME_FORMAT(PRId64), form,
                    pass.depth, pass.shape.width, pass.shape.rows, pass.shape.batch);
 }

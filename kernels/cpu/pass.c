@@ -40,6 +40,11 @@ void pass_request(const Pass *pass, Requests *requests) {
 void pass_describe(const Cpu *cpu, const Pass *pass, Text *line) {
     const Setup *setup = &cpu->host.setup;
     const Grid *grid = &setup->program->grid;
+    if (pass->boxes) {
+        text_printf(line, "in place, on %d box%s", pass->boxes->count,
+                    pass->boxes->count == 1 ? "" : "es");
+        return;
+    }
     if (first_loop(pass)->is_cellwise) {
         text_add(line, first_loop(pass)->script ? "interpreted, being too long to compile"
                                                 : "cell by cell");
@@ -90,7 +95,7 @@ static const KnownLaunch *find_launch(const Cpu *cpu, Pass *pass, const Launch *
 
 static Status run_loops(Cpu *cpu, Pass *pass, const Launch *launch, Error *error) {
     if (first_loop(pass)->is_cellwise)
-        return cellwise_launch(cpu, first_loop(pass), launch, error);
+        return cellwise_launch(cpu, first_loop(pass), pass->boxes, launch, error);
     const KnownLaunch *known = find_launch(cpu, pass, launch);
     return tile_launch(cpu, known->pipeline, &known->tiling, pass->variant,
                        pass->sweep ? pass->sweep->counter : SWEEP_STEPS, launch, error);

@@ -4,11 +4,13 @@
 
 #include "kernels/cpu/code.h"
 #include "kernels/cpu/tiling.h"
+#include "plan/boxes.h"
 
 typedef struct {
     const Sweep *sweep; // NULL for the general kernel of one stage
     const Form *forms;  // one for each stage
     int form_count, depth;
+    const Boxes *boxes; // of a stage that changes only these, cell by cell; else NULL
     TileShape shape;
     Variant variant;
     struct KnownLaunch *launches; // the engine makes a few kinds again and again

@@ -17,16 +17,11 @@ size_t window_bytes(const Job *job, const Window *window) {
            3 * (size_t)LINE_BYTES;
 }
 
-static Layout buffer_layout(const Job *job, const Window *window) {
-    (void)window;
-    return job->cpu->host.layout;
-}
-
 char *window_buffer_slice(const Job *job, const Window *window, int64_t slice) {
     const Host *host = &job->cpu->host;
     const Program *program = host->setup.program;
     int axis = loop_axis(&program->grid, ALONG_SLICES);
-    Layout layout = buffer_layout(job, window);
+    Layout layout = host_field_layout(&job->cpu->host, window->packing);
     slice = field_skips(program, window->packing, axis)
                 ? spans_place(program->fields[window->packing].stored[axis], slice)
                 : copy_held_index(host, ALONG_SLICES, slice);
@@ -114,7 +109,7 @@ void window_open(Tile *tile, int number, const Box *cells) {
         state->port.offset = tiling->pad[0] - tile->box.begin[0] +
                              (tiling->pad[1] - tile->box.begin[1]) * tiling->pitch;
     } else {
-        Layout layout = buffer_layout(job, window);
+        Layout layout = host_field_layout(&job->cpu->host, window->packing);
         state->port.pitch = layout.pitch;
         state->port.offset = -layout.held.begin[0];
     }

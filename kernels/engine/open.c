@@ -172,8 +172,6 @@ static PassOptions choose_passes(const Attempt *attempt) {
     const Schedule *schedule = &attempt->program->schedule;
     bool tabulates = !attempt->no_tables && schedule->steps >= TABLE_STEPS;
     return (PassOptions){.compiles = attempt->backend->plan_fused != NULL,
-                         .looks_up = attempt->backend->looks_up,
-                         .packs = attempt->backend->packs,
                          .weigh = tabulates ? attempt->backend->weigh : NULL,
                          .deep = attempt->options->fuse != 1 &&
                                  plan_steps_in_a_row(schedule) >= TABLE_STEPS,

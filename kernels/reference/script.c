@@ -110,17 +110,14 @@ static int outside_axis(const Host *host, const int64_t cell[AXES]) {
     return axis;
 }
 
-static const char *find_cell(const Frame *frame, const View *view, const int64_t cell[AXES]) {
-    return host_cell(frame->host, frame->launch->in[view->field], cell[0], cell[1], cell[2]);
-}
-
 // Reads one cell, wherever it lies.
 static double read_cell(const Frame *frame, const Line *load, Cells cell) {
     const Program *program = frame->host->setup.program;
     const View *view = &program->views[load->node.slot];
     int axis = outside_axis(frame->host, cell.first);
     if (axis < 0)
-        return cell_get(frame->host, find_cell(frame, view, cell.first), 0);
+        return host_cell_value(frame->host, view->field, frame->launch->in[view->field],
+                               cell.first);
     int high = cell.first[axis] >= 0;
     const Side *side = &view->sides[axis][high];
     double inside = 0;
@@ -146,11 +143,13 @@ static void run_load(const Frame *frame, const Line *load, Cells cells, Value *o
     cells = moved(cells, load->node.offset);
     for (int done = 0; done < cells.count;) {
         Cells cell = {{cells.first[0] + done, cells.first[1], cells.first[2]}, 1};
-        if (outside_axis(host, cell.first) >= 0) {
+        if (outside_axis(host, cell.first) >= 0 ||
+            field_is_packed(host->setup.program, view->field)) {
             out[done++].real = read_cell(frame, load, cell);
             continue;
         }
-        const char *row = find_cell(frame, view, cell.first);
+        const char *row = host_cell(host, frame->launch->in[view->field], cell.first[0],
+                                    cell.first[1], cell.first[2]);
         int inside = (int)least(cells.count - done, host->layout.held.end[0] - cell.first[0]);
         for (int i = 0; i < inside; i++)
             out[done + i].real = cell_get(host, row, i);

@@ -109,3 +109,28 @@ def test_a_statement_for_a_wall_runs_only_there(cusim, ranks):
     # The last statement reads cells that it changes.
     assert re.findall(r"in place, on (.*)", plan) == ["61 cells in 1 box", "264 cells in 4 boxes"]
     assert_same(cusim.run(WALLS, *CUDA, "--force", env=emulator(), ranks=ranks), expected)
+
+
+# One statement reads too far for a tile, and the samples read single cells and the diagonal.
+FAR = """grid = { size = [40, 40, 40]; }; boundary = "mirror";
+    fields = { u = { initial = "uniform()"; }; p = { }; };
+    update = ( "p = p + u[900, 901, 902] where iy < 5 || iy > 30", "u = u + p[0, 1] / 4" );
+    diagnostics = { every = 1; values = { a = "diag_max(p + p[0, -1])"; }; };
+    time = { steps = 2; };"""
+
+
+@pytest.mark.parametrize(
+    ("config", "planned", "ranks"),
+    [
+        (LAYERS, "packed", None),
+        (LAYERS, "packed", 3),
+        (EQUATIONS, "packed", None),
+        (FAR, "cell by cell", None),
+        (WALLS.replace("[70, 64]", "[700, 640]"), "in place, on 1 box", 2),
+    ],
+    ids=["layers", "ranks", "equations", "far", "walls"],
+)
+def test_the_cpu_gives_the_reference_bits(cusim, config, planned, ranks):
+    expected = cusim.run(config, "--backend", "reference")
+    assert planned in cusim("check", "model.cfg", "--backend", "cpu").stdout
+    assert_same(cusim.run(config, "--backend", "cpu", "--force", ranks=ranks), expected)

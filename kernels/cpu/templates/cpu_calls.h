@@ -43,6 +43,10 @@ typedef struct {
     // end[0]. A cell of a field is element origin + x + y * pitch + z * plane.
     void *const *fields, *const *results;
     int64_t origin, pitch, plane;
+    // A packed field is read through this.
+    double (*read_packed)(const void *host, int field, const void *buffer, int64_t x, int64_t y,
+                          int64_t z);
+    const void *host;
 } Context;
 
 typedef void CellFunction(const Context *at);

@@ -42,7 +42,10 @@ enum { BLOCK = 8 * VECTOR };
 
 #define CELL_TABLE static const
 #define CELL_HELD(at, field, x, y, z)                                                              \
-    ((const real *)(at)->fields[field])[(at)->origin + (x) + (y) * (at)->pitch + (z) * (at)->plane]
+    (IS_PACKED(field)                                                                              \
+         ? (real)(at)->read_packed((at)->host, field, (at)->fields[field], x, y, z)                \
+         : ((const real *)(at)                                                                     \
+                ->fields[field])[(at)->origin + (x) + (y) * (at)->pitch + (z) * (at)->plane])
 
 #define ROW(type, port, x, row, slice)                                                             \
     ((type *)(port)->slices[(slice) & (port)->mask] + (port)->offset + (x) + (row) * (port)->pitch)

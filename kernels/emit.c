@@ -42,9 +42,14 @@ void emit_list(Text *out, Type type, const char *name, const double *values, int
 }
 
 static void emit_constant(Text *out, const Node *node) {
-    if (type_is_real(node->type))
+    bool is_apart = node->slot >= CONSTANT_APART;
+    if (is_apart && node->type == TYPE_INT && node->integer != 0)
+        text_printf(out, "NUMBER(%" PRId64 " /* %d */)", node->integer, node->slot);
+    else if (is_apart && isfinite(node->real) && node->real != 0)
+        text_printf(out, "NUMBER(%a%s /* %d */)", node->real, suffix_of(node->type), node->slot);
+    else if (type_is_real(node->type))
         emit_real(out, node->type, node->real);
-    else if (node->type == TYPE_INT && node->slot == CONSTANT_ARGUMENT)
+    else if (node->type == TYPE_INT && node->slot != CONSTANT_LITERAL)
         emit_integer(out, node->integer);
     else
         text_printf(out, node->integer < 0 ? "(%" PRId64 ")" : "%" PRId64, node->integer);

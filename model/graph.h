@@ -83,8 +83,9 @@ typedef enum {
     OP_COUNT
 } Op;
 
-// A kernel takes a constant as an argument, unless its code depends on the value.
-typedef enum { CONSTANT_ARGUMENT, CONSTANT_LITERAL } ConstantKind;
+// A kernel takes a constant as an argument, unless its code depends on the value. Slots from
+// CONSTANT_APART on are arguments that stay apart from others of the same value.
+typedef enum { CONSTANT_ARGUMENT, CONSTANT_LITERAL, CONSTANT_APART } ConstantKind;
 
 // An index into Graph.nodes. Operands come before their users, and 0 is no node.
 typedef int32_t NodeId;

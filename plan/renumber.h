@@ -6,7 +6,7 @@
 #include "model/program.h"
 
 // Drops the unused nodes, and puts each constant just before its first user. The others keep their
-// order. The divisor of an int's OP_MOD becomes a CONSTANT_LITERAL.
+// order. Each constant gets its ConstantKind from its user.
 void renumber_nodes(Program *program);
 
 #endif

@@ -52,12 +52,12 @@ static Status check_fit(const Engine *engine, double bytes, const char *how_much
 // Keeps absurd sizes, whose products overflow, away from the planners.
 static Status check_state_fits(const Engine *engine, Error *error) {
     const Program *program = engine->program;
-    double bytes = 0;
-    for (int field = 0; field < program->state_count; field++) {
-        Box stored = field_stored_box(program, field, &engine->slab.owned);
-        bytes += (double)type_size(program->precision) * (double)box_extent(&stored, 0) *
-                 (double)box_extent(&stored, 1) * (double)box_extent(&stored, 2);
-    }
+    int whole = 0;
+    for (int field = 0; field < program->state_count; field++)
+        whole += !field_is_packed(program, field);
+    double bytes = (double)type_size(program->precision) * (double)greatest(1, whole);
+    for (int axis = 0; axis < AXES; axis++)
+        bytes *= (double)box_extent(&engine->slab.owned, axis);
     return check_fit(engine, bytes, "at least ", error);
 }
 

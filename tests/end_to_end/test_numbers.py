@@ -6,7 +6,7 @@ from jobs import assert_same
 
 # A rate, a divisor, a wall, noise, a point, a profile, a layer and the weights of a long filter.
 MODEL = """grid = { size = [96, 70]; }; precision = "float32"; seed = 1;
-    parameters = { rate = 0.11; divisor = 5; wall = 0.7; sx = 20; sy = 31; width = 6.2; tilt = 2; };
+    parameters = { rate = 0.11; divisor = 5; wall = 0.7; sx = 20; sy = 20; width = 6.2; tilt = 2; };
     boundary = { value = "wall"; };
     arrays = { w = { size = [13, 11]; value = "1 + tilt * ix"; normalize = true; }; };
     definitions = { damping = "exp(-(x / width)^2)"; };

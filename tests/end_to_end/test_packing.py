@@ -2,6 +2,7 @@
 
 import re
 
+import h5py
 import pytest
 from emulated import emulator
 from jobs import assert_same
@@ -134,3 +135,19 @@ def test_the_cpu_gives_the_reference_bits(cusim, config, planned, ranks):
     expected = cusim.run(config, "--backend", "reference")
     assert planned in cusim("check", "model.cfg", "--backend", "cpu").stdout
     assert_same(cusim.run(config, "--backend", "cpu", "--force", ranks=ranks), expected)
+
+
+@pytest.mark.parametrize(("where", "branches"), [("ix < 6", True), ("ix > 1", False)])
+def test_only_a_rare_condition_gets_a_branch(cusim, where, branches):
+    config = f"""grid = {{ size = [200, 64]; }}; boundary = "zero"; time = {{ steps = 1; }};
+        fields = {{ u = {{ initial = "x"; }}; }}; update = "u = u[1] + ({where} ? sqrt(u) : 0)";"""
+    source = cusim("check", cusim.write("model.cfg", config), "--emit", "cuda", "--fuse", 1).stdout
+    assert bool(re.search(r"if \(v\d+", source)) == branches
+
+
+def test_a_saved_value_that_cannot_be_stored_is_refused(cusim):
+    cusim.run(LAYERS, "--backend", "reference", "-s", "time.steps=3")
+    with h5py.File(cusim.folder / "model.h5", "r+") as file:
+        file["p"][-1, 10, 5, 5] = 1
+    done = cusim("run", "model.cfg", "--backend", "cpu", "--resume", code=2)
+    assert "the saved p is not 0" in done.stderr

@@ -71,7 +71,13 @@ def test_a_shape_gives_the_reference_bits(cusim, case):
 
 @pytest.mark.parametrize(
     "case",
-    ["fields handed on", "halo rows, wrapped", "tables", "position in registers, wrapped", "a ring"],
+    [
+        "fields handed on",
+        "halo rows, wrapped",
+        "tables",
+        "position in registers, wrapped",
+        "a ring",
+    ],
 )
 def test_a_shape_gives_them_on_two_ranks(cusim, case):
     shape, size, *parts = CASES[case]

@@ -58,3 +58,11 @@ def test_tables_give_way_when_memory_is_short(cusim):
     short = plan(20)
     assert "2 buffers" in short.stdout and "streaming kernel" in short.stdout
     assert "functions of position" in short.stderr
+
+
+@pytest.mark.parametrize(
+    "term", ["exp(-x^2) * exp(-y^2)", "(ix < 4 && iy < 9 ? exp(x * y) : 0) * u"]
+)
+def test_products_of_lines_and_rare_terms_take_no_memory(cusim, term):
+    options = ("--backend", "cuda", "--fuse", 1)
+    assert "table" not in plan_of(cusim, term, options=options).stdout

@@ -201,7 +201,7 @@ void tables_make(Program *program, Weigh *weigh, bool fused) {
     for (int i = 0; i < roots.count; i++)
         findings[roots.nodes[i]].wanted = true;
     stages_visit(program, spare_packed, findings);
-    NodeId chosen[MOST_TABLES];
+    NodeId chosen[MOST_TABLES] = {0};
     int table_count = choose(program, needed, count, findings, chosen);
     if (table_count > 0) {
         Replacer replacer = {program, chosen, memory_new(nodes, sizeof(NodeId))};

@@ -21,6 +21,13 @@ LEAPFROG = """fields = { u = { initial = "uniform()"; }; v = { }; old = { initia
                          c = { initial = "uniform() / 9"; boundary = "BESIDE"; }; spare = { }; };
     update = ( "v = v + (c + c[1]) * (u[1] + u[LAST 1] - 2*u)", "spare = t + uniform() / 9",
                "u, old = old + (v[-1] + v[LAST -1] - 2*v) / 4 + spare, u where interior" );"""
+# An absorbing layer, whose memory is stored only along the walls, and a source near one.
+LAYER = """fields = { u = { initial = "uniform()"; }; v = { }; p = { }; q = { }; };
+    definitions = { across = "max(3 - ix, ix - (nx - 4))"; };
+    update = ( "p = p / 2 + across * (u[1] - u) / 9 where across > 0",
+               "q = q / 2 + (u[LAST 1] - u) / 9 where SLICE < 2",
+               "v = v + (u[1] + u[0, 1] + u[LAST 1] - 3*u) / 9 + p + q[-1] + (ix == 5)",
+               "u = u + (3*v - v[-1] - v[0, -1] - v[LAST -1]) / 9 where interior" );"""
 
 # Form, depth, tile, threads, blocks, patch, staging, columns, queues, lags, ahead and span.
 CASES = {
@@ -33,11 +40,16 @@ CASES = {
     "columns": ("0,3,16,8,96,1,4,1,3,1,1,0,1,0", [45, 19, 12], 32, ZERO + LEAPFROG),
     "columns, wrapped": ("0,2,12,4,64,1,2,1,1,1,1,0,1,3", [29, 10, 8], 64, PERIODIC + LEAPFROG),
     "loads at walls": ("0,2,16,6,64,1,4,2,0,0,0,0,1,0", [34, 13, 9], 32, ENDS + LEAPFROG),
+    "interior": ("0,2,16,4,96,1,2,1,3,1,0,0,2,5", [128, 31, 19], 32, ZERO + LAYER),
+    "interior, loaded": ("0,2,16,4,64,1,2,1,1,0,2,1,1,0", [128, 31, 19], 64, ENDS + LAYER),
+    "interior, in 2D": ("0,3,32,1,32,1,4,1,2,1,1,0,1,11", [192, 40], 32, WALLS + LAYER),
+    "interior, wrapped": ("0,2,32,1,32,1,4,1,3,1,0,0,1,0", [190, 33], 32, PERIODIC + LAYER),
 }  # fmt: skip
 
 
 def model(size, bits, text):
     text = text.replace("LAST", "0, " * (len(size) - 1))
+    text = text.replace("SLICE", "i" + "xyz"[len(size) - 1])
     text = text.replace("BESIDE", "periodic" if PERIODIC in text else "reflect")
     return f"""grid = {{ size = {size}; }}; precision = "float{bits}"; {text}
                time = {{ steps = 7; dt = 0.125; }};"""
@@ -48,6 +60,7 @@ def run_shape(cusim, shape, config, ranks=None, **settings):
     expected = cusim.run(config, "--backend", "reference")
     plan = cusim("check", "model.cfg", "--backend", "cuda", env=env, ranks=ranks).stdout
     assert f"shape ring {shape}" in plan
+    assert "across" not in config or "a simpler interior" in plan
     assert_same(cusim.run(config, "--backend", "cuda", "--force", env=env, ranks=ranks), expected)
 
 
@@ -57,7 +70,7 @@ def test_a_shape_gives_the_reference_bits(cusim, case):
     run_shape(cusim, shape, model(*parts))
 
 
-@pytest.mark.parametrize("case", ["kept, fused at walls", "columns, wrapped"])
+@pytest.mark.parametrize("case", ["kept, fused at walls", "columns, wrapped", "interior"])
 def test_a_shape_gives_them_on_two_ranks(cusim, case):
     shape, size, *parts = CASES[case]
     run_shape(cusim, shape, model([*size[:-1], 2 * size[-1] + 1], *parts), ranks=2)
@@ -103,7 +116,9 @@ def test_statements_split_or_joined_get_one_plan(cusim):
     def plan(update):
         config = f"""grid = {{ size = [8192, 8192]; }}; boundary = "zero"; time = {{ steps = 999; }};
             fields = {{ a = {{ }}; b = {{ }}; c = {{ }}; }}; update = ({update});"""
-        return cusim("check", cusim.write("a.cfg", config), "--backend=cuda").stdout.split("Plan")[1]
+        return cusim("check", cusim.write("a.cfg", config), "--backend=cuda").stdout.split("Plan")[
+            1
+        ]
 
     rates = [f"{name} + laplacian({name}) / 5" for name in "abc"]
     split = ", ".join(f'"{name} = {rate}"' for name, rate in zip("abc", rates))

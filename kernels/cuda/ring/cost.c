@@ -1,6 +1,7 @@
 #include "kernels/cuda/ring/cost.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { SCHEDULERS = 4, MOST_REGISTERS = 255, FIXED_REGISTERS = 32 };
 
@@ -17,16 +18,24 @@ static const double halo_misses = 0.5;    // of the loads that a neighbouring ti
 static const double row_end_bytes = 128;  // that a halo along x costs beyond its cells
 static const double reread_misses = 0.75; // of the loads of a slice that was loaded before
 
-static PatchWork level_work(const RingSchedule *schedule, int number) {
+static bool is_omitted(const MarchWork *march, int source) {
+    return march->interior && march->interior->zeros[source];
+}
+
+static PatchWork level_work(const RingSchedule *schedule, const MarchWork *march, int number) {
     const Levels *levels = schedule->levels;
     const Level *level = &levels->levels[number];
     const LevelPlan *plan = &schedule->level_plans[number];
     const int *patch = schedule->style.patch;
     double cells = patch[0] * patch[1];
     double row_cycles = patch[0] * (double)type_size(levels->program->precision) / 4;
-    PatchWork work = {level_instructions + cells * level->order.instructions,
-                      .doubles = cells * level->order.doubles};
+    const InnerLevel *inner = march->interior ? &march->interior->levels[number] : NULL;
+    PatchWork work = {level_instructions +
+                          cells * (inner ? inner->instructions : level->order.instructions),
+                      .doubles = cells * (inner ? inner->doubles : level->order.doubles)};
     for (const Access *at = plan->accesses; at < plan->accesses + plan->access_count; at++) {
+        if (is_omitted(march, at->source))
+            continue;
         work.instructions += at->route == FROM_RING ? 1 : at->route == FROM_MEMORY ? 3 : 0;
         work.shared_cycles += row_cycles * (at->route == FROM_RING     ? 1
                                             : at->route == FROM_MEMORY ? 2
@@ -35,6 +44,8 @@ static PatchWork level_work(const RingSchedule *schedule, int number) {
     }
     for (int i = 0; i < levels->source_count; i++) {
         const SourcePlan *own = &schedule->source_plans[i];
+        if (is_omitted(march, i))
+            continue;
         bool writes = levels->sources[i].level == number && own->ring.exists;
         bool loads =
             levels->sources[i].level < 0 && own->queue.exists && own->queue_level == number;
@@ -44,30 +55,47 @@ static PatchWork level_work(const RingSchedule *schedule, int number) {
             work.instructions += patch[1] * row_cycles * (window_depth(&own->queue) - 1);
     }
     for (int i = 0; i < levels->result_count; i++)
-        if (levels->results[i].level == number) {
+        if (levels->results[i].level == number &&
+            !(inner && interior_lacks(levels->program, levels->results[i].field))) {
             work.instructions += 3 * patch[1];
             work.shared_cycles += patch[1] * row_cycles;
         }
     return work;
 }
 
-RingWork ring_work(const RingSchedule *schedule) {
+static MarchWork march_work(const RingSchedule *schedule, const Interior *interior) {
     const Levels *levels = schedule->levels;
     const int *patch = schedule->style.patch;
     int words = patch[0] * patch[1] * (int)type_size(levels->program->precision) / 4;
-    RingWork work = {.levels = memory_new((size_t)levels->level_count, sizeof(PatchWork))};
+    MarchWork march = {interior,
+                       .levels = memory_new((size_t)levels->level_count, sizeof(PatchWork))};
     int64_t live = 0, waiting = 0;
     for (int i = 0; i < levels->level_count; i++) {
-        work.levels[i] = level_work(schedule, i);
-        work.code += work.levels[i].instructions;
+        march.levels[i] = level_work(schedule, &march, i);
         live = greatest(live, levels->levels[i].order.live);
     }
     for (int i = 0; i < levels->source_count; i++) {
         const Window *queue = &schedule->source_plans[i].queue;
-        waiting += queue->exists ? window_depth(queue) - (levels->sources[i].level >= 0) : 0;
+        if (queue->exists && !is_omitted(&march, i))
+            waiting += window_depth(queue) - (levels->sources[i].level >= 0);
     }
-    work.registers = (int)(FIXED_REGISTERS + words * (live + waiting));
+    march.registers = (int)(FIXED_REGISTERS + words * (live + waiting));
+    return march;
+}
+
+RingWork ring_work(const RingSchedule *schedule) {
+    const Levels *levels = schedule->levels;
+    RingWork work = {.general = march_work(schedule, NULL)};
+    if (levels->interior)
+        work.inner = march_work(schedule, levels->interior);
+    for (int i = 0; i < levels->level_count; i++)
+        work.code += work.general.levels[i].instructions;
     return work;
+}
+
+void ring_work_free(RingWork *work) {
+    free(work->general.levels);
+    free(work->inner.levels);
 }
 
 // Limits that are close to each other both hurt.
@@ -77,7 +105,7 @@ static double blend(double a, double b) {
 
 // The cycles in which each block of a multiprocessor moves on by a slice.
 static double slice_cycles(const GpuLimits *limits, const RingShape *shape,
-                           const RingSchedule *schedule, const RingWork *work) {
+                           const RingSchedule *schedule, const MarchWork *work) {
     const Levels *levels = schedule->levels;
     double cell_bytes = (double)type_size(levels->program->precision);
     double issue = 0, doubles = 0, shared = 0, alone = 0, stalls = 0;
@@ -95,7 +123,8 @@ static double slice_cycles(const GpuLimits *limits, const RingShape *shape,
         stalls += each->loads > 0 ? passes * (stall_cycles + load_cycles * each->loads) : 0;
     }
     for (int i = 0; i < levels->source_count; i++)
-        if (levels->sources[i].level < 0 && schedule->source_plans[i].ring.exists) {
+        if (levels->sources[i].level < 0 && schedule->source_plans[i].ring.exists &&
+            !is_omitted(work, i)) {
             double lines = shape->blocks * shape_ring_stride(shape, schedule, i) * cell_bytes / 128;
             shared += 2 * lines;
             issue += lines / SCHEDULERS;
@@ -145,14 +174,35 @@ static void count_traffic(const RingShape *shape, const RingSchedule *schedule, 
         *moved += stored_share(levels->program, levels->results[i].field);
 }
 
+// The seconds that the multiprocessors work, where blocks of the interior are quicker. Blocks then
+// do not end in waves, and the last slow one runs on alone.
+static double uneven_seconds(const GpuLimits *limits, const RingShape *shape, const Levels *levels,
+                             const double cycles[2], double marched, int64_t blocks) {
+    const Grid *grid = &levels->program->grid;
+    const Interior *interior = levels->interior;
+    int64_t size = grid->size[grid_slab_axis(grid)];
+    double share =
+        (double)(least(size, interior->end[ALONG_S]) - greatest(0, interior->begin[ALONG_S])) /
+        (double)size;
+    for (int axis = 0; axis < 2; axis++)
+        share *=
+            (double)shape_inner_tiles(shape, levels, axis) / (double)shape_tiles(shape, grid, axis);
+    double waves = (double)blocks / (limits->multiprocessors * shape->blocks);
+    double even = waves * (share * cycles[1] + (1 - share) * cycles[0]);
+    return fmax(cycles[0], even + cycles[0] / 2) * marched / limits->clock_hz;
+}
+
 RingDivision ring_divide(const Gpu *gpu, const RingShape *shape, const RingSchedule *schedule,
                          const RingWork *work, int64_t slices) {
     static const double launch_seconds = 4e-6;
-    enum { MOST_WAVES = 16, MOST_PARTS = 65535 };
+    enum { MOST_WAVES = 16, MOST_PARTS = 65533 };
     const GpuLimits *limits = &gpu->limits;
     const Program *program = schedule->levels->program;
     const Grid *grid = &program->grid;
-    double cycles = slice_cycles(limits, shape, schedule, work), moved, starting;
+    bool is_uneven = shape_has_interior(shape, schedule->levels);
+    const double cycles[2] = {slice_cycles(limits, shape, schedule, &work->general),
+                              is_uneven ? slice_cycles(limits, shape, schedule, &work->inner) : 0};
+    double moved, starting;
     count_traffic(shape, schedule, &moved, &starting);
     double bytes = (double)(grid->size[0] * grid->size[ring_axis(grid, ALONG_R)] * slices) *
                    (double)type_size(program->precision);
@@ -168,9 +218,11 @@ RingDivision ring_divide(const Gpu *gpu, const RingShape *shape, const RingSched
             continue;
         tried = span;
         double marched = (double)span + 0.6 * schedule->warm_up + 1;
-        double working = (double)divide_up(blocks, wave) * marched * cycles / limits->clock_hz;
+        double working =
+            is_uneven ? uneven_seconds(limits, shape, schedule->levels, cycles, marched, blocks)
+                      : (double)divide_up(blocks, wave) * marched * cycles[0] / limits->clock_hz;
         double total = bytes * (moved + starting / (double)span);
-        double filled = (double)blocks / (double)round_up(blocks, wave);
+        double filled = is_uneven ? 1 : (double)blocks / (double)round_up(blocks, wave);
         double moving = total / gpu_bandwidth(gpu, total) / memory_share / sqrt(filled);
         double seconds = launch_seconds + blend(working, moving);
         if (seconds < best.seconds)

@@ -11,12 +11,18 @@ typedef struct {
 } PatchWork;
 
 typedef struct {
-    PatchWork *levels; // malloc'd
-    int registers;     // that a thread needs so as not to spill
-    double code;       // instructions
+    const Interior *interior; // or NULL, for the march that suits any block
+    PatchWork *levels;
+    int registers; // that a thread needs so as not to spill
+} MarchWork;
+
+typedef struct {
+    MarchWork general, inner; // the second only if the levels have an interior
+    double code;              // instructions
 } RingWork;
 
 RingWork ring_work(const RingSchedule *schedule);
+void ring_work_free(RingWork *work);
 
 // How the slices of a launch are divided among blocks.
 typedef struct {

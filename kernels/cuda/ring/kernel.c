@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 // A split grid is launched in a few ranges, again and again.
 typedef struct {
@@ -42,7 +43,8 @@ static Variant *variant_at(const RingKernel *ring, int depth) {
     Variant *variant = ring->variants[depth] = memory_new(1, sizeof *variant);
     variant->shape = ring->shape;
     variant->shape.depth = depth;
-    variant->levels = levels_new(ring->gpu->setup.program, ring->sweep, ring->shape.form, depth);
+    variant->levels =
+        interior_attach(levels_new(ring->gpu->setup.program, ring->sweep, ring->shape.form, depth));
     variant->schedule = schedule_new(variant->levels, &ring->shape.style);
     variant->work = ring_work(&variant->schedule);
     variant->module = (GpuModule){.names = &name, .functions = &variant->function, .count = 1};
@@ -63,7 +65,7 @@ static void ring_free(Fused *fused) {
             continue;
         text_free(&variant->module.source);
         free(variant->spans);
-        free(variant->work.levels);
+        ring_work_free(&variant->work);
         schedule_free(&variant->schedule);
         levels_free(variant->levels);
         free(variant);
@@ -151,6 +153,8 @@ static void ring_describe(const Fused *fused, Text *line) {
     text_printf(line, " cells, %lld x %lld x %lld blocks of %d threads, ",
                 (long long)shape_tiles(shape, grid, 0), (long long)shape_tiles(shape, grid, 1),
                 (long long)divide_up(slices, span_for(ring, variant, slices)), shape->threads);
+    if (shape_has_interior(shape, variant->levels))
+        text_add(line, "a simpler interior, ");
     if (kept > 0)
         text_printf(line, "%lld value%s kept, ", (long long)kept, kept == 1 ? "" : "s");
     text_add_size(line, shared_bytes(variant));
@@ -188,6 +192,20 @@ static uintptr_t origin_of(const Gpu *gpu, int field, const void *buffer) {
     return (uintptr_t)buffer - (uintptr_t)before * type_size(program->precision);
 }
 
+// Sets the interior of a launch, and returns the parts that its slices are cut into.
+static int64_t divide_launch(const Variant *variant, RingLaunch *launch) {
+    const Interior *interior = variant->levels->interior;
+    if (!shape_has_interior(&variant->shape, variant->levels))
+        return divide_up(launch->end - launch->begin, launch->span);
+    memcpy(launch->inner_begin, interior->begin, sizeof launch->inner_begin);
+    memcpy(launch->inner_end, interior->end, sizeof launch->inner_end);
+    int *begin = &launch->inner_begin[ALONG_S], *end = &launch->inner_end[ALONG_S];
+    *begin = (int)least(greatest(*begin, launch->begin), launch->end);
+    *end = (int)greatest(least(*end, launch->end), *begin);
+    return divide_up(*begin - launch->begin, launch->span) +
+           divide_up(*end - *begin, launch->span) + divide_up(launch->end - *end, launch->span);
+}
+
 static Status ring_launch(Fused *fused, const Launch *launch, Error *error) {
     const RingKernel *ring = (RingKernel *)fused;
     Gpu *gpu = ring->gpu;
@@ -207,7 +225,8 @@ static Status ring_launch(Fused *fused, const Launch *launch, Error *error) {
                               (int)launch->end,
                               (int)gpu->layout.held.begin[axis],
                               (int)gpu->layout.held.end[axis],
-                              span};
+                              .span = span};
+    int64_t parts = divide_launch(variant, arguments);
     uintptr_t *buffers = (uintptr_t *)(arguments + 1);
     for (int i = 0; i < levels->input_count; i++)
         buffers[i] = origin_of(gpu, levels->inputs[i], launch->in[levels->inputs[i]]);
@@ -218,7 +237,7 @@ static Status ring_launch(Fused *fused, const Launch *launch, Error *error) {
     }
     GpuGeometry geometry = {.blocks = {(unsigned)(shape_tiles(&variant->shape, grid, 0) *
                                                   shape_tiles(&variant->shape, grid, 1)),
-                                       (unsigned)divide_up(launch->end - launch->begin, span), 1},
+                                       (unsigned)parts, 1},
                             .threads = {(unsigned)variant->shape.threads, 1, 1},
                             .shared_bytes = shared_bytes(variant),
                             .starts_early = true};

@@ -286,6 +286,15 @@ void levels_free(Levels *levels) {
     free(levels);
 }
 
+int levels_halo(const Levels *levels, int axis) {
+    int64_t halo = 0;
+    for (int i = 0; i < levels->level_count; i++)
+        halo = greatest(halo, footprint_reach(&levels->levels[i].region, axis));
+    for (int i = 0; i < levels->source_count; i++)
+        halo = greatest(halo, footprint_reach(&levels->sources[i].region, axis));
+    return (int)halo;
+}
+
 static int by_load(const void *key, const void *item) {
     return *(const NodeId *)key - ((const Read *)item)->load;
 }

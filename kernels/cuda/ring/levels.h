@@ -50,6 +50,8 @@ typedef struct {
     Footprint region;  // how far beyond the tile it runs
 } Level;
 
+typedef struct Interior Interior;
+
 typedef struct {
     const Program *program;
     const Sweep *sweep;
@@ -60,6 +62,7 @@ typedef struct {
     Result *results;
     int *inputs; // fields
     int level_count, source_count, result_count, input_count;
+    const Interior *interior; // as from interior_attach, or NULL
 } Levels;
 
 // For a sweep with no filter, in 2D or 3D.
@@ -68,6 +71,9 @@ void levels_free(Levels *levels);
 
 // The sides of a source along a tile's axis. Without a view, they wrap or are blank.
 void levels_sides(const Levels *levels, const Source *source, int axis, Side sides[2]);
+
+// How far beyond the tile anything is computed or read along an axis, either way.
+int levels_halo(const Levels *levels, int axis);
 
 const Read *levels_find_read(const Level *level, NodeId load);
 

@@ -184,17 +184,24 @@ static void advance(Scheduler *scheduler, const NodeId *needed, int number) {
     place_branch(scheduler, number);
 }
 
-static void count_work(const Program *program, Order *order) {
+void order_count_work(const Graph *graph, const Placed *item, double *instructions,
+                      double *doubles) {
     // Most warps skip a guarded branch.
     static const double guarded_share = 0.3;
+    const Node *node = &graph->nodes[item->node];
+    if (item->is_uniform || node->op == OP_LOAD)
+        return;
+    double cost = op_cost(node->op, node->type) * (item->guard ? guarded_share : 1);
+    *instructions += cost;
+    *doubles += node->type == TYPE_F64 ? (cost > 2 ? cost / 2 : cost) : 0;
+}
+
+static void count_work(const Graph *graph, Order *order) {
     for (const Placed *item = order->items; item < order->items + order->count; item++) {
-        const Node *node = &program->graph.nodes[item->node];
-        if (item->is_uniform || node->op == OP_LOAD)
-            continue;
-        double cost = op_cost(node->op, node->type) * (item->guard ? guarded_share : 1);
-        order->instructions += cost;
-        order->doubles += node->type == TYPE_F64 ? (cost > 2 ? cost / 2 : cost) : 0;
-        order->has_slow_paths |= order_is_guessed(node) || op_is_transcendental(node->op);
+        const Node *node = &graph->nodes[item->node];
+        order_count_work(graph, item, &order->instructions, &order->doubles);
+        order->has_slow_paths |=
+            !item->is_uniform && (order_is_guessed(node) || op_is_transcendental(node->op));
     }
 }
 
@@ -218,7 +225,7 @@ Order order_find(const Program *program, const NodeId *roots, int root_count, Ar
             advance(&scheduler, needed, user >= 0 ? user : root);
             place_what_frees(&scheduler);
         }
-    count_work(program, &scheduler.order);
+    count_work(&program->graph, &scheduler.order);
     for (int i = 0; i < scheduler.count; i++)
         free(entries[i].users);
     free(scheduler.loaded);

@@ -28,4 +28,8 @@ static inline bool order_is_guessed(const Node *node) {
 
 Order order_find(const Program *program, const NodeId *roots, int root_count, Arena *arena);
 
+// Adds what one entry costs a cell, as Order counts it.
+void order_count_work(const Graph *graph, const Placed *item, double *instructions,
+                      double *doubles);
+
 #endif

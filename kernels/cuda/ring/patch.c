@@ -70,7 +70,7 @@ static unsigned outside_axes(const PatchWriter *patch, const Access *access) {
         bool ragged = axis < ALONG_S && grid->size[ring_axis(grid, axis)] % extent[axis] != 0;
         axes |= (unsigned)(moves || ragged) << axis;
     }
-    return axes & writer->sources[access->source].walled;
+    return writer->interior ? 0 : axes & writer->sources[access->source].walled;
 }
 
 static void write_access(PatchWriter *patch, int number) {
@@ -179,8 +179,17 @@ static int write_next(PatchWriter *patch, const Placed *item, Text *prologue) {
          access++)
         patch->loaded[2 * access + 1] = false;
     switch_branch(patch, item->guard);
+    const Interior *interior = patch->writer->interior;
+    Settled settled =
+        interior ? interior->levels[patch->number].values[patch->places[item->node]] : VARIES;
     int count = 1;
-    if (node->op == OP_LOAD) {
+    if (settled != VARIES) {
+        // The compiler drops what only this needed.
+        for (int cell = 0; cell < patch->cells; cell++) {
+            name_value(patch, item->node, cell, name);
+            text_printf(declare(patch, emit_type(node->type), name), "%d;\n", settled == IS_TRUE);
+        }
+    } else if (node->op == OP_LOAD) {
         write_load(patch, item->node);
     } else if (order_is_guessed(node)) {
         while (item[count - 1].joins_next)

@@ -109,7 +109,8 @@ static const Margins *main_frame(const Tiler *tiler) {
     const RingSchedule *schedule = tiler->schedule;
     int main = schedule->levels->level_count - 1;
     for (int i = 0; !schedule->style.queues && i < schedule->levels->level_count; i++)
-        if (tiler->work.levels[i].instructions > tiler->work.levels[main].instructions)
+        if (tiler->work.general.levels[i].instructions >
+            tiler->work.general.levels[main].instructions)
             main = i;
     return &schedule->level_plans[main].frame;
 }
@@ -142,8 +143,9 @@ static void try_tiles(const Gpu *gpu, Tiler *tiler, RingShape shape) {
     static const int row_bytes[] = {128, 256, 512};
     const Program *program = gpu->setup.program;
     bool is_3d = program->grid.dimensions == 3;
+    const MarchWork *usual = tiler->work.inner.levels ? &tiler->work.inner : &tiler->work.general;
     for (size_t i = 0; i < COUNT_OF(resident_threads); i++) {
-        if (i > 0 && tiler->work.registers * resident_threads[i] > 1.3 * gpu->limits.registers)
+        if (i > 0 && usual->registers * resident_threads[i] > 1.3 * gpu->limits.registers)
             break;
         for (shape.blocks = 1; shape.blocks <= 4; shape.blocks++) {
             shape.threads = resident_threads[i] / shape.blocks / RING_WARP * RING_WARP;
@@ -178,7 +180,7 @@ static void try_schedule(Search *search, const RingSchedule *schedule) {
                   (RingShape){levels->form, levels->depth, .style = schedule->style});
     for (int i = 0; i < TILES_EACH && isfinite(tiler.best[i].seconds); i++)
         *APPEND(search->designs, search->count) = tiler.best[i];
-    free(tiler.work.levels);
+    ring_work_free(&tiler.work);
 }
 
 // An output may be its input's buffer if nothing is read from afar, so then no level may run ahead.
@@ -267,7 +269,7 @@ RingDesign *ring_designs(const Gpu *gpu, const Sweep *sweep, int limit, int *cou
         double before = INFINITY;
         for (size_t i = 0;
              i < COUNT_OF(depths) && depths[i] <= limit && nodes * depths[i] <= MOST_NODES; i++) {
-            Levels *levels = levels_new(program, sweep, form, depths[i]);
+            Levels *levels = interior_attach(levels_new(program, sweep, form, depths[i]));
             double best = ring_takes(levels) ? try_levels(&search, levels) : INFINITY;
             levels_free(levels);
             if (best >= before)
@@ -285,7 +287,7 @@ bool ring_adopt(const Gpu *gpu, const Sweep *sweep, const RingShape *shape, Ring
     const Program *program = gpu->setup.program;
     if ((int64_t)count_sweep(program, sweep, shape->form) * shape->depth > MOST_NODES)
         return false;
-    Levels *levels = levels_new(program, sweep, shape->form, shape->depth);
+    Levels *levels = interior_attach(levels_new(program, sweep, shape->form, shape->depth));
     RingShape own = *shape;
     own.style.lags &= may_lag(levels);
     RingSchedule schedule = schedule_new(levels, &own.style);
@@ -293,7 +295,7 @@ bool ring_adopt(const Gpu *gpu, const Sweep *sweep, const RingShape *shape, Ring
     if (fits) {
         RingWork work = ring_work(&schedule);
         *design = estimate(gpu, &own, &schedule, &work);
-        free(work.levels);
+        ring_work_free(&work);
     }
     schedule_free(&schedule);
     levels_free(levels);

@@ -3,7 +3,7 @@
 #ifndef CUSIM_KERNELS_CUDA_RING_SCHEDULE_H
 #define CUSIM_KERNELS_CUDA_RING_SCHEDULE_H
 
-#include "kernels/cuda/ring/levels.h"
+#include "kernels/cuda/ring/interior.h"
 
 // Which reads of inputs go through rings. The others go to global memory.
 typedef enum {

@@ -58,6 +58,21 @@ int64_t shape_place_rings(const RingShape *shape, const RingSchedule *schedule, 
     return cells;
 }
 
+int64_t shape_inner_tiles(const RingShape *shape, const Levels *levels, int axis) {
+    int64_t first = divide_up(greatest(0, levels->interior->begin[axis]), shape->tile[axis]);
+    int64_t end = least(levels->interior->end[axis] / shape->tile[axis],
+                        shape_tiles(shape, &levels->program->grid, axis));
+    return greatest(0, end - first);
+}
+
+// It doubles the time to compile, so it must serve a fair share of the tiles.
+bool shape_has_interior(const RingShape *shape, const Levels *levels) {
+    const Grid *grid = &levels->program->grid;
+    return levels->interior &&
+           4 * shape_inner_tiles(shape, levels, 0) * shape_inner_tiles(shape, levels, 1) >=
+               shape_tiles(shape, grid, 0) * shape_tiles(shape, grid, 1);
+}
+
 bool ring_shape_fits(const RingShape *shape, const RingSchedule *schedule,
                      const GpuLimits *limits) {
     const Levels *levels = schedule->levels;

@@ -41,4 +41,10 @@ static inline int64_t shape_tiles(const RingShape *shape, const Grid *grid, int 
     return divide_up(grid->size[ring_axis(grid, axis)], shape->tile[axis]);
 }
 
+// How many tiles along x or the rows lie within the interior, which must exist.
+int64_t shape_inner_tiles(const RingShape *shape, const Levels *levels, int axis);
+
+// Whether the kernel has a second march for the interior.
+bool shape_has_interior(const RingShape *shape, const Levels *levels);
+
 #endif

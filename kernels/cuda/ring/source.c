@@ -17,13 +17,10 @@ static void emit_constants(const RingWriter *writer, Text *out) {
     const RingShape *shape = writer->shape;
     int64_t halo = 0;
     bool has_slow_paths = false;
-    for (int i = 0; i < levels->level_count; i++) {
+    for (int i = 0; i < levels->level_count; i++)
         has_slow_paths |= levels->levels[i].order.has_slow_paths;
-        for (int axis = 0; axis < AXES; axis++)
-            halo = greatest(halo, footprint_reach(&levels->levels[i].region, axis));
-    }
-    for (int i = 0; i < levels->source_count * AXES; i++)
-        halo = greatest(halo, footprint_reach(&levels->sources[i / AXES].region, i % AXES));
+    for (int axis = 0; axis < AXES; axis++)
+        halo = greatest(halo, levels_halo(levels, axis));
     const struct {
         const char *name;
         int64_t value;
@@ -42,6 +39,7 @@ static void emit_constants(const RingWriter *writer, Text *out) {
                      {"INPUTS", levels->input_count},
                      {"RESULTS", levels->result_count},
                      {"SPLIT", writer->gpu->setup.split},
+                     {"HAS_INTERIOR", shape_has_interior(shape, levels)},
                      {"SLOW_PATHS", has_slow_paths},
                      {"COUNTS_STEPS", levels->sweep->counter == SWEEP_STEPS},
                      {"CLOCK_COLUMNS", program->clock_count}};
@@ -53,7 +51,7 @@ static void emit_constants(const RingWriter *writer, Text *out) {
 
 static bool is_staged(const RingWriter *writer, int source) {
     return writer->levels->sources[source].level < 0 &&
-           writer->schedule->source_plans[source].ring.exists;
+           writer->schedule->source_plans[source].ring.exists && !writer_omits(writer, source);
 }
 
 static bool share_a_fetcher(const RingWriter *writer, int a, int b) {
@@ -94,7 +92,7 @@ static void emit_fetchers(const RingWriter *writer, Text *prologue, Text *finish
                     "        if (tile.covers(s + %d, %d, %d))\n"
                     "            fetcher%d.start(tile, slot%d, s + %d, {%s});\n",
                     newest, low, high, first, depth, newest, text_string(&inputs));
-        if (types->has_arithmetic)
+        if (types->has_arithmetic && !writer->interior)
             text_printf(finishes,
                         "        if (tile.covers(s + %d, %d, %d))\n"
                         "            fetcher%d.finish(tile, %d, slot%d, s + %d, {%s});\n",
@@ -185,7 +183,7 @@ static void emit_prefetches(const RingWriter *writer, int level, Text *out) {
     const Levels *levels = writer->levels;
     for (int i = 0; i < levels->source_count; i++) {
         const SourcePlan *plan = &writer->schedule->source_plans[i];
-        if (plan->prefetch_level == level)
+        if (plan->prefetch_level == level && !writer_omits(writer, i))
             text_printf(
                 out,
                 "                UNROLLED for (int row = 0; row < PATCH_R; row++)\n"
@@ -202,7 +200,7 @@ static void emit_hand_over(const RingWriter *writer, int number, Text *out) {
     const SourcePlan *plan = &writer->schedule->source_plans[number];
     const SourceTypes *types = &writer->sources[number];
     text_printf(out, "                Patch own%d = out%d[row];\n", number, source->number);
-    if (types->walled && !source->folds)
+    if (types->walled && !source->folds && !writer->interior)
         text_printf(out,
                     "                if (Walls%d::meets(grid_x, PATCH_X, grid_r + row, grid_s))\n"
                     "                    apply_walls<Walls%d>(tile, %d, own%d, grid_x, grid_r + "
@@ -231,7 +229,8 @@ static void emit_stores(const RingWriter *writer, int level, Text *out) {
     for (int storage = 0; storage < levels->source_count + levels->result_count; storage++) {
         int count = 0;
         for (int i = 0; i < levels->result_count; i++) {
-            if (levels->results[i].level != level || writer->result_storages[i] != storage)
+            if (levels->results[i].level != level || writer->result_storages[i] != storage ||
+                (writer->interior && interior_lacks(levels->program, levels->results[i].field)))
                 continue;
             if (count++ == 0)
                 text_printf(&stores,
@@ -301,7 +300,8 @@ static void emit_level(const RingWriter *writer, int number, Text *prologue, Tex
     for (int i = 0; i < level->output_count; i++)
         text_printf(out, "            Patch out%d[PATCH_R] = {};\n", i);
     text_add(out, "            if (true");
-    test_near_grid(writer, &level->region, &level->outside, &plan->margins, out);
+    if (!writer->interior)
+        test_near_grid(writer, &level->region, &level->outside, &plan->margins, out);
     text_add(out, ") {\n");
     emit_prefetches(writer, number, out);
     patch_emit(writer, number, prologue, out);
@@ -309,10 +309,12 @@ static void emit_level(const RingWriter *writer, int number, Text *prologue, Tex
              "            }\n            UNROLLED for (int row = 0; row < PATCH_R; row++) {\n");
     emit_stores(writer, number, out);
     for (int i = 0; i < levels->source_count; i++)
-        if (levels->sources[i].level == number)
+        if (levels->sources[i].level == number && !writer_omits(writer, i))
             emit_hand_over(writer, i, out);
     text_add(out, "            }\n        }\n");
-    if (plan->folds)
+    if (plan->folds && writer->interior)
+        text_add(out, "        __syncthreads();\n");
+    else if (plan->folds)
         emit_ghost_fills(writer, number, out);
 }
 
@@ -344,7 +346,7 @@ static void emit_slice(const RingWriter *writer, Text *prologue, Text *out) {
         text_printf(out, "%s        copies_close_group();\n", text_string(&starts));
     for (int i = 0; i < levels->source_count; i++) {
         int depth = window_depth(&writer->schedule->source_plans[i].queue);
-        if (depth == 0)
+        if (depth == 0 || writer_omits(writer, i))
             continue;
         text_printf(prologue, "    Patch queue%d[%d][PATCH_R] = {};\n", i, depth);
         text_printf(&moves, "        move_on(queue%d);\n", i);
@@ -360,6 +362,16 @@ static void emit_slice(const RingWriter *writer, Text *prologue, Text *out) {
     text_free(&finishes);
 }
 
+static void emit_march(const RingWriter *writer, Text *out) {
+    Text slice = {0};
+    emit_slice(writer, out, &slice);
+    text_printf(out,
+                "    _Pragma(\"unroll 1\") for (int s = tile.first - %d; s < tile.last; s++) {\n"
+                "%s    }\n",
+                writer->schedule->warm_up, text_string(&slice));
+    text_free(&slice);
+}
+
 void ring_emit(const Gpu *gpu, const RingShape *shape, const RingSchedule *schedule, Text *out) {
     RingWriter writer = {gpu, shape, schedule, .levels = schedule->levels};
     emit_prelude(out, &gpu->setup.program->graph);
@@ -370,17 +382,20 @@ void ring_emit(const Gpu *gpu, const RingShape *shape, const RingSchedule *sched
     for (size_t i = 0; i < COUNT_OF(templates); i++)
         text_printf(out, "%s\n", templates[i]);
     types_emit(&writer, out);
-    Text prologue = {0}, slice = {0};
-    emit_slice(&writer, &prologue, &slice);
     text_printf(out,
                 "\nextern \"C\" __global__ void __launch_bounds__(THREADS, %d)\n"
                 "    " FUSED_KERNEL_NAME "(const __grid_constant__ Arguments arguments) {\n"
-                "    const Tile tile(arguments.launch);\n    prepare_block();\n%s"
-                "    _Pragma(\"unroll 1\") for (int s = tile.first - %d; s < tile.last; s++) {\n"
-                "%s    }\n}\n",
-                shape->blocks, text_string(&prologue), schedule->warm_up, text_string(&slice));
-    text_free(&slice);
-    text_free(&prologue);
+                "    const Tile tile(arguments.launch);\n    prepare_block();\n",
+                shape->blocks);
+    if (shape_has_interior(shape, writer.levels)) {
+        RingWriter inner = writer;
+        inner.interior = writer.levels->interior;
+        text_add(out, "    if (tile.is_interior) {\n");
+        emit_march(&inner, out);
+        text_add(out, "    return;\n    }\n");
+    }
+    emit_march(&writer, out);
+    text_add(out, "}\n");
     free(writer.result_storages);
     free(writer.sources);
 }

@@ -21,7 +21,12 @@ typedef struct {
     const Levels *levels;
     SourceTypes *sources;
     int *result_storages;
+    const Interior *interior; // while its march is written, or else NULL
 } RingWriter;
+
+static inline bool writer_omits(const RingWriter *writer, int source) {
+    return writer->interior && writer->interior->zeros[source];
+}
 
 // Writes the types, and fills in the writer's arrays, which are malloc'd.
 void types_emit(RingWriter *writer, Text *out);

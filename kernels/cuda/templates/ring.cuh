@@ -41,12 +41,31 @@ struct Context {
 struct Tile {
     const RingLaunch &launch;
     int x, r, first, last;
+    bool is_interior = false;
 
     INLINE Tile(const RingLaunch &given)
         : launch(given), x((int)(blockIdx.x % TILES_X) * TILE_X),
-          r((int)(blockIdx.x / TILES_X) * TILE_R),
-          first(given.begin + (int)blockIdx.y * given.span),
-          last(min(first + given.span, given.end)) {
+          r((int)(blockIdx.x / TILES_X) * TILE_R) {
+        int part = (int)blockIdx.y;
+        if (!HAS_INTERIOR) {
+            take(launch.begin, launch.end, part);
+            return;
+        }
+        // The ends are short, and fill the gaps that the other blocks leave.
+        const int *begin = launch.inner_begin, *end = launch.inner_end;
+        if (take(begin[2], end[2], part))
+            is_interior =
+                (x >= begin[0]) & (x + TILE_X <= end[0]) & (r >= begin[1]) & (r + TILE_R <= end[1]);
+        else if (!take(launch.begin, begin[2], part))
+            take(end[2], launch.end, part);
+    }
+
+    // Takes one part of some slices. If they have too few, it counts those off.
+    INLINE bool take(int begin, int end, int &part) {
+        first = begin + part * launch.span;
+        last = min(first + launch.span, end);
+        part -= (end - begin + launch.span - 1) / launch.span;
+        return part < 0;
     }
 
     // Whether a slice is one of the block's own, or of those `low` to `high` beyond them.

@@ -14,6 +14,8 @@ typedef struct {
     // Along the slab axis: the slices to compute, and those in memory.
     int begin, end, held_begin, held_end;
     int span; // of the slices that one block computes
+    // The interior, along x, the rows and the slices. Its slices lie within those to compute.
+    int inner_begin[3], inner_end[3];
 } RingLaunch;
 
 #endif

@@ -42,7 +42,7 @@ Status array_sources_bind(Lowering *lowering) {
         array->setting = lowering_string(lowering, "arrays.%s", written->name);
         int64_t dt_reads = lowering->dt_reads;
         if (inputs_given(&written->data)) {
-            TRY(inputs_read_table(lowering, &written->data, array->setting, &array->shape,
+            TRY(inputs_read_array(lowering, &written->data, array->setting, &array->shape,
                                   &array->values));
             TRY(arrays_check_values(lowering, written, array));
         } else {

@@ -10,8 +10,8 @@ enum { BALANCING_SWEEPS = 16, MOST_ITERATIONS = 100 };
 
 // Physical constants can differ by many orders of magnitude, which would swamp the small ones.
 static void balance(double complex *matrix, int n) {
-    for (int turn = 0; turn < BALANCING_SWEEPS * n; turn++) {
-        int i = turn % n;
+    for (int pass = 0; pass < BALANCING_SWEEPS * n; pass++) {
+        int i = pass % n;
         double row = 0, column = 0;
         for (int j = 0; j < n; j++) {
             row += j == i ? 0 : cabs(AT(i, j));

@@ -134,7 +134,7 @@ static Status check_census(Lowering *lowering, const DataFile *file, const char 
     return STATUS_OK;
 }
 
-Status inputs_read_table(Lowering *lowering, const ModelData *data, const char *setting,
+Status inputs_read_array(Lowering *lowering, const ModelData *data, const char *setting,
                          Shape *shape, double **values) {
     *shape = data->shape;
     if (!data->path)

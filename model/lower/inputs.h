@@ -21,8 +21,8 @@ const char *inputs_shape_words(Lowering *lowering, const Shape *shape);
 
 // Both of these record the data's checksum as `setting`.
 
-// Reads a whole table into the scratch arena.
-MUST_CHECK Status inputs_read_table(Lowering *lowering, const ModelData *data, const char *setting,
+// Reads a whole array into the scratch arena.
+MUST_CHECK Status inputs_read_array(Lowering *lowering, const ModelData *data, const char *setting,
                                     Shape *shape, double **values);
 
 // Checks data against the grid, and makes the stage that fills a field from it.

@@ -25,7 +25,7 @@ typedef struct {
     long double lost_weight; // of a field, if the type rounds it to 0 or infinity; else 0
 } LinearSum;
 
-// Collects the like terms of a linear expression, settles their weights for `type`, and orders
+// Collects the like terms of a linear expression, rounds their weights for `type`, and orders
 // them. The caller frees linear->terms.
 void linear_sum_collect(const Expressions *expressions, ExprId sum, Type type, LinearSum *linear);
 

@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(cusim VERSION 0.1.0 LANGUAGES C
+project(cusim VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Stencil simulations from a short config, on GPUs and CPUs")
 
 option(CUSIM_CUDA "Build the cuda back end, if the CUDA Toolkit is found" ON)

@@ -25,18 +25,18 @@ SEISMIC = {"acoustic3d": "acoustic", "elastic3d": "elastic", "tti3d": "tti"}
 GPU_RATES = {  # see cases.py
     "acoustic3d": 135,
     "elastic3d": 24,
-    "tti3d": 31,
+    "tti3d": 48,
     "elastic2d": 155,
-    "maxwell3d": 96,
-    "maxwell3d_cpml": 65,
-    "maxwell2d": 840,
-    "lbm3d": 25,
+    "maxwell3d": 130,
+    "maxwell3d_cpml": 70,
+    "maxwell2d": 1170,
+    "lbm3d": 28,
     "lbm2d": 155,
-    "tgv3d": 2.2,
+    "tgv3d": 2.7,
     "mhd3d": 2.4,
-    "weno2d": 3.8,
-    "maxwell3d_f64": 48,
-    "tgv3d_f32": 4.4,
+    "weno2d": 4.1,
+    "maxwell3d_f64": 60,
+    "tgv3d_f32": 6.5,
 }
 
 

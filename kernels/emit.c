@@ -47,6 +47,8 @@ static void emit_constant(Text *out, const Node *node) {
         text_printf(out, "NUMBER(%" PRId64 " /* %d */)", node->integer, node->slot);
     else if (is_apart && isfinite(node->real) && node->real != 0)
         text_printf(out, "NUMBER(%a%s /* %d */)", node->real, suffix_of(node->type), node->slot);
+    else if (type_is_real(node->type) && node->slot == CONSTANT_LITERAL)
+        text_printf(out, "(%a%s)", node->real, suffix_of(node->type));
     else if (type_is_real(node->type))
         emit_real(out, node->type, node->real);
     else if (node->type == TYPE_INT && node->slot != CONSTANT_LITERAL)

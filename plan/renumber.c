@@ -54,6 +54,9 @@ static int kind_of_constant(const Copier *copier, NodeId user, int operand) {
     bool is_stride = node->op == OP_MULTIPLY && (value == size[0] || value == size[1]);
     if (node->type == TYPE_INT && (is_stride || (node->op == OP_MOD && operand == 1)))
         return CONSTANT_LITERAL;
+    // A reciprocal takes fewer instructions and registers than a quotient.
+    if (node->op == OP_DIVIDE && operand == 0 && nodes[node->operand[0]].real == 1)
+        return CONSTANT_LITERAL;
     if (copier->known[user].changes || nodes[node->operand[operand]].type == TYPE_BOOL)
         return CONSTANT_ARGUMENT;
     return CONSTANT_APART + (int)(copier->known[user].axes * OP_COUNT + node->op);

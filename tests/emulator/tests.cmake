@@ -57,6 +57,7 @@ endfunction()
 
 add_emulated_test(conformance_emulated --cases 0-9)
 add_emulated_test(random_models_emulated --seeds 0-5 --scale 2)
+add_emulated_test(candidates_emulated --seeds 6-9 --candidates 3)
 
 # Every boundary kind in every form of the fused kernel. Grids this small would not choose them all.
 function(add_emulated_boundaries name shape)

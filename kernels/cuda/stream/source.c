@@ -143,6 +143,7 @@ int stream_emit(Text *out, const StreamJob *job, const StreamShape *shape,
     emit_packing(out, job, results);
     text_add(out, embedded_stream_launch_h);
     text_add(out, embedded_guess_cuh);
+    text_add(out, embedded_async_copy_cuh);
     text_add(out, embedded_stream_tile_cuh);
     text_add(out, embedded_stream_cuh);
     text_add(out, text_string(&bodies));

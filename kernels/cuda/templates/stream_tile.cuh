@@ -105,32 +105,8 @@ static INLINE Chunk *shared_chunks(unsigned address, int chunks_on) {
 #endif
 }
 
-// Starts a copy to shared memory. Before sm_80 it also finishes it.
-template <class Item> static INLINE void copy_start(Item *to, const Item *from) {
-#if __CUDA_ARCH__ >= 800
-    unsigned address = (unsigned)__cvta_generic_to_shared(to);
-    if (sizeof(Item) == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from)
-                     : "memory");
-    else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(from),
-                     "n"(sizeof(Item))
-                     : "memory");
-#else
-    *to = *from;
-#endif
-}
-
-static INLINE void copies_close_group() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
-}
-
 template <int PENDING> static INLINE void copies_wait() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
-#endif
+    copies_await<PENDING>();
     if (CHUNKS > 1 || RAGGED)
         __syncwarp();
 }

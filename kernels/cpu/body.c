@@ -1,6 +1,7 @@
 #include "kernels/cpu/body.h"
 
 #include "model/spans.h"
+#include "plan/guards.h"
 
 #include <stdlib.h>
 
@@ -8,7 +9,8 @@ typedef struct {
     const Program *program;
     const Loop *loop;
     bool interior;
-    Graph *graph;
+    Body *body;
+    Graph *graph; // its own
     const NodeId *needed;
     NodeId *copies; // of those
     int count;
@@ -92,8 +94,11 @@ static NodeId copy_load(const Copier *copier, Node node) {
         return load;
     NodeId zero = graph_add(copier->graph, (Node){.op = OP_CONSTANT, .type = node.type});
     NodeId stored = add_is_stored(copier, field);
-    return add_simplified(
+    NodeId value = add_simplified(
         copier->graph, (Node){.op = OP_SELECT, .type = node.type, .operand = {stored, load, zero}});
+    if (value != load && value != zero)
+        *APPEND(copier->body->masks, copier->body->mask_count) = value;
+    return value;
 }
 
 static NodeId copy_node(const Copier *copier, NodeId id) {
@@ -109,7 +114,8 @@ static NodeId copy_node(const Copier *copier, NodeId id) {
     return add_simplified(copier->graph, node);
 }
 
-static void add_store(const Copier *copier, Body *body, int output) {
+static void add_store(const Copier *copier, int output) {
+    Body *body = copier->body;
     const Loop *loop = copier->loop;
     int field = loop_output_field(loop, output);
     NodeId condition = field_is_packed(copier->program, field) ? add_is_stored(copier, field)
@@ -144,7 +150,7 @@ void body_finish(Body *body) {
 
 Body body_new(const Program *program, const Loop *loop, bool interior) {
     Body body = body_start(program);
-    Copier copier = {program, loop, interior, .graph = &body.program.graph};
+    Copier copier = {program, loop, interior, &body, .graph = &body.program.graph};
     NodeId *needed =
         graph_needed(&program->graph, loop->outputs, loop->output_count, true, &copier.count);
     copier.needed = needed;
@@ -152,14 +158,25 @@ Body body_new(const Program *program, const Loop *loop, bool interior) {
     for (int i = 0; i < copier.count; i++)
         copier.copies[i] = copy_node(&copier, needed[i]);
     for (int i = 0; i < loop->output_count; i++)
-        add_store(&copier, &body, i);
+        add_store(&copier, i);
     free(copier.copies);
     free(needed);
     body_finish(&body);
     return body;
 }
 
+NodeId *body_find_guards(const Body *body) {
+    NodeId *guards = guards_find(&body->program, body->roots, body->root_count);
+    for (const NodeId *mask = body->masks; mask < body->masks + body->mask_count; mask++) {
+        const Node *select = &body->program.graph.nodes[*mask];
+        if (!guards[*mask])
+            guards[select->operand[1]] = select->operand[0];
+    }
+    return guards;
+}
+
 void body_free(Body *body) {
+    free(body->masks);
     graph_free(&body->program.graph);
     free(body->stores);
     free(body->traits);

@@ -18,6 +18,8 @@ typedef struct {
     Program program; // the loop's, but for the graph
     BodyStore *stores;
     int store_count;
+    NodeId *masks; // selects between a load of a packed field, which has no other user, and +0
+    int mask_count;
 
     // Set by body_finish.
     Traits *traits;
@@ -33,6 +35,10 @@ Body body_new(const Program *program, const Loop *loop, bool interior);
 // To make a body by hand, start one, add its nodes and stores, and finish it.
 Body body_start(const Program *program);
 void body_finish(Body *body);
+
+// As guards_find. A packed field is also loaded only where it is stored.
+NodeId *body_find_guards(const Body *body);
+
 void body_free(Body *body);
 
 #endif

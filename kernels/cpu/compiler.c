@@ -18,10 +18,10 @@
 #include <unistd.h>
 
 // No flag may change a result, so these follow those of $CC and undo them. Those on errno and traps
-// let selects and square roots vectorise.
+// let selects and square roots vectorise, and -fno-tree-ter keeps the order that order.c chose.
 static const char common_flags[] =
     "-std=c11 -fno-fast-math -fno-unsafe-math-optimizations -fno-single-precision-constant "
-    "-ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd "
+    "-ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd -fno-tree-ter "
 #if defined(__x86_64__)
     "-march=native -mprefer-vector-width=512 -mfpmath=sse "
 #else

@@ -77,11 +77,22 @@ static void copy_stretch(char *to, const char *from, const Stretch *stretch, boo
                              _mm_loadu_si128((const __m128i *)(from + done) + i));
 #endif
     (void)bypasses;
-    if (done < stretch->bytes)
+    if (stretch->bytes - done == LINE_BYTES) // as in a packed field, and quicker than a call
+        memcpy(to + done, from + done, LINE_BYTES);
+    else if (done < stretch->bytes)
         memcpy(to + done, from + done, (size_t)(stretch->bytes - done));
     // Left alone, unused lanes would decay pass after pass into slow subnormal numbers.
     if (stretch->tail)
         memset(to + stretch->bytes, 0, (size_t)stretch->tail);
+}
+
+// The rows from `row` on that follow one another in a window, up to `end`.
+static int64_t rows_in_step(const Host *host, const Window *window, int64_t row, int64_t end) {
+    const Grid *grid = &host->setup.program->grid;
+    int64_t size = grid->size[loop_axis(grid, ALONG_ROWS)];
+    return window->kind == WINDOW_INPUT
+               ? least(end - row, size - copy_held_index(host, ALONG_ROWS, row))
+               : end - row;
 }
 
 // With `clears`, it writes zeros.
@@ -89,17 +100,21 @@ static void copy_spans(const Host *host, CopyEnd from, CopyEnd to, const Spans s
                        bool clears, bool bypasses) {
     Stretch stretches[MOST_STRETCHES];
     int count = find_stretches(host, from, to, spans[0], stretches);
+    int64_t from_pitch = from.port->pitch * (int64_t)host->cell_bytes;
+    int64_t to_pitch = to.port->pitch * (int64_t)host->cell_bytes;
     for (int i = 0; i < spans[2].count * spans[1].count; i++) {
         int low = i % spans[1].count, high = i / spans[1].count;
         for (int64_t slice = spans[2].begin[high]; slice < spans[2].end[high]; slice++)
-            for (int64_t row = spans[1].begin[low]; row < spans[1].end[low]; row++) {
+            for (int64_t row = spans[1].begin[low], rows; row < spans[1].end[low]; row += rows) {
+                rows = rows_in_step(host, from.window, row, spans[1].end[low]);
                 char *target = row_in(host, to, row, slice);
-                const char *source = clears ? NULL : row_in(host, from, row, slice);
-                for (const Stretch *at = stretches; at < stretches + count; at++)
-                    if (clears)
-                        memset(target + at->to, 0, (size_t)(at->bytes + at->tail));
-                    else
-                        copy_stretch(target + at->to, source + at->from, at, bypasses);
+                const char *source = row_in(host, from, row, slice);
+                for (int64_t k = 0; k < rows; k++, target += to_pitch, source += from_pitch)
+                    for (const Stretch *at = stretches; at < stretches + count; at++)
+                        if (clears)
+                            memset(target + at->to, 0, (size_t)(at->bytes + at->tail));
+                        else
+                            copy_stretch(target + at->to, source + at->from, at, bypasses);
             }
     }
 }

@@ -11,6 +11,10 @@
 // the work under a guard.
 enum { SHARE_FOR_TESTS = 32, SHARE_FOR_GUARDS = 4 };
 
+// The ends of a row are computed apart from its middle, with a row's start-up and no streaming. For
+// a loop of many inputs that costs more than the tests do, unless the row is long.
+enum { LONG_ROW_LINES = 64, FEW_INPUTS = 3 };
+
 static const int64_t far_away = 1000000000000000;
 
 // Takes `spans` off the interior, if they all lie at the walls and are thin enough.
@@ -29,6 +33,8 @@ static bool leave_out(const Program *program, Loop *loop, int axis, Spans spans,
     // Along x the interior is made of whole lines.
     int64_t unit = axis ? 1 : LINE_BYTES / (int64_t)type_size(program->precision);
     if (2 * (end / unit * unit - round_up(begin, unit)) < size)
+        return false;
+    if (axis == 0 && size < LONG_ROW_LINES * unit && loop->input_count > FEW_INPUTS)
         return false;
     int own = loop_axis(&program->grid, axis);
     loop->interior.begin[own] = greatest(loop->interior.begin[own], begin);

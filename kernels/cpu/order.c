@@ -11,6 +11,9 @@ enum { BUSY_SUMS = 8 };
 // Of 16 registers, a few are left for weights.
 enum { FREE_REGISTERS = 12, MOST_VECTORS = 4 };
 
+// A core overlaps the iterations of a shorter loop by itself.
+enum { SHORTEST_INTERLEAVED = 100 };
+
 // An unrolled body of more nodes would take the compiler many seconds.
 enum { MOST_NODES = 3200 };
 
@@ -59,6 +62,41 @@ static void mark_shared(const Node *nodes, Order order) {
             if (nodes[b->id].op == OP_LOAD && nodes[b->id].slot == nodes[a->id].slot &&
                 b->slice != a->slice)
                 a->shared = b->shared = true;
+}
+
+// Depth first, a long sum is a chain in which each fma waits for the last, and a core cannot look
+// far enough ahead to find other work. So this list-schedules the items from the last to the first.
+// It keeps their order, but where one would wait, it takes the next that would not.
+static void interleave_chains(const Body *body, Order order) {
+    int latency = BUSY_SUMS;
+    const Graph *graph = &body->program.graph;
+    int *users = memory_new((size_t)graph->count, sizeof *users);
+    int *ready = memory_new((size_t)graph->count, sizeof *ready);
+    for (int i = 0; i < order.count; i++)
+        for (int k = 0; k < MAX_OPERANDS; k++)
+            users[graph->nodes[order.items[i].id].operand[k]]++;
+    for (int last = order.count - 1, now = 0; last >= 0; last--) {
+        int chosen = last;
+        while (chosen >= 0 &&
+               (users[order.items[chosen].id] || ready[order.items[chosen].id] > now))
+            chosen--;
+        chosen = chosen < 0 ? last : chosen;
+        Item item = order.items[chosen];
+        memmove(&order.items[chosen], &order.items[chosen + 1],
+                (size_t)(last - chosen) * sizeof item);
+        order.items[last] = item;
+        const Node *node = &graph->nodes[item.id];
+        now =
+            (int)greatest(now, ready[item.id]) + (node->operand[0] && body->traits[item.id].varies);
+        for (int k = 0; k < MAX_OPERANDS; k++) {
+            NodeId operand = node->operand[k];
+            users[operand]--;
+            if (graph->nodes[operand].operand[0] && body->traits[operand].varies)
+                ready[operand] = now + latency - 1;
+        }
+    }
+    free(ready);
+    free(users);
 }
 
 // Moves each guarded item down to the first select that needs one under its guard.
@@ -110,6 +148,8 @@ Order order_new(const Body *body, const NodeId *roots, int root_count, Unroll un
     qsort(order.items, (size_t)order.count, sizeof(Item), compare_items);
     if (unroll.slices > 1)
         mark_shared(graph->nodes, order);
+    if (guards && copies == 1 && count >= SHORTEST_INTERLEAVED)
+        interleave_chains(body, order);
     if (guards)
         gather_guarded(body, guards, order);
     free(ranks);

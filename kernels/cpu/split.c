@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_WHOLE = 1000, PART_NODES = 500 };
+enum { LONGEST_WHOLE = 2000, PART_NODES = 1000 };
 
 // Parts are made from the last to the first, so that each knows what the later ones take from it.
 // Arrays are by node of the whole body.

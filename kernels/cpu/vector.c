@@ -6,14 +6,13 @@
 #include "kernels/cpu/lanes.h"
 #include "kernels/cpu/order.h"
 #include "kernels/emit.h"
-#include "plan/guards.h"
 #include "plan/rewrite.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { NAME_BYTES = 48, MOST_HELD_WEIGHTS = 11 };
+enum { NAME_BYTES = 48, MOST_HELD_WEIGHTS = 11, MOST_FORESEEN_ROWS = 32 };
 
 typedef struct {
     Text *out;
@@ -348,6 +347,29 @@ static int emit_branch(const Writer *writer, const Item *first, const Item *end,
     return count;
 }
 
+// Processors foresee the next line of only so many rows. `seen` is the set of rows so far.
+static void emit_row_prefetch(const Writer *writer, const Item *item, Graph *seen, int indent) {
+    Node row = *node_at(writer, item->id);
+    row.offset[0] = 0;
+    NodeId known = seen->count;
+    if (row.op != OP_LOAD || graph_add(seen, row) < known)
+        return;
+    int pointer[2];
+    find_pointer(writer, item, pointer);
+    text_printf(writer->out, "%*sprefetch_next_line(", indent, "");
+    emit_pointer_name(writer->out, pointer);
+    text_printf(writer->out, " + i + %" PRId64 ");\n",
+                traits_of(writer, item->id)->last[ALONG_ROWS] * writer->variant.pitch);
+}
+
+static bool prefetches_rows(const Writer *writer) {
+    int rows = 0;
+    for (int i = 0; i < writer->loop->input_count; i++)
+        rows += writer->loop->inputs[i].rows;
+    return writer->lanes && writer->unroll.slices * writer->unroll.vectors == 1 &&
+           rows > MOST_FORESEEN_ROWS;
+}
+
 // A slice is stored after its last load, since a field may be updated in place.
 static void emit_cells(const Writer *writer, const Order *order, int indent) {
     const Body *body = writer->body;
@@ -356,8 +378,12 @@ static void emit_cells(const Writer *writer, const Order *order, int indent) {
     int vectors = writer->unroll.vectors;
     for (int i = 0; i < order->count; i++)
         left[order->items[i].slice]++;
+    bool foresees = prefetches_rows(writer);
+    Graph rows = {0};
     for (const Item *item = order->items; item < end;) {
         int count = 1, slice = item->slice;
+        if (foresees && !item->guard)
+            emit_row_prefetch(writer, item, &rows, indent);
         if (item->guard)
             count = emit_branch(writer, item, end, indent);
         else if (traits_of(writer, item->id)->varies)
@@ -367,6 +393,7 @@ static void emit_cells(const Writer *writer, const Order *order, int indent) {
         for (int i = 0; left[slice] == 0 && i < body->store_count * vectors; i++)
             emit_store(writer, &body->stores[i / vectors], slice * vectors + i % vectors, indent);
     }
+    graph_free(&rows);
     free(left);
 }
 
@@ -384,8 +411,7 @@ static void emit_loop_along_x(const Writer *writer, int indent) {
         "            for (int64_t i = 0; i < count; i += %d * VECTOR) {\n"
         "                for (int stream = 0; stream < %s; stream++)\n"
         "                    prefetch_cells(streams[stream] + shift, i, %d);\n",
-        writer->loop->unroll, vectors, writer->loop->streams > 1 ? "at->stream_count" : "1",
-        vectors);
+        writer->loop->unroll, vectors, writer->loop->streams > 1 ? "stream_count" : "1", vectors);
 }
 
 // Defines a SpanFunction, and returns the nodes that it wrote.
@@ -394,13 +420,13 @@ static int emit_span(const Writer *writer) {
     const Body *body = writer->body;
     bool filters = emit_filters(writer);
     int slices = writer->unroll.slices, indent = filters ? 16 : 12;
-    NodeId *guards =
-        writer->lanes ? guards_find(&body->program, body->roots, body->root_count) : NULL;
+    NodeId *guards = writer->lanes ? body_find_guards(body) : NULL;
     Order order = order_new(body, body->roots, body->root_count, writer->unroll, guards);
     text_printf(out,
                 "static APART void OWN(%s)(const Context *at, const Span *span) {\n"
                 "    const int sx = 0, srow = 0, sslice = 0;\n"
-                "    const uint64_t bypass = at->bypass;\n",
+                "    const uint64_t bypass = at->bypass;\n"
+                "    const int stream_count = at->stream_count;\n",
                 writer->name);
     emit_invariants(writer, &order, false, 4);
     text_printf(out,

@@ -25,6 +25,12 @@ PORTABLE void prefetch_cells(uintptr_t row, int64_t i, int vectors) {
         __builtin_prefetch((const real *)row + i + cell, 0, 2);
 }
 
+// Has the first cache fetch a row's next line, where each iteration takes a whole one.
+PORTABLE void prefetch_next_line(const real *first) {
+    if (VECTOR == LINE)
+        __builtin_prefetch(first + LINE, 0, 3);
+}
+
 // A store that bypasses the caches does not read the line first, which saves that much bandwidth.
 PORTABLE void lanes_store(real *first, Reals cells, bool bypasses) {
 #ifdef __AVX__

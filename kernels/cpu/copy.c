@@ -110,11 +110,14 @@ static void copy_spans(const Host *host, CopyEnd from, CopyEnd to, const Spans s
                 char *target = row_in(host, to, row, slice);
                 const char *source = row_in(host, from, row, slice);
                 for (int64_t k = 0; k < rows; k++, target += to_pitch, source += from_pitch)
-                    for (const Stretch *at = stretches; at < stretches + count; at++)
+                    for (const Stretch *at = stretches; at < stretches + count; at++) {
+                        if (from.ahead)
+                            __builtin_prefetch(source + at->from + from.ahead, 0, 2);
                         if (clears)
                             memset(target + at->to, 0, (size_t)(at->bytes + at->tail));
                         else
                             copy_stretch(target + at->to, source + at->from, at, bypasses);
+                    }
             }
     }
 }

@@ -8,6 +8,7 @@
 typedef struct {
     const Window *window;
     const Port *port;
+    int64_t ahead; // if not 0, the line this many bytes past each stretch of a row is prefetched
 } CopyEnd;
 
 // Where an index past the end of a periodic axis is held: in a rank's halo, or else at the far end.

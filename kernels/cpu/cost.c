@@ -26,6 +26,9 @@ static const double straggling = 0.15;       // of a tile: the wait for the slow
 
 static const double first_cache_bytes = 32 << 10, most_scratch_bytes = 256 << 20;
 
+// With more rows than this in a loop, nothing fetches them ahead from the last cache.
+static const double crowded_rows = 100;
+
 // What a stage does for one line of cells, whatever the tiling. Counts are of lines.
 typedef struct {
     double cycles, row_cycles, ghosts;
@@ -151,6 +154,7 @@ static double line_cycles(const Model *model, const Tiling *tiling, const Work *
             (work->own - work->aged) +
         miss_share(slice * (work->own * work->unroll + work->others), machine->near_bytes) *
             fmax(0, unrolled - work->others / batch);
+    far *= work->rows > crowded_rows ? 2 : 1;
     return work->cycles + near_cycles * near + far_cycles * far +
            0.5 * memory_cycles * miss_share(live, machine->far_bytes) * waited;
 }

@@ -33,7 +33,8 @@ typedef struct {
 typedef struct {
     Port port;
     const Port *self;
-    int64_t first, end; // the slices held
+    int64_t first, end;              // the slices held
+    int64_t first_held, slice_bytes; // of its buffer
     SlicePool *pool;
     Ghosts ghosts[2 * AXES];
     int side_count;     // of those along x, and then rows

@@ -21,7 +21,7 @@ size_t prefetch_bytes(const Job *job) {
     return (size_t)rows * sizeof(uintptr_t) + 3 * (size_t)LINE_BYTES;
 }
 
-// A packed buffer is small, and its rows are short.
+// The rows of a packed buffer are too short, so its copy prefetches them.
 static bool is_fetched(const Job *job, const Window *window) {
     if (window->packing != PLAIN_FIELD || window->kind == WINDOW_SCRATCH)
         return false;
@@ -37,7 +37,7 @@ static int64_t list_rows(const Tile *tile, int stage, int number, uintptr_t *row
     const Port *port = &tile->windows[number].port;
     const Box *cells = &tile->stages[stage].cells;
     int batch = job->tiling->batch;
-    uintptr_t first = (uintptr_t)window_buffer_slice(job, window, tile->box.begin[2]);
+    uintptr_t first = (uintptr_t)window_buffer_slice(tile, number, tile->box.begin[2]);
     int64_t count = 0;
     for (int slice = window->lead + batch; slice < window->lead + 2 * batch; slice++)
         for (int64_t row = cells->begin[1]; row < cells->end[1]; row++) {

@@ -106,8 +106,11 @@ static void run_copy(const Tile *tile, const PipeStage *stage, const StageState 
     Box cells = state->cells;
     cells.begin[2] = at->begin[2];
     cells.end[2] = at->end[2];
-    copy_cells(&tile->job->cpu->host, (CopyEnd){&windows[stage->windows[0]], at->ports[0]},
-               (CopyEnd){&windows[stage->windows[1]], at->ports[1]}, &cells, at->bypass);
+    CopyEnd from = {&windows[stage->windows[0]], .port = at->ports[0]};
+    CopyEnd to = {&windows[stage->windows[1]], .port = at->ports[1]};
+    if (from.window->kind == WINDOW_INPUT && from.window->packing != PLAIN_FIELD)
+        from.ahead = tile->job->tiling->batch * tile->windows[stage->windows[0]].slice_bytes;
+    copy_cells(&tile->job->cpu->host, from, to, &cells, at->bypass);
 }
 
 static void run_fold(const Tile *tile, const PipeStage *stage, const Context *at) {

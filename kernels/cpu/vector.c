@@ -12,7 +12,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { NAME_BYTES = 48, MOST_HELD_WEIGHTS = 11, MOST_FORESEEN_ROWS = 32 };
+enum { NAME_BYTES = 48, MOST_HELD_WEIGHTS = 11 };
+
+// A processor foresees the next line of only so many rows at once.
+enum { MOST_FORESEEN_ROWS = 32 };
 
 typedef struct {
     Text *out;
@@ -347,7 +350,7 @@ static int emit_branch(const Writer *writer, const Item *first, const Item *end,
     return count;
 }
 
-// Processors foresee the next line of only so many rows. `seen` is the set of rows so far.
+// Prefetches the next line of a row, at its first load. `seen` is the set of rows so far.
 static void emit_row_prefetch(const Writer *writer, const Item *item, Graph *seen, int indent) {
     Node row = *node_at(writer, item->id);
     row.offset[0] = 0;

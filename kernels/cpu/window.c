@@ -17,17 +17,17 @@ size_t window_bytes(const Job *job, const Window *window) {
            3 * (size_t)LINE_BYTES;
 }
 
-char *window_buffer_slice(const Job *job, const Window *window, int64_t slice) {
+char *window_buffer_slice(const Tile *tile, int number, int64_t slice) {
+    const Job *job = tile->job;
     const Host *host = &job->cpu->host;
     const Program *program = host->setup.program;
+    const Window *window = &job->pipeline->windows[number];
+    const WindowState *state = &tile->windows[number];
     int axis = loop_axis(&program->grid, ALONG_SLICES);
-    Layout layout = host_field_layout(&job->cpu->host, window->packing);
     slice = field_skips(program, window->packing, axis)
                 ? spans_place(program->fields[window->packing].stored[axis], slice)
                 : copy_held_index(host, ALONG_SLICES, slice);
-    return (char *)job_buffer(job, window) + (slice - layout.held.begin[axis]) *
-                                                 (axis == 1 ? layout.pitch : layout.plane) *
-                                                 (int64_t)host->cell_bytes;
+    return (char *)job_buffer(job, window) + (slice - state->first_held) * state->slice_bytes;
 }
 
 void window_hold(Tile *tile, int number, int64_t end) {
@@ -36,7 +36,7 @@ void window_hold(Tile *tile, int number, int64_t end) {
     for (; state->end < end; state->end++)
         state->port.slices[state->end & state->port.mask] =
             window->kind == WINDOW_SCRATCH ? state->pool->slices[--state->pool->count]
-                                           : window_buffer_slice(tile->job, window, state->end);
+                                           : window_buffer_slice(tile, number, state->end);
 }
 
 void window_release(Tile *tile, int number, int64_t end) {
@@ -112,6 +112,10 @@ void window_open(Tile *tile, int number, const Box *cells) {
         Layout layout = host_field_layout(&job->cpu->host, window->packing);
         state->port.pitch = layout.pitch;
         state->port.offset = -layout.held.begin[0];
+        int axis = loop_axis(&program->grid, ALONG_SLICES);
+        state->first_held = layout.held.begin[axis];
+        state->slice_bytes =
+            (axis == 1 ? layout.pitch : layout.plane) * (int64_t)job->cpu->host.cell_bytes;
     }
     // Values that nothing uses may come from slices that are not held.
     for (int64_t i = 0; i < size; i++)

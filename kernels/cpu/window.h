@@ -20,6 +20,6 @@ void window_fill_ghosts(Tile *tile, int number, int64_t first, int64_t end);
 void window_release(Tile *tile, int number, int64_t end);
 
 // The address that Port.slices has for a slice of a buffer.
-char *window_buffer_slice(const Job *job, const Window *window, int64_t slice);
+char *window_buffer_slice(const Tile *tile, int number, int64_t slice);
 
 #endif

@@ -123,7 +123,7 @@ static Bundle *add_bundles(Code *code, const Cpu *cpu, const Listing *listing, i
         Numbers numbers = listing_write_library(cpu, listing, bundle->functions, bundle->count);
         total += bundle->nodes;
         bundle->library =
-            add_library(code, (Library){numbers.source, .hasty = total > MOST_OPTIMISED});
+            add_library(code, (Library){numbers.source, .is_quick = total > MOST_OPTIMISED});
         keep_numbers(code, &numbers, bundle->numbers);
         numbers.source = (Text){0};
         numbers_free(&numbers);

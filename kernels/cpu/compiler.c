@@ -200,7 +200,7 @@ static void start_job(const Compiler *compiler, Workspace *workspace, Library *l
                       Job *job) {
     library->is_tried = true;
     text_printf(&job->flags, "%s %s %s%s", text_string(&compiler->options), common_flags,
-                library->hasty ? "-Og" : "-O2", library->openmp ? " -fopenmp" : "");
+                library->is_quick ? "-Og" : "-O2", library->openmp ? " -fopenmp" : "");
     text_printf(&job->key, "%s%s\n", compiler->identity.bytes, job->flags.bytes);
     text_append(&job->key, library->source.bytes, library->source.length);
     if (cache_find(&job->key, &job->binary))

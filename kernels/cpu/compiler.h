@@ -20,8 +20,8 @@ void compiler_free(Compiler *compiler);
 // A zeroed Library may be freed.
 typedef struct {
     Text source;
-    bool hasty;  // optimised only as far as is quick
-    bool openmp; // such a library stays loaded, since its threads outlive it
+    bool is_quick; // optimised only as far as is quick
+    bool openmp;   // such a library stays loaded, since its threads outlive it
 
     bool is_tried;
     void *handle; // NULL if it could not be built or loaded

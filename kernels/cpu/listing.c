@@ -13,7 +13,7 @@
 enum { FUNCTION_NODES = 50 };
 
 // With more nodes than this to compile, the remaining loops do without code for their interior.
-enum { MOST_LAVISH_NODES = 12000 };
+enum { MOST_SPECIALISED_NODES = 12000 };
 
 typedef struct {
     Cpu *cpu;
@@ -79,10 +79,10 @@ static void add_loop(Collector *collector, const Loop *loop, LoopCode *code) {
         add_split(collector, loop, code, &edge);
     } else {
         // What reads no field is seldom repeated, so it is not worth the compiler's time.
-        bool lavish = loop->input_count > 0 && collector->nodes < MOST_LAVISH_NODES;
-        Body interior = lavish ? body_new(program, loop, true) : body_start(program);
+        bool specialises = loop->input_count > 0 && collector->nodes < MOST_SPECIALISED_NODES;
+        Body interior = specialises ? body_new(program, loop, true) : body_start(program);
         make_parts(code, 1);
-        int nodes = vector_emit(&text, loop, code->variant, &edge, lavish ? &interior : NULL);
+        int nodes = vector_emit(&text, loop, code->variant, &edge, specialises ? &interior : NULL);
         add_call(collector, code->parts, &text, nodes, loop->has_filter ? loop : NULL);
         body_free(&interior);
     }

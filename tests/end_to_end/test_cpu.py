@@ -144,3 +144,35 @@ def test_very_long_statements(cusim, sums, plan):
     assert expected["u"][-1].all()
     for path in expected:
         assert_array_equal(got[path], expected[path])
+
+
+def test_a_long_statement_in_place_is_compiled_in_parts(cusim):
+    def terms(field, count):
+        return " + ".join(f"abs({field}*{i + 2} - w[{i % 3 - 1}]) / 64" for i in range(count))
+
+    # Later parts still read u, whose new value an early part has.
+    config = f"""grid = {{ size = [300, 3]; }}; boundary = "mirror"; precision = "float32";
+        fields = {{ u = {{ initial = "uniform()"; }}; v = {{ }}; w = {{ initial = "x"; }}; }};
+        update = "u, v = {terms("v", 100)}, {terms("u", 400)}"; time = {{ steps = 2; }};"""
+    source = cusim("check", cusim.write("a.cfg", config), "--backend", "cpu", "--emit", "c").stdout
+    assert max(function.count("\n") for function in source.split("#undef OWN")[1:]) < 2000
+    assert cusim.run(config, "--backend", "cpu", "--fuse", 1, "--verify")["v"][-1].all()
+
+
+def test_like_statements_share_their_code(cusim):
+    def functions(count):
+        update = ", ".join(f'"u = u[1] + u[0, -1] / {i + 3}.5"' for i in range(count))
+        config = f"""grid = {{ size = [64, 64]; }}; boundary = "zero"; time = {{ steps = 1; }};
+            fields = {{ u = {{ initial = "x"; }}; }}; update = ({update});"""
+        done = cusim("check", cusim.write("a.cfg", config), "--backend", "cpu", "--emit", "c")
+        return done.stdout.count("void OWN(entry)")
+
+    assert functions(300) == functions(3)
+
+
+def test_a_shared_value_is_kept(cusim):
+    config = """grid = { size = [64, 64, 64]; }; boundary = "reflect"; time = { steps = 2; };
+        definitions = { f = "exp(-u) / (1 + u*u)"; }; fields = { u = { initial = "uniform()"; }; };
+        update = "u = u + laplacian(f, 4) / 16";"""
+    assert "1 kept value" in cusim("check", cusim.write("a.cfg", config), "--backend", "cpu").stdout
+    assert cusim.run(config, "--backend", "cpu", "--verify")["u"][-1].all()

@@ -96,7 +96,7 @@ def model(size, update):
     ],
     ids=["waves", "interior", "filter", "in place"],
 )
-def test_rows_that_end_inside_a_patch(cusim, compiler, size, update):
+def test_rows_that_end_inside_an_unrolled_iteration(cusim, compiler, size, update):
     assert not run_beside_reference(cusim, model(size, update), compiler)
 
 

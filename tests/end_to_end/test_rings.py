@@ -29,7 +29,7 @@ LAYER = """fields = { u = { initial = "uniform()"; }; v = { }; p = { }; q = { };
                "v = v + (u[1] + u[0, 1] + u[LAST 1] - 3*u) / 9 + p + q[-1] + (ix == 5)",
                "u = u + (3*v - v[-1] - v[0, -1] - v[LAST -1]) / 9 where interior" );"""
 
-# Form, depth, tile, threads, blocks, patch, staging, columns, queues, lags, ahead and span.
+# A shape has the members of RingShape, in order.
 CASES = {
     "kept, dealt": ("1,1,16,6,64,1,1,1,3,0,0,0,1,4", [37, 14, 11], 64, ENDS + FLUXES),
     "kept, fused at walls": ("1,2,16,4,384,1,2,2,1,1,1,1,2,0", [35, 13, 17], 64, ENDS + FLUXES),
@@ -40,10 +40,10 @@ CASES = {
     "columns": ("0,3,16,8,96,1,4,1,3,1,1,0,1,0", [45, 19, 12], 32, ZERO + LEAPFROG),
     "columns, wrapped": ("0,2,12,4,64,1,2,1,1,1,1,0,1,3", [29, 10, 8], 64, PERIODIC + LEAPFROG),
     "loads at walls": ("0,2,16,6,64,1,4,2,0,0,0,0,1,0", [34, 13, 9], 32, ENDS + LEAPFROG),
-    "interior": ("0,2,16,4,96,1,2,1,3,1,0,0,2,5", [128, 31, 19], 32, ZERO + LAYER),
-    "interior, loaded": ("0,2,16,4,64,1,2,1,1,0,2,1,1,0", [128, 31, 19], 64, ENDS + LAYER),
-    "interior, in 2D": ("0,3,32,1,32,1,4,1,2,1,1,0,1,11", [192, 40], 32, WALLS + LAYER),
-    "interior, wrapped": ("0,2,32,1,32,1,4,1,3,1,0,0,1,0", [190, 33], 32, PERIODIC + LAYER),
+    "interior": ("0,2,16,4,96,1,2,1,3,1,0,0,2,5,1", [128, 31, 19], 32, ZERO + LAYER),
+    "interior, loaded": ("0,2,16,4,64,1,2,1,1,0,2,1,1,0,1", [128, 31, 19], 64, ENDS + LAYER),
+    "interior, in 2D": ("0,3,32,1,32,1,4,1,2,1,1,0,1,11,1", [192, 40], 32, WALLS + LAYER),
+    "interior, wrapped": ("0,2,32,1,32,1,4,1,3,1,0,0,1,0,1", [190, 33], 32, PERIODIC + LAYER),
 }  # fmt: skip
 
 
@@ -114,11 +114,11 @@ def test_applications_fit_the_oldest_gpu(cusim, app):
 
 def test_statements_split_or_joined_get_one_plan(cusim):
     def plan(update):
-        config = f"""grid = {{ size = [8192, 8192]; }}; boundary = "zero"; time = {{ steps = 999; }};
+        config = f"""grid = {{ size = [8192, 8192]; }}; boundary = "zero";
+            time = {{ steps = 999; }};
             fields = {{ a = {{ }}; b = {{ }}; c = {{ }}; }}; update = ({update});"""
-        return cusim("check", cusim.write("a.cfg", config), "--backend=cuda").stdout.split("Plan")[
-            1
-        ]
+        done = cusim("check", cusim.write("a.cfg", config), "--backend=cuda")
+        return done.stdout.split("Plan")[1]
 
     rates = [f"{name} + laplacian({name}) / 5" for name in "abc"]
     split = ", ".join(f'"{name} = {rate}"' for name, rate in zip("abc", rates))

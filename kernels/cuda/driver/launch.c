@@ -27,7 +27,7 @@ static Status find_function(GpuRuntime *runtime, CUmodule module, const char *na
 // An instruction can take an element of constant memory as its operand, as it can a literal.
 static Numbers lift_numbers(const Gpu *gpu, const GpuModule *module) {
     Numbers numbers = numbers_lift(gpu->setup.program, &module->source);
-    Text whole = {0};
+    Text whole = {0}, tests = {0};
     for (const NumberArray *array = numbers.arrays; array < numbers.arrays + NUMBER_ARRAYS;
          array++) {
         bool is_constant = !array->is_indexed && array->bytes.length <= MOST_CONSTANT_BYTES;
@@ -35,7 +35,11 @@ static Numbers lift_numbers(const Gpu *gpu, const GpuModule *module) {
             text_printf(&whole, "extern \"C\" { %s %s %s[%zu]; }\n",
                         is_constant ? "__constant__" : "__device__", array->type, array->name,
                         array->count);
+        if (array->count > 0 && is_constant)
+            text_printf(&tests, " | !%s[0] | !%s[%zu]", array->name, array->name, array->count - 1);
     }
+    text_printf(&whole, "#define READ_NUMBERS (false%s)\n", text_string(&tests));
+    text_free(&tests);
     text_add(&whole, text_string(&numbers.source));
     text_free(&numbers.source);
     numbers.source = whole;

@@ -15,6 +15,7 @@ static const double spill_slowdown = 2;  // for twice the registers that there a
 static const double busy_share = 0.85;    // of the peak of a unit
 static const double memory_share = 0.9;   // of the nominal bandwidth
 static const double halo_misses = 0.5;    // of the loads that a neighbouring tile makes too
+static const double uneven_misses = 0.6;  // the same, where blocks move at two speeds
 static const double row_end_bytes = 128;  // that a halo along x costs beyond its cells
 static const double reread_misses = 0.75; // of the loads of a slice that was loaded before
 
@@ -164,9 +165,9 @@ static void count_traffic(const RingShape *shape, const RingSchedule *schedule, 
             width += row_end_bytes / (double)type_size(levels->program->precision);
         double overlap = width * (shape->tile[1] + region->high[1] - region->low[1]) /
                          shape->tile[0] / shape->tile[1];
-        double each =
-            stored_share(levels->program, levels->inputs[levels->sources[i].number]) *
-            (1 + halo_misses * (overlap - 1) + reread_misses * (count_loads(schedule, i) - 1));
+        double each = stored_share(levels->program, levels->inputs[levels->sources[i].number]) *
+                      (1 + (shape->has_interior ? uneven_misses : halo_misses) * (overlap - 1) +
+                       reread_misses * (count_loads(schedule, i) - 1));
         *moved += each;
         *starting += each * (region->high[ALONG_S] - region->low[ALONG_S]);
     }
@@ -199,7 +200,7 @@ RingDivision ring_divide(const Gpu *gpu, const RingShape *shape, const RingSched
     const GpuLimits *limits = &gpu->limits;
     const Program *program = schedule->levels->program;
     const Grid *grid = &program->grid;
-    bool is_uneven = shape_has_interior(shape, schedule->levels);
+    bool is_uneven = shape->has_interior;
     const double cycles[2] = {slice_cycles(limits, shape, schedule, &work->general),
                               is_uneven ? slice_cycles(limits, shape, schedule, &work->inner) : 0};
     double moved, starting;

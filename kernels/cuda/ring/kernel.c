@@ -45,6 +45,7 @@ static Variant *variant_at(const RingKernel *ring, int depth) {
     variant->shape.depth = depth;
     variant->levels =
         interior_attach(levels_new(ring->gpu->setup.program, ring->sweep, ring->shape.form, depth));
+    variant->shape.has_interior &= shape_suits_interior(&variant->shape, variant->levels);
     variant->schedule = schedule_new(variant->levels, &ring->shape.style);
     variant->work = ring_work(&variant->schedule);
     variant->module = (GpuModule){.names = &name, .functions = &variant->function, .count = 1};
@@ -153,7 +154,7 @@ static void ring_describe(const Fused *fused, Text *line) {
     text_printf(line, " cells, %lld x %lld x %lld blocks of %d threads, ",
                 (long long)shape_tiles(shape, grid, 0), (long long)shape_tiles(shape, grid, 1),
                 (long long)divide_up(slices, span_for(ring, variant, slices)), shape->threads);
-    if (shape_has_interior(shape, variant->levels))
+    if (shape->has_interior)
         text_add(line, "a simpler interior, ");
     if (kept > 0)
         text_printf(line, "%lld value%s kept, ", (long long)kept, kept == 1 ? "" : "s");
@@ -195,7 +196,7 @@ static uintptr_t origin_of(const Gpu *gpu, int field, const void *buffer) {
 // Sets the interior of a launch, and returns the parts that its slices are cut into.
 static int64_t divide_launch(const Variant *variant, RingLaunch *launch) {
     const Interior *interior = variant->levels->interior;
-    if (!shape_has_interior(&variant->shape, variant->levels))
+    if (!variant->shape.has_interior)
         return divide_up(launch->end - launch->begin, launch->span);
     memcpy(launch->inner_begin, interior->begin, sizeof launch->inner_begin);
     memcpy(launch->inner_end, interior->end, sizeof launch->inner_end);

@@ -134,7 +134,8 @@ static void try_block(const Gpu *gpu, Tiler *tiler, RingShape shape) {
     shape.tile[axis] =
         (int)round_up(divide_up(grid->size[axis], shape_tiles(&shape, grid, axis)), unit);
     shape.threads = (int)round_up(shape_items(&shape, frame), RING_WARP);
-    if (ring_shape_fits(&shape, tiler->schedule, &gpu->limits))
+    if (ring_shape_fits(&shape, tiler->schedule, &gpu->limits) &&
+        (!shape.has_interior || shape_suits_interior(&shape, tiler->schedule->levels)))
         consider(gpu, tiler, &shape);
 }
 
@@ -143,7 +144,7 @@ static void try_tiles(const Gpu *gpu, Tiler *tiler, RingShape shape) {
     static const int row_bytes[] = {128, 256, 512};
     const Program *program = gpu->setup.program;
     bool is_3d = program->grid.dimensions == 3;
-    const MarchWork *usual = tiler->work.inner.levels ? &tiler->work.inner : &tiler->work.general;
+    const MarchWork *usual = shape.has_interior ? &tiler->work.inner : &tiler->work.general;
     for (size_t i = 0; i < COUNT_OF(resident_threads); i++) {
         if (i > 0 && usual->registers * resident_threads[i] > 1.3 * gpu->limits.registers)
             break;
@@ -173,13 +174,16 @@ static uint64_t fingerprint(const RingSchedule *schedule) {
 static void try_schedule(Search *search, const RingSchedule *schedule) {
     const Levels *levels = schedule->levels;
     Tiler tiler = {schedule, .work = ring_work(schedule)};
-    for (int i = 0; i < TILES_EACH; i++)
-        tiler.best[i].seconds = INFINITY;
-    if (tiler.work.code <= MOST_CODE)
+    for (int marches = 1; marches <= 1 + !!levels->interior && tiler.work.code <= MOST_CODE;
+         marches++) {
+        for (int i = 0; i < TILES_EACH; i++)
+            tiler.best[i].seconds = INFINITY;
         try_tiles(search->gpu, &tiler,
-                  (RingShape){levels->form, levels->depth, .style = schedule->style});
-    for (int i = 0; i < TILES_EACH && isfinite(tiler.best[i].seconds); i++)
-        *APPEND(search->designs, search->count) = tiler.best[i];
+                  (RingShape){levels->form, levels->depth, .style = schedule->style,
+                              .has_interior = marches > 1});
+        for (int i = 0; i < TILES_EACH && isfinite(tiler.best[i].seconds); i++)
+            *APPEND(search->designs, search->count) = tiler.best[i];
+    }
     ring_work_free(&tiler.work);
 }
 
@@ -240,8 +244,9 @@ static int by_seconds(const void *first, const void *second) {
 }
 
 static bool are_akin(const RingShape *a, const RingShape *b) {
-    return a->form == b->form && a->depth == b->depth && a->style.columns == b->style.columns &&
-           a->style.patch[0] == b->style.patch[0] && a->style.patch[1] == b->style.patch[1];
+    return a->form == b->form && a->depth == b->depth && a->has_interior == b->has_interior &&
+           a->style.columns == b->style.columns && a->style.patch[0] == b->style.patch[0] &&
+           a->style.patch[1] == b->style.patch[1];
 }
 
 // The model errs alike on shapes that are akin, so each counts for less than the one before it.
@@ -290,6 +295,7 @@ bool ring_adopt(const Gpu *gpu, const Sweep *sweep, const RingShape *shape, Ring
     Levels *levels = interior_attach(levels_new(program, sweep, shape->form, shape->depth));
     RingShape own = *shape;
     own.style.lags &= may_lag(levels);
+    own.has_interior &= shape_suits_interior(&own, levels);
     RingSchedule schedule = schedule_new(levels, &own.style);
     bool fits = ring_takes(levels) && ring_shape_fits(&own, &schedule, &gpu->limits);
     if (fits) {

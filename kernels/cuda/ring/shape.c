@@ -6,10 +6,10 @@ enum { MOST_THREADS = 1024, BLOCK_RESERVED_BYTES = 1024, MOST_PASSES = 64 };
 
 void shape_write(const RingShape *shape, Text *text) {
     const RingStyle *style = &shape->style;
-    text_printf(text, "%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d", shape->form, shape->depth,
+    text_printf(text, "%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d", shape->form, shape->depth,
                 shape->tile[0], shape->tile[1], shape->threads, shape->blocks, style->patch[0],
                 style->patch[1], style->staging, style->columns, style->queues, style->lags,
-                style->ahead, shape->span);
+                style->ahead, shape->span, shape->has_interior);
 }
 
 bool shape_read(const char *name, RingShape *shape) {
@@ -17,9 +17,9 @@ bool shape_read(const char *name, RingShape *shape) {
     if (!fused_read_name(name, "ring", n, RING_SHAPE_NUMBERS))
         return false;
     *shape =
-        (RingShape){n[0], n[1], {n[2], n[3]},
-                    n[4], n[5], {{n[6], n[7]}, (Staging)n[8], n[9], (Queueing)n[10], n[11], n[12]},
-                    n[13]};
+        (RingShape){n[0],  n[1], {n[2], n[3]},
+                    n[4],  n[5], {{n[6], n[7]}, (Staging)n[8], n[9], (Queueing)n[10], n[11], n[12]},
+                    n[13], n[14]};
     bool valid = n[1] >= 1 && n[8] <= STAGE_EVERYTHING && n[10] <= QUEUE_STENCILS && n[12] >= 1 &&
                  n[12] <= 4;
     for (int i = 0; i < RING_SHAPE_NUMBERS; i++)
@@ -65,8 +65,7 @@ int64_t shape_inner_tiles(const RingShape *shape, const Levels *levels, int axis
     return greatest(0, end - first);
 }
 
-// It doubles the time to compile, so it must serve a fair share of the tiles.
-bool shape_has_interior(const RingShape *shape, const Levels *levels) {
+bool shape_suits_interior(const RingShape *shape, const Levels *levels) {
     const Grid *grid = &levels->program->grid;
     return levels->interior &&
            4 * shape_inner_tiles(shape, levels, 0) * shape_inner_tiles(shape, levels, 1) >=

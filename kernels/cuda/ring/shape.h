@@ -5,14 +5,15 @@
 #include "kernels/cuda/gpu.h"
 #include "kernels/cuda/ring/schedule.h"
 
-enum { RING_WARP = 32, RING_SHAPE_NUMBERS = 14 };
+enum { RING_WARP = 32, RING_SHAPE_NUMBERS = 15 };
 
 typedef struct {
     int form, depth;
     int tile[2];         // cells along x and the rows
     int threads, blocks; // in a block; in a multiprocessor
     RingStyle style;
-    int span; // the most slices that a block computes; 0 to choose
+    int span;          // the most slices that a block computes; 0 to choose
+    bool has_interior; // a second march, as in interior.h
 } RingShape;
 
 // Its numbers, in the order of the members. The kernel's name is "ring" and then these.
@@ -44,7 +45,7 @@ static inline int64_t shape_tiles(const RingShape *shape, const Grid *grid, int 
 // How many tiles along x or the rows lie within the interior, which must exist.
 int64_t shape_inner_tiles(const RingShape *shape, const Levels *levels, int axis);
 
-// Whether the kernel has a second march for the interior.
-bool shape_has_interior(const RingShape *shape, const Levels *levels);
+// A second march doubles the time to compile, so it must serve a fair share of the tiles.
+bool shape_suits_interior(const RingShape *shape, const Levels *levels);
 
 #endif

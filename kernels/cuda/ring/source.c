@@ -39,7 +39,7 @@ static void emit_constants(const RingWriter *writer, Text *out) {
                      {"INPUTS", levels->input_count},
                      {"RESULTS", levels->result_count},
                      {"SPLIT", writer->gpu->setup.split},
-                     {"HAS_INTERIOR", shape_has_interior(shape, levels)},
+                     {"HAS_INTERIOR", shape->has_interior},
                      {"SLOW_PATHS", has_slow_paths},
                      {"COUNTS_STEPS", levels->sweep->counter == SWEEP_STEPS},
                      {"CLOCK_COLUMNS", program->clock_count}};
@@ -376,9 +376,9 @@ void ring_emit(const Gpu *gpu, const RingShape *shape, const RingSchedule *sched
     RingWriter writer = {gpu, shape, schedule, .levels = schedule->levels};
     emit_prelude(out, &gpu->setup.program->graph);
     emit_constants(&writer, out);
-    const char *const templates[] = {embedded_ring_launch_h, embedded_stream_launch_h,
-                                     embedded_guess_cuh, embedded_async_copy_cuh,
-                                     embedded_ring_cuh};
+    const char *const templates[] = {embedded_ring_launch_h,   embedded_stream_launch_h,
+                                     embedded_guess_cuh,       embedded_async_copy_cuh,
+                                     embedded_early_start_cuh, embedded_ring_cuh};
     for (size_t i = 0; i < COUNT_OF(templates); i++)
         text_printf(out, "%s\n", templates[i]);
     types_emit(&writer, out);
@@ -387,7 +387,7 @@ void ring_emit(const Gpu *gpu, const RingShape *shape, const RingSchedule *sched
                 "    " FUSED_KERNEL_NAME "(const __grid_constant__ Arguments arguments) {\n"
                 "    const Tile tile(arguments.launch);\n    prepare_block();\n",
                 shape->blocks);
-    if (shape_has_interior(shape, writer.levels)) {
+    if (shape->has_interior) {
         RingWriter inner = writer;
         inner.interior = writer.levels->interior;
         text_add(out, "    if (tile.is_interior) {\n");

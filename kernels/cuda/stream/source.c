@@ -144,6 +144,7 @@ int stream_emit(Text *out, const StreamJob *job, const StreamShape *shape,
     text_add(out, embedded_stream_launch_h);
     text_add(out, embedded_guess_cuh);
     text_add(out, embedded_async_copy_cuh);
+    text_add(out, embedded_early_start_cuh);
     text_add(out, embedded_stream_tile_cuh);
     text_add(out, embedded_stream_cuh);
     text_add(out, text_string(&bodies));

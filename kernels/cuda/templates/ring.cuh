@@ -454,7 +454,5 @@ static INLINE void prepare_block() {
     UNROLLED for (int i = 0; i < CHUNK_X; i++) ones.at[i] = 1;
     for (int at = (int)threadIdx.x; SLOW_PATHS && at < SHARED_CELLS / CHUNK_X; at += THREADS)
         ((Chunk *)shared)[at] = ones;
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
+    await_last_launch();
 }

@@ -164,11 +164,8 @@ static INLINE void stream(const Arguments &arguments) {
     }
     if (SLOW_PATHS)
         fill_shared_with_ones();
-// This launch overlaps the end of the last. Starting it any earlier would crowd its blocks onto
-// the multiprocessors that have room first.
-#if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait;" ::: "memory");
-#endif
+    // Starting any earlier would crowd the blocks onto the multiprocessors that have room first.
+    await_last_launch();
     // The slower body takes only the slices near a wall, unless a second start would cost more.
     constexpr bool HAS_ENDS = MARCHES && !PERIODIC_SLICES && !SAME<Inner, End>;
     int near = tile.pipe_stages * LEVELS * REACH + 1;

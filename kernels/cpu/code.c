@@ -12,7 +12,8 @@
 enum { LEAST_ALONE = 350, FULL_LIBRARY = 2500 };
 
 // Libraries beyond this many nodes in all are optimised less, so that a huge model still starts.
-enum { MOST_OPTIMISED = 30000 };
+// So is one with a longer function than splitting should leave.
+enum { MOST_OPTIMISED = 30000, LONGEST_OPTIMISED = 7000 };
 
 // The functions of one library.
 typedef struct {
@@ -121,9 +122,12 @@ static Bundle *add_bundles(Code *code, const Cpu *cpu, const Listing *listing, i
     }
     for (Bundle *bundle = bundles; bundle < bundles + *count; bundle++) {
         Numbers numbers = listing_write_library(cpu, listing, bundle->functions, bundle->count);
-        total += bundle->nodes;
-        bundle->library =
-            add_library(code, (Library){numbers.source, .is_quick = total > MOST_OPTIMISED});
+        bool is_quick =
+            bundle->nodes > LONGEST_OPTIMISED ||
+            (bundle->count == 1 && listing->functions[bundle->functions[0]].is_seldom_run);
+        total += is_quick ? 0 : bundle->nodes;
+        bundle->library = add_library(
+            code, (Library){numbers.source, .is_quick = is_quick || total > MOST_OPTIMISED});
         keep_numbers(code, &numbers, bundle->numbers);
         numbers.source = (Text){0};
         numbers_free(&numbers);

@@ -52,6 +52,15 @@ static void make_parts(LoopCode *code, int count) {
     code->part_count = count;
 }
 
+// A node takes about as long to optimise as to compute, unoptimised, for a million cells.
+static bool is_seldom_run(const Program *program, const Stage *stage) {
+    bool starts = false;
+    for (int i = 0; i < program->start.count; i++)
+        starts |= stage == &program->start.stages[i];
+    Box grid = grid_box(&program->grid);
+    return starts && box_cells(&grid) < 1000000;
+}
+
 static void add_split(Collector *collector, const Loop *loop, LoopCode *code, const Body *whole) {
     Parts parts = split_body(loop, whole);
     make_parts(code, parts.count);
@@ -60,6 +69,9 @@ static void add_split(Collector *collector, const Loop *loop, LoopCode *code, co
         Text text = {0};
         int nodes = vector_emit(&text, loop, code->variant, &parts.bodies[i], NULL);
         add_call(collector, &code->parts[i], &text, nodes, loop->has_filter ? loop : NULL);
+        const Call *call = &collector->listing.calls[collector->listing.call_count - 1];
+        collector->listing.functions[call->function].is_seldom_run =
+            is_seldom_run(collector->program, loop->stage);
         body_free(&parts.bodies[i]);
     }
     free(parts.bodies);

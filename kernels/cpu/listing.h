@@ -21,9 +21,10 @@ typedef struct {
 } Requests;
 
 typedef struct {
-    Text text;    // defines OWN(entry)
-    Roots viewed; // what it needs cell_emit_support for
-    int nodes;    // in the text, by which the compiler's time goes
+    Text text;          // defines OWN(entry)
+    Roots viewed;       // what it needs cell_emit_support for
+    int nodes;          // in the text, by which the compiler's time goes
+    bool is_seldom_run; // so optimising it would take longer than it saves
 } Function;
 
 // A place that calls a function, with numbers of its own.

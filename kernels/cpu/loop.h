@@ -46,7 +46,9 @@ typedef struct {
     Variant variant;
     Compiled *parts;
     int part_count;
-    int carried; // how many values pass from one part to a later one
+    // How many ports, after the loop's own, pass values from one part to a later one. They hold
+    // floats and doubles by turns.
+    int carried;
 } LoopCode;
 
 typedef struct {

@@ -10,9 +10,10 @@ enum { LONGEST_WHOLE = 2000, PART_NODES = 1000 };
 // Arrays are by node of the whole body.
 typedef struct {
     const Body *whole;
-    int *parts; // the first that needs it
-    int *ports; // that carries it, or 0
-    int next_port;
+    int *parts;     // the first that needs it
+    int *ports;     // that carries it, or 0
+    int own_ports;  // the loop's
+    int carried[2]; // floats and doubles so far
     NodeId *copies; // in the part being made
 } Splitter;
 
@@ -23,8 +24,7 @@ bool split_is_needed(const Body *body) {
 // Other values are loaded or computed again by each part that needs them.
 static bool can_carry(const Body *whole, NodeId id) {
     const Node *node = &whole->program.graph.nodes[id];
-    return whole->traits[id].varies && node->op != OP_LOAD &&
-           node->type == whole->program.precision;
+    return whole->traits[id].varies && node->op != OP_LOAD && type_is_real(node->type);
 }
 
 // Returns how many parts there are. `last_reads` is by input, and gets the last part to load it.
@@ -81,8 +81,10 @@ static void copy_nodes(Splitter *splitter, int part, Body *body) {
         Node node = graph->nodes[id];
         for (int k = 0; k < MAX_OPERANDS; k++)
             node.operand[k] = splitter->copies[node.operand[k]];
+        bool is_double = node.type == TYPE_F64;
         if (arrives[id] && !splitter->ports[id])
-            splitter->ports[id] = splitter->next_port++;
+            splitter->ports[id] =
+                splitter->own_ports + 2 * splitter->carried[is_double]++ + is_double;
         if (arrives[id])
             node = (Node){.op = OP_LOAD, .type = node.type, .slot = splitter->ports[id]};
         if (wanted[id])
@@ -115,7 +117,7 @@ Parts split_body(const Loop *loop, const Body *whole) {
     size_t nodes = (size_t)whole->program.graph.count;
     int own_ports = loop->input_count + loop->output_count;
     Splitter splitter = {whole, memory_new(nodes, sizeof(int)), memory_new(nodes, sizeof(int)),
-                         own_ports, memory_new(nodes, sizeof(NodeId))};
+                         own_ports, .copies = memory_new(nodes, sizeof(NodeId))};
     int *last_reads = memory_new((size_t)loop->input_count, sizeof *last_reads);
     int count = assign_parts(&splitter, last_reads);
     // What a filter's operand shares with the rest can make a part load a field at any time.
@@ -134,5 +136,5 @@ Parts split_body(const Loop *loop, const Body *whole) {
     free(splitter.copies);
     free(splitter.ports);
     free(splitter.parts);
-    return (Parts){bodies, count, splitter.next_port - own_ports};
+    return (Parts){bodies, count, 2 * (int)greatest(splitter.carried[0], splitter.carried[1])};
 }

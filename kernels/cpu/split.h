@@ -8,7 +8,7 @@
 typedef struct {
     Body *bodies; // malloc'd, in the order in which they run
     int count;
-    int carried; // values that pass between them, in ports that follow the loop's own
+    int carried; // as in LoopCode
 } Parts;
 
 bool split_is_needed(const Body *body);

@@ -17,7 +17,7 @@ static size_t scratch_bytes(const Job *job) {
     size_t carried = (size_t)job->carried;
     size_t bytes = (size_t)tiling->slice_count * ((size_t)tiling->slice_bytes + sizeof(void *)) +
                    carried * (sizeof(Port) + CARRIED_CELLS * sizeof(double)) + prefetch_bytes(job) +
-                   2 * job->slack_bytes + 8 * (size_t)LINE_BYTES;
+                   2 * job->slack_bytes + 10 * (size_t)LINE_BYTES;
     for (int i = 0; i < pipeline->window_count; i++)
         bytes += sizeof(WindowState) + window_bytes(job, &pipeline->windows[i]);
     for (int i = 0; i < pipeline->stage_count; i++) {
@@ -71,8 +71,8 @@ static void open_stage(Tile *tile, const PipeStage *stage, StageState *state) {
 static void run_parts(const Tile *tile, const LoopCode *code, Context at) {
     const uintptr_t *streams = at.streams;
     int stream_count = at.stream_count;
-    tile->carried->slices[0] =
-        tile->carried_cells - at.begin[0] * (int64_t)tile->job->cpu->host.cell_bytes;
+    tile->carried[0].slices[0] = tile->carried_cells - at.begin[0] * (int64_t)sizeof(float);
+    tile->carried[1].slices[0] = tile->carried_cells - at.begin[0] * (int64_t)sizeof(double);
     for (int i = 0; i < code->part_count; i++) {
         int first = stream_count * i / code->part_count;
         at.stream_count = stream_count * (i + 1) / code->part_count - first;
@@ -173,10 +173,11 @@ static void open_scratch(Tile *tile) {
     tile->pool.slices = tile_take(tile, (size_t)tiling->slice_count, sizeof(void *));
     for (int64_t i = tiling->slice_count - 1; i >= 0; i--)
         tile->pool.slices[tile->pool.count++] = tile->slices + i * tiling->slice_bytes;
-    void **carried_row = tile_take(tile, 1, sizeof *carried_row);
-    tile->carried = tile_take(tile, (size_t)job->carried + 1, sizeof(Port));
-    for (int i = 0; i <= job->carried; i++)
-        tile->carried[i] = (Port){carried_row, .offset = (int64_t)i * CARRIED_CELLS};
+    void **carried_rows = tile_take(tile, 2, sizeof *carried_rows);
+    tile->carried = tile_take(tile, (size_t)job->carried + 2, sizeof(Port));
+    for (int i = 0; i < job->carried + 2; i++)
+        tile->carried[i] =
+            (Port){carried_rows + i % 2, .offset = (int64_t)i * CARRIED_CELLS * (2 - i % 2)};
     tile->windows = tile_take(tile, (size_t)job->pipeline->window_count, sizeof *tile->windows);
     tile->stages = tile_take(tile, (size_t)job->pipeline->stage_count, sizeof *tile->stages);
 }

@@ -62,14 +62,15 @@ static void name_lanes(const Writer *writer, NodeId id, int copy, char name[NAME
                        first_copy(writer, id, copy));
 }
 
-// Which row pointer a load goes through: its offset in slices, and its port. Other rows of that
-// slice lie a constant distance away, so that a wide stencil needs few pointers.
-static void find_pointer(const Writer *writer, const Item *item, int pointer[2]) {
+// Which row pointer a load goes through: its offset in slices, its port and its type. Other rows of
+// that slice lie a constant distance away, so that a wide stencil needs few pointers.
+static void find_pointer(const Writer *writer, const Item *item, int pointer[3]) {
     pointer[0] = traits_of(writer, item->id)->last[ALONG_SLICES] + item->slice;
     pointer[1] = node_at(writer, item->id)->slot;
+    pointer[2] = (int)node_at(writer, item->id)->type;
 }
 
-static void emit_pointer_name(Text *out, const int pointer[2]) {
+static void emit_pointer_name(Text *out, const int pointer[3]) {
     text_printf(out, "in%d_%c%d", pointer[1], pointer[0] < 0 ? 'm' : 'p', abs(pointer[0]));
 }
 
@@ -79,7 +80,7 @@ static const char *column(const Writer *writer, int copy) {
 }
 
 static void emit_address(const Writer *writer, const Item *item) {
-    int pointer[2];
+    int pointer[3];
     const int *offset = traits_of(writer, item->id)->last;
     find_pointer(writer, item, pointer);
     emit_pointer_name(writer->out, pointer);
@@ -93,7 +94,7 @@ static int compare_pointers(const void *a, const void *b) {
 
 static void emit_pointers(const Writer *writer, const Order *order, int indent) {
     const Loop *loop = writer->loop;
-    int(*pointers)[2] = memory_new((size_t)order->count, sizeof *pointers), count = 0;
+    int(*pointers)[3] = memory_new((size_t)order->count, sizeof *pointers), count = 0;
     for (int i = 0; i < order->count; i++)
         if (node_at(writer, order->items[i].id)->op == OP_LOAD)
             find_pointer(writer, &order->items[i], pointers[count++]);
@@ -104,11 +105,12 @@ static void emit_pointers(const Writer *writer, const Order *order, int indent) 
         int port = pointers[i][1];
         bool is_pitched = writer->variant.pitch && port < loop->input_count &&
                           !footprint_is_cell(&loop->inputs[port].reads);
-        text_printf(writer->out, "%*sconst real *", indent, "");
+        const char *type = emit_type((Type)pointers[i][2]);
+        text_printf(writer->out, "%*sconst %s *", indent, "", type);
         emit_pointer_name(writer->out, pointers[i]);
         text_printf(writer->out,
-                    " = %sROW(real, at->ports[%d], x + sx, row + srow, slice + sslice + %d",
-                    is_pitched ? "PITCHED_" : "", port, pointers[i][0]);
+                    " = %sROW(%s, at->ports[%d], x + sx, row + srow, slice + sslice + %d",
+                    is_pitched ? "PITCHED_" : "", type, port, pointers[i][0]);
         if (is_pitched)
             text_printf(writer->out, ", %" PRId64, writer->variant.pitch);
         text_add(writer->out, ");\n");
@@ -357,7 +359,7 @@ static void emit_row_prefetch(const Writer *writer, const Item *item, Graph *see
     NodeId known = seen->count;
     if (row.op != OP_LOAD || graph_add(seen, row) < known)
         return;
-    int pointer[2];
+    int pointer[3];
     find_pointer(writer, item, pointer);
     text_printf(writer->out, "%*sprefetch_next_line(", indent, "");
     emit_pointer_name(writer->out, pointer);

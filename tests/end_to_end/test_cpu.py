@@ -150,9 +150,11 @@ def test_a_long_statement_in_place_is_compiled_in_parts(cusim):
     def terms(field, count):
         return " + ".join(f"abs({field}*{i + 2} - w[{i % 3 - 1}]) / 64" for i in range(count))
 
+    start = " + ".join(f"abs(x - {i}.5) / 999" for i in range(600))  # in float64
     # Later parts still read u, whose new value an early part has.
     config = f"""grid = {{ size = [300, 3]; }}; boundary = "mirror"; precision = "float32";
-        fields = {{ u = {{ initial = "uniform()"; }}; v = {{ }}; w = {{ initial = "x"; }}; }};
+        fields = {{ u = {{ initial = "uniform()"; }}; v = {{ }};
+                    w = {{ initial = "{start}"; }}; }};
         update = "u, v = {terms("v", 100)}, {terms("u", 400)}"; time = {{ steps = 2; }};"""
     source = cusim("check", cusim.write("a.cfg", config), "--backend", "cpu", "--emit", "c").stdout
     assert max(function.count("\n") for function in source.split("#undef OWN")[1:]) < 2000

@@ -36,9 +36,10 @@ static Numbers lift_numbers(const Gpu *gpu, const GpuModule *module) {
                         is_constant ? "__constant__" : "__device__", array->type, array->name,
                         array->count);
         if (array->count > 0 && is_constant)
-            text_printf(&tests, " | !%s[0] | !%s[%zu]", array->name, array->name, array->count - 1);
+            text_printf(&tests, " | !%s[zero] | !%s[%zu - (zero)]", array->name, array->name,
+                        array->count - 1);
     }
-    text_printf(&whole, "#define READ_NUMBERS (false%s)\n", text_string(&tests));
+    text_printf(&whole, "#define READ_NUMBERS(zero) (false%s)\n", text_string(&tests));
     text_free(&tests);
     text_add(&whole, text_string(&numbers.source));
     text_free(&numbers.source);

@@ -1,12 +1,18 @@
-// A fused kernel may start while the launch before it ends. It calls this before it touches a
-// field.
+// Hides some of the time that a fused kernel takes to start.
+
+// The kernel may start while the launch before it ends. It calls this before it touches a field.
 static __device__ __forceinline__ void await_last_launch() {
 #if __CUDA_ARCH__ >= 900
-#ifdef READ_NUMBERS
-    // The constant cache starts out cold, and this fills it meanwhile. The outcome does not matter.
-    if (READ_NUMBERS)
-        __nanosleep(0);
-#endif
     asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// A launch starts with a cold constant cache. This fills it, at a time when the thread must wait
+// anyway. Given a small number that the compiler does not know, it cannot be moved any earlier.
+static __device__ __forceinline__ void fetch_numbers([[maybe_unused]] unsigned small) {
+#if defined(__CUDA_ARCH__) && defined(READ_NUMBERS)
+    _Pragma("unroll 1") while (small > 1 << 20) small -= small >> 2;
+    if (READ_NUMBERS(small >> 20))
+        __nanosleep(0);
 #endif
 }

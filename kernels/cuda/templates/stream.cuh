@@ -109,6 +109,7 @@ static INLINE void march(const Arguments &arguments, const Tile &tile, int begin
 template <class Body> static INLINE void stay(const Arguments &arguments, const Tile &tile) {
     Patch inputs[INPUTS], results[RESULTS];
     fetch<Body>(arguments, tile, 0, 0, 0, 1);
+    fetch_numbers(arguments.launch.pipe_stages);
     copies_wait<0>();
     take_patches(tile, 0, inputs);
     Context context = tile.context;
@@ -164,6 +165,8 @@ static INLINE void stream(const Arguments &arguments) {
     }
     if (SLOW_PATHS)
         fill_shared_with_ones();
+    if (!FLAT)
+        fetch_numbers(0);
     // Starting any earlier would crowd the blocks onto the multiprocessors that have room first.
     await_last_launch();
     // The slower body takes only the slices near a wall, unless a second start would cost more.

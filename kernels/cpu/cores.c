@@ -38,7 +38,11 @@ Machine cores_machine(int threads) {
     double near = cache_bytes(_SC_LEVEL2_CACHE_SIZE, 512 << 10);
     double last = cache_bytes(_SC_LEVEL3_CACHE_SIZE, 8 << 20);
     double share = fmin(most_shared, last / (double)greatest(1, sysconf(_SC_NPROCESSORS_ONLN)));
-    Machine machine = {threads, 4, near, near + share,
+    Machine machine = {threads,
+                       4,
+                       cache_bytes(_SC_LEVEL1_DCACHE_SIZE, 32 << 10),
+                       near,
+                       near + share,
                        fmax(fmin(last, most_whole), threads * (near + share))};
 #ifdef __x86_64__
     machine.vectors_in_line = __builtin_cpu_supports("avx512f") ? 1

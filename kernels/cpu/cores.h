@@ -10,7 +10,8 @@ int cores_share(void);
 typedef struct {
     int threads;
     int vectors_in_line;
-    double near_bytes;  // what a core can keep in its own cache
+    double first_bytes; // of the first cache
+    double near_bytes;  // what a core can keep in its own caches
     double far_bytes;   // and in its share of the last one
     double whole_bytes; // all of that one
 } Machine;

@@ -24,10 +24,13 @@ static const double threads_per_channel = 8; // that fill the memory's bandwidth
 static const double foreign_pages = 1.3;     // times the cost of a thread's own
 static const double straggling = 0.15;       // of a tile: the wait for the slowest thread
 
-static const double first_cache_bytes = 32 << 10, most_scratch_bytes = 256 << 20;
+static const double most_scratch_bytes = 256 << 20;
 
 // With more rows than this in a loop, nothing fetches them ahead from the last cache.
 static const double crowded_rows = 100;
+
+// Rows this long stream from there almost as fast as from the core's own cache.
+static const double long_row_bytes = 4096;
 
 // What a stage does for one line of cells, whatever the tiling. Counts are of lines.
 typedef struct {
@@ -146,7 +149,7 @@ static double line_cycles(const Model *model, const Tiling *tiling, const Work *
     double row_bytes = (double)tiling->pitch * LINE_BYTES / (double)model->line;
     double near = work->own + unrolled;
     near += fmax(0, work->rows - work->own - work->others) *
-            miss_share(work->rows * row_bytes, first_cache_bytes);
+            miss_share(work->rows * row_bytes, machine->first_bytes);
     double waited = work->aged + work->others / batch; // since the round before
     double far =
         miss_share(live, machine->near_bytes) * waited +
@@ -154,7 +157,7 @@ static double line_cycles(const Model *model, const Tiling *tiling, const Work *
             (work->own - work->aged) +
         miss_share(slice * (work->own * work->unroll + work->others), machine->near_bytes) *
             fmax(0, unrolled - work->others / batch);
-    far *= work->rows > crowded_rows ? 2 : 1;
+    far *= work->rows > crowded_rows ? 2 : row_bytes >= long_row_bytes ? 0.15 : 1;
     return work->cycles + near_cycles * near + far_cycles * far +
            0.5 * memory_cycles * miss_share(live, machine->far_bytes) * waited;
 }
@@ -260,7 +263,9 @@ static int64_t more_cuts(int64_t cuts) {
 static int least_batch(const Model *model, TileShape shape) {
     int64_t bytes = shape.width * shape.rows * LINE_BYTES / model->line;
     int unroll = model->pipeline->unroll;
-    return (int)least(model->size[2], unroll * greatest(1, least(64, 8192 / bytes) / unroll));
+    return (int)least(
+        model->size[2],
+        unroll * greatest(1, least(64, (int64_t)model->machine->first_bytes / 3 / bytes) / unroll));
 }
 
 int cost_rank_shapes(const Program *program, const Pipeline *pipeline, const Machine *machine,

@@ -1,6 +1,7 @@
 // Routines are planned from their end, so that each task knows which values are still needed.
 #include "kernels/engine/tasks.h"
 
+#include "base/ranks.h"
 #include "model/spans.h"
 #include "plan/keep.h"
 #include "plan/stage.h"
@@ -286,6 +287,17 @@ int64_t plan_steps_in_a_row(const Schedule *schedule) {
     return schedule->checkpoint_every > 0 ? least(steps, schedule->checkpoint_every) : steps;
 }
 
+// Ranks may choose different forms, but all must hold a table whose halos one of them asks for.
+static Status agree_on_reads(Planner *planner) {
+    uint64_t *votes = by_field(planner, sizeof *votes);
+    for (size_t field = 0; field < planner->field_count; field++)
+        votes[field] = planner->read[field];
+    TRY(ranks_maximum(votes, (int)planner->field_count, planner->error));
+    for (size_t field = 0; field < planner->field_count; field++)
+        planner->read[field] = votes[field];
+    return STATUS_OK;
+}
+
 // Which kernels run is known only once the step is planned.
 static Routine find_read_tables(Planner *planner) {
     const Routine *tables = &planner->program->tables;
@@ -346,6 +358,8 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     plan->routines[ROUTINE_STEP] = plan_block(&planner, &program->step, steps, state);
     plan->routines[ROUTINE_SAMPLE] = plan_block(&planner, &program->sample, once, state);
     plan->routines[ROUTINE_FRAME] = plan_block(&planner, &program->frame, once, shown);
+    if (planner.status == STATUS_OK)
+        planner.status = agree_on_reads(&planner);
     find_shapes(&planner);
     Routine tables = find_read_tables(&planner);
     plan->routines[ROUTINE_TABLES] = plan_block(&planner, &tables, once, state);

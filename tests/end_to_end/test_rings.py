@@ -1,6 +1,8 @@
 """The ring kernel in shapes that only large grids would choose, on the emulator."""
 
+import os
 import re
+import subprocess
 
 import pytest
 from conftest import ROOT
@@ -74,6 +76,24 @@ def test_a_shape_gives_the_reference_bits(cusim, case):
 def test_a_shape_gives_them_on_two_ranks(cusim, case):
     shape, size, *parts = CASES[case]
     run_shape(cusim, shape, model([*size[:-1], 2 * size[-1] + 1], *parts), ranks=2)
+
+
+def test_ranks_may_choose_forms_that_read_different_tables(cusim):
+    text = """fields = { u = { initial = "uniform()"; }; };
+        definitions = { f = "(exp(sin(x*y / 99)) + cos(x + y*y)) * u / (2 + u[0, 1]^2)"; };
+        update = "u = u + (f - f[0, -1]) / 8";"""
+    expected = cusim.run(model([64, 64], 64, ZERO + text), "--backend", "reference")
+    shapes = [f"ring {form},2,32,1,32,1,1,1,3,0,0,0,1,0" for form in (0, 1)]
+    for shape, has_table in zip(shapes, (True, False)):
+        env = {**emulator(), "CUSIM_CUDA_SHAPE": shape}
+        plan = cusim("check", "model.cfg", "--backend=cuda", env=env).stdout
+        assert ("table 1" in plan) == has_table
+    *launcher, program = cusim.command([], 1)
+    run = program, "run", "model.cfg", "--backend=cuda", "--force"
+    first, second = (("env", f"CUSIM_CUDA_SHAPE={shape}", *run) for shape in shapes)
+    command = *launcher, "--timeout", "100", *first, ":", "-n", "1", *second
+    subprocess.run(command, cwd=cusim.folder, env={**os.environ, **emulator()}, check=True)
+    assert_same(cusim.read("model.h5"), expected)
 
 
 def step_plan(cusim, app, *settings, env=None):

@@ -50,7 +50,7 @@ static bool try_row(Candidate *header, Cells line, char declared, Layout *layout
         Span named = {header->row.extent.first + shift, header->row.extent.last + shift};
         Row row = rows_scan(line, span);
         bool is_as_wide = whole.columns >= named.last && whole.extent.last <= named.last;
-        *layout = (Layout){line, line, span, named, false};
+        *layout = (Layout){line, line, span, named, false, false};
         if (is_as_wide && !row.wrong.line && (whole.numeric || !whole.filled))
             return true;
         if (!header->suspect.line && is_as_wide && heading_resembles_data(&row, line.separator, 1))

@@ -31,6 +31,8 @@ static const Foreign FOREIGN[] = {
     {"a GRIB file", {SIGN("GRIB\0")}, ".grb .grib .grb2 .grib2", BY_GDAL},
     {"a GRASS grid", {SIGN("north: ")}, "", BY_GDAL},
     {"a Surfer grid", {SIGN("DSAA\n"), SIGN("DSAA\r"), SIGN("DSBB"), SIGN("DSRB")}, "", BY_GDAL},
+    {"a Matrix Market file", {SIGN("%%MatrixMarket")}, "",
+     BY_PYTHON("scipy.io, scipy.sparse as s", "s.coo_matrix(scipy.io.mmread('"), "')).toarray())\""},
     {"an HDF4 file", {SIGN("\x0E\x03\x13\x01")}, "", "h4toh5 ", " data.h5"},
     {"a FITS file", {SIGN("SIMPLE  =")}, "", BY_PYTHON("astropy.io.fits as f", "f.getdata('"), "'))\""},
     {"a picture other than a PNG", {SIGN("\xFF\xD8\xFF"), SIGN("GIF87a"), SIGN("GIF89a")},

@@ -118,8 +118,8 @@ static bool find_labels(const DataFile *file, Cells header, Layout *layout) {
     line.separator = header.separator;
     Row names = rows_scan(header, WHOLE_ROW), row = rows_scan(line, WHOLE_ROW);
     if (has_empty_corner(&names, &row)) {
-        *layout =
-            (Layout){line, layout->top, span_after(file, row.extent.first), names.extent, false};
+        *layout = (Layout){line,         layout->top, span_after(file, row.extent.first),
+                           names.extent, false,       false};
         return true;
     }
     header.separator = layout->first.separator;
@@ -231,6 +231,16 @@ static void judge_first_row(const DataFile *file, const Above *above, Heading *h
     heading->other = below;
 }
 
+// A column that the header names is no margin, even if all its cells are empty.
+static void keep_named_columns(Cells header, Layout *layout) {
+    header.separator = layout->first.separator;
+    if (!header.line || layout->named.last || header.separator == ' ')
+        return;
+    Row names = rows_scan(header, WHOLE_ROW), first = rows_scan(layout->first, WHOLE_ROW);
+    if (names.filled > 1 && names.filled == names.columns && names.columns == first.columns)
+        layout->keeps_columns = true;
+}
+
 Status heading_find(const DataFile *file, Cells start, Heading *heading, Error *error) {
     *heading = (Heading){0};
     Above above = {0};
@@ -241,6 +251,9 @@ Status heading_find(const DataFile *file, Cells start, Heading *heading, Error *
     bool is_known = layout->named.last ||
                     (file->header == HEADER_PRESENT && names_columns(above.header, layout, &first));
     TRY(check_skipped(file, start, layout, is_known ? above.header.line : 0, error));
+    Cells numbers = layout->first;
     judge_first_row(file, &above, heading);
+    keep_named_columns(layout->first.line == numbers.line ? above.header : numbers,
+                       &heading->layout);
     return STATUS_OK;
 }

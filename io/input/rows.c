@@ -179,7 +179,11 @@ Status rows_check(const DataFile *file, const Mapping *mapping, const Layout *la
     Marks marks = {.mapping = mapping};
     Lengths lengths = {.fewest = layout->named.last ? layout->named.last : INT64_MAX,
                        .furthest = greatest(span.first, layout->named.last)};
-    int64_t leftmost = span.first > 1 || is_one_column || layout->keeps_margins ? 1 : INT64_MAX;
+    bool keeps_columns = layout->keeps_columns && file->wanted.dimensions == 0;
+    int64_t leftmost =
+        span.first > 1 || is_one_column || layout->keeps_margins || keeps_columns ? 1 : INT64_MAX;
+    if (keeps_columns)
+        lengths.furthest = greatest(lengths.furthest, rows_scan(layout->first, span).columns);
     *body = (Body){0};
     Cells cells = layout->keeps_margins ? layout->top : layout->first;
     cells.separator = layout->first.separator;

@@ -43,6 +43,7 @@ typedef struct {
     Span span;          // without labels and other columns
     Span named;         // the columns that a header names, if every row must have them; or zeroed
     bool keeps_margins; // empty rows and columns are missing cells, and not the margins of a sheet
+    bool keeps_columns; // empty columns are, if an array has no shape to tell by
 } Layout;
 
 // Whether the line is a row of the table, and not an empty one.

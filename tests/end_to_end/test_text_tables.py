@@ -210,3 +210,22 @@ def test_empty_cells_may_be_missing_ones(cusim, text, cells):
 def test_an_array_with_gaps_and_margins_needs_its_size(cusim):
     name = cusim.write("a.csv", "1,2\n,\n3,4\n")
     assert "`size`" in refusal(cusim, [2, 3], name, "missing = 0;", array)
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "cells"),
+    [
+        ("a,b,c\n1,2,\n3,4,\n", "", [[1, 2, 9], [3, 4, 9]]),
+        ("a;b;c\n;1;2\n;3;4\n", "", [[9, 1, 2], [9, 3, 4]]),
+        ("0,1,2\n1,2,\n3,4,\n", "header = true;", [[1, 2, 9], [3, 4, 9]]),
+    ],
+)
+def test_an_empty_column_that_has_a_name_is_no_margin(cusim, text, keys, cells):
+    name = cusim.write("a.csv", text)
+    assert "2 missing" in refusal(cusim, [3, 2], name, keys, array)
+    assert_array_equal(load(cusim, [3, 2], name, keys + "missing = 9;", array), cells)
+
+
+def test_the_entries_of_a_sparse_matrix_are_no_table(cusim):
+    name = cusim.write("a.mtx", "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 5\n")
+    assert "mmread" in refusal(cusim, [3, 2], name, into=array)

@@ -6,13 +6,13 @@
 #include <stdlib.h>
 
 struct Stored {
-    FieldSet fields;  // that a step assigns once, everywhere, before it reads them
+    FieldSet fields;  // that a step assigns everywhere, before it reads them
     FieldSet current; // those of them that have been assigned by now, and take a formula outside
     ExprId formulas[MOST_FIELDS]; // NO_NODE once an input has changed
 };
 
 typedef struct {
-    FieldSet read, assigned, unfit;
+    FieldSet read, assigned, reassigned, unfit;
 } Survey;
 
 static FieldSet targets_of(const Statement *statement) {
@@ -33,18 +33,52 @@ static void survey_statement(const Expressions *expressions, const Statement *st
     Node condition = expression_node(expressions, statement->condition);
     bool everywhere = !statement->condition || (condition.op == OP_CONSTANT && condition.real != 0);
     FieldSet targets = targets_of(statement);
-    survey->unfit |= everywhere ? targets & (survey->read | survey->assigned) : targets;
+    survey->unfit |= everywhere ? targets & survey->read & ~survey->assigned : targets;
+    survey->reassigned |= targets & survey->assigned;
     survey->assigned |= targets;
 }
 
 static void survey_actions(const Expressions *expressions, const Action *actions, int count,
                            Survey *survey) {
     for (const Action *action = actions; action < actions + count; action++) {
-        if (!action->body)
+        if (!action->body) {
             survey_statement(expressions, &action->statement, survey);
-        else if (action->repeat > 0)
-            survey_actions(expressions, action->body, action->body_count, survey);
+        } else if (action->repeat > 0) { // what one pass leaves to the next is unfit, too
+            Survey body = {0};
+            survey_actions(expressions, action->body, action->body_count, &body);
+            survey->unfit |= body.unfit | (body.assigned & survey->read & ~survey->assigned);
+            survey->reassigned |= body.reassigned | (body.assigned & survey->assigned);
+            survey->read |= body.read;
+            survey->assigned |= body.assigned;
+        }
     }
+}
+
+// A flux may be computed anew for each stage. But a field that is reset, copied into or computed
+// from itself along the way is an unknown. `inputs` are those of each stored field's formula.
+static Status drop_unknowns(Lowering *lowering, const Action *actions, int count,
+                            FieldSet reassigned, FieldSet inputs[MOST_FIELDS]) {
+    for (const Action *action = actions; action < actions + count; action++) {
+        if (action->body && action->repeat > 0)
+            TRY(drop_unknowns(lowering, action->body, action->body_count, reassigned, inputs));
+        const Statement *statement = &action->statement;
+        for (int i = 0; !action->body && i < statement->count; i++) {
+            int field = statement->fields[i];
+            if (!(lowering->stored->fields & field_bit(field)) ||
+                !boundary_inherited_physical_sides(lowering, field))
+                continue;
+            Facts facts = expression_facts(&lowering->expressions, statement->values[i]);
+            FieldSet originals = 0, read = facts.fields;
+            if (!statement->is_matmul)
+                TRY(copies_find(lowering, statement, i, &originals));
+            for (int other = 0; other < lowering->program->state_count; other++)
+                read |= facts.fields & field_bit(other) ? inputs[other] : 0;
+            inputs[field] = statement->is_matmul || facts.uses & USES_NOISE || originals ? 0 : read;
+            if (!inputs[field] || read & field_bit(field))
+                lowering->stored->fields &= ~(reassigned & field_bit(field));
+        }
+    }
+    return STATUS_OK;
 }
 
 // Replaces each current stored field in the expressions by its extension past the walls.
@@ -176,6 +210,9 @@ Status stored_rewrite_step(Lowering *lowering, Step *step) {
     survey.unfit = survey.assigned;
     survey_actions(expressions, step->actions, step->action_count, &survey);
     stored->fields = survey.assigned & ~survey.unfit;
+    if (stored->fields & survey.reassigned)
+        TRY(drop_unknowns(lowering, step->actions, step->action_count, survey.reassigned,
+                          (FieldSet[MOST_FIELDS]){0}));
     TRY(rewrite_actions(lowering, step->actions, step->action_count));
     // By the next sample, time has moved on.
     for (int field = 0; field < lowering->program->state_count; field++) {

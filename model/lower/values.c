@@ -127,12 +127,22 @@ static Status assign_plain(Lowering *lowering, Symbol *symbol) {
     return STATUS_OK;
 }
 
+// `time.dt = "tau"` gives the step another name. But a parameter that the grid or a rate may use is
+// a quantity of its own, which a smaller step would leave as it is. The grid is resolved first.
+static bool stands_for_dt(const Lowering *lowering, const Symbol *symbol) {
+    char last_spacing[] = {'d', axis_letter(lowering->program->grid.dimensions - 1), '\0'};
+    const Source *dt = symbols_named(lowering, "dt")->source;
+    return symbol->kind == SYMBOL_PARAMETER && symbols_named(lowering, last_spacing)->resolved &&
+           lowering->model->equations.count == 0 && dt && dt->count == 1 &&
+           symbols_needed_by(lowering, dt, 0) == symbol;
+}
+
 Status values_assign(Lowering *lowering, Symbol *symbol) {
     TRY(assign_plain(lowering, symbol));
     symbol->symbolic = symbol->value;
-    if (symbol->kind == SYMBOL_DT)
+    if (symbol->kind == SYMBOL_DT || stands_for_dt(lowering, symbol))
         symbol->symbolic = expression_add(&lowering->expressions, (Node){.op = (Op)EXPR_DT});
-    if (symbol->kind == SYMBOL_PARAMETER || symbol->kind == SYMBOL_DEFINITION)
+    else if (symbol->kind == SYMBOL_PARAMETER || symbol->kind == SYMBOL_DEFINITION)
         symbol->symbolic =
             translate_symbolic(lowering, symbol->source, symbol->source->count - 1, symbol->value);
     return STATUS_OK;

@@ -100,6 +100,35 @@ def test_stored_fluxes_conserve_between_insulated_walls(cusim, backend):
     assert_allclose(mean, mean[0], rtol=1e-14)
 
 
+@pytest.mark.parametrize("boundary", WALLS[::2])
+@pytest.mark.parametrize("step", ["dt", "tau"])
+def test_a_flux_may_be_stored_anew_for_each_stage(cusim, boundary, step):
+    def final(flux):
+        body = ["f = (u[0, 1] - u) / dy", f"v = u + {step}/2 * ((f - f[0, -1]) / dy - u)"]
+        body += [f"{flux} = (v[0, 1] - v) / dy", f"u = u + {step} * ({flux} - {flux}[0, -1]) / dy"]
+        rest = f"boundary = {boundary}; update = {{ repeat = 3; update = {listed(body)}; }};"
+        config = model(rest + "parameters = { tau = 1e-3; };", "uvfg")
+        return run(cusim, config.replace("dt = 1e-3", 'dt = "tau"'))["u"][-1]
+
+    assert_array_equal(final("f"), final("g"))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        ["f = 0", "v = (f[1] + f[-1]) / 2 + u", "f = 2 * v"],
+        ["f = u^2", "f = f + dt * laplacian(f)"],
+        ["f = u^2", "v = (f[1] + f[-1]) / 2", "f = v"],
+        ["f = u^2", '{ repeat = 2; update = ("u = u + dt * ddx(f)", "f = u^3"); }'],
+        ["f = u^2", "v = ddx(f)", "f = ddx(v)"],
+    ],
+)
+def test_an_unknown_that_starts_anew_in_each_step_keeps_the_wall(cusim, body):
+    config = model(f"boundary = {{ value = 0; }}; update = {listed([*body, 'u = ddx(f)'])};")
+    named = config.replace("f = { ", "f = { boundary = { value = 0; }; ")
+    assert_array_equal(run(cusim, config)["u"], run(cusim, named)["u"])
+
+
 def test_only_inherited_physical_sides_take_the_formula(cusim):
     config = """grid = { size = 4; }; boundary = { x_min = "no_flux"; x_max = { constant = 7; }; };
         fields = { u = { }; v = { }; f = { %s }; }; time = { steps = 1; };

@@ -54,6 +54,22 @@ static bool shortest_wave_explains_spike(const Program *program, const Growth *g
     return found;
 }
 
+// A linearisation holds for long waves too if it tells how much the field has really grown.
+static bool predicts(const Growth *growth, double each_step) {
+    return fabs(each_step * (double)growth->steps - growth->gain) < growth->gain / 5;
+}
+
+// A pattern that has saturated grows no more, so its true growth shows only about the state of
+// rest.
+static bool grew_from_rest(const Program *program, const Growth *growth, Probe probe) {
+    double rest[MOST_STATE_FIELDS];
+    for (int field = 0; field < program->state_count; field++)
+        rest[field] = growth->moving & field_bit(field) ? 0 : growth->values[field];
+    probe.values = rest;
+    WaveGrowth found = analyse(program, growth, probe);
+    return found.numerical == 0 && explains(growth, found.whole);
+}
+
 bool growth_is_blow_up(const Program *program, const Growth *growth) {
     Probe probe = {.dt = program->schedule.dt, .step = growth->step, .values = growth->values};
     WaveGrowth usual = analyse(program, growth, probe);
@@ -66,12 +82,15 @@ bool growth_is_blow_up(const Program *program, const Growth *growth) {
     if (!trusted) {
         probe.linearize = true;
         found = analyse(program, growth, probe);
+        trusted = predicts(growth, found.whole);
         for (int axis = 0; axis < AXES; axis++)
             trusted |= fabs(growth->wavenumber[axis]) >= short_wavenumber;
     }
     if (trusted && explains(growth, found.numerical))
         return true;
     if (found.numerical == 0 && explains(growth, found.whole)) // true growth
+        return false;
+    if (probe.linearize && found.numerical == 0 && grew_from_rest(program, growth, probe))
         return false;
     // Frozen coefficients miss what a sharp contrast does, which may be to blow up a single cell. A
     // point source makes a spike too, but not one that grows steadily.

@@ -62,6 +62,7 @@ Status blow_up_look(BlowUpWatch *watch, const Program *program, Engine *engine, 
                          .step = watch->step,
                          .steps = watch->step - known->since,
                          .steady = fabs(known->rates[0] - known->rates[1]) < known->rates[0] / 100,
+                         .gain = log(known->size) - log(known->baseline),
                          .moving = moving};
         double size = 0;
         TRY(peak_find(program, engine, *field, known->size / hundredfold, growth.cell, &size,

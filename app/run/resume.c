@@ -115,13 +115,14 @@ static Status load_engine(const Resume *resume, const Destination *destination,
 }
 
 // Growth counts from the start of the whole run. Samples 0, 1, 2, 4 and so on tell where each field
-// began.
+// began, and the last three whether it grows steadily.
 static Status recall_growth(Resume *resume, const char *path, const Program *program,
                             Error *error) {
     double *series = memory_new((size_t)program->series_count, sizeof *series);
     Status status = STATUS_OK;
-    for (int64_t entry = 0; entry < resume->end.counts.of[TABLE_SAMPLES];
-         entry += entry ? entry : 1) {
+    int64_t count = resume->end.counts.of[TABLE_SAMPLES];
+    for (int64_t entry = 0; entry < count;
+         entry = greatest(entry + 1, least(2 * entry, count - 3))) {
         int64_t step = 0;
         TRY_OR_CLEAN(history_sample(path, program, entry, &step, series, error));
         blow_up_note(&resume->watch, program, step, series);

@@ -51,6 +51,14 @@ UNSTABLE = {
     "an oscillator": model('("du/dt = v", "dv/dt = -u")', 0.5, 150, u=1),
     "nonlinear": model('"du/dt = laplacian(u) + sin(u)"', 0.6, 90),
     "nonlinear advection": model('"du/dt = -ddx(u) + tanh(u) / 100"', 0.5, 300),
+    "nonlinear stiff decay": model('"du/dt = -30*u + sin(u)"', 0.1, 100, u=1),
+    "a nonlinear oscillator": model('("du/dt = v", "dv/dt = -u - sin(u)/10")', 0.5, 400, u=1),
+    "dt by another name": model(
+        '"u = u + tau*laplacian(u)"', '"tau"', 90, rest="parameters = { tau = 0.6; };"
+    ),
+    "a rate that is also dt": model(
+        '"du/dt = -3 * u / tau"', '"tau"', 90, rest="parameters = { tau = 0.1; };"
+    ),
     "a plane": model(HEAT, 0.3, 90, NOISE, size=[40, 37], boundary='"no_flux"'),
     "a thin layer in a box": model(
         '"du/dt = k * laplacian(u)"', 0.1, 90, NOISE, size=[9, 8, 30], k="1 + 2*(iz == 21)"
@@ -68,6 +76,9 @@ GROWING = {
         0.2,
         2000,
         '"1e-12 * normal()"',
+    ),
+    "a saturated checkerboard": model(
+        '"du/dt = -u[1] - u[-1] - u^3"', 0.05, 800, '"1e-9 * normal()"'
     ),
     "logistic": model('"du/dt = laplacian(u) + u*(1 - u)"', 0.2, 400, '"1e-20 * (ix == 9)"'),
     "a source": model(
@@ -129,6 +140,16 @@ def test_the_step_and_the_cell_are_the_same_everywhere(cusim, where):
 def test_growth_counts_across_resumed_runs(cusim):
     for steps, code in [(40, 0), (70, 3), (70, 3)]:
         attempt(cusim, model(HEAT, 0.6, steps), "--resume", code=code)
+
+
+@pytest.mark.parametrize("name", ["heat", "one stiff cell", "a sharp contrast", "nonlinear"])
+@pytest.mark.parametrize("saved", ["output = { every = 10; };", "checkpoint = { every = 10; };"])
+def test_a_resume_does_not_clear_a_blow_up(cusim, name, saved):
+    config = UNSTABLE[name] + saved + "diagnostics = { every = 10; };"
+    first = attempt(cusim, config, code=3)
+    last = cusim.read("a.h5")["diagnostics/step"][-1]
+    again = attempt(cusim, config, "--resume", "-s", f"time.steps={last}", code=3)
+    assert re.search("field 'u'.*", first)[0] in again and status(cusim) == "diverged"
 
 
 @pytest.mark.parametrize("ranks", [None, 2])

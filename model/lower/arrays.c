@@ -32,6 +32,19 @@ Status arrays_check_values(Lowering *lowering, const ModelArray *written, Array 
     return STATUS_OK;
 }
 
+// A short formula takes time in proportion to the array's memory. A long one is held to seconds.
+static Status check_effort(Lowering *lowering, const Array *array, const Graph *graph,
+                           NodeId root) {
+    int operations = 0;
+    free(graph_needed(graph, &root, 1, false, &operations));
+    if (operations <= 1000 || operations * cell_count(array) <= 1e9)
+        return STATUS_OK;
+    return error_at(lowering->error, array->formula.source->place,
+                    "%.200s takes %d operations in each of %.0f cells, past the limit of 10^9 in "
+                    "all: compute it beforehand, and give it as a file",
+                    array->setting, operations, cell_count(array));
+}
+
 // Evaluates the formula in a graph of its own, on a grid of the array's shape.
 static Status evaluate(Lowering *lowering, Array *array) {
     const int64_t *size = array->shape.size;
@@ -39,6 +52,8 @@ static Status evaluate(Lowering *lowering, Array *array) {
         .grid = {.dimensions = array->shape.dimensions, .size = {size[0], size[1], size[2]}}};
     NodeId root = NO_NODE;
     Status status = expand_apart(lowering, array->formula, &own, &root);
+    if (status == STATUS_OK)
+        status = check_effort(lowering, array, &own.graph, root);
     if (status == STATUS_OK) {
         double *value = array->values =
             arena_new(&lowering->scratch, (size_t)cell_count(array), sizeof *value);

@@ -372,3 +372,11 @@ def test_long_and_deep_models(run):
                     a = {{ }}; b = {{ }}; c = {{ }}; d = {{ }}; }};
         update = "a, b, c, d = c0 + p0, d0, {long_sum}, {choices} 0";""")
     assert [out[name][1, 0] for name in "abcd"] == [2 * n + 1, 2.0**100, n, -1]
+
+
+def test_a_long_formula_on_a_large_array_is_refused(cusim):
+    value = "+".join(f"{i}.5 * ix * iy" for i in range(20000))
+    config = f"""grid = {{ size = [4, 4]; }}; fields = {{ u = {{ }}; }}; time = {{ steps = 1; }};
+        arrays = {{ w = {{ size = [256, 256]; value = "{value}"; }}; }};
+        update = "u = correlate(u, w)";"""
+    assert "limit of 10^9" in cusim("check", cusim.write("a.cfg", config), code=2).stderr

@@ -41,11 +41,17 @@ void emit_list(Text *out, Type type, const char *name, const double *values, int
     text_add(out, ")\n");
 }
 
+bool emit_is_number(const Node *node) {
+    if (node->op != OP_CONSTANT || node->slot == CONSTANT_LITERAL || node->type == TYPE_BOOL)
+        return false;
+    return node->type == TYPE_INT ? node->integer != 0 : isfinite(node->real) && node->real != 0;
+}
+
 static void emit_constant(Text *out, const Node *node) {
-    bool is_apart = node->slot >= CONSTANT_APART;
-    if (is_apart && node->type == TYPE_INT && node->integer != 0)
+    bool is_apart = node->slot >= CONSTANT_APART && emit_is_number(node);
+    if (is_apart && node->type == TYPE_INT)
         text_printf(out, "NUMBER(%" PRId64 " /* %d */)", node->integer, node->slot);
-    else if (is_apart && isfinite(node->real) && node->real != 0)
+    else if (is_apart)
         text_printf(out, "NUMBER(%a%s /* %d */)", node->real, suffix_of(node->type), node->slot);
     else if (type_is_real(node->type) && node->slot == CONSTANT_LITERAL)
         text_printf(out, "(%a%s)", node->real, suffix_of(node->type));

@@ -20,6 +20,9 @@ void emit_derived(Text *out, Type type, double value, const char *role, double d
 // Declares an array of finite values at file scope.
 void emit_list(Text *out, Type type, const char *name, const double *values, int count);
 
+// Whether a node is a constant that emit_operation marks, so that it is lifted.
+bool emit_is_number(const Node *node);
+
 // An expression for a constant, a lookup, or any node that node_apply evaluates. Operands are
 // names, or otherwise safe beside any operator; they may be repeated. Ints may be narrower than 64
 // bits if the result fits too.

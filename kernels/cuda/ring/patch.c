@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { NAME_BYTES = 48 };
+enum { NAME_BYTES = 48, MOST_HELD_BYTES = 200 };
 
 typedef char Name[NAME_BYTES];
 
@@ -20,15 +20,41 @@ typedef struct {
     Text *out;
     int *places;  // by node
     bool *loaded; // by access
+    bool reloads; // its numbers at each use
     NodeId guard; // of the open branch
     Text branch;  // its statements, which follow the declarations of its values
 } PatchWriter;
 
 static const char indent[] = "                ";
 
+static bool is_real_number(const Node *node) {
+    return type_is_real(node->type) && emit_is_number(node);
+}
+
+// Numbers that outnumber the uniform registers would be hoisted out of the march, into registers
+// that then spill. An index that the compiler takes to vary has them loaded at each use.
+static bool has_many_numbers(const Levels *levels) {
+    const Graph *graph = &levels->program->graph;
+    bool *seen = memory_new((size_t)graph->count, sizeof *seen);
+    size_t bytes = 0;
+    for (const Level *level = levels->levels; level < levels->levels + levels->level_count; level++)
+        for (int i = 0; i < level->order.count; i++) {
+            NodeId id = level->order.items[i].node;
+            bytes += !seen[id] && is_real_number(&graph->nodes[id])
+                         ? type_size(graph->nodes[id].type)
+                         : 0;
+            seen[id] = true;
+        }
+    free(seen);
+    return bytes > MOST_HELD_BYTES;
+}
+
 static void name_value(const PatchWriter *patch, NodeId id, int cell, Name name) {
     int place = patch->places[id];
-    if (patch->level->order.items[place].is_uniform)
+    const Placed *item = &patch->level->order.items[place];
+    if (patch->reloads && is_real_number(&patch->nodes[id]))
+        (void)snprintf(name, NAME_BYTES, "(&u%d_%d)[zero]", patch->number, place);
+    else if (item->is_uniform)
         (void)snprintf(name, NAME_BYTES, "u%d_%d", patch->number, place);
     else
         (void)snprintf(name, NAME_BYTES, "v%d_%d", place, cell);
@@ -170,9 +196,12 @@ static int write_next(PatchWriter *patch, const Placed *item, Text *prologue) {
     const Node *node = &patch->nodes[item->node];
     Name name;
     if (item->is_uniform) {
-        name_value(patch, item->node, 0, name);
-        text_printf(prologue, "    const %s %s = ", emit_type(node->type), name);
-        write_expression(patch, node, 0, prologue);
+        PatchWriter ahead = *patch;
+        ahead.reloads = false;
+        name_value(&ahead, item->node, 0, name);
+        text_printf(prologue, "    const %s %s%s = ", emit_type(node->type),
+                    patch->reloads && is_real_number(node) ? "&" : "", name);
+        write_expression(&ahead, node, 0, prologue);
         return 1;
     }
     for (int access = 0; item->guard != patch->guard && access < patch->plan->access_count;
@@ -214,12 +243,15 @@ void patch_emit(const RingWriter *writer, int level, Text *prologue, Text *out) 
                          &writer->schedule->level_plans[level],
                          graph->nodes,
                          out,
-                         .places = memory_new((size_t)graph->count, sizeof(int))};
+                         .places = memory_new((size_t)graph->count, sizeof(int)),
+                         .reloads = has_many_numbers(writer->levels)};
     patch.loaded = memory_new(2 * (size_t)patch.plan->access_count, sizeof(bool));
     const Order *order = &patch.level->order;
     for (int i = 0; i < order->count; i++)
         patch.places[order->items[i].node] = i;
     text_printf(out, "%s[[maybe_unused]] Guess guess;\n", indent);
+    if (patch.reloads)
+        text_printf(out, "%sconst unsigned zero = (unsigned)(s + (1 << 29)) >> 31;\n", indent);
     for (int i = 0; i < order->count;)
         i += write_next(&patch, &order->items[i], prologue);
     switch_branch(&patch, NO_NODE);

@@ -105,7 +105,7 @@ static void write_halo_row_read(const Writer *writer, NodeId id) {
             return;
     text_printf(
         writer->out,
-        "        const Chunk halo_row%d_%d = march.published[%d * THREADS + %d * THREADS_X];\n",
+        "        const Chunk halo_row%d_%d = march.published[%d * HALO_ROW + %d * THREADS_X];\n",
         leader, nodes[id].slot + writer->job->reach[1], nodes[leader].slot, nodes[id].slot);
 }
 
@@ -116,7 +116,7 @@ static void write_halo_row(const Writer *writer, NodeId leader) {
     for (NodeId id = leader; id < end; id++)
         if (flow->facts[id].live && !writer->written[id])
             return;
-    text_printf(writer->out, "        march.publish[%d * THREADS] = {{",
+    text_printf(writer->out, "        march.publish[%d * HALO_ROW] = {{",
                 flow->graph.nodes[leader].slot);
     for (NodeId id = leader; id < end; id++)
         if (flow->facts[id].live)

@@ -180,6 +180,8 @@ StreamMemory stream_memory(const StreamJob *job, const StreamShape *shape, int r
     memory.halo_rows = memory.handed + (job->is_flat ? 1 : handed_slots) * memory.slot;
     if (halo_row_count > 0)
         memory.padding = (int)divide_up(job->reach[1], shape->cells[1]) * shape->threads[0];
-    memory.total = memory.halo_rows + 2 * (halo_row_count * threads + 2 * memory.padding);
+    // A flat tile writes one halo row while another is read, so its rim must not read into that.
+    memory.halo_row = threads + (job->is_flat ? memory.padding : 0);
+    memory.total = memory.halo_rows + 2 * (halo_row_count * memory.halo_row + 2 * memory.padding);
     return memory;
 }

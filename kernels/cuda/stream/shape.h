@@ -94,6 +94,7 @@ typedef struct {
     int handed;    // the first slot of results; the ring comes before
     int halo_rows; // the first of two sets of halo rows, which are written in turn
     int padding;   // around each set, for the threads at the rim of a tile
+    int halo_row;  // from one to the next
     int total;
 } StreamMemory;
 

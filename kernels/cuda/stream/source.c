@@ -67,6 +67,7 @@ static void emit_constants(Text *out, const StreamJob *job, const StreamShape *s
     emit_constant(out, "HANDED", memory.handed);
     emit_constant(out, "HALO_ROWS", halo_row_count);
     emit_constant(out, "HALO_ROWS_AT", memory.halo_rows);
+    emit_constant(out, "HALO_ROW", memory.halo_row);
     emit_constant(out, "HALO_ROW_PADDING", memory.padding);
 }
 

@@ -452,7 +452,8 @@ template <int DEPTH> static INLINE void move_on(Patch (&queue)[DEPTH][PATCH_R]) 
 static INLINE void prepare_block() {
     Chunk ones;
     UNROLLED for (int i = 0; i < CHUNK_X; i++) ones.at[i] = 1;
-    for (int at = (int)threadIdx.x; SLOW_PATHS && at < SHARED_CELLS / CHUNK_X; at += THREADS)
-        ((Chunk *)shared)[at] = ones;
+    if (SLOW_PATHS)
+        for (int at = (int)threadIdx.x; at < SHARED_CELLS / CHUNK_X; at += THREADS)
+            ((Chunk *)shared)[at] = ones;
     await_last_launch();
 }

@@ -27,7 +27,7 @@
 // iterations, and passes its slices to the next through shared memory.
 
 constexpr int FIRST_HALO_ROW = HALO_ROWS_AT + HALO_ROW_PADDING,
-              HALO_ROW_SET = HALO_ROWS * THREADS + 2 * HALO_ROW_PADDING;
+              HALO_ROW_SET = HALO_ROWS * HALO_ROW + 2 * HALO_ROW_PADDING;
 
 // A bool in a register of its own, with all bits equal. The few predicates cannot hold a patch's
 // bools from trip to trip, and packing them into bits costs more than the step.

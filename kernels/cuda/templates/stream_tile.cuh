@@ -204,7 +204,7 @@ struct Slice {
 
 // For a packed buffer: finds the cell at x in row j of this thread's patch, if it is stored.
 static INLINE bool find_packed(const Tile &tile, Slice slice, int x, int j, real **cell) {
-    int y = tile.context.origin[1] + j;
+    [[maybe_unused]] const int y = tile.context.origin[1] + j;
     const int at[3] = {WRAPS_X ? wrap(x, SIZE_X) : x,
                        !TILES_Y     ? slice.index
                        : PERIODIC_Y ? wrap(y, SIZE_Y)

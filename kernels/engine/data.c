@@ -58,6 +58,7 @@ void data_fill(Engine *engine, const Stage *stage, void *buffer) {
         engine->status = copy_data(engine, stage, buffer, &engine->failure);
 }
 
+// A state that does not fit may be sound, and as STATUS_INPUT it would be passed over and lost.
 static Status load_packed(Engine *engine, int field, const Box *box, const void *cells,
                           Error *error) {
     const Program *program = engine->program;
@@ -65,7 +66,7 @@ static Status load_packed(Engine *engine, int field, const Box *box, const void 
     void *own = memory_resize(NULL, (size_t)box_cells(&stored), type_size(program->precision));
     Status status = STATUS_OK;
     if (!packed_compress(program, field, box, cells, own))
-        status = error_set(error, STATUS_INPUT,
+        status = error_set(error, STATUS_MACHINE,
                            "the saved %s is not 0 at cells that this model never changes, and "
                            "does not store. Only --backend reference can go on from it",
                            program->fields[field].name);

@@ -59,15 +59,13 @@ static bool predicts(const Growth *growth, double each_step) {
     return fabs(each_step * (double)growth->steps - growth->gain) < growth->gain / 5;
 }
 
-// A pattern that has saturated grows no more, so its true growth shows only about the state of
-// rest.
-static bool grew_from_rest(const Program *program, const Growth *growth, Probe probe) {
+// A field that has saturated grows no more, so the cause shows only about the state of rest.
+static WaveGrowth analyse_at_rest(const Program *program, const Growth *growth, Probe probe) {
     double rest[MOST_STATE_FIELDS];
     for (int field = 0; field < program->state_count; field++)
         rest[field] = growth->moving & field_bit(field) ? 0 : growth->values[field];
     probe.values = rest;
-    WaveGrowth found = analyse(program, growth, probe);
-    return found.numerical == 0 && explains(growth, found.whole);
+    return analyse(program, growth, probe);
 }
 
 bool growth_is_blow_up(const Program *program, const Growth *growth) {
@@ -90,10 +88,14 @@ bool growth_is_blow_up(const Program *program, const Growth *growth) {
         return true;
     if (found.numerical == 0 && explains(growth, found.whole)) // true growth
         return false;
-    if (probe.linearize && found.numerical == 0 && grew_from_rest(program, growth, probe))
+    // Under a stable step, short waves that level off are a pattern, or come from a rough source.
+    WaveGrowth at_rest = probe.linearize ? analyse_at_rest(program, growth, probe) : found;
+    if (found.numerical == 0 && at_rest.numerical == 0 &&
+        (!growth->goes_on || explains(growth, at_rest.whole)))
         return false;
     // Frozen coefficients miss what a sharp contrast does, which may be to blow up a single cell. A
-    // point source makes a spike too, but not one that grows steadily.
+    // point source makes a spike too, but not one that grows steadily and flips its neighbours'
+    // signs.
     bool unexplained = growth->steady && !isnan(found.whole);
-    return growth->correlation < (unexplained ? spike_correlation : shortest_correlation);
+    return growth->correlation < (unexplained ? 0 : shortest_correlation);
 }

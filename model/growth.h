@@ -9,6 +9,7 @@ typedef struct {
     int64_t step, steps; // now, and how many the growth took
     bool steady;         // it grew by one factor a step between the last three samples
     double gain;         // the logarithm of the factor by which it has grown
+    bool goes_on;        // it has not levelled off
     FieldSet moving;     // the fields whose size has changed
 
     // Around its peak.

@@ -58,11 +58,15 @@ Status blow_up_look(BlowUpWatch *watch, const Program *program, Engine *engine, 
         FieldSize *known = &watch->fields[*field];
         if (!needs_look(known))
             continue;
+        double gain = log(known->size) - log(known->baseline);
+        int64_t steps = watch->step - known->since;
+        bool grew_since_look = known->suspicion > millionfold * known->baseline;
         Growth growth = {.field = *field,
                          .step = watch->step,
-                         .steps = watch->step - known->since,
+                         .steps = steps,
                          .steady = fabs(known->rates[0] - known->rates[1]) < known->rates[0] / 100,
-                         .gain = log(known->size) - log(known->baseline),
+                         .gain = gain,
+                         .goes_on = grew_since_look || known->rates[0] * (double)steps >= gain / 2,
                          .moving = moving};
         double size = 0;
         TRY(peak_find(program, engine, *field, known->size / hundredfold, growth.cell, &size,

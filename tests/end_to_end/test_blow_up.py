@@ -59,6 +59,9 @@ UNSTABLE = {
     "a rate that is also dt": model(
         '"du/dt = -3 * u / tau"', '"tau"', 90, rest="parameters = { tau = 0.1; };"
     ),
+    "held by a clamp": model(
+        '"u = clamp(u + dt*laplacian(u), -1, 1)"', 0.6, 400, '"1e-9*normal()"'
+    ),
     "a plane": model(HEAT, 0.3, 90, NOISE, size=[40, 37], boundary='"no_flux"'),
     "a thin layer in a box": model(
         '"du/dt = k * laplacian(u)"', 0.1, 90, NOISE, size=[9, 8, 30], k="1 + 2*(iz == 21)"
@@ -79,6 +82,15 @@ GROWING = {
     ),
     "a saturated checkerboard": model(
         '"du/dt = -u[1] - u[-1] - u^3"', 0.05, 800, '"1e-9 * normal()"'
+    ),
+    "a rough source that is balanced": model(
+        '"du/dt = (-1)^ix - k * u"', 0.05, 600, '"1e-9 * uniform()"'
+    ),
+    "a rough derivative of noise": model(
+        '("v = v + dt * (normal() - v^3)", "u = laplacian(laplacian(v))")', 0.05, 600, 1e-9
+    ),
+    "a point source that swells": model(
+        '"du/dt = k/100 * laplacian(u) + (ix == 9) * exp(t - 40)"', 0.1, 400, 0
     ),
     "logistic": model('"du/dt = laplacian(u) + u*(1 - u)"', 0.2, 400, '"1e-20 * (ix == 9)"'),
     "a source": model(

@@ -61,6 +61,11 @@ static void open_ghosts(Tile *tile, const Window *window, WindowState *state, Bo
             greatest(window->ghosts.low[axis], tile->box.begin[axis] + window->halo.low[axis]);
         int64_t high =
             least(size + window->ghosts.high[axis], tile->box.end[axis] + window->halo.high[axis]);
+        // A kept value wraps here too, so it may need any ghost cell, even one outside the halo.
+        if (program->grid.periodic[on_grid]) {
+            low = window->ghosts.low[axis];
+            high = size + window->ghosts.high[axis];
+        }
         for (int side = 0; side < 2; side++) {
             if (!job->tiling->closed[axis] || (side ? high <= size : low >= 0) ||
                 view->sides[on_grid][side].map == MAP_OPEN)

@@ -17,5 +17,6 @@ add_conformance_test(boundaries_3d_cpu ${fused_on_cpu} --cases 64-89 --pack 2 --
 add_conformance_test(boundaries_wide_3d_cpu ${fused_on_cpu} --cases 90 --scale 2 --threads 2)
 add_conformance_test(conformance_cuda conformance --backend cuda --cases 0-90 --pack 2 --scale 4)
 add_conformance_test(random_models_cpu conformance --backend cpu --seeds 0-11)
+add_conformance_test(candidates_cpu conformance --backend cpu --seeds 12-17 --candidates 3)
 add_conformance_test(random_models_cuda conformance --backend cuda --seeds 0-23 --scale 4
                      --candidates 4)

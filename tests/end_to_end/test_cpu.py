@@ -178,3 +178,17 @@ def test_a_shared_value_is_kept(cusim):
         update = "u = u + laplacian(f, 4) / 16";"""
     assert "1 kept value" in cusim("check", cusim.write("a.cfg", config), "--backend", "cpu").stdout
     assert cusim.run(config, "--backend", "cpu", "--verify")["u"][-1].all()
+
+
+@pytest.mark.parametrize(
+    ("size", "aside", "ahead"), [([128, 31], "2", "0, 1"), ([40, 20, 19], "0, -2", "0, 0, 1")]
+)
+def test_a_kept_value_wraps_with_all_that_it_reads(cusim, size, aside, ahead):
+    config = f"""grid = {{ size = {size}; }}; boundary = "periodic"; time = {{ steps = 6; }};
+        definitions = {{ f = "r / (1 + abs(q[{aside}])) / (2 + sqrt(1 + u*u))"; }};
+        fields = {{ u = {{ initial = "uniform()"; }}; q = {{ initial = "uniform()"; }};
+                    r = {{ initial = "uniform()"; }}; }};
+        update = "u = 0.5*u + 0.1*(f[{ahead}] - f)";"""
+    options = "--backend", "cpu", "--threads", 1
+    assert "kept value" in cusim("check", cusim.write("a.cfg", config), *options).stdout
+    assert cusim.run(config, *options, "--verify")["u"][-1].all()

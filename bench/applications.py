@@ -7,11 +7,11 @@ from problem import Case, Model, in_group, vary
 # Name, title, bits, dimensions, the side on a GPU, and the side and steps on a CPU.
 ROWS = [
     ("acoustic3d", "Acoustic shot, order 8", 32, 3, 512, 256, 96),
-    ("elastic3d", "Elastic shot, order 4", 32, 3, 512, 256, 24),
-    ("tti3d", "TTI shot, order 8", 32, 3, 512, 256, 24),
+    ("elastic3d", "Elastic shot, order 4", 32, 3, 512, 256, 96),
+    ("tti3d", "TTI shot, order 8", 32, 3, 512, 256, 96),
     ("elastic2d", "Elastic shot in 2D", 32, 2, 8192, 2048, 120),
-    ("maxwell3d", "FDTD", 32, 3, 512, 256, 36),
-    ("maxwell3d_cpml", "FDTD with a CPML", 32, 3, 512, 256, 36),
+    ("maxwell3d", "FDTD", 32, 3, 512, 256, 96),
+    ("maxwell3d_cpml", "FDTD with a CPML", 32, 3, 512, 256, 96),
     ("maxwell2d", "FDTD in 2D", 32, 2, 8192, 2048, 480),
     ("lbm3d", "Lattice Boltzmann, D3Q19", 32, 3, 256, 256, 12),
     ("lbm2d", "Lattice Boltzmann, D2Q9", 32, 2, 4096, 2048, 120),

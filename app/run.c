@@ -35,16 +35,28 @@ static bool signalled(void) {
     return signals_received() != 0;
 }
 
-static Status open_engines(Run *run, int64_t first_step, Error *error) {
+static Status open_engine(Run *run, int64_t first_step, bool whole_fields, Error *error) {
     EngineOptions options = run->options->engine;
     options.first_step = first_step;
     options.most_seconds = run->options->max_wall;
     options.overlap_frames = recorder_wants_overlap(run->program);
+    options.whole_fields = whole_fields;
+    engine_close(run->engine);
     TRY(engine_open(run->program, &options, &report_notes, &run->engine, error));
     stop_watch(NULL); // from here on, giving up on a kernel would lose the state that a stop saves
     run->provenance.backend = engine_facts(run->engine)->backend;
     run->provenance.device = engine_facts(run->engine)->device;
-    return run->options->verify ? verifier_open(run->program, &run->verifier, error) : STATUS_OK;
+    return STATUS_OK;
+}
+
+static Status load_state(Run *run, Resume *resume, Error *error) {
+    Engine *engines[] = {run->engine, run->verifier.reference};
+    Status status = resume_load(resume, &run->destination, run->program, engines, error);
+    if (status != STATUS_MACHINE || !engine_packs(run->engine))
+        return status;
+    TRY(open_engine(run, resume->step, true, error));
+    engines[0] = run->engine;
+    return resume_load(resume, &run->destination, run->program, engines, error);
 }
 
 // Nothing is written, and no earlier result is moved, until all input has been read.
@@ -73,10 +85,11 @@ static Status begin_again(Run *run, const Resume *resume, Error *error) {
 }
 
 static Status begin(Run *run, Resume *resume, Error *error) {
-    TRY(open_engines(run, resume->kind == RESUME_STATE ? resume->step : 0, error));
+    TRY(open_engine(run, resume->kind == RESUME_STATE ? resume->step : 0, false, error));
+    if (run->options->verify)
+        TRY(verifier_open(run->program, &run->verifier, error));
     if (resume->kind == RESUME_STATE)
-        TRY(resume_load(resume, &run->destination, run->program,
-                        (Engine *[]){run->engine, run->verifier.reference}, error));
+        TRY(load_state(run, resume, error));
     if (resume->kind == RESUME_AFRESH)
         report_info("%s has no full state to resume from, so it starts again at step 0",
                     run->destination.result.path);

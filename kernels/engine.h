@@ -22,6 +22,7 @@ typedef struct {
     int candidate;       // for tests: takes the tuner's candidate of this number, from 1, untimed
     bool plan_only;      // for engine_describe and engine_emit: compiles and allocates nothing
     bool overlap_frames; // a snapshot will be held while steps go on, if there is room for that
+    bool whole_fields;   // none is packed, so that engine_load takes any state
 } EngineOptions;
 
 typedef struct {
@@ -52,6 +53,10 @@ void engine_emit(const Engine *engine, Text *source);
 
 // Sets the initial values, at step 0. A failure is the same on every rank.
 MUST_CHECK Status engine_start(Engine *engine, Error *error);
+
+// Whether some field is packed. Then engine_load fails with STATUS_MACHINE if that field is not +0
+// outside its spans, as may happen if another version, with other last bits, saved it.
+bool engine_packs(const Engine *engine);
 
 // Or, to resume: load every owned cell of every state field, from dense boxes in the program's
 // precision (not collective), then give the step and the series for previous(), or NULL.

@@ -1,7 +1,6 @@
 #include "plan/packing.h"
 
 #include "base/numbers.h"
-#include "model/ops.h"
 #include "plan/dependence.h"
 #include "plan/ranges.h"
 #include "plan/rewrite.h"
@@ -167,26 +166,11 @@ static void grow(Search *search, int field, Spans more) {
     search->has_grown = true;
 }
 
-// Where a tail such as 1 - erf(y) rounds to 0 depends on the last bit of the function. A run that
-// is resumed may have begun with another.
-static bool is_exact(const Graph *graph, NodeId value) {
-    int count;
-    NodeId *needed = graph_needed(graph, &value, 1, false, &count);
-    bool exact = true;
-    for (int i = 0; i < count; i++) {
-        Op op = graph->nodes[needed[i]].op;
-        exact &= op != OP_LOOKUP && !op_is_transcendental(op);
-    }
-    free(needed);
-    return exact;
-}
-
 static void follow_stores(const Program *program, const Stage *stage, void *context) {
     Search *search = context;
     for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++) {
         const Store *store = &stage->map.stores[i];
-        if (!search->known[store->value].changes && is_exact(&program->graph, store->value))
-            find_profile(search, store->value);
+        find_profile(search, store->value);
         const Fact *fact = &search->facts[store->value];
         grow(search, store->field, is_plus_zero(fact->rest) ? fact->varies : search->all);
         if (store_renamed(program, store) >= 0)

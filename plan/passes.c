@@ -16,7 +16,8 @@ void passes_run(const Program *source, const PassOptions *options, Program *plan
         keep_values(planned);
     }
     lines_make(planned);
-    packing_find(planned);
+    if (!options->whole_fields)
+        packing_find(planned);
     if (options->weigh)
         tables_make(planned, options->weigh, options->deep);
     renumber_nodes(planned);

@@ -6,10 +6,11 @@
 #include "plan/tables.h"
 
 typedef struct {
-    bool compiles; // kernels are generated. If not, no pass runs
-    Weigh *weigh;  // NULL for no tables
-    bool deep;     // a pass over memory may make several steps
-    bool fuses;    // stages may share a kernel, which can take more buffers
+    bool compiles;     // kernels are generated. If not, no pass runs
+    Weigh *weigh;      // NULL for no tables
+    bool deep;         // a pass over memory may make several steps
+    bool fuses;        // stages may share a kernel, which can take more buffers
+    bool whole_fields; // none is packed
 } PassOptions;
 
 // `planned` shares memory with the source, which must outlive it. It has the source's fields, and

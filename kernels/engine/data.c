@@ -66,14 +66,19 @@ static Status load_packed(Engine *engine, int field, const Box *box, const void 
     void *own = memory_resize(NULL, (size_t)box_cells(&stored), type_size(program->precision));
     Status status = STATUS_OK;
     if (!packed_compress(program, field, box, cells, own))
-        status = error_set(error, STATUS_MACHINE,
-                           "the saved %s is not 0 at cells that this model never changes, and "
-                           "does not store. Only --backend reference can go on from it",
+        status = error_set(error, STATUS_MACHINE, "the saved %s is not 0 outside its spans",
                            program->fields[field].name);
     else if (box_cells(&stored) > 0)
         status = write_and_wait(engine, field, engine->fields[field]->cells, &stored, own, error);
     free(own);
     return status;
+}
+
+bool engine_packs(const Engine *engine) {
+    bool packs = false;
+    for (int field = 0; field < engine->program->field_count; field++)
+        packs |= field_is_packed(engine->program, field);
+    return packs;
 }
 
 Status engine_load(Engine *engine, int field, const Box *box, const void *cells, Error *error) {

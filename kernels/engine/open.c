@@ -175,7 +175,8 @@ static PassOptions choose_passes(const Attempt *attempt) {
                          .weigh = tabulates ? attempt->backend->weigh : NULL,
                          .deep = attempt->options->fuse != 1 &&
                                  plan_steps_in_a_row(schedule) >= TABLE_STEPS,
-                         .fuses = attempt->backend->plan_fused && !attempt->frugal};
+                         .fuses = attempt->backend->plan_fused && !attempt->frugal,
+                         .whole_fields = attempt->options->whole_fields};
 }
 
 Status engine_attempt(Attempt *attempt, Engine **engine, Error *error) {

@@ -62,7 +62,6 @@ def test_the_spans_are_found(cusim):
     ("field", "statement"),
     [
         ('initial = "1e-30 * x";', "g = u where iy < 4"),
-        ('initial = "1 - erf(y)";', "u = u * g"),  # another version's tail ends elsewhere
         ("", "g = (iy < 4) * u"),  # 0 times NaN is NaN
         ("", "g = iy < 4 ? u : -g"),  # -0
         ("", "g = iy < 4 ? u : g[0, -1]"),  # it spreads
@@ -146,22 +145,17 @@ def test_only_a_rare_condition_gets_a_branch(cusim, where, branches):
     assert bool(re.search(r"if \(v\d+", source)) == branches
 
 
-def test_a_saved_value_that_cannot_be_stored_is_refused(cusim):
-    cusim.run(LAYERS, "--backend", "reference", "-s", "time.steps=3")
-    with h5py.File(cusim.folder / "model.h5", "r+") as file:
-        file["p"][-1, 10, 5, 5] = 1
-    done = cusim("run", "model.cfg", "--backend", "cpu", "--resume", code=1)
-    assert "the saved p is not 0" in done.stderr
-
-
-def test_a_checkpoint_that_cannot_be_stored_is_kept(cusim):
-    def config(steps):
-        return f"""grid = {{ size = [64, 64]; }}; fields = {{ p = {{ }}; }}; checkpoint = {{ }};
-            update = "p = p + 1 where iy < 4"; output = {{ stride = 2; }};
-            time = {{ steps = {steps}; }};"""
+# Another version may have left such a value, where a tail such as 1 - erf(y) rounds to 0.
+def test_a_saved_value_outside_the_spans_is_resumed(cusim):
+    def config(steps, expect="p_max > 0"):
+        return f"""grid = {{ size = [64, 64]; }}; fields = {{ p = {{ }}; }};
+            update = "p = p + 1 where iy < 4"; time = {{ steps = {steps}; }};
+            expect = ["{expect}"];"""
 
     cusim.run(config(3), "--backend", "reference")
-    with h5py.File(cusim.folder / "model.checkpoint.h5", "r+") as file:
-        file["p"][..., 30, 30] = 7
-    done = cusim("run", cusim.write("model.cfg", config(5)), "--backend=cpu", "--resume", code=1)
-    assert "the saved p is not 0" in done.stderr and "not using the checkpoint" not in done.stderr
+    with h5py.File(cusim.folder / "model.h5", "r+") as file:
+        file["p"][-1, 30, 30] = 7
+    result = cusim.run(config(5), "--backend=cpu", "--resume")
+    assert result["p"][-1].max() == 7 and result["p"][-1][0, 0] == 5
+    judged = cusim.write("model.cfg", config(5, "max(p * p) == 49"))
+    cusim("run", judged, "--backend=cpu", "--resume")

@@ -240,7 +240,8 @@ static void emit_stores(const RingWriter *writer, int level, Text *out) {
                         "%s\n                        Stored{arguments.results[%d], out%d[row]}",
                         count > 1 ? "," : "", i, levels->results[i].number);
         }
-        text_add(&stores, count ? "});\n" : "");
+        if (count > 0)
+            text_add(&stores, "});\n");
     }
     if (stores.length == 0)
         return;

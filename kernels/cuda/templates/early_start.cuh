@@ -7,7 +7,7 @@ static __device__ __forceinline__ void await_last_launch() {
 #endif
 }
 
-// A launch starts with a cold constant cache. This fills it, at a time when the thread must wait
+// A launch starts with a cold constant cache. A short kernel fills it with this, while it must wait
 // anyway. Given a small number that the compiler does not know, it cannot be moved any earlier.
 static __device__ __forceinline__ void fetch_numbers([[maybe_unused]] unsigned small) {
 #if defined(__CUDA_ARCH__) && defined(READ_NUMBERS)

@@ -165,8 +165,6 @@ static INLINE void stream(const Arguments &arguments) {
     }
     if (SLOW_PATHS)
         fill_shared_with_ones();
-    if (!FLAT)
-        fetch_numbers(0);
     // Starting any earlier would crowd the blocks onto the multiprocessors that have room first.
     await_last_launch();
     // The slower body takes only the slices near a wall, unless a second start would cost more.

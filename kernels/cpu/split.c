@@ -6,6 +6,9 @@
 
 enum { LONGEST_WHOLE = 2000, PART_NODES = 1000 };
 
+// A draw of noise is one node, but to the compiler it is as long as this many.
+enum { DRAW_NODES = 250 };
+
 // Parts are made from the last to the first, so that each knows what the later ones take from it.
 // Arrays are by node of the whole body.
 typedef struct {
@@ -17,8 +20,19 @@ typedef struct {
     NodeId *copies; // in the part being made
 } Splitter;
 
+static int64_t length_of(const Node *node) {
+    return node->op == OP_UNIFORM || node->op == OP_NORMAL ? DRAW_NODES : 1;
+}
+
 bool split_is_needed(const Body *body) {
-    return body->size > LONGEST_WHOLE;
+    int count;
+    NodeId *needed =
+        graph_needed(&body->program.graph, body->roots, body->root_count, true, &count);
+    int64_t length = 0;
+    for (int i = 0; i < count; i++)
+        length += length_of(&body->program.graph.nodes[needed[i]]);
+    free(needed);
+    return length > LONGEST_WHOLE;
 }
 
 // Other values are loaded or computed again by each part that needs them.
@@ -32,9 +46,12 @@ static int assign_parts(Splitter *splitter, int *last_reads) {
     const Body *whole = splitter->whole;
     const Node *nodes = whole->program.graph.nodes;
     Order order = order_new(whole, whole->roots, whole->root_count, (Unroll){1, 1}, NULL);
-    int count = (int)divide_up(order.count, PART_NODES);
+    int64_t length = 0, before = 0;
     for (int i = 0; i < order.count; i++)
-        splitter->parts[order.items[i].id] = (int)((int64_t)i * count / order.count);
+        length += length_of(&nodes[order.items[i].id]);
+    int count = (int)divide_up(length, PART_NODES);
+    for (int i = 0; i < order.count; before += length_of(&nodes[order.items[i++].id]))
+        splitter->parts[order.items[i].id] = (int)(before * count / length);
     free(order.items);
     int *last_uses = memory_new((size_t)whole->program.graph.count, sizeof *last_uses);
     for (int i = 0; i < whole->store_count; i++)

@@ -192,3 +192,13 @@ def test_a_kept_value_wraps_with_all_that_it_reads(cusim, size, aside, ahead):
     options = "--backend", "cpu", "--threads", 1
     assert "kept value" in cusim("check", cusim.write("a.cfg", config), *options).stdout
     assert cusim.run(config, *options, "--verify")["u"][-1].all()
+
+
+def test_many_draws_are_compiled_in_parts(cusim):
+    draws = ("uniform()", "normal()")
+    fields = "".join(f'f{i} = {{ initial = "{draws[i % 2]}"; }};' for i in range(20))
+    config = f"""grid = {{ size = [37, 9]; }}; fields = {{ {fields} }}; time = {{ steps = 2; }};
+        update = "f0 = f1 + {" * ".join(["uniform()"] * 12)}";"""
+    source = cusim("check", cusim.write("a.cfg", config), "--backend=cpu", "--emit", "c").stdout
+    assert max(text.count("cusim_keys[") for text in source.split("void OWN(entry)")) < 8
+    assert cusim.run(config, "--backend", "cpu", "--verify")["f0"][-1].all()

@@ -125,7 +125,7 @@ static Stage stage_of(const Builder *builder, int leader) {
     for (int i = leader; i < builder->kept_count; i++)
         if (leader_of(builder, i) == leader)
             stores[count++] = (Store){builder->kept[i].field, builder->kept[i].node};
-    return (Stage){.kind = STAGE_MAP, .map = {stores, count}};
+    return (Stage){.kind = STAGE_MAP, .map = {stores, .count = count}};
 }
 
 Routine form_build(Program *program, const Stage *stage, const Shifts *shifts, const bool *kept) {
@@ -148,7 +148,7 @@ Routine form_build(Program *program, const Stage *stage, const Shifts *shifts, c
         for (int i = 0; i < builder.kept_count; i++)
             if (builder.kept[i].rank == rank && builder.kept[i].leader == i)
                 stages[count++] = stage_of(&builder, i);
-    stages[count++] = (Stage){.kind = STAGE_MAP, .map = {stores, stage->map.count}};
+    stages[count++] = (Stage){.kind = STAGE_MAP, .map = {stores, .count = stage->map.count}};
     graph_free(&builder.keys);
     free(builder.instances);
     free(builder.kept);

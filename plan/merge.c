@@ -79,7 +79,7 @@ static void add_stage(Merger *merger, const Store *stores, int count) {
         *APPEND(merger->merged, merger->merged_count) = (Stage){
             .kind = STAGE_MAP,
             .map = {arena_copy(&merger->program->arena, stores, (size_t)count, sizeof *stores),
-                    count}};
+                    .count = count}};
 }
 
 static NodeId load_of(Program *program, int field) {

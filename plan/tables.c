@@ -123,7 +123,7 @@ static void add_tables(Program *program, const NodeId *chosen, int count, NodeId
         }
         replacements[chosen[i]] = load;
         stores[i] = (Store){field, value};
-        stages[i] = (Stage){.kind = STAGE_MAP, .map = {&stores[i], 1}};
+        stages[i] = (Stage){.kind = STAGE_MAP, .map = {&stores[i], .count = 1}};
     }
     program->tables = (Routine){stages, count};
 }

@@ -37,7 +37,7 @@ const Stage *stopwatch_make_fill(Program *program) {
         rewrite_add_field(program, (Field){.name = "trial"}),
         graph_add(graph, (Node){.op = OP_FMA, .type = real, .operand = {noise, eighth, one}})};
     Stage stage = {.kind = STAGE_MAP,
-                   .map = {arena_copy(&program->arena, &store, 1, sizeof store), 1}};
+                   .map = {arena_copy(&program->arena, &store, 1, sizeof store), .count = 1}};
     return arena_copy(&program->arena, &stage, 1, sizeof stage);
 }
 

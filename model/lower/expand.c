@@ -348,6 +348,6 @@ Status expand_stores(Lowering *lowering, const Context *context, const int *fiel
     Store *stores = arena_new(&program->arena, (size_t)count, sizeof *stores);
     for (int i = 0; i < count; i++)
         stores[i] = (Store){fields[i], nodes[i]};
-    stages_add(stages, (Stage){.kind = STAGE_MAP, .map = {stores, count}});
+    stages_add(stages, (Stage){.kind = STAGE_MAP, .map = {stores, .count = count}});
     return STATUS_OK;
 }

@@ -157,6 +157,10 @@ static double line_cycles(const Model *model, const Tiling *tiling, const Work *
             (work->own - work->aged) +
         miss_share(slice * (work->own * work->unroll + work->others), machine->near_bytes) *
             fmax(0, unrolled - work->others / batch);
+    // What is prefetched for a long round is gone again before it is read.
+    if (tiling->from_memory)
+        far +=
+            2 * work->loaded * miss_share(2 * slice * batch * model->buffers, machine->near_bytes);
     far *= work->rows > crowded_rows ? 2 : row_bytes >= long_row_bytes ? 0.15 : 1;
     return work->cycles + near_cycles * near + far_cycles * far +
            0.5 * memory_cycles * miss_share(live, machine->far_bytes) * waited;

@@ -2,12 +2,12 @@
 
 #include "base/numbers.h"
 #include "base/ranks.h"
+#include "kernels/partial.h"
 #include "model/pieces.h"
 
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 // Every eighth row or plane is searched first. A window is at least twice as wide.
 enum { SLICE_STRIDE = 8 };
@@ -15,18 +15,6 @@ static const int64_t window_widths[AXES] = {64, 32, 16};
 
 static double cell_value(const Program *program, const void *cells, int64_t i) {
     return program->precision == TYPE_F32 ? ((const float *)cells)[i] : ((const double *)cells)[i];
-}
-
-static uint64_t bits_of(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static double real_of(uint64_t bits) {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
 }
 
 static Box overlap(Box box, const Box *other) {
@@ -66,7 +54,7 @@ static Status search_box(const Program *program, Engine *engine, int field, cons
         int64_t first = 0, count = box_cells(&pieces.piece), cell[AXES];
         Best own = {0};
         for (int64_t i = 0; i < count; i++) {
-            uint64_t size = bits_of(fabs(cell_value(program, pieces.cells, i)));
+            uint64_t size = partial_bits(fabs(cell_value(program, pieces.cells, i)));
             first = size > own.size ? i : first;
             own.size = size > own.size ? size : own.size;
         }
@@ -101,7 +89,7 @@ Status peak_find(const Program *program, Engine *engine, int field, double enoug
         TRY(ranks_agree(status, error));
         largest = best.size;
         TRY(ranks_maximum(&largest, 1, error));
-        *size = real_of(largest);
+        *size = partial_real(largest);
     }
     uint64_t earliness = best.size == largest ? best.earliness : 0;
     TRY(ranks_maximum(&earliness, 1, error));
@@ -120,11 +108,11 @@ static Status gather(const Program *program, Engine *engine, int field, const Bo
     TRY_OR_CLEAN(ranks_agree(status, error));
     for (int64_t i = 0, cell[AXES]; i < box_cells(&part); i++) {
         locate_in(&part, i, cell);
-        bits[number_in(box, cell)] = bits_of(cell_value(program, values, i));
+        bits[number_in(box, cell)] = partial_bits(cell_value(program, values, i));
     }
     TRY_OR_CLEAN(ranks_add(bits, count, error));
     for (int i = 0; i < count; i++)
-        values[i] = real_of(bits[i]);
+        values[i] = partial_real(bits[i]);
 done:
     free(bits);
     return status;

@@ -142,9 +142,11 @@ void body_finish(Body *body) {
             *APPEND(body->roots, body->root_count) = store->condition;
     }
     NodeId *needed = graph_needed(graph, body->roots, body->root_count, true, &body->size);
-    for (const NodeId *id = needed; id < needed + body->size; id++)
+    for (const NodeId *id = needed; id < needed + body->size; id++) {
         body->weights +=
             graph->nodes[*id].op == OP_CONSTANT && type_is_real(graph->nodes[*id].type);
+        body->draws += body_node_draws(&graph->nodes[*id]);
+    }
     free(needed);
 }
 

@@ -27,7 +27,12 @@ typedef struct {
     int root_count;
     int size;    // in nodes
     int weights; // real constants
+    int draws;   // of noise, among its nodes
 } Body;
+
+static inline bool body_node_draws(const Node *node) {
+    return node->op == OP_UNIFORM || node->op == OP_NORMAL;
+}
 
 // For any cell, or only for the loop's interior.
 Body body_new(const Program *program, const Loop *loop, bool interior);

@@ -21,18 +21,11 @@ typedef struct {
 } Splitter;
 
 static int64_t length_of(const Node *node) {
-    return node->op == OP_UNIFORM || node->op == OP_NORMAL ? DRAW_NODES : 1;
+    return body_node_draws(node) ? DRAW_NODES : 1;
 }
 
 bool split_is_needed(const Body *body) {
-    int count;
-    NodeId *needed =
-        graph_needed(&body->program.graph, body->roots, body->root_count, true, &count);
-    int64_t length = 0;
-    for (int i = 0; i < count; i++)
-        length += length_of(&body->program.graph.nodes[needed[i]]);
-    free(needed);
-    return length > LONGEST_WHOLE;
+    return body->size + (int64_t)body->draws * (DRAW_NODES - 1) > LONGEST_WHOLE;
 }
 
 // Other values are loaded or computed again by each part that needs them.

@@ -1,7 +1,7 @@
 #include "app/commands.h"
 #include "app/report.h"
-#include "app/run/signals.h"
 #include "base/ranks.h"
+#include "sim/signals.h"
 
 #include <fenv.h>
 #include <unistd.h>

@@ -2,12 +2,12 @@
 #include "app/commands.h"
 #include "app/load.h"
 #include "app/report.h"
-#include "app/run/loop.h"
-#include "app/run/recheck.h"
-#include "app/run/signals.h"
 #include "app/summary.h"
 #include "base/clock.h"
 #include "base/stop.h"
+#include "sim/loop.h"
+#include "sim/recheck.h"
+#include "sim/signals.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -13,7 +13,8 @@ MAY_INCLUDE = {
     "plan": {"base", "model", "plan"},
     "kernels": {"base", "model", "plan", "kernels"},
     "io": {"base", "model", "io"},
-    "app": {"base", "model", "kernels", "io", "app"},
+    "sim": {"base", "model", "kernels", "io", "sim", "app"},
+    "app": {"base", "model", "kernels", "io", "sim", "app"},
 }
 ONLY_IN = {
     "base": r"<mpi\.h>|\bMPI_[A-Z][a-z]",

@@ -1,4 +1,4 @@
-#include "app/run/deadline.h"
+#include "sim/deadline.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

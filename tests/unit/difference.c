@@ -1,4 +1,4 @@
-#include "app/run/difference.h"
+#include "sim/difference.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,6 +1,6 @@
 // Signals that ask a run to checkpoint and stop.
-#ifndef CUSIM_APP_RUN_SIGNALS_H
-#define CUSIM_APP_RUN_SIGNALS_H
+#ifndef CUSIM_SIM_SIGNALS_H
+#define CUSIM_SIM_SIGNALS_H
 
 #include "base/error.h"
 

@@ -1,8 +1,8 @@
 // --resume on a finished run: whether its last sample meets `expect`, which may have been edited.
-#ifndef CUSIM_APP_RUN_RECHECK_H
-#define CUSIM_APP_RUN_RECHECK_H
+#ifndef CUSIM_SIM_RECHECK_H
+#define CUSIM_SIM_RECHECK_H
 
-#include "app/run/resume.h"
+#include "sim/resume.h"
 
 // Collective. Changes no file. STATUS_NUMBERS if an expectation fails, and STATUS_INPUT if edited
 // ones need a state that the run did not leave.

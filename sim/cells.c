@@ -1,4 +1,4 @@
-#include "app/run/cells.h"
+#include "sim/cells.h"
 
 static Status read_cells(void *engine, int field, const Box *box, void *cells, Error *error) {
     return engine_read(engine, field, box, cells, error);

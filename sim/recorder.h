@@ -1,8 +1,8 @@
 // Feeds a result with samples and frames. With one rank, large frames and all commits are written
 // on a second thread while stepping goes on. Calls are collective, and come from the main thread.
 // A failure may be that of an earlier call, and every later call repeats it.
-#ifndef CUSIM_APP_RUN_RECORDER_H
-#define CUSIM_APP_RUN_RECORDER_H
+#ifndef CUSIM_SIM_RECORDER_H
+#define CUSIM_SIM_RECORDER_H
 
 #include "io/result.h"
 #include "kernels/engine.h"

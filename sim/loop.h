@@ -1,10 +1,10 @@
 // The run loop: steps, cut at samples, frames and checkpoints.
-#ifndef CUSIM_APP_RUN_LOOP_H
-#define CUSIM_APP_RUN_LOOP_H
+#ifndef CUSIM_SIM_LOOP_H
+#define CUSIM_SIM_LOOP_H
 
 #include "app/options.h"
-#include "app/run/monitor.h"
-#include "app/run/verify.h"
+#include "sim/monitor.h"
+#include "sim/verify.h"
 
 typedef struct {
     const Options *options;

@@ -1,9 +1,9 @@
 // --verify: the reference back end, stepped beside the run and compared with it. Collective.
-#ifndef CUSIM_APP_RUN_VERIFY_H
-#define CUSIM_APP_RUN_VERIFY_H
+#ifndef CUSIM_SIM_VERIFY_H
+#define CUSIM_SIM_VERIFY_H
 
-#include "app/run/difference.h"
 #include "kernels/engine.h"
+#include "sim/difference.h"
 
 typedef struct {
     const Program *program;

@@ -1,6 +1,6 @@
 // The signals are blocked in every thread, and stay pending. A handler would not do: while NVRTC
 // compiles, it puts in its own for SIGINT and SIGTERM, which exit.
-#include "app/run/signals.h"
+#include "sim/signals.h"
 
 #include "base/clock.h"
 #include "base/memory.h"

@@ -1,7 +1,7 @@
 // Sizes the chunks of steps between looks at the clock and at signals: long enough to keep a device
 // busy, short enough to stop within a second.
-#ifndef CUSIM_APP_RUN_PACER_H
-#define CUSIM_APP_RUN_PACER_H
+#ifndef CUSIM_SIM_PACER_H
+#define CUSIM_SIM_PACER_H
 
 #include <stdint.h>
 

@@ -1,7 +1,7 @@
-#include "app/run/verify.h"
+#include "sim/verify.h"
 
 #include "app/report.h"
-#include "app/run/cells.h"
+#include "sim/cells.h"
 
 #include <inttypes.h>
 

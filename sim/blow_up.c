@@ -1,6 +1,6 @@
-#include "app/run/blow_up.h"
+#include "sim/blow_up.h"
 
-#include "app/run/peak.h"
+#include "sim/peak.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 // Takes samples, and watches them for the end of a run. Samples are judged in order and none counts
 // after the one that ends the run, so the outcome does not depend on how far ahead the device is.
-#ifndef CUSIM_APP_RUN_MONITOR_H
-#define CUSIM_APP_RUN_MONITOR_H
+#ifndef CUSIM_SIM_MONITOR_H
+#define CUSIM_SIM_MONITOR_H
 
-#include "app/run/blow_up.h"
-#include "app/run/recorder.h"
+#include "sim/blow_up.h"
+#include "sim/recorder.h"
 
 typedef struct {
     const Program *program;

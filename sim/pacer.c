@@ -1,4 +1,4 @@
-#include "app/run/pacer.h"
+#include "sim/pacer.h"
 
 #include "base/numbers.h"
 

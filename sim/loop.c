@@ -1,14 +1,14 @@
-#include "app/run/loop.h"
+#include "sim/loop.h"
 
 #include "app/progress.h"
 #include "app/report.h"
-#include "app/run/cells.h"
-#include "app/run/deadline.h"
-#include "app/run/pacer.h"
-#include "app/run/signals.h"
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "io/checkpoint.h"
+#include "sim/cells.h"
+#include "sim/deadline.h"
+#include "sim/pacer.h"
+#include "sim/signals.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 // An engine as the source or the sink of a file's cells.
-#ifndef CUSIM_APP_RUN_CELLS_H
-#define CUSIM_APP_RUN_CELLS_H
+#ifndef CUSIM_SIM_CELLS_H
+#define CUSIM_SIM_CELLS_H
 
 #include "io/result/cells.h"
 #include "kernels/engine.h"

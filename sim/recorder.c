@@ -1,7 +1,7 @@
-#include "app/run/recorder.h"
+#include "sim/recorder.h"
 
-#include "app/run/cells.h"
 #include "base/clock.h"
+#include "sim/cells.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 // Finds where a field of the engine's snapshot is largest, and which waves it holds there. Calls
 // are collective, and their results do not depend on the ranks.
-#ifndef CUSIM_APP_RUN_PEAK_H
-#define CUSIM_APP_RUN_PEAK_H
+#ifndef CUSIM_SIM_PEAK_H
+#define CUSIM_SIM_PEAK_H
 
 #include "kernels/engine.h"
 #include "model/growth.h"

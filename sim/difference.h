@@ -1,6 +1,6 @@
 // The worst difference between two copies of a field.
-#ifndef CUSIM_APP_RUN_DIFFERENCE_H
-#define CUSIM_APP_RUN_DIFFERENCE_H
+#ifndef CUSIM_SIM_DIFFERENCE_H
+#define CUSIM_SIM_DIFFERENCE_H
 
 #include "io/result/cells.h"
 

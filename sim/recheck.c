@@ -1,7 +1,7 @@
-#include "app/run/recheck.h"
+#include "sim/recheck.h"
 
 #include "app/report.h"
-#include "app/run/monitor.h"
+#include "sim/monitor.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "app/run/peak.h"
+#include "sim/peak.h"
 
 #include "base/numbers.h"
 #include "base/ranks.h"

@@ -1,11 +1,11 @@
 // --resume: what an earlier run left, and getting its newest state back. Calls are collective.
-#ifndef CUSIM_APP_RUN_RESUME_H
-#define CUSIM_APP_RUN_RESUME_H
+#ifndef CUSIM_SIM_RESUME_H
+#define CUSIM_SIM_RESUME_H
 
-#include "app/run/blow_up.h"
 #include "io/checkpoint.h"
 #include "io/result/history.h"
 #include "kernels/engine.h"
+#include "sim/blow_up.h"
 
 typedef enum {
     RESUME_NO_FILE,

@@ -1,6 +1,6 @@
 // --max-wall: how early a run must stop stepping in order to have exited in time.
-#ifndef CUSIM_APP_RUN_DEADLINE_H
-#define CUSIM_APP_RUN_DEADLINE_H
+#ifndef CUSIM_SIM_DEADLINE_H
+#define CUSIM_SIM_DEADLINE_H
 
 typedef struct {
     double limit, chunk_seconds;

@@ -1,7 +1,7 @@
 // Watches the samples for a field that has grown a millionfold, and only then looks at its cells
 // to see whether it has blown up.
-#ifndef CUSIM_APP_RUN_BLOW_UP_H
-#define CUSIM_APP_RUN_BLOW_UP_H
+#ifndef CUSIM_SIM_BLOW_UP_H
+#define CUSIM_SIM_BLOW_UP_H
 
 #include "kernels/engine.h"
 

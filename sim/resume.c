@@ -1,8 +1,8 @@
-#include "app/run/resume.h"
+#include "sim/resume.h"
 
 #include "app/report.h"
-#include "app/run/cells.h"
 #include "base/numbers.h"
+#include "sim/cells.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
-#include "app/run/monitor.h"
+#include "sim/monitor.h"
 
-#include "app/run/peak.h"
+#include "sim/peak.h"
 
 #include <ctype.h>
 #include <inttypes.h>

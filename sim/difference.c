@@ -1,4 +1,4 @@
-#include "app/run/difference.h"
+#include "sim/difference.h"
 
 #include "base/ranks.h"
 #include "kernels/partial.h"

@@ -6,7 +6,7 @@
 #include "model/lower/domain.h"
 #include "model/lower/equations.h"
 #include "model/lower/initial.h"
-#include "model/lower/records.h"
+#include "model/lower/outputs.h"
 #include "model/lower/settings.h"
 #include "model/lower/stability.h"
 #include "model/lower/step_formulas.h"
@@ -83,8 +83,8 @@ static Status lower_model(Lowering *lowering) {
     TRY(walls_bind(lowering));
     TRY(lower_routine(lowering, initial_lower, &program->start));
     TRY(lower_routine(lowering, lower_step, &program->step));
-    TRY(lower_routine(lowering, records_lower_sample, &program->sample));
-    TRY(lower_routine(lowering, records_lower_frame, &program->frame));
+    TRY(lower_routine(lowering, outputs_lower_sample, &program->sample));
+    TRY(lower_routine(lowering, outputs_lower_frame, &program->frame));
     TRY(walls_finish(lowering));
     stability_check(lowering);
     warn_of_unused_parameters(lowering);

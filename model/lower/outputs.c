@@ -1,4 +1,4 @@
-#include "model/lower/records.h"
+#include "model/lower/outputs.h"
 
 #include "model/lower/bind.h"
 #include "model/lower/expand.h"
@@ -52,7 +52,7 @@ static Status bind_sample(Lowering *lowering, Condition *expectations, Root *roo
     return STATUS_OK;
 }
 
-Status records_lower_sample(Lowering *lowering, Stages *stages) {
+Status outputs_lower_sample(Lowering *lowering, Stages *stages) {
     const Model *model = lowering->model;
     Program *program = lowering->program;
     int count = program->series_count + model->expect.count + formula_given(&model->time.until);
@@ -99,7 +99,7 @@ static Status find_output(Lowering *lowering, const Formula *name, Symbol **foun
     return STATUS_OK;
 }
 
-Status records_lower_frame(Lowering *lowering, Stages *stages) {
+Status outputs_lower_frame(Lowering *lowering, Stages *stages) {
     const Formulas *names = &lowering->model->output.fields;
     Program *program = lowering->program;
     bool listed = lowering->model->output.has_fields;

@@ -30,7 +30,7 @@ static WaveGrowth analyse(const Program *program, const Growth *growth, Probe pr
         for (int axis = 0; axis < AXES; axis++)
             probe.wavenumber[axis] = fmax(-M_PI, fmin(scales[i] * growth->wavenumber[axis], M_PI));
         WaveGrowth own =
-            amplification_split(program, probe, field_bit(growth->field), growth->moving);
+            amplification_split(program, probe, fields_only(growth->field), growth->moving);
         if (i == 0 || own.numerical > found.numerical)
             found = own;
     }
@@ -63,7 +63,7 @@ static bool predicts(const Growth *growth, double each_step) {
 static WaveGrowth analyse_at_rest(const Program *program, const Growth *growth, Probe probe) {
     double rest[MOST_STATE_FIELDS];
     for (int field = 0; field < program->state_count; field++)
-        rest[field] = growth->moving & field_bit(field) ? 0 : growth->values[field];
+        rest[field] = fields_have(growth->moving, field) ? 0 : growth->values[field];
     probe.values = rest;
     return analyse(program, growth, probe);
 }

@@ -5,16 +5,8 @@
 
 #include "base/memory.h"
 #include "model/data.h"
+#include "model/field_set.h"
 #include "model/graph.h"
-
-enum { MOST_STATE_FIELDS = 64 };
-
-// A bit for each of the user's fields.
-typedef uint64_t FieldSet;
-
-static inline FieldSet field_bit(int field) {
-    return field < MOST_STATE_FIELDS ? UINT64_C(1) << field : 0;
-}
 
 // Which cell inside the grid a read outside it starts from. MAP_OPEN is for kept fields alone,
 // which are computed outside the grid too.

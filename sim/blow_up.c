@@ -16,7 +16,7 @@ static bool needs_look(const FieldSize *field) {
 static double ceiling_of_baselines(const BlowUpWatch *watch, const Program *program) {
     double ceiling = 0;
     for (int field = 0; field < program->state_count; field++)
-        if (growth_evolving_fields(program) & field_bit(field))
+        if (fields_have(growth_evolving_fields(program), field))
             ceiling = fmax(ceiling, watch->fields[field].baseline);
     return ceiling > 0 ? ceiling : 1;
 }
@@ -49,10 +49,10 @@ void blow_up_note(BlowUpWatch *watch, const Program *program, int64_t step, cons
 
 Status blow_up_look(BlowUpWatch *watch, const Program *program, Engine *engine, int *field,
                     Error *error) {
-    FieldSet moving = 0;
+    FieldSet moving = {0};
     for (int i = 0; i < program->state_count; i++)
         if (watch->fields[i].size > 0 && watch->fields[i].size != watch->fields[i].baseline)
-            moving |= field_bit(i);
+            fields_add(&moving, i);
     watch->suspects = false;
     for (*field = 0; *field < program->state_count; ++*field) {
         FieldSize *known = &watch->fields[*field];

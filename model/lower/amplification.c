@@ -24,7 +24,7 @@ static double coefficient(Analysis *analysis, int field) {
         return known;
     Response start =
         response_evaluate(initial, &analysis->conditions, analysis->arena)[initial->roots[0]];
-    if (!start.inputs && !isnan(start.value))
+    if (!fields_any(start.inputs) && !isnan(start.value))
         return start.value;
     return analysis->conditions.other_dt ? NAN : known;
 }
@@ -34,7 +34,7 @@ static void begin(Analysis *analysis, const Program *program, FieldSet unknown) 
     const Probe *probe = analysis->probe;
     Conditions *conditions = &analysis->conditions;
     WaveMatrix *matrix = &analysis->matrix;
-    matrix->n = __builtin_popcountll(unknown);
+    matrix->n = fields_count(unknown);
     *conditions = (Conditions){.grid = &program->grid,
                                .time = probe->cell ? program_time(program, probe->step) : NAN,
                                .step = probe->cell ? (double)probe->step : NAN,
@@ -47,12 +47,12 @@ static void begin(Analysis *analysis, const Program *program, FieldSet unknown) 
     }
     for (int field = 0, wave = 0; field < program->state_count; field++) {
         Response *own = &conditions->fields[field];
-        if (!(unknown & field_bit(field))) {
+        if (!fields_have(unknown, field)) {
             own->value = coefficient(analysis, field);
             continue;
         }
         *own = (Response){probe->cell && probe->linearize ? probe->values[field] : NAN,
-                          field_bit(field), new_gains(analysis)};
+                          fields_only(field), new_gains(analysis)};
         own->gains[wave] = 1;
         matrix->fields[wave++] = field;
     }
@@ -72,7 +72,7 @@ static void assign(Analysis *analysis, const Assignment *assignment, bool is_rat
     Response condition = response_evaluate(&assignment->condition, conditions,
                                            analysis->arena)[assignment->condition.roots[0]];
     // Stiff rates anywhere are enough.
-    if (!analysis->probe->cell && !condition.inputs)
+    if (!analysis->probe->cell && !fields_any(condition.inputs))
         condition.value = is_rate ? 1 : assignment->usual_condition;
     if (condition.value == 0)
         return;
@@ -97,13 +97,15 @@ static void integrate(Analysis *analysis) {
         evaluate_rates(analysis, rates);
         for (int i = 0; i < analysis->formulas->rate_count; i++) {
             int field = analysis->formulas->rates[i].fields[0];
-            fields[field].inputs = start[field].inputs | rates[field].inputs;
+            fields[field].inputs = start[field].inputs;
+            fields_join(&fields[field].inputs, rates[field].inputs);
             fields[field].gains = new_gains(analysis);
             for (int wave = 0; wave < analysis->matrix.n; wave++)
                 fields[field].gains[wave] =
                     start[field].gains[wave] +
-                    (rates[field].inputs ? analysis->probe->dt / power * rates[field].gains[wave]
-                                         : 0);
+                    (fields_any(rates[field].inputs)
+                         ? analysis->probe->dt / power * rates[field].gains[wave]
+                         : 0);
         }
     }
 }
@@ -115,7 +117,7 @@ static WaveMatrix finish(Analysis *analysis, const Response *responses) {
     for (size_t row = 0; row < n; row++) {
         const Response *response = &responses[matrix->fields[row]];
         matrix->inputs[row] = response->inputs;
-        if (response->inputs)
+        if (fields_any(response->inputs))
             memcpy(matrix->entries + row * n, response->gains, n * sizeof *matrix->entries);
     }
     return *matrix;
@@ -140,14 +142,15 @@ WaveMatrix amplification_of_rates(const Program *program, const Probe *probe, Ar
 }
 
 double amplification_growth(const WaveMatrix *matrix, FieldSet wanted, FieldSet among) {
-    for (FieldSet before = 0; wanted != before;) {
+    for (FieldSet before = {0}; !fields_within(wanted, before);) {
         before = wanted;
         for (int row = 0; row < matrix->n; row++)
-            wanted |= before & field_bit(matrix->fields[row]) ? matrix->inputs[row] & among : 0;
+            if (fields_have(before, matrix->fields[row]))
+                fields_join(&wanted, fields_common(matrix->inputs[row], among));
     }
     int kept[MOST_FIELDS], n = 0;
     for (int row = 0; row < matrix->n; row++)
-        if (wanted & field_bit(matrix->fields[row]))
+        if (fields_have(wanted, matrix->fields[row]))
             kept[n++] = row;
     Arena arena = {0};
     double complex *part = arena_new(&arena, (size_t)n * (size_t)n, sizeof *part);

@@ -3,6 +3,7 @@
 #include "base/spelling.h"
 #include "model/arithmetic.h"
 #include "model/lower/arrays.h"
+#include "model/lower/differences.h"
 #include "model/lower/symbols.h"
 #include "model/ops.h"
 
@@ -38,65 +39,50 @@ static Status bind_noise(const Site *site, const Function *function, ExprId *val
     return STATUS_OK;
 }
 
-// Centred differences as whole numbers over a divisor, so that their sum is exactly 0.
-static const struct {
-    double divisor, weights[5]; // from the centre outward
-} differences[2][4] = {
-    {{2, {0, 1}}, {12, {0, 8, -1}}, {60, {0, 45, -9, 1}}, {840, {0, 672, -168, 32, -3}}},
-    {{1, {-2, 1}},
-     {12, {-30, 16, -1}},
-     {180, {-490, 270, -27, 2}},
-     {5040, {-14350, 8064, -1008, 128, -9}}},
-};
-
-static int difference_stencil(Lowering *lowering, int axis, int degree, int radius) {
-    int *known = &lowering->derivatives[axis][degree - 1][radius - 1];
-    if (*known)
-        return *known - 1;
-    Tap *taps = arena_new(&lowering->scratch, 2 * (size_t)radius + 1, sizeof *taps);
-    int count = 0;
-    for (int offset = -radius; offset <= radius; offset++) {
-        double weight = differences[degree - 1][radius - 1].weights[offset < 0 ? -offset : offset];
-        if (weight == 0)
-            continue;
-        taps[count].offset[axis] = offset;
-        taps[count++].weight = degree == 1 && offset < 0 ? -weight : weight;
-    }
-    Stencil stencil = {.filter = {taps, count}, .derivative = degree, .axis = axis};
-    *known = 1 + expression_add_stencil(&lowering->expressions, stencil);
-    return *known - 1;
+static Status bind_isnan(const Site *site, const Function *function, ExprId *value) {
+    (void)function;
+    *value = expression_binary(&site->lowering->expressions, OP_NOT_EQUAL, site->operands[0],
+                               site->operands[0]);
+    return STATUS_OK;
 }
 
-static ExprId differentiate(Lowering *lowering, ExprId operand, int axis, int degree, int radius) {
-    Expressions *expressions = &lowering->expressions;
-    ExprId result = expression_stencil(expressions,
-                                       difference_stencil(lowering, axis, degree, radius), operand);
-    double divisor = differences[degree - 1][radius - 1].divisor;
-    for (int i = 0; i < degree; i++)
-        divisor *= expressions->grid->spacing[axis];
-    return expression_binary(expressions, OP_DIVIDE, result,
-                             expression_number(expressions, divisor));
+enum { EVERY_AXIS = -1, GIVEN_AXIS = -2 };
+
+// The axis is the function's `b`, or its second argument.
+static Status find_axis(const Site *site, const Function *function, int64_t *axis) {
+    *axis = function->b;
+    if (function->b == GIVEN_AXIS)
+        TRY(site_whole(site, 1, "the axis (0 for x, 1 for y, 2 for z)", 0, AXES - 1, axis));
+    if (*axis >= site->lowering->program->grid.dimensions)
+        return site_missing_axis(site->lowering, site->source, site->item, (int)*axis);
+    return STATUS_OK;
 }
 
-enum { EVERY_AXIS = -1 };
+static Status bind_shift(const Site *site, const Function *function, ExprId *value) {
+    int64_t axis = 0, cells = 0;
+    int32_t offset[AXES] = {0};
+    TRY(find_axis(site, function, &axis));
+    TRY(site_whole(site, 2, "an offset's reach", -LONGEST_REACH, LONGEST_REACH, &cells));
+    offset[axis] = (int32_t)cells;
+    return site_shift(site, offset, value);
+}
 
-// `a` is the degree, and `b` the axis.
+// `a` is the Difference.
 static Status bind_derivative(const Site *site, const Function *function, ExprId *value) {
     Lowering *lowering = site->lowering;
     Expressions *expressions = &lowering->expressions;
-    if (function->b >= expressions->grid->dimensions)
-        return site_missing_axis(lowering, site->source, site->item, function->b);
+    int64_t wanted = 0, order = 2;
+    TRY(find_axis(site, function, &wanted));
     TRY(site_check_movable(site));
-    int64_t order = 2;
-    if (site->item->operand_count == 2)
-        TRY(site_whole(site, 1, "the order (2, 4, 6 or 8)", 2, 8, &order));
+    if (site->item->operand_count == function->most)
+        TRY(site_whole(site, function->most - 1, "the order", 2, HIGHEST_ORDER, &order));
     if (order % 2)
-        return site_error(site, "the order must be 2, 4, 6 or 8");
+        return site_error(site, "the order must be even: 2, 4, and so on up to %d", HIGHEST_ORDER);
     *value = NO_NODE;
     for (int axis = 0; axis < expressions->grid->dimensions; axis++) {
-        if (function->b != axis && function->b != EVERY_AXIS)
+        if (wanted != axis && wanted != EVERY_AXIS)
             continue;
-        ExprId part = differentiate(lowering, site->operands[0], axis, function->a, (int)order / 2);
+        ExprId part = differences_apply(lowering, function->a, axis, (int)order, site->operands[0]);
         *value = *value ? expression_binary(expressions, OP_ADD, *value, part) : part;
     }
     return STATUS_OK;
@@ -218,15 +204,21 @@ static Status bind_matmul(const Site *site, const Function *function, ExprId *va
 // Those that are more than one op.
 static const Function functions[] = {
     {"clamp", 3, 3, bind_clamp, 0, 0},
+    {"isnan", 1, 1, bind_isnan, 0, 0},
     {"uniform", 0, 0, bind_noise, OP_UNIFORM, 0},
     {"normal", 0, 0, bind_noise, OP_NORMAL, 0},
-    {"ddx", 1, 2, bind_derivative, 1, 0},
-    {"ddy", 1, 2, bind_derivative, 1, 1},
-    {"ddz", 1, 2, bind_derivative, 1, 2},
-    {"d2dx2", 1, 2, bind_derivative, 2, 0},
-    {"d2dy2", 1, 2, bind_derivative, 2, 1},
-    {"d2dz2", 1, 2, bind_derivative, 2, 2},
-    {"laplacian", 1, 2, bind_derivative, 2, EVERY_AXIS},
+    {"ddx", 1, 2, bind_derivative, DIFFERENCE_FIRST, 0},
+    {"ddy", 1, 2, bind_derivative, DIFFERENCE_FIRST, 1},
+    {"ddz", 1, 2, bind_derivative, DIFFERENCE_FIRST, 2},
+    {"d2dx2", 1, 2, bind_derivative, DIFFERENCE_SECOND, 0},
+    {"d2dy2", 1, 2, bind_derivative, DIFFERENCE_SECOND, 1},
+    {"d2dz2", 1, 2, bind_derivative, DIFFERENCE_SECOND, 2},
+    {"laplacian", 1, 2, bind_derivative, DIFFERENCE_SECOND, EVERY_AXIS},
+    {"deriv", 2, 3, bind_derivative, DIFFERENCE_FIRST, GIVEN_AXIS},
+    {"deriv2", 2, 3, bind_derivative, DIFFERENCE_SECOND, GIVEN_AXIS},
+    {"forward", 2, 3, bind_derivative, DIFFERENCE_FORWARD, GIVEN_AXIS},
+    {"backward", 2, 3, bind_derivative, DIFFERENCE_BACKWARD, GIVEN_AXIS},
+    {"shift", 3, 3, bind_shift, 0, GIVEN_AXIS},
     {"correlate", 2, 2, bind_filter, false, 0},
     {"convolve", 2, 2, bind_filter, true, 0},
     {"matmul", 2, 2, bind_matmul, 0, 0},
@@ -323,6 +315,7 @@ Status calls_bind(const Site *site, ExprId *value) {
                           function->fewest, function->most, count);
     }
     bool pointwise = function->bind == bind_plain || function->bind == bind_clamp ||
+                     function->bind == bind_isnan ||
                      (function->bind == bind_reduction && count == 2);
     if (!pointwise && !site->lowering->grid_known)
         return site_needs_constant(site->lowering, site->source, item);

@@ -14,18 +14,18 @@ static Status record(Lowering *lowering, const Source *source, ExprId formula, A
 
 // Every field carries the same uniform wave, so a gain is a sum of weights. But a coefficient such
 // as (c * dt)^2 that is kept in a field is 0 too.
-static Status fill_fields(Lowering *lowering, const Source *source, FieldSet read,
+static Status fill_fields(Lowering *lowering, const Source *source, int last_field,
                           Conditions *conditions, Arena *arena) {
     double complex *one = arena_new(arena, 1, sizeof *one);
     *one = 1;
     for (int field = 0; field < lowering->program->state_count; field++) {
         Response *own = &conditions->fields[field], start = {.value = NAN};
-        if (lowering->starts_from_dt & ~lowering->assigned & field_bit(field) && read >> field) {
+        if (fields_have(lowering_dt_coefficients(lowering), field) && field < last_field) {
             Tape tape;
             TRY(record(lowering, source, lowering->symbolic_initials[field], arena, &tape));
             start = response_evaluate(&tape, conditions, arena)[tape.roots[0]];
         }
-        *own = start.value == 0 ? (Response){0} : (Response){NAN, field_bit(field), one};
+        *own = start.value == 0 ? (Response){0} : (Response){NAN, fields_only(field), one};
     }
     return STATUS_OK;
 }
@@ -36,10 +36,11 @@ Status copies_find(Lowering *lowering, const Statement *statement, int target,
     static const double fractions[] = {0, 0.37, 1};
     const Program *program = lowering->program;
     ExprId formula = statement->symbolic[target];
-    FieldSet read = expression_facts(&lowering->expressions, formula).fields, found = 0;
+    int last_field = expression_facts(&lowering->expressions, formula).last_field;
+    FieldSet found = {0};
     Status status = STATUS_OK;
     Arena arena = {0};
-    *originals = 0;
+    *originals = found;
     Tape tape;
     TRY_OR_CLEAN(record(lowering, statement->source, formula, &arena, &tape));
     for (size_t i = 0; i < COUNT_OF(fractions); i++) {
@@ -50,13 +51,14 @@ Status copies_find(Lowering *lowering, const Statement *statement, int target,
                                  .wave_count = 1};
         for (int axis = 0; axis < AXES; axis++)
             conditions.cell[axis] = round(fractions[i] * (double)(program->grid.size[axis] - 1));
-        TRY_OR_CLEAN(fill_fields(lowering, statement->source, read, &conditions, &arena));
+        TRY_OR_CLEAN(fill_fields(lowering, statement->source, last_field, &conditions, &arena));
         Response response = response_evaluate(&tape, &conditions, &arena)[tape.roots[0]];
         // Weights such as 0.333333 and 0.666666 are meant to sum to 1.
-        if (!response.inputs || response.inputs & field_bit(statement->fields[target]) ||
+        if (!fields_any(response.inputs) ||
+            fields_have(response.inputs, statement->fields[target]) ||
             !(cabs(response.gains[0] - 1) < 1e-5))
             goto done;
-        found |= response.inputs;
+        fields_join(&found, response.inputs);
     }
     *originals = found;
 done:

@@ -13,7 +13,7 @@ static void inherit(Facts *facts, const Facts *operand) {
             first ? operand->high[axis] : greatest(facts->high[axis], operand->high[axis]);
     }
     facts->uses |= operand->uses;
-    facts->fields |= operand->fields;
+    fields_join(&facts->fields, operand->fields);
     facts->last_field = greatest(facts->last_field, operand->last_field);
     facts->last_series = greatest(facts->last_series, operand->last_series);
     facts->reduction_depth = greatest(facts->reduction_depth, operand->reduction_depth);
@@ -31,7 +31,7 @@ static void move(Facts *facts, const int low[AXES], const int high[AXES]) {
 static void deduce_stencil(Facts *facts, const Stencil *stencil) {
     move(facts, stencil->low, stencil->high);
     facts->uses |= stencil->uses_dt ? USES_DT : 0;
-    if (stencil->derivative == 1 && facts->uses & USES_FIELD)
+    if (stencil->derivative == 1 && !stencil->staggered && facts->uses & USES_FIELD)
         facts->uses |=
             facts->uses & USES_DDX << stencil->axis ? USES_DECOUPLING : USES_DDX << stencil->axis;
     if (stencil->filter.tap_count > LARGEST_WRITTEN_STENCIL)
@@ -63,7 +63,7 @@ static void deduce_uses(const Expressions *expressions, const Node *node, Facts 
     case EXPR_PREVIOUS: facts->uses = USES_PREVIOUS; break;
     case EXPR_FIELD:
         facts->uses = USES_FIELD;
-        facts->fields = field_bit(node->slot);
+        facts->fields = fields_only(node->slot);
         facts->last_field = facts->only_field = node->slot + 1;
         facts->plain = true;
         break;

@@ -60,6 +60,7 @@ typedef struct {
     double sum, largest;       // of its weights, and of their sizes
     int derivative;            // 1 or 2, or 0 for a user's array
     int axis;                  // of a derivative
+    bool staggered;            // it lies half a cell away
     bool uses_dt;              // its weights do
     int filters[2]; // 1 + its index among the program's float64 and float32 filters, or 0
 } Stencil;

@@ -141,7 +141,7 @@ Status footprint_measure(Lowering *lowering, const Root *roots, int root_count, 
             widen(&footprints[node.slot], &extents[i].footprint);
         for (int k = 0; extents[i].reached && k < MAX_OPERANDS && node.operand[k]; k++) {
             Footprint footprint = extents[i].footprint;
-            if (!expression_facts(expressions, node.operand[k]).fields ||
+            if (!fields_any(expression_facts(expressions, node.operand[k]).fields) ||
                 ((int)node.op == EXPR_EXTENDED &&
                  !apply_extension(expressions, &node, k, &footprint, footprints)))
                 continue;

@@ -13,7 +13,7 @@ static Status check_side(Lowering *lowering, int field, int side, GhostDepth dep
     const Wall *wall = boundary_wall(lowering->model, field, side / 2, side % 2);
     const Grid *grid = &lowering->program->grid;
     const Source *source = reader_of(lowering, depth);
-    if (!(lowering->assigned & field_bit(field)) && formula_given(&wall->g) &&
+    if (!fields_have(lowering->assigned, field) && formula_given(&wall->g) &&
         named->boundary.walls[side / 2][side % 2].kind == WALL_UNSET)
         return error_at(lowering->error, named->place,
                         "the field '%.80s' is never assigned, and %.200s reads it past %s, where "
@@ -53,11 +53,12 @@ static const char *describe_unset(Lowering *lowering, int field, const GhostDept
 
 // A field, and all that it is a copy or a stage of.
 static FieldSet lineage(const Lowering *lowering, int field) {
-    FieldSet found = field_bit(field);
-    for (FieldSet before = 0; found != before;) {
+    FieldSet found = fields_only(field);
+    for (FieldSet before = {0}; !fields_within(found, before);) {
         before = found;
         for (int other = 0; other < lowering->program->state_count; other++)
-            found |= before & field_bit(other) ? lowering->originals[other] : 0;
+            if (fields_have(before, other))
+                fields_join(&found, lowering->originals[other]);
     }
     return found;
 }
@@ -68,12 +69,12 @@ static Status check_heirs(Lowering *lowering, const Footprint *footprints, int s
     FieldSet lineages[MOST_FIELDS] = {0};
     for (int field = 0; field < lowering->program->state_count; field++) {
         if (footprints[field].depth[READS_ALL][side].cells <= 0 ||
-            lowering->shares_walls & field_bit(field) ||
+            fields_have(lowering->shares_walls, field) ||
             !(boundary_inherited_physical_sides(lowering, field) >> side & 1))
             continue;
         lineages[field] = lineage(lowering, field);
         for (int other = 0; other < field; other++)
-            if (lineages[other] && !(lineages[other] & lineages[field]))
+            if (fields_any(lineages[other]) && !fields_meet(lineages[other], lineages[field]))
                 return error_at(lowering->error, fields[field].place,
                                 "the fields '%.80s' and '%.80s' are both read past %s, and both "
                                 "take its value or gradient from the top-level boundary, which can "

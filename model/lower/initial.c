@@ -25,8 +25,8 @@ static void note_use_of_dt(Lowering *lowering, int field, Root value) {
     ExprId symbolic = lowering->symbolic_initials[field] =
         translate_symbolic(lowering, value.source, value.source->count - 1, value.expression);
     Facts facts = expression_facts(&lowering->expressions, symbolic);
-    if (facts.uses & USES_DT || facts.fields & lowering->starts_from_dt)
-        lowering->starts_from_dt |= field_bit(field);
+    if (facts.uses & USES_DT || fields_meet(facts.fields, lowering->starts_from_dt))
+        fields_add(&lowering->starts_from_dt, field);
 }
 
 Status initial_lower(Lowering *lowering, Stages *stages) {

@@ -21,6 +21,7 @@ typedef struct Symbols Symbols;
 typedef struct Array Array;
 typedef struct ViewUse ViewUse;
 typedef struct Walls Walls;
+typedef struct KnownDifference KnownDifference;
 
 // An expression that the program evaluates, and where it was written.
 typedef struct {
@@ -49,8 +50,8 @@ typedef struct {
     bool grid_known; // until then, only constants can be bound
     Role role;       // of the formulas being bound
     uint64_t seed;
-    int64_t draws;               // calls for noise that have been parsed
-    int derivatives[AXES][2][4]; // by axis, degree and order: 1 + the stencil's slot, or 0
+    int64_t draws;                // calls for noise that have been parsed
+    KnownDifference *differences; // by axis, kind and order
 
     const Source *warned_of_equality; // a formula is warned once
     Root *roots;
@@ -91,6 +92,11 @@ static inline bool formula_given(const Formula *formula) {
 
 static inline char axis_letter(int axis) {
     return (char)('x' + axis);
+}
+
+// The fields that depend on dt and never change.
+static inline FieldSet lowering_dt_coefficients(const Lowering *lowering) {
+    return fields_without(lowering->starts_from_dt, lowering->assigned);
 }
 
 // A string in the scratch arena.

@@ -69,7 +69,7 @@ static double apply(const Tape *tape, const Node *node, const Conditions *condit
         for (int i = 0; i < stencil->filter.tap_count; i++)
             gain[0] += taps[i].weight * phase(conditions, taps[i].offset);
         // Freezing a coefficient does not make its derivative 0.
-        return stencil->sum == 0 && !operands[0].inputs ? NAN : stencil->sum * a;
+        return stencil->sum == 0 && !fields_any(operands[0].inputs) ? NAN : stencil->sum * a;
     }
     case EXPR_REDUCE:
     case OP_SELECT: gain[0] = gain[1] = NAN; return NAN;
@@ -80,13 +80,13 @@ static double apply(const Tape *tape, const Node *node, const Conditions *condit
     case OP_DIVIDE: gain[0] = 1 / b, gain[1] = -a / b / b; break;
     default:
         for (int i = 0; i < 2; i++)
-            gain[i] = operands[i].inputs ? slope(node->op, a, b, i) : 0;
+            gain[i] = fields_any(operands[i].inputs) ? slope(node->op, a, b, i) : 0;
     }
     return fold(node->op, a, b);
 }
 
 static bool is_zero(const Response *response) {
-    return !response->inputs && response->value == 0;
+    return !fields_any(response->inputs) && response->value == 0;
 }
 
 static Response respond(const Tape *tape, const Node *node, const Conditions *conditions,
@@ -102,16 +102,17 @@ static Response respond(const Tape *tape, const Node *node, const Conditions *co
         (node->op == OP_DIVIDE && is_zero(&operands[0]) && operands[1].value != 0))
         return (Response){0};
     double complex gain[2];
-    Response result = {.value = apply(tape, node, conditions, operands, gain),
-                       .inputs = operands[0].inputs | operands[1].inputs |
-                                 known[node->operand[2]].inputs};
-    if (!result.inputs)
+    Response result = {.value = apply(tape, node, conditions, operands, gain)};
+    for (int i = 0; i < MAX_OPERANDS; i++)
+        fields_join(&result.inputs, known[node->operand[i]].inputs);
+    if (!fields_any(result.inputs))
         return result;
     result.gains = room;
     for (int wave = 0; wave < conditions->wave_count; wave++) {
         result.gains[wave] = node->op == OP_SELECT ? NAN : 0;
         for (int i = 0; i < 2; i++)
-            result.gains[wave] += operands[i].inputs ? gain[i] * operands[i].gains[wave] : 0;
+            result.gains[wave] +=
+                fields_any(operands[i].inputs) ? gain[i] * operands[i].gains[wave] : 0;
     }
     return result;
 }

@@ -57,3 +57,15 @@ Status site_check_movable(const Site *site) {
     return site_error(site, "noise cannot be shifted, filtered or differentiated: store it in a "
                             "field first");
 }
+
+Status site_shift(const Site *site, const int32_t offset[AXES], ExprId *value) {
+    Expressions *expressions = &site->lowering->expressions;
+    *value = site->operands[0];
+    if (!(offset[0] || offset[1] || offset[2]) || !expression_uses(expressions, *value, USES_CELL))
+        return STATUS_OK;
+    TRY(site_check_movable(site));
+    *value = expression_add(expressions, (Node){.op = (Op)EXPR_SHIFT,
+                                                .operand = {*value},
+                                                .offset = {offset[0], offset[1], offset[2]}});
+    return STATUS_OK;
+}

@@ -31,6 +31,8 @@ MUST_CHECK Status site_whole(const Site *site, int operand, const char *what, in
                              int64_t high, int64_t *value);
 // Refuses to move operand 0 to other cells if it holds noise.
 MUST_CHECK Status site_check_movable(const Site *site);
+// Operand 0 at another cell.
+MUST_CHECK Status site_shift(const Site *site, const int32_t offset[AXES], ExprId *value);
 
 // These always fail.
 MUST_CHECK Status site_missing_axis(Lowering *lowering, const Source *source, const Item *item,

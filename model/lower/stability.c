@@ -57,7 +57,8 @@ static double limit_of_rates(const Program *program, const Probe *probe) {
 
 static WaveGrowth growth_at(const Analysis *analysis, Probe probe, double dt) {
     probe.dt = dt;
-    return amplification_split(analysis->program, probe, analysis->linear, ~(FieldSet)0);
+    return amplification_split(analysis->program, probe, analysis->linear,
+                               analysis->program->step_formulas->evolving);
 }
 
 // The same by bisection, for any step, if it is less than the limit so far.
@@ -87,8 +88,8 @@ static double limit_of_step(const Analysis *analysis, const Probe *probe, double
 static bool try_mode(const Analysis *analysis, const int64_t mode[AXES], int64_t worst[AXES],
                      double *limit) {
     Probe probe = probe_of(analysis, mode);
-    double own = analysis->linear ? limit_of_step(analysis, &probe, *limit)
-                                  : limit_of_rates(analysis->program, &probe);
+    double own = fields_any(analysis->linear) ? limit_of_step(analysis, &probe, *limit)
+                                              : limit_of_rates(analysis->program, &probe);
     if (!(own < *limit))
         return false;
     *limit = own;
@@ -152,10 +153,11 @@ static FieldSet linear_fields(const Program *program, bool rates_alone) {
     Probe probe = {.dt = program->schedule.dt, .wavenumber = {1, 1, 1}};
     WaveMatrix matrix = rates_alone ? amplification_of_rates(program, &probe, &arena)
                                     : amplification_of_step(program, &probe, &arena);
-    FieldSet linear = 0;
+    FieldSet linear = {0};
     for (int i = 0; i < matrix.n; i++)
-        if (!isnan(amplification_growth(&matrix, field_bit(matrix.fields[i]), ~(FieldSet)0)))
-            linear |= field_bit(matrix.fields[i]);
+        if (!isnan(amplification_growth(&matrix, fields_only(matrix.fields[i]),
+                                        program->step_formulas->evolving)))
+            fields_add(&linear, matrix.fields[i]);
     arena_free(&arena);
     return linear;
 }
@@ -169,9 +171,11 @@ void stability_check(const Lowering *lowering) {
     Analysis analysis = {.program = program};
     if (formulas->update_count > 0)
         analysis.linear = linear_fields(program, false);
-    if (formulas->rated & ~analysis.linear)
-        analysis.linear = 0;
-    if (!analysis.linear && (!formulas->rated || linear_fields(program, true) != formulas->rated))
+    if (!fields_within(formulas->rated, analysis.linear))
+        analysis.linear = (FieldSet){0};
+    if (!fields_any(analysis.linear) &&
+        (!fields_any(formulas->rated) ||
+         !fields_within(formulas->rated, linear_fields(program, true))))
         return;
     for (int axis = 0; axis < AXES; axis++) // between walls, half a wave fits too
         analysis.wavelength[axis] = grid->size[axis] * (grid_has_rim(grid, axis) ? 2 : 1);

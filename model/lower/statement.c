@@ -25,7 +25,7 @@ static Status bind_target(Lowering *lowering, Statement *statement, int at) {
             return source_error(source, item->at, lowering->error,
                                 "'%.80s' is assigned twice in one statement", symbol->name);
     statement->fields[at] = symbol->index;
-    lowering->assigned |= field_bit(symbol->index);
+    fields_add(&lowering->assigned, symbol->index);
     return STATUS_OK;
 }
 

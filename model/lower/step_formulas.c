@@ -31,7 +31,7 @@ static Tape record(Recording *recording, const ExprId *roots, int count) {
     Tape tape = response_record(&lowering->expressions, recording->stencils, roots, count,
                                 &lowering->program->arena);
     recording->formulas->cost +=
-        (20.0 + 4 * __builtin_popcountll(lowering->assigned)) * tape.count + 20.0 * tape.tap_count;
+        (20.0 + 4 * fields_count(lowering->assigned)) * tape.count + 20.0 * tape.tap_count;
     return tape;
 }
 
@@ -74,7 +74,7 @@ static bool uses_dt(const Lowering *lowering, const Statement *statement) {
     for (int i = 0; i < statement->count; i++) {
         Facts facts = expression_facts(&lowering->expressions, statement->symbolic[i]);
         found |=
-            facts.uses & USES_DT || facts.fields & lowering->starts_from_dt & ~lowering->assigned;
+            facts.uses & USES_DT || fields_meet(facts.fields, lowering_dt_coefficients(lowering));
     }
     return found;
 }
@@ -114,14 +114,14 @@ void step_formulas_record(Lowering *lowering, const Step *step) {
     Recording recording = {lowering, formulas, keep_stencils(lowering), NULL};
     for (int i = 0; i < step->rate_count; i++) {
         rates[i] = record_statement(&recording, &step->rates[i]);
-        formulas->rated |= field_bit(step->rates[i].fields[0]);
+        fields_add(&formulas->rated, step->rates[i].fields[0]);
     }
     record_actions(&recording, step->actions, step->action_count);
     for (int field = 0; field < program->state_count; field++)
-        if (lowering->starts_from_dt & ~lowering->assigned & field_bit(field))
+        if (fields_have(lowering_dt_coefficients(lowering), field))
             formulas->initials[field] = record(&recording, &lowering->symbolic_initials[field], 1);
     formulas->complete = formulas->cost <= most_cost;
-    formulas->cost += 20 * pow(__builtin_popcountll(lowering->assigned), 3);
+    formulas->cost += 20 * pow(fields_count(lowering->assigned), 3);
     formulas->updates = arena_copy(&program->arena, recording.updates,
                                    (size_t)formulas->update_count, sizeof *recording.updates);
     free(recording.updates);

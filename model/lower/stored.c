@@ -16,26 +16,34 @@ typedef struct {
 } Survey;
 
 static FieldSet targets_of(const Statement *statement) {
-    FieldSet targets = 0;
+    FieldSet targets = {0};
     for (int i = 0; i < statement->count; i++)
-        targets |= field_bit(statement->fields[i]);
+        fields_add(&targets, statement->fields[i]);
     return targets;
+}
+
+static void survey_assignment(Survey *survey, FieldSet targets) {
+    fields_join(&survey->unfit,
+                fields_common(targets, fields_without(survey->read, survey->assigned)));
+    fields_join(&survey->reassigned, fields_common(targets, survey->assigned));
+    fields_join(&survey->assigned, targets);
 }
 
 static void survey_statement(const Expressions *expressions, const Statement *statement,
                              Survey *survey) {
-    survey->read |= expression_facts(expressions, statement->condition).fields;
+    fields_join(&survey->read, expression_facts(expressions, statement->condition).fields);
     for (int i = 0; i < statement->count; i++)
-        survey->read |= expression_facts(expressions, statement->values[i]).fields;
+        fields_join(&survey->read, expression_facts(expressions, statement->values[i]).fields);
     const Factor factors[] = {statement->matmul.matmul.left, statement->matmul.matmul.right};
     for (int i = 0; i < 2; i++)
-        survey->read |= factors[i].is_field ? field_bit(factors[i].index) : 0;
+        if (factors[i].is_field)
+            fields_add(&survey->read, factors[i].index);
     Node condition = expression_node(expressions, statement->condition);
     bool everywhere = !statement->condition || (condition.op == OP_CONSTANT && condition.real != 0);
     FieldSet targets = targets_of(statement);
-    survey->unfit |= everywhere ? targets & survey->read & ~survey->assigned : targets;
-    survey->reassigned |= targets & survey->assigned;
-    survey->assigned |= targets;
+    if (!everywhere)
+        fields_join(&survey->unfit, targets);
+    survey_assignment(survey, targets);
 }
 
 static void survey_actions(const Expressions *expressions, const Action *actions, int count,
@@ -46,10 +54,10 @@ static void survey_actions(const Expressions *expressions, const Action *actions
         } else if (action->repeat > 0) { // what one pass leaves to the next is unfit, too
             Survey body = {0};
             survey_actions(expressions, action->body, action->body_count, &body);
-            survey->unfit |= body.unfit | (body.assigned & survey->read & ~survey->assigned);
-            survey->reassigned |= body.reassigned | (body.assigned & survey->assigned);
-            survey->read |= body.read;
-            survey->assigned |= body.assigned;
+            survey_assignment(survey, body.assigned);
+            fields_join(&survey->unfit, body.unfit);
+            fields_join(&survey->reassigned, body.reassigned);
+            fields_join(&survey->read, body.read);
         }
     }
 }
@@ -64,18 +72,23 @@ static Status drop_unknowns(Lowering *lowering, const Action *actions, int count
         const Statement *statement = &action->statement;
         for (int i = 0; !action->body && i < statement->count; i++) {
             int field = statement->fields[i];
-            if (!(lowering->stored->fields & field_bit(field)) ||
+            if (!fields_have(lowering->stored->fields, field) ||
                 !boundary_inherited_physical_sides(lowering, field))
                 continue;
             Facts facts = expression_facts(&lowering->expressions, statement->values[i]);
-            FieldSet originals = 0, read = facts.fields;
+            FieldSet originals = {0}, read = facts.fields;
             if (!statement->is_matmul)
                 TRY(copies_find(lowering, statement, i, &originals));
             for (int other = 0; other < lowering->program->state_count; other++)
-                read |= facts.fields & field_bit(other) ? inputs[other] : 0;
-            inputs[field] = statement->is_matmul || facts.uses & USES_NOISE || originals ? 0 : read;
-            if (!inputs[field] || read & field_bit(field))
-                lowering->stored->fields &= ~(reassigned & field_bit(field));
+                if (fields_have(facts.fields, other))
+                    fields_join(&read, inputs[other]);
+            bool keeps_wall =
+                statement->is_matmul || facts.uses & USES_NOISE || fields_any(originals);
+            inputs[field] = keeps_wall ? (FieldSet){0} : read;
+            if (fields_have(reassigned, field) &&
+                (!fields_any(inputs[field]) || fields_have(read, field)))
+                lowering->stored->fields =
+                    fields_without(lowering->stored->fields, fields_only(field));
         }
     }
     return STATUS_OK;
@@ -92,7 +105,7 @@ static Status substitute(Lowering *lowering, const Source *source, ExprId *roots
         Node node = expression_node(expressions, needed[i]);
         for (int k = 0; k < MAX_OPERANDS; k++)
             node.operand[k] = replacements[1 + expression_find(needed, count, node.operand[k])];
-        if ((int)node.op == EXPR_FIELD && stored->current & field_bit(node.slot))
+        if ((int)node.op == EXPR_FIELD && fields_have(stored->current, node.slot))
             node = (Node){.op = (Op)EXPR_EXTENDED,
                           .operand = {needed[i], stored->formulas[node.slot]},
                           .slot = boundary_inherited_physical_sides(lowering, node.slot)};
@@ -109,7 +122,7 @@ static Status substitute(Lowering *lowering, const Source *source, ExprId *roots
 static Status needs_extension(Lowering *lowering, Root root, bool *needed) {
     Facts facts = expression_facts(&lowering->expressions, root.expression);
     *needed = false;
-    if (!(facts.fields & lowering->stored->current) || !(facts.uses & USES_GRID))
+    if (!fields_meet(facts.fields, lowering->stored->current) || !(facts.uses & USES_GRID))
         return STATUS_OK;
     TRY(substitute(lowering, root.source, &root.expression, 1));
     Footprint footprints[MOST_FIELDS];
@@ -131,7 +144,7 @@ static Status needs_extension(Lowering *lowering, Root root, bool *needed) {
 static void note_changes(Lowering *lowering, FieldSet changed) {
     ExprId *formulas = lowering->stored->formulas;
     for (int field = 0; field < lowering->program->state_count; field++)
-        if (expression_facts(&lowering->expressions, formulas[field]).fields & changed)
+        if (fields_meet(expression_facts(&lowering->expressions, formulas[field]).fields, changed))
             formulas[field] = NO_NODE;
 }
 
@@ -141,21 +154,21 @@ static Status note_assignment(Lowering *lowering, const Statement *statement, in
     unsigned uses = expression_facts(&lowering->expressions, statement->values[target]).uses;
     if (!boundary_inherited_physical_sides(lowering, field))
         return STATUS_OK;
-    FieldSet originals = 0;
+    FieldSet originals = {0};
     if (!statement->is_matmul)
         TRY(copies_find(lowering, statement, target, &originals));
-    lowering->originals[field] |= originals;
-    if (!(stored->fields & field_bit(field)))
+    fields_join(&lowering->originals[field], originals);
+    if (!fields_have(stored->fields, field))
         return STATUS_OK;
-    if (statement->is_matmul || uses & USES_NOISE || originals) {
-        lowering->shares_walls |= field_bit(field);
+    if (statement->is_matmul || uses & USES_NOISE || fields_any(originals)) {
+        fields_add(&lowering->shares_walls, field);
         return STATUS_OK;
     }
     // A later read of this field outside is one of all that it reads, even in place.
     ExprId formula = statement->written[target];
     TRY(substitute(lowering, statement->source, &formula, 1));
     stored->formulas[field] = formula;
-    stored->current |= field_bit(field);
+    fields_add(&stored->current, field);
     return STATUS_OK;
 }
 
@@ -209,15 +222,15 @@ Status stored_rewrite_step(Lowering *lowering, Step *step) {
     }
     survey.unfit = survey.assigned;
     survey_actions(expressions, step->actions, step->action_count, &survey);
-    stored->fields = survey.assigned & ~survey.unfit;
-    if (stored->fields & survey.reassigned)
+    stored->fields = fields_without(survey.assigned, survey.unfit);
+    if (fields_meet(stored->fields, survey.reassigned))
         TRY(drop_unknowns(lowering, step->actions, step->action_count, survey.reassigned,
                           (FieldSet[MOST_FIELDS]){0}));
     TRY(rewrite_actions(lowering, step->actions, step->action_count));
     // By the next sample, time has moved on.
     for (int field = 0; field < lowering->program->state_count; field++) {
         Facts facts = expression_facts(expressions, stored->formulas[field]);
-        if (facts.uses & USES_TIME || facts.fields & lowering->timed_walls)
+        if (facts.uses & USES_TIME || fields_meet(facts.fields, lowering->timed_walls))
             stored->formulas[field] = NO_NODE;
     }
     return STATUS_OK;

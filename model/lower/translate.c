@@ -52,8 +52,7 @@ static Status translate_shift(const Site *site, ExprId *value) {
         return site_error(site,
                           "there are %d offsets, but this %dD grid lacks an axis for the last",
                           count, dimensions);
-    Node node = {.op = (Op)EXPR_SHIFT, .operand = {site->operands[0]}};
-    bool moves = false;
+    int32_t offsets[AXES] = {0};
     for (int axis = 0; axis < count; axis++) {
         int64_t offset = 0;
         if (!expression_is_constant(expressions, site->operands[1 + axis]))
@@ -63,15 +62,9 @@ static Status translate_shift(const Site *site, ExprId *value) {
                                 "one cell on in x");
         TRY(site_whole(site, 1 + axis, "an offset's reach", -LONGEST_REACH, LONGEST_REACH,
                        &offset));
-        node.offset[axis] = (int32_t)offset;
-        moves |= offset != 0;
+        offsets[axis] = (int32_t)offset;
     }
-    *value = site->operands[0];
-    if (moves && expression_uses(expressions, *value, USES_CELL)) {
-        TRY(site_check_movable(site));
-        *value = expression_add(expressions, node);
-    }
-    return STATUS_OK;
+    return site_shift(site, offsets, value);
 }
 
 static ExprId translate_operator(const Site *site) {

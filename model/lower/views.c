@@ -13,7 +13,7 @@ int views_inner(Lowering *lowering, int field) {
 }
 
 int views_outer(Lowering *lowering, int field, int owner, double time_offset) {
-    ViewUse wanted = {field, owner, lowering->timed_walls & field_bit(owner) ? time_offset : 0};
+    ViewUse wanted = {field, owner, fields_have(lowering->timed_walls, owner) ? time_offset : 0};
     for (int view = 0; view < lowering->program->view_count; view++) {
         ViewUse *use = &lowering->views[view];
         if (use->field == field &&

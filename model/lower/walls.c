@@ -66,7 +66,7 @@ static Status bind_field(Lowering *lowering, int field, Coefficients inherited[A
         const Coefficients *side = &walls->coefficients[field][i / 2][i % 2];
         if (expression_uses(&lowering->expressions, side->g.expression, USES_TIME) ||
             expression_uses(&lowering->expressions, side->transfer.expression, USES_TIME))
-            lowering->timed_walls |= field_bit(field);
+            fields_add(&lowering->timed_walls, field);
     }
     Text words = {0};
     boundary_describe(lowering, field, &words);

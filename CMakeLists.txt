@@ -17,9 +17,10 @@ set(CMAKE_C_FLAGS_RELEASE "-O2") # assertions stay on
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON) # for libcusim
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
-add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -fno-semantic-interposition)
 # Fast math in CFLAGS, or contraction, would change the bits of the reference back end.
 add_compile_options(-fno-fast-math -ffp-contract=off)
 if(CUSIM_WERROR)
@@ -55,7 +56,7 @@ cusim_library(model cusim_base)
 cusim_library(plan cusim_model)
 cusim_library(kernels cusim_plan ${CMAKE_DL_LIBS})
 cusim_library(io cusim_model PkgConfig::LIBCONFIG ${HDF5_C_HL_LIBRARIES} ${HDF5_C_LIBRARIES})
-cusim_library(sim cusim_kernels cusim_io cusim_app)
+cusim_library(sim cusim_kernels cusim_io)
 cusim_library(app cusim_sim)
 target_include_directories(cusim_io SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS})
 
@@ -105,6 +106,7 @@ target_compile_definitions(cusim_app PRIVATE CUSIM_FEATURES="${features}")
 add_executable(cusim app/main.c)
 target_link_libraries(cusim PRIVATE cusim_app)
 
+include(cmake/Library.cmake)
 include(cmake/Package.cmake)
 
 option(BUILD_TESTING "Build the tests" ON)

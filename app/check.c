@@ -1,8 +1,8 @@
 #include "app/commands.h"
-#include "app/load.h"
 #include "app/report.h"
 #include "app/wording.h"
 #include "io/result.h"
+#include "sim/load.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -40,13 +40,13 @@ static void add_steps(Text *text, const Program *program) {
     text_add(text, "\n");
 }
 
-static void add_output(Text *text, const Simulation *simulation) {
-    const Program *program = &simulation->program;
+static void add_output(Text *text, const Loaded *loaded) {
+    const Program *program = &loaded->program;
     int64_t size[AXES];
     for (int axis = 0; axis < AXES; axis++)
         size[axis] = layout_kept_cells(program, axis);
     wording_label(text, "Output");
-    text_printf(text, "%s, %s ", simulation->output,
+    text_printf(text, "%s, %s ", loaded->output,
                 program->until.holds == NO_NODE ? "about" : "up to");
     text_add_size(text, result_bytes(program));
     if (program->output_count > 0) {
@@ -79,37 +79,40 @@ static void add_plan(Text *text, const Engine *engine) {
     text_free(&plan);
 }
 
-static void describe(Text *text, const Simulation *simulation, const Engine *engine) {
-    const Program *program = &simulation->program;
-    wording_setting(text, "Title", simulation->model.title);
+static void describe(Text *text, const Loaded *loaded, const Engine *engine) {
+    const Program *program = &loaded->program;
+    wording_setting(text, "Title", loaded->model.title);
     add_grid(text, program);
     add_fields(text, program);
     wording_parameters(text, program->parameters, program->parameter_count);
     add_steps(text, program);
-    add_output(text, simulation);
+    add_output(text, loaded);
     add_plan(text, engine);
 }
 
 Status command_check(const Options *options, Error *error) {
     Status status = STATUS_OK;
-    Simulation simulation;
+    Loaded loaded = {0};
     Engine *engine = NULL;
     Text text = {0};
-    EngineOptions planning = options->engine;
+    const cusim_config config = options_config(options);
+    const cusim_run_options run = {.output = options->output, .force = options->force};
+    EngineOptions planning;
+    TRY(load_options(&options->engine, &planning, error));
     planning.plan_only = true;
     if (options->emit)
         planning.backend = strcmp(options->emit, "c") == 0 ? "cpu" : "cuda";
 
-    TRY_OR_CLEAN(simulation_load(options, &simulation, error));
-    TRY_OR_CLEAN(engine_open(&simulation.program, &planning, &report_notes, &engine, error));
+    TRY_OR_CLEAN(load_run(&config, &run, &report_notes, &loaded, error));
+    TRY_OR_CLEAN(engine_open(&loaded.program, &planning, &report_notes, &engine, error));
     if (options->emit)
         engine_emit(engine, &text);
     else if (!options->quiet)
-        describe(&text, &simulation, engine);
+        describe(&text, &loaded, engine);
     report_result(&text);
 done:
     text_free(&text);
     engine_close(engine);
-    simulation_free(&simulation);
+    loaded_free(&loaded);
     return status;
 }

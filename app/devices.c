@@ -1,5 +1,6 @@
 #include "app/commands.h"
 #include "app/report.h"
+#include "kernels/engine.h"
 
 void command_devices(void) {
     Text text = {0};

@@ -1,9 +1,12 @@
 #include "app/commands.h"
 #include "app/report.h"
+#include "app/signals.h"
+#include "base/memory.h"
 #include "base/ranks.h"
-#include "sim/signals.h"
+#include "io/hdf5.h"
 
 #include <fenv.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static Status dispatch(const Options *options, bool *interrupted, Error *error) {
@@ -32,9 +35,23 @@ static void point_to_help(Command command, Error *error) {
                named ? options_command_name(command) : "", named ? " " : "");
 }
 
+// What libraries read from the environment as they start.
+static void prepare_libraries(void) {
+    // This would override the choice of no locks, and a writer's lock shuts readers out.
+    (void)unsetenv("HDF5_USE_FILE_LOCKING");
+    hdf5_skip_exit_handler();
+    // OpenMP's own choice is to spin for milliseconds after each launch, which starves the thread
+    // that it waits for when jobs share cores.
+    if (!getenv("OMP_WAIT_POLICY")) {
+        (void)setenv("GOMP_SPINCOUNT", "1000", 0);
+        (void)setenv("KMP_BLOCKTIME", "0", 0);
+    }
+}
+
 int main(int argc, char **argv) {
     // A preloaded library, or the flags of this build, may have turned subnormals off.
     (void)fesetenv(FE_DFL_ENV); // cannot fail where there is a floating-point unit
+    prepare_libraries();
     report_open();
     memory_on_exhaustion(report_out_of_memory);
     Options options;

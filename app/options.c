@@ -2,15 +2,15 @@
 
 #include "app/option_values.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/spelling.h"
+#include "kernels/engine.h"
 
 #include <getopt.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-enum { MOST_THREADS = 4096, MOST_DEVICE = 4095, MOST_FUSED = 1000000 };
 
 typedef enum {
     OPTION_OUTPUT,
@@ -149,8 +149,8 @@ static Status set_value(Option option, const char *value, Options *options, Erro
     static const char *const backends[] = {"auto", "cuda", "cpu", "reference", NULL};
     static const char *const languages[] = {"c", "cuda", NULL};
     static const char *const tunings[] = {
-        [TUNE_AUTO] = "auto", [TUNE_ON] = "on", [TUNE_OFF] = "off", NULL};
-    EngineOptions *engine = &options->engine;
+        [CUSIM_TUNE_AUTO] = "auto", [CUSIM_TUNE_ON] = "on", [CUSIM_TUNE_OFF] = "off", NULL};
+    cusim_options *engine = &options->engine;
     int word;
     switch (option) {
     case OPTION_OUTPUT:
@@ -164,13 +164,15 @@ static Status set_value(Option option, const char *value, Options *options, Erro
         break;
     case OPTION_TUNE:
         TRY(find_word(option, value, tunings, "auto, on or off", &word, error));
-        engine->tune = (Tuning)word;
+        engine->tune = (cusim_tuning)word;
         break;
     case OPTION_EMIT:
         TRY(find_word(option, value, languages, "c or cuda", &word, error));
         options->emit = languages[word];
         break;
-    case OPTION_DEVICE: return set_count(option, value, 0, MOST_DEVICE, &engine->device, error);
+    case OPTION_DEVICE:
+        engine->has_device = true;
+        return set_count(option, value, 0, MOST_DEVICE, &engine->device, error);
     case OPTION_THREADS: return set_count(option, value, 1, MOST_THREADS, &engine->threads, error);
     case OPTION_FUSE: return set_count(option, value, 1, MOST_FUSED, &engine->fuse, error);
     case OPTION_SLICE: return set_slice(value, options, error);
@@ -307,6 +309,12 @@ static Status take_path(const char *word, Options *options, Error *error) {
     return STATUS_OK;
 }
 
+cusim_config options_config(const Options *options) {
+    return (cusim_config){
+        .path = options->path,
+        .settings = {.overrides = options->overrides, .override_count = options->override_count}};
+}
+
 bool options_pick_cells(const Options *options) {
     return options->field || options->has_frame || options->has_slice[0] || options->has_slice[1] ||
            options->has_slice[2];
@@ -331,8 +339,7 @@ static Status check_whole(const Options *options, Error *error) {
 }
 
 Status options_parse(int argc, char **argv, Options *options, Error *error) {
-    *options = (Options){
-        .started = clock_seconds(), .engine = {.backend = "auto", .device = -1}, .frame = -1};
+    *options = (Options){.started = clock_seconds(), .frame = -1};
     options->help = argc > 1 && strcmp(argv[1], "help") == 0;
     argc -= options->help;
     argv += options->help;

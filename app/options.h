@@ -2,7 +2,9 @@
 #ifndef CUSIM_APP_OPTIONS_H
 #define CUSIM_APP_OPTIONS_H
 
-#include "kernels/engine.h"
+#include "base/text.h"
+#include "model/grid.h"
+#include "sim/cusim.h"
 
 typedef enum {
     COMMAND_NONE,
@@ -25,7 +27,7 @@ typedef struct {
     // run and check
     const char **overrides; // PATH=VALUE
     int override_count;
-    EngineOptions engine; // backend, device, threads, fuse and tune, with defaults filled in
+    cusim_options engine;
     bool verify, resume, force;
     double max_wall; // seconds from `started`; 0 for no limit
     const char *emit;
@@ -51,6 +53,8 @@ void options_describe(Command command, Text *text);
 // options either way.
 MUST_CHECK Status options_parse(int argc, char **argv, Options *options, Error *error);
 void options_free(Options *options);
+
+cusim_config options_config(const Options *options);
 
 // Whether a field, a frame or a slice is named.
 bool options_pick_cells(const Options *options);

@@ -14,21 +14,11 @@
 static const double BAR_INTERVAL = 0.2, LOG_INTERVAL = 10, FADE_SECONDS = 10;
 enum { WIDEST_BAR = 40, NARROWEST_BAR = 8, ROOM_FOR_RATE_AND_TIME = 32 };
 
-Progress progress_start(const Program *program, int64_t step) {
-    return (Progress){.program = program,
-                      .on_terminal = terminal_of(STDERR_FILENO).present,
-                      .shown_step = step,
-                      .shown_at = clock_seconds()};
-}
-
 static void add_rate_and_time(Text *line, const Progress *progress) {
-    const Program *program = progress->program;
-    Box grid = grid_box(&program->grid);
-    double steps_per_second = progress->steps / progress->seconds;
-    wording_rate(line, steps_per_second * (double)box_cells(&grid));
-    text_add(line, program->until.holds == NO_NODE ? ", " : ", up to ");
-    double steps_left = (double)(program->schedule.steps - progress->shown_step);
-    wording_duration(line, ceil(steps_left / steps_per_second));
+    const cusim_progress *now = &progress->shown;
+    wording_rate(line, progress->steps / progress->seconds * now->cells);
+    text_add(line, now->may_end_sooner ? ", up to " : ", ");
+    wording_duration(line, ceil((1 - now->fraction) * progress->seconds / progress->fraction));
     text_add(line, " left");
 }
 
@@ -60,27 +50,33 @@ static void show_bar(const Text *words, int steady_width, double fraction) {
     text_free(&line);
 }
 
-void progress_update(Progress *progress, int64_t step) {
-    double now = clock_seconds(), elapsed = now - progress->shown_at;
-    if (step <= progress->shown_step ||
+void progress_update(Progress *progress, const cusim_progress *now) {
+    double clock = clock_seconds(), elapsed = clock - progress->shown_at;
+    if (!progress->has_begun)
+        *progress = (Progress){.has_begun = true,
+                               .on_terminal = terminal_of(STDERR_FILENO).present,
+                               .shown = *now,
+                               .shown_at = clock};
+    if (now->fraction <= progress->shown.fraction ||
         elapsed < (progress->on_terminal ? BAR_INTERVAL : LOG_INTERVAL))
         return;
     double kept = exp(-elapsed / FADE_SECONDS);
-    progress->steps = kept * progress->steps + (double)(step - progress->shown_step);
+    progress->steps = kept * progress->steps + (double)(now->step - progress->shown.step);
+    progress->fraction = kept * progress->fraction + (now->fraction - progress->shown.fraction);
     progress->seconds = kept * progress->seconds + elapsed;
-    progress->shown_step = step;
-    progress->shown_at = now;
+    progress->shown = *now;
+    progress->shown_at = clock;
 
-    int64_t steps = progress->program->schedule.steps;
-    double fraction = (double)step / (double)steps;
-    int digits = snprintf(NULL, 0, "%" PRId64, steps);
+    int digits = snprintf(NULL, 0, "%" PRId64, now->steps);
     Text words = {0};
-    text_printf(&words, "%3.0f%%, step %*" PRId64 " of %" PRId64 ", ", floor(100 * fraction),
-                digits, step, steps);
+    text_printf(&words, "%3.0f%%, step %*" PRId64, floor(100 * now->fraction), digits, now->step);
+    if (now->steps > 0)
+        text_printf(&words, " of %" PRId64, now->steps);
+    text_add(&words, ", ");
     int steady_width = (int)words.length + ROOM_FOR_RATE_AND_TIME;
     add_rate_and_time(&words, progress);
     if (progress->on_terminal)
-        show_bar(&words, steady_width, fraction);
+        show_bar(&words, steady_width, now->fraction);
     else
         report_info("%s", text_string(&words));
     text_free(&words);

@@ -2,20 +2,18 @@
 #ifndef CUSIM_APP_PROGRESS_H
 #define CUSIM_APP_PROGRESS_H
 
-#include "model/program.h"
+#include "sim/cusim.h"
 
+// A zeroed Progress has not begun.
 typedef struct {
-    const Program *program;
-    bool on_terminal;
-    int64_t shown_step;
-    double shown_at;       // when `shown_step` was reached
-    double steps, seconds; // recent work, in which the past fades
+    bool has_begun, on_terminal;
+    cusim_progress shown;
+    double shown_at;                 // when that was reached
+    double steps, fraction, seconds; // recent work, in which the past fades
 } Progress;
 
-// `step` is where the run starts or resumes.
-Progress progress_start(const Program *program, int64_t step);
-
-// Costs one look at the clock unless a new line is due. The next other output removes the bar.
-void progress_update(Progress *progress, int64_t step);
+// The first call tells where the run starts or resumes. Costs one look at the clock unless a new
+// line is due. The next other output removes the bar.
+void progress_update(Progress *progress, const cusim_progress *now);
 
 #endif

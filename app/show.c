@@ -9,6 +9,7 @@
 #include "model/syntax/token.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,8 +106,10 @@ done:
 }
 
 // In a string, \xNN stands for the byte itself, but between settings a form feed must stay one.
-static Status show_config(const Reader *reader, Text *text, Error *error) {
-    TRY(config_repeat(reader->config, reader->overrides, reader->inputs, text, error));
+static Status show_config(const Reader *reader, const char *path, Text *text, Error *error) {
+    char whole[PATH_MAX];
+    TRY(config_repeat(reader->config, reader->overrides, reader->inputs,
+                      realpath(path, whole) ? whole : path, text, error));
     Text safe = {0};
     utf8_escape(&safe, text_string(text), isatty(STDOUT_FILENO) ? "\n\t" : "\n\t\f\v\x1A");
     report_verbatim(&safe);
@@ -120,7 +123,7 @@ static Status show(const Reader *reader, const Options *options, Text *text, Err
     if (options->csv)
         return show_csv(reader, text, error);
     if (options->config)
-        return show_config(reader, text, error);
+        return show_config(reader, options->path, text, error);
     if (options_pick_cells(options) || options->has_range || options->log)
         return show_field(reader, options, text, error);
     return show_overview(reader, text, error);

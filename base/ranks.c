@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static struct {
+static struct World {
     int count, self, local_count, local_self, sharing_cores;
 } world = {.count = 1, .local_count = 1, .sharing_cores = 1};
 
@@ -56,6 +56,7 @@ static long launched_count(void) {
 enum { PIECE_BYTES = 1 << 30 };
 
 static bool started;
+static MPI_Comm everyone;
 static MPI_Request *requests;
 static int request_count;
 
@@ -96,6 +97,21 @@ static Status count_sharers(MPI_Comm host, Error *error) {
     return check_contact(code, error);
 }
 
+static Status join(MPI_Comm communicator, Error *error) {
+    everyone = communicator;
+    started = true;
+    TRY(check_contact(MPI_Comm_set_errhandler(everyone, MPI_ERRORS_RETURN), error));
+    TRY(check_contact(MPI_Comm_size(everyone, &world.count), error));
+    TRY(check_contact(MPI_Comm_rank(everyone, &world.self), error));
+    MPI_Comm host;
+    TRY(check_contact(MPI_Comm_split_type(everyone, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host),
+                      error));
+    TRY(check_contact(MPI_Comm_size(host, &world.local_count), error));
+    TRY(check_contact(MPI_Comm_rank(host, &world.local_self), error));
+    TRY(count_sharers(host, error));
+    return check_contact(MPI_Comm_free(&host), error);
+}
+
 Status ranks_start(Error *error) {
     long launched = launched_count();
     if (launched <= 1)
@@ -103,22 +119,37 @@ Status ranks_start(Error *error) {
     int provided;
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS)
         return error_set(error, STATUS_MACHINE, "cannot start MPI");
-    started = true;
-    TRY(check_contact(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), error));
-    TRY(check_contact(MPI_Comm_size(MPI_COMM_WORLD, &world.count), error));
-    TRY(check_contact(MPI_Comm_rank(MPI_COMM_WORLD, &world.self), error));
+    TRY(join(MPI_COMM_WORLD, error));
     if (world.count == 1)
         return error_set(error, STATUS_MACHINE,
                          "%ld tasks were started, but MPI did not join them: use the mpirun that "
                          "belongs to this build's MPI, or srun --mpi=pmix",
                          launched);
-    MPI_Comm host;
-    TRY(check_contact(
-        MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host), error));
-    TRY(check_contact(MPI_Comm_size(host, &world.local_count), error));
-    TRY(check_contact(MPI_Comm_rank(host, &world.local_self), error));
-    TRY(count_sharers(host, error));
-    return check_contact(MPI_Comm_free(&host), error);
+    return STATUS_OK;
+}
+
+// A copy keeps the host's messages and error handler apart from these.
+Status ranks_attach(int communicator, Error *error) {
+    int has_begun = 0, has_ended = 0;
+    if (MPI_Initialized(&has_begun) != MPI_SUCCESS || MPI_Finalized(&has_ended) != MPI_SUCCESS ||
+        !has_begun || has_ended)
+        return error_set(error, STATUS_INPUT, "the caller must start MPI first");
+    MPI_Comm given = MPI_Comm_f2c((MPI_Fint)communicator), copy;
+    if (!given || given == MPI_COMM_NULL)
+        return error_set(error, STATUS_INPUT, "%d is not a communicator", communicator);
+    TRY(ranks_detach(error));
+    TRY(check_contact(MPI_Comm_dup(given, &copy), error));
+    return join(copy, error);
+}
+
+Status ranks_detach(Error *error) {
+    if (!started)
+        return STATUS_OK;
+    started = false;
+    world = (struct World){.count = 1, .local_count = 1, .sharing_cores = 1};
+    free(requests);
+    requests = NULL;
+    return check_contact(MPI_Comm_free(&everyone), error);
 }
 
 void ranks_finish(void) {
@@ -131,14 +162,14 @@ void ranks_finish(void) {
 
 void ranks_abort(int exit_code) {
     if (started)
-        (void)MPI_Abort(MPI_COMM_WORLD, exit_code);
+        (void)MPI_Abort(everyone, exit_code);
     _exit(exit_code);
 }
 
 static Status broadcast_from(int root, void *bytes, size_t length, Error *error) {
     for (size_t done = 0; started && done < length; done += PIECE_BYTES)
         TRY(check_contact(
-            MPI_Bcast((char *)bytes + done, piece_at(done, length), MPI_BYTE, root, MPI_COMM_WORLD),
+            MPI_Bcast((char *)bytes + done, piece_at(done, length), MPI_BYTE, root, everyone),
             error));
     return STATUS_OK;
 }
@@ -151,8 +182,7 @@ Status ranks_agree(Status mine, Error *error) {
     if (!started)
         return mine;
     int failed = mine == STATUS_OK ? world.count : world.self;
-    TRY(check_contact(MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD),
-                      error));
+    TRY(check_contact(MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_MIN, everyone), error));
     if (failed == world.count)
         return STATUS_OK;
     error->kind = mine;
@@ -163,8 +193,7 @@ Status ranks_agree(Status mine, Error *error) {
 static Status combine(void *values, int count, MPI_Datatype type, MPI_Op op, Error *error) {
     if (!started)
         return STATUS_OK;
-    return check_contact(MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, MPI_COMM_WORLD),
-                         error);
+    return check_contact(MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, everyone), error);
 }
 
 Status ranks_add(uint64_t *values, int count, Error *error) {
@@ -193,7 +222,7 @@ Status ranks_send(int to, int tag, const void *bytes, size_t length, Error *erro
     assert(started);
     for (size_t done = 0; done < length; done += PIECE_BYTES)
         TRY(check_contact(MPI_Isend((const char *)bytes + done, piece_at(done, length), MPI_BYTE,
-                                    to, tag, MPI_COMM_WORLD, new_request()),
+                                    to, tag, everyone, new_request()),
                           error));
     return STATUS_OK;
 }
@@ -202,7 +231,7 @@ Status ranks_receive(int from, int tag, void *bytes, size_t length, Error *error
     assert(started);
     for (size_t done = 0; done < length; done += PIECE_BYTES)
         TRY(check_contact(MPI_Irecv((char *)bytes + done, piece_at(done, length), MPI_BYTE, from,
-                                    tag, MPI_COMM_WORLD, new_request()),
+                                    tag, everyone, new_request()),
                           error));
     return STATUS_OK;
 }
@@ -226,7 +255,7 @@ bool ranks_take_gpu_memory(void) {
 Status ranks_file_open(const char *path, RanksFile **file, Error *error) {
     assert(started);
     MPI_File handle;
-    int code = MPI_File_open(MPI_COMM_WORLD, path, MPI_MODE_WRONLY, MPI_INFO_NULL, &handle);
+    int code = MPI_File_open(everyone, path, MPI_MODE_WRONLY, MPI_INFO_NULL, &handle);
     TRY(ranks_agree(check(code, "open", path, error), error));
     *file = memory_new(1, sizeof **file);
     (*file)->handle = handle;
@@ -273,6 +302,16 @@ static Status refuse(Error *error) {
 
 Status ranks_start(Error *error) {
     return launched_count() > 1 ? refuse(error) : STATUS_OK;
+}
+
+Status ranks_attach(int communicator, Error *error) {
+    (void)communicator;
+    return refuse(error);
+}
+
+Status ranks_detach(Error *error) {
+    (void)error;
+    return STATUS_OK;
 }
 
 void ranks_finish(void) {

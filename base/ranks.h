@@ -13,6 +13,10 @@
 MUST_CHECK Status ranks_start(Error *error);
 void ranks_finish(void);
 
+// Or takes the ranks of a host program's communicator, given as a Fortran handle.
+MUST_CHECK Status ranks_attach(int communicator, Error *error);
+MUST_CHECK Status ranks_detach(Error *error);
+
 // Not collective. Valid without ranks_start, as one rank.
 int ranks_count(void);
 int ranks_self(void);

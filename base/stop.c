@@ -1,13 +1,19 @@
 #include "base/stop.h"
 
-static bool (*_Atomic watched)(void);
+static _Thread_local StopPolicy watched;
 
-void stop_watch(bool (*wanted)(void)) {
-    watched = wanted;
+StopPolicy stop_watch(StopPolicy policy) {
+    StopPolicy before = watched;
+    watched = policy;
+    return before;
 }
 
 Status stop_check(Error *error) {
-    bool (*wanted)(void) = watched;
-    return wanted && wanted() ? error_set(error, STATUS_STOPPED, "stopped before the first step")
-                              : STATUS_OK;
+    return watched.wanted && watched.wanted()
+               ? error_set(error, STATUS_STOPPED, "stopped before the first step")
+               : STATUS_OK;
+}
+
+bool stop_ends_process(void) {
+    return watched.ends_process;
 }

@@ -6,9 +6,14 @@
 
 #include <stdbool.h>
 
-// Sets the function that tells, for the whole process. It is called from the thread that waits.
-// With NULL, as at the start, every wait runs to its end.
-void stop_watch(bool (*wanted)(void));
+typedef struct {
+    bool (*wanted)(void); // with NULL, as at the start, every wait runs to its end
+    bool ends_process;    // _exit follows a stop, so a thread may be left at work
+} StopPolicy;
+
+// Sets the policy for the waits of this thread, and returns the one before.
+StopPolicy stop_watch(StopPolicy policy);
+bool stop_ends_process(void);
 
 // STATUS_STOPPED if a stop is wanted.
 MUST_CHECK Status stop_check(Error *error);

@@ -123,15 +123,45 @@ Status config_load(const char *path, const char *const *overrides, int override_
     return status;
 }
 
-Status config_repeat(const char *text, const char *overrides, const char *inputs, Text *config,
-                     Error *error) {
+// Whether a token is "<NAME>". The paths of files have been made absolute by now.
+static bool names_given_array(const Token *token) {
+    return token->kind == TOKEN_STRING && token->length > 4 && token->text[1] == '<' &&
+           token->text[token->length - 2] == '>' &&
+           given_is_name(token->text + 2, token->length - 4);
+}
+
+// Appends the source, with the result's copy in place of each array that was given in memory.
+static Status point_to_result(const Source *source, const char *result, Text *config,
+                              Error *error) {
+    const char *copied = source->text.bytes;
+    Token before[2] = {{0}};
+    Lexer lexer;
+    TRY(lexer_start(&lexer, source, error));
+    for (const Token *token = &lexer.token; token->kind != TOKEN_END;) {
+        if (token_is(&before[0], "file") && before[1].kind == '=' && names_given_array(token)) {
+            text_append(config, copied, (size_t)(token->text - copied));
+            token_quote(config, result, strlen(result));
+            text_printf(config, "; dataset = \"" GIVEN_GROUP "/%.*s\"", (int)token->length - 4,
+                        token->text + 2);
+            copied = token->text + token->length;
+        }
+        before[0] = before[1];
+        before[1] = *token;
+        TRY(lexer_advance(&lexer));
+    }
+    text_add(config, copied);
+    return STATUS_OK;
+}
+
+Status config_repeat(const char *text, const char *overrides, const char *inputs,
+                     const char *result, Text *config, Error *error) {
     Status status;
     Arena arena = {0};
     Source source = {0};
     source_append(&source, text, strlen(text), (Place){"the stored config", 1});
     TRY_OR_CLEAN(override_apply(&source, overrides, &arena, error));
     TRY_OR_CLEAN(override_apply(&source, inputs, &arena, error));
-    text_append(config, source.text.bytes, source.text.length);
+    status = point_to_result(&source, result, config, error);
 done:
     source_free(&source);
     arena_free(&arena);

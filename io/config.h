@@ -15,8 +15,9 @@ MUST_CHECK Status config_parse(const char *path, const char *bytes, size_t lengt
                                Model *model, Error *error);
 
 // Appends a config that repeats a run from any folder, given the `text`, `overrides` and `inputs`
-// of its model. Comments, layout and digits stay as they were typed.
+// of its model. Comments, layout and digits stay as they were typed. Arrays that were given in
+// memory are read from the file at `result`, an absolute path.
 MUST_CHECK Status config_repeat(const char *text, const char *overrides, const char *inputs,
-                                Text *config, Error *error);
+                                const char *result, Text *config, Error *error);
 
 #endif

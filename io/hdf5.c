@@ -3,6 +3,8 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,15 +13,55 @@
 
 enum { CAUSE_LENGTH = 256, LONGEST_TEXT = 1 << 28 };
 
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+// The handler of errors that a host program had on this thread.
+static _Thread_local struct {
+    bool is_saved;
+    H5E_auto2_t function;
+    void *data;
+} handler;
+
+bool hdf5_is_thread_safe(void) {
+    hbool_t safe = false;
+    return H5is_library_threadsafe(&safe) >= 0 && safe;
+}
+
+// These fail only on a bug.
+void hdf5_lock(void) {
+    (void)pthread_mutex_lock(&lock);
+}
+
+void hdf5_unlock(void) {
+    (void)pthread_mutex_unlock(&lock);
+}
+
+void hdf5_skip_exit_handler(void) {
+    (void)H5dont_atexit(); // fails only when it is repeated
+}
+
+// A handler that was set by the calls of HDF5 1.6 cannot be read, so it stays. At worst, HDF5
+// prints its stack too.
+void hdf5_silence(void) {
+    unsigned is_readable = 0;
+    if (!handler.is_saved)
+        handler.is_saved = H5Eauto_is_v2(H5E_DEFAULT, &is_readable) >= 0 && is_readable &&
+                           H5Eget_auto2(H5E_DEFAULT, &handler.function, &handler.data) >= 0;
+    if (handler.is_saved)
+        (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+void hdf5_restore_handler(void) {
+    if (!handler.is_saved)
+        return;
+    hdf5_lock();
+    (void)H5Eset_auto2(H5E_DEFAULT, handler.function, handler.data);
+    hdf5_unlock();
+    handler.is_saved = false;
+}
+
 Hdf5Scope hdf5_begin(const char *verb, const char *path, Status kind, Error *error) {
-    // This would override the choice of no locks, and a writer's lock shuts readers out.
-    static const char locking[] = "HDF5_USE_FILE_LOCKING";
-    if (getenv(locking))
-        (void)unsetenv(locking);
-    // HDF5's exit handler would flush a file whose last write failed, and ruin it. The call only
-    // fails when it is repeated.
-    (void)H5dont_atexit();
-    (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL); // at worst, HDF5 prints its stack too
+    hdf5_silence();
     return (Hdf5Scope){.verb = verb, .path = path, .kind = kind, .error = error};
 }
 
@@ -44,6 +86,23 @@ void hdf5_end_writing(Hdf5Scope *scope, Status outcome) {
     if (outcome != STATUS_OK)
         scope->count = 0;
     hdf5_end(scope);
+}
+
+void hdf5_abandon(hid_t file) {
+    void *descriptor = NULL;
+    if (H5Iis_valid(file) <= 0 || H5Fget_obj_count(file, H5F_OBJ_FILE) != 1 ||
+        H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) < 0)
+        return;
+    int sink = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (sink < 0)
+        return;
+    bool diverted = dup3(sink, *(int *)descriptor, O_CLOEXEC) >= 0;
+    (void)close(sink);
+    const unsigned parts = H5F_OBJ_ATTR | H5F_OBJ_DATASET | H5F_OBJ_GROUP | H5F_OBJ_LOCAL;
+    for (hid_t part; diverted && H5Fget_obj_ids(file, parts, 1, &part) == 1;)
+        diverted = H5Idec_ref(part) >= 0;
+    if (diverted)
+        (void)H5Fclose(file);
 }
 
 // The innermost entry has the cause. A failed system call is a long line with errno in it.

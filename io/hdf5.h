@@ -1,4 +1,4 @@
-// Checked calls into HDF5. One thread at a time may be in the library.
+// Checked calls into HDF5.
 #ifndef CUSIM_IO_HDF5_H
 #define CUSIM_IO_HDF5_H
 
@@ -18,7 +18,20 @@ typedef struct {
     int count;
 } Hdf5Scope;
 
-// Also sets the library up, so it comes before any other HDF5 call on each thread.
+// If it is not, threads that may meet in the library hold the lock, which is recursive.
+bool hdf5_is_thread_safe(void);
+void hdf5_lock(void);
+void hdf5_unlock(void);
+
+// For a program that owns the process, before any other call. HDF5's exit handler would try again
+// to flush a draft whose last write failed.
+void hdf5_skip_exit_handler(void);
+
+// Keeps HDF5 from printing errors on this thread, until its handler is restored.
+void hdf5_silence(void);
+void hdf5_restore_handler(void);
+
+// Also silences the library, so it comes before any other HDF5 call on each thread.
 Hdf5Scope hdf5_begin(const char *verb, const char *path, Status kind, Error *error);
 
 // Closes all but the first `keep` identifiers, newest first. A failure goes unreported.
@@ -31,6 +44,11 @@ MUST_CHECK Status hdf5_close(Hdf5Scope *scope, int keep);
 // Ends a scope that wrote. After a failure nothing is closed: closing flushes, which under a
 // file-size limit ruins the whole file.
 void hdf5_end_writing(Hdf5Scope *scope, Status outcome);
+
+// After such a failure, closes a file of fixed size without a write reaching it. Left open, it
+// would keep its lock, and HDF5 would hand its stale metadata to whoever opened it next in this
+// process.
+void hdf5_abandon(hid_t file);
 
 // Fills the scope's error with the cause of the HDF5 call that just failed.
 void hdf5_explain(Hdf5Scope *scope);

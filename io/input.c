@@ -1,9 +1,11 @@
 #include "io/input.h"
 
+#include "io/hdf5.h"
 #include "io/input/binary.h"
 #include "io/input/dataset.h"
 #include "io/input/esri.h"
 #include "io/input/foreign.h"
+#include "io/input/given.h"
 #include "io/input/image.h"
 #include "io/input/netcdf.h"
 #include "io/input/numpy.h"
@@ -67,8 +69,12 @@ static Status check_keys(const DataFile *file, const Format *format, Error *erro
     return STATUS_OK;
 }
 
-static Status input_open(const DataFile *file, DataStream **stream, Shape *shape, Error *error) {
+static Status open_unlocked(const DataFile *file, DataStream **stream, Shape *shape, Error *error) {
     *stream = NULL;
+    if (file->given.cells) {
+        TRY(check_keys(file, &given_format, error));
+        return stream_open(file, &given_format, (Mapping){0}, stream, shape, error);
+    }
     Mapping mapping;
     const Format *format;
     TRY(mapping_open(file, &mapping, error));
@@ -81,4 +87,25 @@ static Status input_open(const DataFile *file, DataStream **stream, Shape *shape
     return status;
 }
 
-const DataReader input_reader = {input_open, stream_read, stream_close};
+// The netCDF library takes one thread at a time, and so may HDF5.
+static Status input_open(const DataFile *file, DataStream **stream, Shape *shape, Error *error) {
+    hdf5_lock();
+    Status status = open_unlocked(file, stream, shape, error);
+    hdf5_unlock();
+    return status;
+}
+
+static Status input_read(DataStream *stream, const Box *box, double *values, Error *error) {
+    hdf5_lock();
+    Status status = stream_read(stream, box, values, error);
+    hdf5_unlock();
+    return status;
+}
+
+static void input_close(DataStream *stream) {
+    hdf5_lock();
+    stream_close(stream);
+    hdf5_unlock();
+}
+
+const DataReader input_reader = {input_open, input_read, input_close};

@@ -11,6 +11,8 @@ typedef struct Engine Engine;
 // How long candidate kernels are timed: for at most a tenth of the run, in full, or not at all.
 typedef enum { TUNE_AUTO, TUNE_ON, TUNE_OFF } Tuning;
 
+enum { MOST_THREADS = 4096, MOST_DEVICE = 4095, MOST_FUSED = 1000000 };
+
 typedef struct {
     const char *backend; // "auto", "cuda", "cpu" or "reference"
     int device;          // -1 for this rank's own

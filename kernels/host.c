@@ -19,7 +19,7 @@ struct HostMapping {
 
 // Mapped by the open devices. The system counts a page only once it is touched, so without this a
 // second device, such as that of --verify, would find the first one's buffers free.
-static double promised_bytes;
+static _Atomic int64_t promised_bytes;
 
 void host_processor_name(char *name, size_t size) {
     (void)snprintf(name, size, "CPU");
@@ -45,7 +45,7 @@ void host_open(Host *host, const Setup *setup, DeviceFacts *facts) {
         .phase_start = clock_seconds(),
     };
     *facts = (DeviceFacts){
-        .free_bytes = fmax(0, free_memory_bytes("") / ranks_local_count() - promised_bytes),
+        .free_bytes = fmax(0, free_memory_bytes("") / ranks_local_count() - (double)promised_bytes),
         .host_memory = true};
     host_processor_name(facts->name, sizeof facts->name);
 }
@@ -53,7 +53,7 @@ void host_open(Host *host, const Setup *setup, DeviceFacts *facts) {
 void host_close(Host *host) {
     for (int i = 0; i < host->mapping_count; i++) {
         (void)munmap(host->mappings[i].start, host->mappings[i].bytes); // fails only on a bug
-        promised_bytes -= (double)host->mappings[i].bytes;
+        promised_bytes -= (int64_t)host->mappings[i].bytes;
     }
     free(host->mappings);
     free(host->scalars);
@@ -131,7 +131,7 @@ Status host_allocate_host(Device *device, size_t bytes, void **memory, Error *er
         return error_set(error, STATUS_MACHINE, "cannot allocate %zu MiB of memory: %s",
                          (bytes >> 20) + 1, strerror(errno));
     *APPEND(host->mappings, host->mapping_count) = (struct HostMapping){*memory, bytes};
-    promised_bytes += (double)bytes;
+    promised_bytes += (int64_t)bytes;
     return STATUS_OK;
 }
 
@@ -164,7 +164,7 @@ Status host_release(Device *device, void *const *buffers, int count, Error *erro
                 continue;
             if (munmap(at->start, at->bytes) != 0)
                 return error_set(error, STATUS_MACHINE, "cannot free memory: %s", strerror(errno));
-            promised_bytes -= (double)at->bytes;
+            promised_bytes -= (int64_t)at->bytes;
             *at = host->mappings[--host->mapping_count];
             break;
         }

@@ -5,6 +5,9 @@
 #include "base/error.h"
 #include "model/grid.h"
 
+#include <ctype.h>
+#include <stddef.h>
+
 // x first, unlike NumPy. Missing axes have size 1.
 typedef struct {
     int dimensions;
@@ -36,9 +39,33 @@ static inline bool shape_fits(const Shape *shape, const Shape *wanted) {
 // Whether a text table has a header.
 typedef enum { HEADER_UNSTATED, HEADER_PRESENT, HEADER_ABSENT } Header;
 
+// An array that a host program gives in memory. A config reads it as the file "<NAME>".
+typedef struct {
+    const char *name;
+    Shape shape;
+    const void *cells; // dense doubles or floats, which outlive the program
+    bool is_float;
+} GivenArray;
+
+// The group of a result that keeps such arrays. No name of a model has a hyphen.
+#define GIVEN_GROUP "config-arrays"
+
+static inline double given_array_bytes(const GivenArray *array) {
+    const int64_t *size = array->shape.size;
+    return (double)(size[0] * size[1] * size[2]) * (array->is_float ? 4 : 8);
+}
+
+static inline bool given_is_name(const char *name, size_t length) {
+    for (size_t i = 0; i < length; i++)
+        if (!isalnum((unsigned char)name[i]) && name[i] != '_')
+            return false;
+    return length > 0;
+}
+
 // A file, and how the config says to read it. Strings but the path may be NULL.
 typedef struct {
     const char *path; // as it can be opened
+    GivenArray given; // in place of the file, if it has cells
     const char *dataset;
     bool has_frame;
     int64_t frame;    // negative counts from the end

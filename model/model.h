@@ -100,6 +100,8 @@ typedef struct {
     const char *inputs;              // likewise, the absolute path of each data file
     const char *const *config_files; // the config's path and those that it includes, up to a NULL
     const char *title;
+    const GivenArray *given; // set by whoever has read the config
+    int given_count;
 
     Formulas size, spacing, length, origin;
     bool node_centred, single_precision;

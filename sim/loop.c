@@ -1,14 +1,12 @@
 #include "sim/loop.h"
 
-#include "app/progress.h"
-#include "app/report.h"
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "io/checkpoint.h"
+#include "sim/caller.h"
 #include "sim/cells.h"
 #include "sim/deadline.h"
 #include "sim/pacer.h"
-#include "sim/signals.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -17,7 +15,6 @@
 typedef struct {
     Run *run;
     Pacer pacer;
-    Progress progress;
     double lap_began, lap_output; // the clock and the time spent on output, as the chunk began
     double checkpointed_at;
     double checkpoint_seconds; // that the last one took; 0 before the first
@@ -44,7 +41,7 @@ static Status measure(Run *run, Timing *total, Error *error) {
     own[TIMING_COMPILE] = times.compile;
     own[TIMING_UPDATE] = times.update;
     own[TIMING_REDUCE] = times.reduce;
-    own[TIMING_WALL] = clock_seconds() - run->options->started;
+    own[TIMING_WALL] = clock_seconds() - run->started;
     own[TIMING_RATE] = times.update > 0 ? updates / times.update : 0;
     for (int kind = 0; kind < TIMINGS; kind++)
         sum[kind] = earlier[kind] + own[kind];
@@ -90,7 +87,7 @@ static Status save_state(Loop *loop, Error *error) {
     double began = clock_seconds();
     TRY(destination_protect_checkpoint(&run->destination,
                                        result_harm(run->result) ? "" : run->provenance.run_id,
-                                       &report_notes, error));
+                                       &caller_notes, error));
     CheckpointHeader header = {.step = run->step, .counts = result_end(run->result)->counts};
     memcpy(header.run_id, run->provenance.run_id, sizeof header.run_id);
     CellSource source = cells_of_engine(run->engine);
@@ -169,13 +166,13 @@ static bool out_of_time(const Loop *loop, double now) {
         .checkpoint_seconds = loop->checkpoint_seconds,
         .disk_rate = recorder_disk_rate(run->recorder),
     };
-    return deadline.limit > 0 && now - run->options->started >= deadline_last_start(&deadline);
+    return deadline.limit > 0 && now - run->started >= deadline_last_start(&deadline);
 }
 
 // The reference may take minutes over one fused pass, so it is left behind if the run must stop.
 static Status follow_with_reference(Loop *loop, int64_t steps, Error *error) {
     for (int64_t left = steps; left > 0 && !loop->abandoned; left--) {
-        uint64_t stop = signals_received() || out_of_time(loop, clock_seconds());
+        uint64_t stop = caller_signal() || out_of_time(loop, clock_seconds());
         TRY(ranks_maximum(&stop, 1, error));
         loop->abandoned = stop && left > 1;
         if (!loop->abandoned)
@@ -222,7 +219,7 @@ static Status look_around(Loop *loop, uint64_t lap[LAP_ITEMS], Error *error) {
     double output = run->own.of[TIMING_OUTPUT];
     lap[LAP_MICROSECONDS] =
         (uint64_t)(1e6 * fmax(0, now - loop->lap_began - (output - loop->lap_output)));
-    lap[LAP_SIGNAL] = (uint64_t)signals_received();
+    lap[LAP_SIGNAL] = (uint64_t)caller_signal();
     lap[LAP_OUT_OF_TIME] = out_of_time(loop, now);
     lap[LAP_CHECKPOINT] = minutes > 0 && now - loop->checkpointed_at >= 60 * minutes;
     lap[LAP_COMMIT] = recorder_wants_commit(run->recorder);
@@ -230,6 +227,17 @@ static Status look_around(Loop *loop, uint64_t lap[LAP_ITEMS], Error *error) {
     loop->lap_began = now;
     loop->lap_output = output;
     return ranks_maximum(lap, LAP_ITEMS, error);
+}
+
+static void show_progress(const Run *run) {
+    const Program *program = run->program;
+    int64_t steps = program->schedule.steps;
+    caller_show_progress(
+        &(cusim_progress){.step = run->step,
+                          .steps = steps,
+                          .fraction = steps ? (double)run->step / (double)steps : 1,
+                          .may_end_sooner = program->until.holds != NO_NODE,
+                          .cells = grid_cells(program)});
 }
 
 static Status run_chunk(Loop *loop, Error *error) {
@@ -246,12 +254,12 @@ static Status run_chunk(Loop *loop, Error *error) {
     pacer_adjust(&loop->pacer, run->step - from, 1e-6 * (double)lap[LAP_MICROSECONDS]);
     if (run->verifier.reference) // it must check the passes that a run without it would make
         loop->pacer.chunk = greatest(loop->pacer.chunk, loop->pacer.depth);
-    progress_update(&loop->progress, run->step);
+    show_progress(run);
     if (lap[LAP_HARM]) {
         run->status = RUN_INTERRUPTED;
     } else if (lap[LAP_SIGNAL] || lap[LAP_OUT_OF_TIME] || loop->abandoned) {
-        report_info("stopping at step %" PRId64 " for %s; --resume continues", run->step,
-                    lap[LAP_SIGNAL] ? signals_name((int)lap[LAP_SIGNAL]) : "--max-wall");
+        caller_info("stopping at step %" PRId64 " for %s; --resume continues", run->step,
+                    lap[LAP_SIGNAL] ? caller_signal_name((int)lap[LAP_SIGNAL]) : "--max-wall");
         run->status = RUN_INTERRUPTED;
     } else if (lap[LAP_CHECKPOINT]) {
         TRY(write_checkpoint(loop, error));
@@ -307,7 +315,7 @@ static Status conclude(Loop *loop, Error *error) {
     TRY(monitor_locate(&run->monitor, run->step, error));
     record_failure(run);
     if (run->status != RUN_INTERRUPTED)
-        TRY(result_trim(run->result, &report_notes, error));
+        TRY(result_trim(run->result, &caller_notes, error));
     charge_output(run, began);
     TRY(commit(run, run->status, true, error));
     if (result_harm(run->result))
@@ -331,10 +339,9 @@ static Status step_to_the_end(Loop *loop, Error *error) {
 }
 
 Status run_loop(Run *run, Error *error) {
-    Loop loop = {.run = run,
-                 .pacer = pacer_start(engine_facts(run->engine)->depth),
-                 .progress = progress_start(run->program, run->step),
-                 .checkpoint_step = -1};
+    Loop loop = {
+        .run = run, .pacer = pacer_start(engine_facts(run->engine)->depth), .checkpoint_step = -1};
+    show_progress(run);
     Status status = step_to_the_end(&loop, error);
     if (status == STATUS_OK)
         return conclude(&loop, error);

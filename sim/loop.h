@@ -2,12 +2,14 @@
 #ifndef CUSIM_SIM_LOOP_H
 #define CUSIM_SIM_LOOP_H
 
-#include "app/options.h"
+#include "sim/cusim.h"
 #include "sim/monitor.h"
 #include "sim/verify.h"
 
 typedef struct {
-    const Options *options;
+    const cusim_run_options *options;
+    EngineOptions engine_options;
+    double started; // clock_seconds() when the caller began
     const Program *program;
     Destination destination;
     Provenance provenance;

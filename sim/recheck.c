@@ -1,6 +1,6 @@
 #include "sim/recheck.h"
 
-#include "app/report.h"
+#include "sim/caller.h"
 #include "sim/monitor.h"
 
 #include <math.h>
@@ -53,13 +53,13 @@ static Status judge_by_state(Resume *resume, const Destination *destination,
     Engine *engine = NULL;
     const Sample *sample;
     Status status;
-    TRY_OR_CLEAN(engine_open(last->program, options, &report_notes, &engine, error));
+    TRY_OR_CLEAN(engine_open(last->program, options, &caller_notes, &engine, error));
     status = resume_load_last(resume, destination, last->program, engine, error);
     if (status == STATUS_MACHINE && engine_packs(engine)) {
         EngineOptions whole = *options;
         whole.whole_fields = true;
         engine_close(engine);
-        TRY_OR_CLEAN(engine_open(last->program, &whole, &report_notes, &engine, error));
+        TRY_OR_CLEAN(engine_open(last->program, &whole, &caller_notes, &engine, error));
         status = resume_load_last(resume, destination, last->program, engine, error);
     }
     TRY_OR_CLEAN(status);
@@ -96,7 +96,7 @@ static Status judge(Resume *resume, const Destination *destination, const Engine
                    "run left no full state",
                    path);
     if (unedited) // cusim 0.1.0 recorded no verdict, and scripts rely on its exit code
-        report_warning("%s", error->message);
+        caller_warning("%s", error->message);
     return unedited ? STATUS_OK : STATUS_INPUT;
 }
 

@@ -1,5 +1,6 @@
 #include "sim/recorder.h"
 
+#include "base/c_locale.h"
 #include "base/clock.h"
 #include "sim/cells.h"
 
@@ -87,6 +88,7 @@ static Status perform(Recorder *recorder, const Job *job, Error *error) {
 
 static void *work(void *context) {
     Recorder *recorder = context;
+    c_locale_use();
     double began = clock_seconds();
     recorder->status = perform(recorder, &recorder->job, &recorder->error);
     recorder->job_seconds += clock_seconds() - began;

@@ -1,7 +1,7 @@
 #include "sim/resume.h"
 
-#include "app/report.h"
 #include "base/numbers.h"
+#include "sim/caller.h"
 #include "sim/cells.h"
 
 #include <errno.h>
@@ -19,7 +19,7 @@ static int64_t last_frame_step(const Resume *resume) {
 }
 
 static void pass_over_checkpoint(Resume *resume, const Error *cause) {
-    report_warning("not using the checkpoint: %s", cause->message);
+    caller_warning("not using the checkpoint: %s", cause->message);
     resume->has_checkpoint = false;
 }
 
@@ -74,7 +74,7 @@ static Status survey_alone(const Destination *destination, const Program *progra
     if (resume->has_checkpoint && read_checkpoint(checkpoint, resume, error) != STATUS_OK)
         pass_over_checkpoint(resume, error);
     if (strcmp(resume->history.failure, VERIFY_FAILURE) == 0) {
-        report_warning("%s failed --verify, so no state that it saved can be trusted", path);
+        caller_warning("%s failed --verify, so no state that it saved can be trusted", path);
         resume->kind = RESUME_AFRESH;
         return STATUS_OK;
     }
@@ -82,7 +82,7 @@ static Status survey_alone(const Destination *destination, const Program *progra
         return choose_state(path, program, resume, error);
     resume->kind = RESUME_FINISHED;
     resume->step = last_frame_step(resume);
-    report_info("%s finished at step %" PRId64 ", so there is nothing to do", path,
+    caller_info("%s finished at step %" PRId64 ", so there is nothing to do", path,
                 last_frame_step(resume));
     return STATUS_OK;
 }
@@ -167,12 +167,12 @@ Status resume_load(Resume *resume, const Destination *destination, const Program
     TRY(status);
     if (engines[1])
         TRY(load_engine(resume, destination, program, engines[1], error));
-    report_info("resuming %s at step %" PRId64 ", from its %s", path, resume->step,
+    caller_info("resuming %s at step %" PRId64 ", from its %s", path, resume->step,
                 resume->has_checkpoint ? "checkpoint" : "last frame");
     if (resume->history.status == RUN_DIVERGED && !resume->history.records_failure)
-        report_warning("%s had diverged or failed --verify, so its saved state may be wrong", path);
+        caller_warning("%s had diverged or failed --verify, so its saved state may be wrong", path);
     if (!resume->history.same_label[LABEL_VERSION])
-        report_warning("another version of cusim began %s, so its last bits may differ from those "
+        caller_warning("another version of cusim began %s, so its last bits may differ from those "
                        "of an uninterrupted run",
                        path);
     return position_engines(resume, path, program, engines, error);

@@ -1,6 +1,6 @@
 #include "sim/verify.h"
 
-#include "app/report.h"
+#include "sim/caller.h"
 #include "sim/cells.h"
 
 #include <inttypes.h>
@@ -81,7 +81,7 @@ Status verifier_verdict(const Verifier *verifier, Error *error) {
     if (verifier->failed)
         error_fill(error, STATUS_NUMBERS, (Place){0}, "--verify failed: %s", text_string(&worst));
     else
-        report_info("verified %" PRId64 " frame%s against the reference back end: %s",
+        caller_info("verified %" PRId64 " frame%s against the reference back end: %s",
                     verifier->frames, verifier->frames == 1 ? "" : "s", text_string(&worst));
     text_free(&worst);
     return verifier->failed ? STATUS_NUMBERS : STATUS_OK;

@@ -2,6 +2,7 @@
 
 #include "base/spelling.h"
 
+#include <locale.h>
 #include <string.h>
 #include <strings.h>
 
@@ -17,8 +18,11 @@ Status tree_parse(Tree *tree, const Source *source, Arena *arena, Entry *top, Er
     *tree = (Tree){.arena = arena, .error = error};
     config_init(&tree->config);
     Status mended = mend_config(source, &tree->mended, error);
+    locale_t locale = uselocale((locale_t)0);
+    bool parsed = config_read_string(&tree->config, text_string(&tree->mended.text));
+    uselocale(locale); // libconfig leaves the thread in the global one
     // Of two mistakes the first is reported, as it may be the cause of the second.
-    if (!config_read_string(&tree->config, text_string(&tree->mended.text)) &&
+    if (!parsed &&
         (mended == STATUS_OK || config_error_line(&tree->config) <= tree->mended.token_count))
         return mend_explain(source, config_error_line(&tree->config), error);
     TRY(mended);

@@ -140,6 +140,8 @@ static Status describe_axes(Dataset *dataset, Stored *stored) {
     TRY(hdf5_extents(scope, dataset->id, &stored->rank, extents));
     for (int i = 0; i < stored->rank; i++)
         stored->axes[i].size = extents[i] > INT64_MAX ? 0 : (int64_t)extents[i];
+    if (!strncmp(dataset->file->dataset, GIVEN_GROUP "/", sizeof GIVEN_GROUP))
+        return STATUS_OK; // it is read as it was given
     bool is_result = H5Aexists(dataset->root, "cusim_version") > 0 &&
                      is_dataset(dataset->root, "time") && stored->rank > 1 &&
                      !strchr(dataset->file->dataset + 1, '/');

@@ -3,6 +3,7 @@
 #ifdef CUSIM_NETCDF_LIBRARY
 
 #include "base/numbers.h"
+#include "io/hdf5.h"
 #include "io/input/netcdf_library.h"
 
 #include <dlfcn.h>
@@ -14,6 +15,7 @@
 
 Status netcdf_load(Netcdf *nc, const DataFile *file, Error *error) {
     nc->file = file;
+    hdf5_silence(); // netCDF does so too, but keeps no note of the handler
     void *library = dlopen(CUSIM_NETCDF_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     bool found = library;
 #define FIND(name) found = found && (nc->name = dlsym(library, "nc_" #name));

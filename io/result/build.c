@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "io/result/extras.h"
+#include "io/result/given.h"
 #include "io/result/scales.h"
 #include "io/result/settings.h"
 
@@ -286,7 +287,7 @@ static Status write_vtk_links(Builder *builder) {
 static Status build(Builder *builder, const Provenance *provenance, const Counts *capacity,
                     hid_t earlier) {
     const Program *program = builder->program;
-    TRY(create_file(builder, layout_bytes(program, capacity)));
+    TRY(create_file(builder, layout_bytes(program, capacity) + given_bytes(provenance)));
     TRY(write_root_attributes(builder, provenance));
     for (int axis = program->grid.dimensions; axis-- > 0;)
         TRY(write_coordinates(builder, axis));
@@ -298,6 +299,7 @@ static Status build(Builder *builder, const Provenance *provenance, const Counts
     TRY(create_table(builder, TABLE_SAMPLES, samples, capacity->of[TABLE_SAMPLES]));
     TRY(write_parameters_and_timing(builder));
     TRY(write_vtk_links(builder));
+    TRY(given_write(&builder->scope, builder->file, builder->group_creation, provenance));
     if (earlier != H5I_INVALID_HID)
         TRY(extras_copy(&builder->scope, earlier, builder->file, builder->group_creation));
     RawFile raw;

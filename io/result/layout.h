@@ -69,6 +69,8 @@ extern const char *const label_names[LABELS];
 typedef struct {
     const char *labels[LABELS]; // NULL for empty
     const char *backend, *device;
+    const GivenArray *arrays;
+    int array_count;
     char run_id[RUN_ID_SIZE]; // ties a checkpoint to its result
 } Provenance;
 

@@ -74,15 +74,13 @@ static Status find_fixed(const Code *code, int library, const char *name, void *
     return library < 0 ? STATUS_OK : library_find(&code->libraries[library], name, function, error);
 }
 
-// OpenMP reads these as it loads. Its own choice is to spin for milliseconds after each launch,
-// which starves the thread that it waits for when jobs share cores.
-static int add_team(Code *code, const Cpu *cpu) {
+// A library that uses OpenMP cannot be unloaded, so all devices share the first.
+static __typeof__(((Cpu *)NULL)->team) _Atomic shared_team;
+
+static int add_team(Code *code, Cpu *cpu) {
+    cpu->team = shared_team;
     if (cpu->machine.threads == 1 || cpu->team)
         return -1;
-    if (!getenv("OMP_WAIT_POLICY")) {
-        (void)setenv("GOMP_SPINCOUNT", "1000", 0); // without them, only speed is lost
-        (void)setenv("KMP_BLOCKTIME", "0", 0);
-    }
     Library library = {.openmp = true};
     text_add(&library.source, embedded_cpu_calls_h);
     text_add(&library.source, embedded_cpu_team_c);
@@ -91,8 +89,11 @@ static int add_team(Code *code, const Cpu *cpu) {
 
 static void find_team(const Code *code, int library, Cpu *cpu) {
     Error error;
-    if (find_fixed(code, library, "team", &cpu->team, &error) == STATUS_OK)
+    if (find_fixed(code, library, "team", &cpu->team, &error) == STATUS_OK) {
+        if (cpu->team)
+            shared_team = cpu->team;
         return;
+    }
     notes_send(cpu->host.setup.notes, NOTE_WARNING, (Place){0},
                "running on one thread, because OpenMP is not available: %s", error.message);
     cpu->machine.threads = 1;

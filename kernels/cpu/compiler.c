@@ -176,7 +176,7 @@ static void load_from_memory(Library *library, const Text *binary) {
     if (file < 0)
         return;
     // The loader knows a library by its path, and file numbers come again: so each path differs.
-    static int loads;
+    static _Atomic int loads;
     Text path = {0};
     text_add(&path, "/proc/self/fd/");
     for (int bits = ++loads; bits; bits /= 2)

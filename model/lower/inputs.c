@@ -8,6 +8,7 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
@@ -50,9 +51,21 @@ static Status read_inline(Lowering *lowering, const ModelData *data, const char 
     return STATUS_OK;
 }
 
+// The path has been resolved against the config's folder.
+static GivenArray find_given(const Model *model, const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    for (int i = 0; *name == '<' && i < model->given_count; i++) {
+        size_t length = strlen(model->given[i].name);
+        if (!strncmp(name + 1, model->given[i].name, length) && !strcmp(name + 1 + length, ">"))
+            return model->given[i];
+    }
+    return (GivenArray){0};
+}
+
 static Status describe_file(Lowering *lowering, const ModelData *data, const char *setting,
                             DataFile *file) {
     *file = (DataFile){.path = lowering_keep(lowering, data->path),
+                       .given = find_given(lowering->model, data->path),
                        .dataset = lowering_keep(lowering, data->dataset),
                        .has_frame = formula_given(&data->frame),
                        .type = lowering_keep(lowering, data->type),

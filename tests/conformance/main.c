@@ -239,7 +239,8 @@ static int run_trials(const Settings *settings, Trial *trials, int count) {
 }
 
 int main(int argc, char **argv) {
-    (void)setvbuf(stdout, NULL, _IOLBF, 0); // a crash loses no line
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);    // a crash loses no line
+    (void)setenv("GOMP_SPINCOUNT", "1000", 0); // tests share cores
     Settings settings;
     int count = 0;
     Trial *trials =

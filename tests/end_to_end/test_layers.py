@@ -13,14 +13,14 @@ MAY_INCLUDE = {
     "plan": {"base", "model", "plan"},
     "kernels": {"base", "model", "plan", "kernels"},
     "io": {"base", "model", "io"},
-    "sim": {"base", "model", "kernels", "io", "sim", "app"},
+    "sim": {"base", "model", "kernels", "io", "sim"},
     "app": {"base", "model", "kernels", "io", "sim", "app"},
 }
 ONLY_IN = {
     "base": r"<mpi\.h>|\bMPI_[A-Z][a-z]",
     "kernels": r"<(cuda|nvrtc|omp)\w*\.h>|#pragma omp",
     "io": r"<(hdf5|libconfig|cairo|netcdf|png)[\w-]*\.h>|\bH5[A-Z]+[a-z]\w*\(",
-    "app": r"\b(printf|puts|perror|exit)\(|\bstd(out|err)\b",
+    "app": r"\b(printf|puts|perror|exit|(set|unset|put)env|setlocale|signal)\(|\bstd(out|err)\b",
 }
 
 

@@ -19,7 +19,7 @@ static void check_repeat(const Model *model) {
     Text text = {0};
     Model again;
     Error error;
-    Status status = config_repeat(model->text, model->overrides, "", &text, &error);
+    Status status = config_repeat(model->text, model->overrides, "", "/result.h5", &text, &error);
     assert(status == STATUS_OK);
     status = config_parse(PATH, text_string(&text), text.length, NULL, 0, NULL, &again, &error);
     assert(status == STATUS_OK);

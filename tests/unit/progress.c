@@ -8,21 +8,28 @@
 
 #include <cmocka.h>
 
+static void reach(Progress *progress, int64_t step) {
+    progress_update(progress, &(cusim_progress){.step = step,
+                                                .steps = 2001001,
+                                                .fraction = (double)step / 2001001,
+                                                .cells = 1e6});
+}
+
 // Winding the clock of the progress back saves waiting.
 static void a_log_gets_a_plain_line_every_ten_seconds(void **state) {
     (void)state;
-    const Program program = {.grid.size = {1000, 1000, 1}, .schedule.steps = 2001001};
     FILE *log = tmpfile();
     assert_non_null(log);
     int saved = dup(STDERR_FILENO);
     assert_int_equal(dup2(fileno(log), STDERR_FILENO), STDERR_FILENO);
 
-    Progress progress = progress_start(&program, 1000);
+    Progress progress = {0};
+    reach(&progress, 1000);
     progress.shown_at -= 2;
-    progress_update(&progress, 1500);
+    reach(&progress, 1500);
     progress.shown_at -= 999998;
-    progress_update(&progress, 2000000);
-    progress_update(&progress, 2000001);
+    reach(&progress, 2000000);
+    reach(&progress, 2000001);
 
     assert_int_equal(dup2(saved, STDERR_FILENO), STDERR_FILENO);
     char text[200] = "";

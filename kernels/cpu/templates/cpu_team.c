@@ -3,9 +3,23 @@
 #include "kernels/cpu/templates/cpu_calls.h"
 #endif
 
+#include <fenv.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 int omp_get_thread_num(void);
+int omp_pause_resource_all(int kind) __attribute__((weak)); // since OpenMP 5
+
+// The child of a fork would wait for ever for threads that it does not have.
+static void dismiss_threads(void) {
+    enum { SOFT_PAUSE = 1 };
+    if (omp_pause_resource_all)
+        omp_pause_resource_all(SOFT_PAUSE);
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+    pthread_atfork(dismiss_threads, 0, 0);
+}
 
 typedef struct {
     _Alignas(2 * LINE_BYTES) _Atomic int64_t next;
@@ -23,6 +37,11 @@ void team(int threads, int64_t count, Task *task, void *context) {
 #pragma omp parallel num_threads(threads)
     {
         int self = omp_get_thread_num();
+        fenv_t modes; // a host program shares these threads, and may have turned subnormals off
+        if (self > 0) {
+            fegetenv(&modes);
+            fesetenv(FE_DFL_ENV);
+        }
         for (int i = 0; i < threads; i++) {
             Share *share = &shares[(self + i) % threads];
             while (atomic_load(&share->next) < share->end) {
@@ -31,5 +50,7 @@ void team(int threads, int64_t count, Task *task, void *context) {
                     task(context, number, self);
             }
         }
+        if (self > 0)
+            fesetenv(&modes);
     }
 }

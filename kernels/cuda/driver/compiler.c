@@ -1,5 +1,6 @@
 #include "kernels/cuda/driver/compiler.h"
 
+#include "base/c_locale.h"
 #include "base/memory.h"
 #include "base/stop.h"
 #include "kernels/cache.h"
@@ -167,6 +168,7 @@ static Status compile(Job *job, Error *error) {
 
 static void *work(void *context) {
     Job *job = context;
+    c_locale_use();
     job->status = compile(job, &job->error);
     release_job(job);
     return NULL;
@@ -193,7 +195,7 @@ static Status finish_job(Job *job, Text *cubin, Error *error) {
     static const struct timespec nap = {.tv_nsec = 1000000};
     Status status = STATUS_OK;
     while (status == STATUS_OK && pthread_tryjoin_np(job->thread, NULL) == EBUSY) {
-        status = stop_check(error);
+        status = stop_ends_process() ? stop_check(error) : STATUS_OK;
         (void)nanosleep(&nap, NULL); // a signal only shortens it
     }
     if (status != STATUS_OK)

@@ -1,6 +1,6 @@
 // The signals are blocked in every thread, and stay pending. A handler would not do: while NVRTC
 // compiles, it puts in its own for SIGINT and SIGTERM, which exit.
-#include "sim/signals.h"
+#include "app/signals.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -14,14 +14,9 @@
 
 // `nohup` and its like ignore a signal so that the run survives it.
 static const struct {
-    const char *name;
     int number;
     bool unless_ignored;
-} caught[] = {{"SIGUSR1", SIGUSR1, false},
-              {"SIGTERM", SIGTERM, false},
-              {"SIGINT", SIGINT, false},
-              {"SIGHUP", SIGHUP, true},
-              {"SIGXCPU", SIGXCPU, true}};
+} caught[] = {{SIGUSR1, false}, {SIGTERM, false}, {SIGINT, false}, {SIGHUP, true}, {SIGXCPU, true}};
 
 static atomic_bool interrupted;
 
@@ -65,11 +60,4 @@ int signals_received(void) {
         if (sigismember(&pending, caught[i].number) == 1)
             return caught[i].number;
     return interrupted ? SIGINT : 0;
-}
-
-const char *signals_name(int number) {
-    for (size_t i = 0; i < COUNT_OF(caught); i++)
-        if (caught[i].number == number)
-            return caught[i].name;
-    return "a signal";
 }

@@ -1,6 +1,6 @@
 // Signals that ask a run to checkpoint and stop.
-#ifndef CUSIM_SIM_SIGNALS_H
-#define CUSIM_SIM_SIGNALS_H
+#ifndef CUSIM_APP_SIGNALS_H
+#define CUSIM_APP_SIGNALS_H
 
 #include "base/error.h"
 
@@ -12,6 +12,5 @@ MUST_CHECK Status signals_catch(Error *error);
 
 // The number of the signal that has come, or 0.
 int signals_received(void);
-const char *signals_name(int number);
 
 #endif

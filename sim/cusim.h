@@ -1,0 +1,135 @@
+// libcusim: runs a config to a result file, or keeps a simulation in memory. See docs/c.md.
+//
+// The library prints nothing, and leaves the environment, signal handlers, the locale, the
+// floating-point modes, the current CUDA context and HDF5's error handler as it found them.
+// Threads may work at once, each on its own simulation or run.
+//
+// Zero is the default of every member of a struct that the caller fills. Shapes are in NumPy's
+// order, with x last and fastest.
+#ifndef CUSIM_H
+#define CUSIM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Such as "0.2.0".
+const char *cusim_version(void);
+
+// The values are the program's exit codes.
+typedef enum {
+    CUSIM_OK = 0,
+    CUSIM_MACHINE_ERROR = 1, // I/O, allocation, device or compiler
+    CUSIM_CONFIG_ERROR = 2,  // the config, its data or an argument
+    CUSIM_DIVERGED = 3,      // NaN, a blow-up, a failed `expect` or a failed verification
+    CUSIM_STOPPED = 75,      // at the caller's wish, with nothing lost
+} cusim_status;
+
+// Filled by a call that fails. NULL may be passed for it.
+typedef struct {
+    char place[512];    // "file:line", "file" or empty
+    char message[4096]; // UTF-8 but for file names, with no final newline; may span lines
+} cusim_error;
+
+// Data in the host's memory. A config or a setting reads it as { file = "<NAME>"; }.
+typedef struct {
+    const char *name;  // of letters, digits and _
+    const void *cells; // dense doubles, or floats
+    bool is_float;
+    int dimensions; // 1 to 3
+    int64_t shape[3];
+} cusim_array;
+
+// Changes to a config.
+typedef struct {
+    const char *const *overrides; // each PATH=VALUE, as for --set
+    int override_count;
+    const cusim_array *arrays;
+    int array_count;
+} cusim_settings;
+
+typedef struct {
+    const char *path; // of the config. With `text`, it only names that, and anchors its paths
+    const char *text;
+    cusim_settings settings;
+} cusim_config;
+
+typedef enum { CUSIM_TUNE_AUTO, CUSIM_TUNE_ON, CUSIM_TUNE_OFF } cusim_tuning;
+
+// As the command line's options. None changes a bit of the results.
+typedef struct {
+    const char *backend; // "auto", "cuda", "cpu" or "reference"
+    bool has_device;     // tells device 0 from the default, which is this rank's own
+    int device;
+    int threads, fuse;
+    cusim_tuning tune;
+} cusim_options;
+
+// ---- Runs
+
+typedef struct {
+    int64_t step;
+    int64_t steps;       // at which the run ends, or 0 if that is not known
+    double fraction;     // of the run that is done
+    bool may_end_sooner; // by time.until
+    double cells;        // of the grid
+} cusim_progress;
+
+typedef struct {
+    const char *output; // the result's path
+    // "finished", "interrupted" or "diverged". NULL if there was nothing left to resume, and then
+    // the rest is zero.
+    const char *status;
+    const char *backend, *device;
+    int ranks;
+    int64_t frames;
+    int64_t step; // of the last sample
+    double time;
+    int series_count;
+    const char *const *series_names;
+    const double *series; // NULL if nothing was sampled
+    double compile_seconds, update_seconds, reduce_seconds, output_seconds, wall_seconds;
+    double cell_updates_per_second;
+} cusim_summary;
+
+typedef struct {
+    const char *output; // in place of output.file
+    bool resume, force, verify;
+    double max_wall;      // seconds
+    double spent_seconds; // before the call; they count towards `max_wall` and the wall time
+
+    // These are called on the calling thread, in the "C" locale. What they get lasts for the call.
+    void *context;
+    void (*on_note)(void *context, bool is_warning, const char *place, const char *message);
+    // Before the first step, and then about ten times a second.
+    void (*on_progress)(void *context, const cusim_progress *progress);
+    // When the result is complete, before the verdict on its numbers.
+    void (*on_end)(void *context, const cusim_summary *summary);
+    // Returns the number of a signal to stop the run with a checkpoint, or else 0.
+    int (*wants_stop)(void *context);
+    // The caller will end with _exit after CUSIM_STOPPED, so NVRTC may be left at work.
+    bool exits_on_stop;
+} cusim_run_options;
+
+// Does what `cusim run` does, and stores the config's arrays in the result. Either set of options
+// may be NULL.
+cusim_status cusim_run(const cusim_config *config, const cusim_options *options,
+                       const cusim_run_options *run, cusim_error *error);
+
+// ---- MPI
+
+// Splits later runs and simulations over a communicator, given as MPI_Comm_c2f(comm). Every call is
+// then collective, and one thread makes them all. The caller has started MPI, with
+// MPI_THREAD_FUNNELED or more. No simulation may be open at either call.
+cusim_status cusim_attach_mpi(int communicator, cusim_error *error);
+cusim_status cusim_detach_mpi(cusim_error *error); // before MPI_Finalize
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -112,21 +112,14 @@ static NodeId test_spans(Program *program, int axis, Spans spans, Spans all) {
 static NodeId make_tests(Liner *liner, NodeId id, int axis) {
     Program *program = liner->program;
     int64_t begin = -liner->margins[axis], end = program->grid.size[axis] - begin;
-    double *values = range_values(program, id, axis, begin, end);
-    Spans spans[2] = {{0}}, all = spans_between(begin, end); // where it fails, and holds
-    int runs[2] = {0};
-    for (int64_t i = 0; i < end - begin; i++) {
-        bool holds = values[i] != 0;
-        runs[holds] += i == 0 || values[i] != values[i - 1];
-        spans[holds] = spans_union(spans[holds], spans_between(begin + i, begin + i + 1));
-    }
-    free(values);
-    if (runs[true] <= 2)
-        return test_spans(program, axis, spans[true], all);
-    if (runs[false] > 2)
+    Stretches found = range_stretches(program, id, axis, begin, end);
+    Spans all = spans_between(begin, end);
+    if (found.counts[true] <= 2)
+        return test_spans(program, axis, found.range.holds, all);
+    if (found.counts[false] > 2)
         return NO_NODE;
-    return apply(&program->graph, OP_NOT, TYPE_BOOL, test_spans(program, axis, spans[false], all),
-                 NO_NODE);
+    return apply(&program->graph, OP_NOT, TYPE_BOOL,
+                 test_spans(program, axis, found.range.fails, all), NO_NODE);
 }
 
 // Returns the number of the line that serves a function, or -1 if there is no room for another.

@@ -1,11 +1,23 @@
 #include "plan/ranges.h"
 
+#include "plan/bounds.h"
 #include "plan/dependence.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { SAMPLES = 512 };
+
+// Bounds on a stretch cost as much as trying about a dozen of its indices.
+enum { LONGEST_TRIED = 128 };
+
+typedef struct {
+    Evaluator *evaluator;
+    Bounds *bounds;
+    int axis;
+    Stretches found;
+    bool last; // the value of the latest stretch
+} Scan;
 
 double *range_values(const Program *program, NodeId function, int axis, int64_t begin,
                      int64_t end) {
@@ -21,6 +33,42 @@ double *range_values(const Program *program, NodeId function, int axis, int64_t 
 static void note(Range *range, bool holds, int64_t begin, int64_t end) {
     Spans *spans = holds ? &range->holds : &range->fails;
     *spans = spans_union(*spans, spans_between(begin, end));
+}
+
+static void add_stretch(Scan *scan, bool holds, int64_t begin, int64_t end) {
+    int64_t *counts = scan->found.counts;
+    counts[holds] += counts[false] + counts[true] == 0 || holds != scan->last;
+    scan->last = holds;
+    note(&scan->found.range, holds, begin, end);
+}
+
+// Halves the indices until the condition is settled on them, or they are few enough to try.
+static void scan_indices(Scan *scan, int64_t begin, int64_t end) {
+    bool holds;
+    if (end - begin <= LONGEST_TRIED) {
+        int64_t cell[AXES] = {0};
+        for (int64_t index = begin; index < end; index++) {
+            double value;
+            cell[scan->axis] = index;
+            evaluator_run_at(scan->evaluator, cell, &value);
+            add_stretch(scan, value != 0, index, index + 1);
+        }
+    } else if (bounds_settle(scan->bounds, begin, end, &holds)) {
+        add_stretch(scan, holds, begin, end);
+    } else {
+        scan_indices(scan, begin, begin + (end - begin) / 2);
+        scan_indices(scan, begin + (end - begin) / 2, end);
+    }
+}
+
+Stretches range_stretches(const Program *program, NodeId condition, int axis, int64_t begin,
+                          int64_t end) {
+    Scan scan = {evaluator_new(program, &condition, 1), bounds_new(&program->graph, condition),
+                 .axis = axis};
+    scan_indices(&scan, begin, end);
+    evaluator_free(scan.evaluator);
+    bounds_free(scan.bounds);
+    return scan.found;
 }
 
 // The constant that a node compares the bare index with, or NULL.
@@ -47,11 +95,7 @@ static Range evaluate_range(const Program *program, NodeId id, int axis, Spans a
     }
     if (program->grid.size[axis] > LONGEST_EVALUATED_AXIS)
         return (Range){all, all};
-    double *values = range_values(program, id, axis, begin, end);
-    for (int64_t index = begin; index < end; index++)
-        note(&range, values[index - begin] != 0, index, index + 1);
-    free(values);
-    return range;
+    return range_stretches(program, id, axis, begin, end).range;
 }
 
 static bool is_logic(Op op) {

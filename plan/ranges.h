@@ -1,4 +1,4 @@
-// Where conditions hold. Functions of one coordinate are simply evaluated along their axis, so the
+// Where conditions hold. Functions of one coordinate are evaluated along their axis, so the
 // answers do not depend on how a condition is spelled.
 #ifndef CUSIM_PLAN_RANGES_H
 #define CUSIM_PLAN_RANGES_H
@@ -17,6 +17,15 @@ typedef struct {
 
 // For any bool node, over the axis and `margin` indices past each of its ends.
 Range range_of_condition(const Program *program, NodeId condition, int axis, int64_t margin);
+
+typedef struct {
+    Range range;
+    int64_t counts[2]; // of the stretches on which it fails, and holds
+} Stretches;
+
+// For a condition of this coordinate alone, from index `begin` to before `end`.
+Stretches range_stretches(const Program *program, NodeId condition, int axis, int64_t begin,
+                          int64_t end);
 
 // About what share of the grid's cells meet a condition of position alone.
 double range_share(const Program *program, NodeId condition);

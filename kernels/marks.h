@@ -5,9 +5,11 @@
 #ifdef __CUDACC_RTC__
 #define LIST_STORAGE static __device__ const
 #define LOOK_UP(name, count, index) __ldg((name) + (int)cusim_nearest(index, count))
+#define ARRAY_AT(type, address) ((const type *)__ldg(address))
 #else
 #define LIST_STORAGE static const __attribute__((unused))
 #define LOOK_UP(name, count, index) (name)[cusim_nearest(index, count)]
+#define ARRAY_AT(type, address) ((const type *)*(address))
 #endif
 
 #define NUMBER(literal) (literal)

@@ -5,7 +5,8 @@
 #include <string.h>
 #include <xxhash.h>
 
-typedef enum { FLOATS, DOUBLES, INTS, LONGS, KEYS, FLOAT_LISTS, DOUBLE_LISTS } Kind;
+typedef enum { FLOATS, DOUBLES, INTS, LONGS, KEYS, FLOAT_LISTS, DOUBLE_LISTS, ADDRESSES } Kind;
+_Static_assert((int)ADDRESSES == NUMBER_ADDRESSES, "back ends find the addresses by that name");
 
 static const NumberArray empty_arrays[NUMBER_ARRAYS] = {
     [FLOATS] = {.name = "cusim_floats", .type = "float"},
@@ -15,6 +16,7 @@ static const NumberArray empty_arrays[NUMBER_ARRAYS] = {
     [KEYS] = {.name = "cusim_keys", .type = "unsigned long long"},
     [FLOAT_LISTS] = {.name = "cusim_float_lists", .type = "float", .is_indexed = true},
     [DOUBLE_LISTS] = {.name = "cusim_double_lists", .type = "double", .is_indexed = true},
+    [ADDRESSES] = {.name = "cusim_addresses", .type = "unsigned long long", .is_indexed = true},
 };
 
 typedef struct {
@@ -81,11 +83,24 @@ static void lift_list(Lifter *lifter, const char *inside, size_t length) {
         add_value(lifter, kind, (Value){.real = strtod(++inside, NULL)});
 }
 
+static void lift_array(Lifter *lifter, long slot) {
+    const Lookup *lookup = &lifter->program->lookups[slot];
+    const NumberArray *array = &lifter->numbers.arrays[ADDRESSES];
+    text_printf(&lifter->numbers.source, "#define lookup_%ld ARRAY_AT(%s, %s + %zu)", slot,
+                lookup->singles ? "float" : "double", array->name, array->count);
+    add_value(lifter, ADDRESSES, (Value){.integer = (intptr_t)lookup_cells(lookup)});
+}
+
 // LOOKUP(type, name, slot, count)
 static void lift_lookup(Lifter *lifter, const char *inside, size_t length) {
     (void)length;
+    long slot = strtol(strchr(strchr(inside, ',') + 1, ',') + 1, NULL, 10);
+    const Lookup *lookup = &lifter->program->lookups[slot];
+    if (lookup->is_array) {
+        lift_array(lifter, slot);
+        return;
+    }
     Kind kind = begin_list(lifter, &inside);
-    const Lookup *lookup = &lifter->program->lookups[strtol(inside + 1, NULL, 10)];
     for (int64_t i = 0; i < lookup->count; i++)
         add_value(lifter, kind, (Value){.real = lookup->values[i]});
 }

@@ -16,7 +16,9 @@ typedef struct {
     Text bytes;
 } NumberArray;
 
-enum { NUMBER_ARRAYS = 7 };
+// The last holds the addresses of the values of the user's arrays, which are not copied. A back end
+// with a memory of its own puts other addresses there.
+enum { NUMBER_ARRAYS = 8, NUMBER_ADDRESSES = NUMBER_ARRAYS - 1 };
 
 typedef struct {
     Text source;

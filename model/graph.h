@@ -25,8 +25,8 @@ typedef enum {
     // moved index, neither wrapped nor clamped.
     OP_FILTER,
 
-    // A real: the value of Program.lookups[slot] at operand 0, an int that is clamped to its
-    // `integer` values.
+    // A real: the value of Program.lookups[slot] at operand 0. That is an int, which is clamped to
+    // its `integer` values, or a whole real within them.
     OP_LOOKUP,
 
     // Noise of key `integer`, from three ints: the cell's number, the step and the pass.

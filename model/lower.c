@@ -6,6 +6,7 @@
 #include "model/lower/domain.h"
 #include "model/lower/equations.h"
 #include "model/lower/initial.h"
+#include "model/lower/members.h"
 #include "model/lower/outputs.h"
 #include "model/lower/settings.h"
 #include "model/lower/stability.h"
@@ -28,10 +29,11 @@ static void add_state_fields(Lowering *lowering) {
 }
 
 // Those that nothing uses are checked too.
-static Status bind_definitions(Lowering *lowering) {
-    const NamedFormulas *definitions = &lowering->model->definitions;
-    for (int i = 0; i < definitions->count; i++)
-        TRY(bind_symbol(lowering, symbols_named(lowering, definitions->items[i].name)));
+static Status bind_all(Lowering *lowering, SymbolKind kind) {
+    int count = 0;
+    Symbol *symbols = symbols_of_kind(lowering, kind, &count);
+    for (int i = 0; i < count; i++)
+        TRY(bind_symbol(lowering, &symbols[i]));
     return STATUS_OK;
 }
 
@@ -69,16 +71,27 @@ static void warn_of_unused_parameters(Lowering *lowering) {
          arena_copy(&(lowering)->program->arena, (lowering)->member,                               \
                     (size_t)(lowering)->program->count, sizeof *(lowering)->member))
 
-static Status lower_model(Lowering *lowering) {
-    Program *program = lowering->program;
+// After this, constants can be bound.
+static Status declare(Lowering *lowering) {
     TRY(domain_check(lowering));
     TRY(symbols_declare(lowering));
     add_state_fields(lowering);
+    array_sources_start(lowering);
     TRY(boundary_resolve(lowering));
+    return domain_attach_formulas(lowering);
+}
+
+static Status lower_model(Lowering *lowering) {
+    Program *program = lowering->program;
+    TRY(declare(lowering));
     TRY(domain_resolve(lowering));
     lowering->grid_known = true;
-    TRY(array_sources_bind(lowering));
-    TRY(bind_definitions(lowering));
+    symbols_reopen_functions(lowering);
+    TRY(bind_all(lowering, SYMBOL_ARRAY));
+    TRY(bind_all(lowering, SYMBOL_RANGE));
+    TRY(bind_all(lowering, SYMBOL_DEFINITION));
+    TRY(bind_all(lowering, SYMBOL_FUNCTION));
+    members_record(lowering);
     TRY(domain_schedule(lowering));
     TRY(walls_bind(lowering));
     TRY(lower_routine(lowering, initial_lower, &program->start));
@@ -91,48 +104,72 @@ static Status lower_model(Lowering *lowering) {
     settings_finish(lowering);
     HAND_OVER(lowering, fields, field_count);
     HAND_OVER(lowering, filters, filter_count);
+    HAND_OVER(lowering, lookups, lookup_count);
     HAND_OVER(lowering, matrices, matrix_count);
     HAND_OVER(lowering, clock, clock_count);
     HAND_OVER(lowering, series, series_count);
     return STATUS_OK;
 }
 
-static Status lower_once(const Model *model, const DataReader *reader, const Notes *notes,
+// With no `libm`, it only writes out the members.
+static Status lower_once(Members *members, const DataReader *reader, const Notes *notes,
                          LibmConstants *libm, Program *program, Error *error) {
+    const Model *model = &members->model;
     *program =
         (Program){.precision = model->single_precision ? TYPE_F32 : TYPE_F64, .reader = reader};
     Lowering lowering = {.model = model,
+                         .families = &members->families,
                          .program = program,
                          .notes = notes,
                          .error = error,
-                         .expressions = {.grid = &program->grid, .libm = *libm},
+                         .expressions = {.grid = &program->grid},
                          .typed = {.graph = &program->graph}};
-    Status status = lower_model(&lowering);
-    *libm = lowering.expressions.libm;
+    Status status = STATUS_OK;
+    if (libm) {
+        lowering.expressions.libm = *libm;
+        status = lower_model(&lowering);
+        *libm = lowering.expressions.libm;
+    } else if ((status = declare(&lowering)) == STATUS_OK) {
+        status = members_write_out(&lowering, members);
+    }
     symbols_free(lowering.symbols);
     expressions_free(&lowering.expressions);
     graph_free(&lowering.guard_questions);
+    graph_free(&lowering.calls);
     arena_free(&lowering.scratch);
-    void *arrays[] = {lowering.typed.ranges, lowering.roots,        lowering.fields,
-                      lowering.filters,      lowering.matrices,     lowering.clock,
-                      lowering.series,       lowering.settings,     lowering.column_of_node,
-                      lowering.views,        lowering.guard_answers};
+    void *arrays[] = {lowering.typed.ranges, lowering.roots,         lowering.fields,
+                      lowering.filters,      lowering.matrices,      lowering.clock,
+                      lowering.series,       lowering.settings,      lowering.column_of_node,
+                      lowering.views,        lowering.guard_answers, lowering.lookups,
+                      lowering.call_values};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return status;
 }
 
-Status model_lower(const Model *model, const DataReader *reader, const Notes *notes,
-                   Program *program, Error *error) {
+static Status lower_members(Members *members, const DataReader *reader, const Notes *notes,
+                            Program *program, Error *error) {
+    if (members_are_needed(&members->model)) {
+        TRY(lower_once(members, reader, NULL, NULL, program, error));
+        program_free(program);
+    }
     LibmConstants libm = {0};
-    TRY(lower_once(model, reader, notes, &libm, program, error));
+    TRY(lower_once(members, reader, notes, &libm, program, error));
     if (!libm.differs)
         return STATUS_OK;
     Program by_libm;
     Error ignored; // then no result was ever written with these constants
     libm.wanted = true;
-    if (lower_once(model, reader, NULL, &libm, &by_libm, &ignored) == STATUS_OK)
+    if (lower_once(members, reader, NULL, &libm, &by_libm, &ignored) == STATUS_OK)
         libm_constants_record(program, &by_libm);
     program_free(&by_libm);
     return STATUS_OK;
+}
+
+Status model_lower(const Model *model, const DataReader *reader, const Notes *notes,
+                   Program *program, Error *error) {
+    Members members = {.model = *model};
+    Status status = lower_members(&members, reader, notes, program, error);
+    arena_free(&members.arena);
+    return status;
 }

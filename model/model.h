@@ -77,6 +77,7 @@ typedef struct {
 
 typedef struct {
     const char *name, *units, *description;
+    Formulas over;   // the names of a family's indices
     Formula initial; // or `data`
     ModelData data;
     ModelBoundary boundary;
@@ -106,7 +107,8 @@ typedef struct {
     Formulas size, spacing, length, origin;
     bool node_centred, single_precision;
     Formula seed;
-    NamedFormulas parameters, definitions;
+    NamedFormulas parameters, definitions, indices;
+    Formulas functions;
     const ModelArray *arrays;
     int array_count;
     const ModelField *fields;

@@ -36,8 +36,10 @@ Box field_stored_box(const Program *program, int field, const Box *box) {
     return stored;
 }
 
-double lookup_value(const Lookup *lookup, int64_t index) {
-    return lookup->values[cusim_nearest(index, lookup->count)];
+double lookup_value(const Lookup *lookup, Type index_type, Value index) {
+    int64_t at = cusim_nearest(type_is_real(index_type) ? (int64_t)index.real : index.integer,
+                               lookup->count);
+    return lookup->singles ? lookup->singles[at] : lookup->values[at];
 }
 
 double program_time(const Program *program, int64_t step) {
@@ -109,7 +111,8 @@ static Value evaluate(const Evaluator *evaluator, const Node *node, int64_t step
     case OP_SCALAR: assert(scalars); return (Value){.real = scalars[node->slot]};
     case OP_LOOKUP:
         return (Value){.real = lookup_value(&evaluator->lookups[node->slot],
-                                            evaluator->values[node->operand[0]].integer)};
+                                            evaluator->nodes[node->operand[0]].type,
+                                            evaluator->values[node->operand[0]])};
     default: break;
     }
     assert(node->op > OP_LOOKUP);

@@ -70,7 +70,13 @@ typedef struct {
 typedef struct {
     int64_t count;
     const double *values;
+    const float *singles; // in place of `values`, for a user's array in float32
+    bool is_array;        // a user's, of any size, so all kernels share one copy
 } Lookup;
+
+static inline const void *lookup_cells(const Lookup *lookup) {
+    return lookup->singles ? (const void *)lookup->singles : lookup->values;
+}
 
 // A constant matrix for matmul, x fastest, exact in the program's precision.
 typedef struct {
@@ -245,7 +251,7 @@ bool field_skips(const Program *program, int field, int axis);
 // Where the stored cells of a box lie once the gaps are closed. It may be empty.
 Box field_stored_box(const Program *program, int field, const Box *box);
 
-double lookup_value(const Lookup *lookup, int64_t index);
+double lookup_value(const Lookup *lookup, Type index_type, Value index);
 
 double program_time(const Program *program, int64_t step);
 

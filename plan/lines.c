@@ -135,7 +135,8 @@ static int find_line(Liner *liner, NodeId id, int axis, int64_t margin) {
     int64_t count = program->grid.size[axis] + 2 * margin;
     double *values = range_values(program, id, axis, -margin, count - margin);
     liner->lookups[liner->line_count] =
-        (Lookup){count, arena_copy(&program->arena, values, (size_t)count, sizeof *values)};
+        (Lookup){.count = count,
+                 .values = arena_copy(&program->arena, values, (size_t)count, sizeof *values)};
     free(values);
     liner->lines[liner->line_count] = (Line){*finding, axis};
     return liner->line_count++;

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_KEYS = 16 };
+enum { MOST_KEYS = 32 };
 
 #define FILE_KEYS "file", "dataset", "frame", "missing", "column", "header", "type", "order"
 
@@ -13,16 +13,16 @@ static const struct {
     const char *keys[MOST_KEYS + 1];
 } SECTIONS[SECTION_COUNT] = {
     [SECTION_TOP] = {"",
-                     {"title", "grid", "precision", "seed", "parameters", "definitions", "arrays",
-                      "fields", "boundary", "equations", "update", "time", "output", "diagnostics",
-                      "checkpoint", "expect"}},
+                     {"title", "grid", "precision", "seed", "parameters", "definitions",
+                      "functions", "indices", "arrays", "fields", "boundary", "equations", "update",
+                      "time", "output", "diagnostics", "checkpoint", "expect"}},
     [SECTION_GRID] = {"grid", {"size", "spacing", "length", "origin", "centering"}},
     [SECTION_TIME] = {"time",
                       {"steps", "end", "dt", "start", "integrator", "until", "allow_unstable"}},
     [SECTION_OUTPUT] = {"output", {"file", "every", "fields", "stride"}},
     [SECTION_DIAGNOSTICS] = {"diagnostics", {"every", "values", "allow_nonfinite"}},
     [SECTION_CHECKPOINT] = {"checkpoint", {"every", "minutes"}},
-    [SECTION_FIELD] = {"fields.NAME", {"initial", "boundary", "units", "description"}},
+    [SECTION_FIELD] = {"fields.NAME", {"initial", "boundary", "units", "description", "over"}},
     [SECTION_ARRAY] = {"arrays.NAME", {"size", "value", "normalize", FILE_KEYS}},
     [SECTION_FILE] = {"fields.NAME.initial", {FILE_KEYS}},
     [SECTION_SIDES] = {"boundary",

@@ -44,18 +44,14 @@ static Status split_path(Override *override, const char *begin, const char *end)
             arena_string(override->arena, begin, (size_t)(stop - begin));
         begin = stop + 1;
     } while (begin <= end);
-    override->is_bare = override->part_count == 1 && !keys_contain(SECTION_TOP, override->parts[0]);
-    if (override->is_bare) {
-        override->parts[override->part_count++] = override->parts[0];
-        override->parts[0] = "parameters";
-    }
     return STATUS_OK;
 }
 
 // Whether the second part of the path is a name that the config must have given. Were a misspelt
 // one added instead, the run would go on without the change.
 static bool names_a_declaration(const Override *override) {
-    static const char *const groups[] = {"parameters", "definitions", "arrays", "fields"};
+    static const char *const groups[] = {"parameters", "definitions", "indices", "arrays",
+                                         "fields"};
     for (size_t i = 0; override->part_count > 1 && i < COUNT_OF(groups); i++)
         if (!strcmp(override->parts[0], groups[i]))
             return true;
@@ -105,6 +101,31 @@ static Status find_member(const Override *override, Lexer *lexer, Spelling *spel
             spelling_consider(spelling, arena_string(override->arena, key.text, key.length));
             TRY(lexer_skip_value(lexer));
         }
+    }
+    return STATUS_OK;
+}
+
+static Status find_parameter(const Override *override, const char *name, bool *found) {
+    Lexer lexer;
+    TRY(lexer_start(&lexer, override->source, override->error));
+    TRY(find_member(override, &lexer, &(Spelling){.word = "parameters"}, found));
+    *found = *found && lexer.token.kind == '{';
+    if (!*found)
+        return STATUS_OK;
+    TRY(lexer_advance(&lexer));
+    return find_member(override, &lexer, &(Spelling){.word = name}, found);
+}
+
+// A parameter may have the name of a top-level key, and then wins.
+static Status complete_bare_name(Override *override) {
+    if (override->part_count > 1)
+        return STATUS_OK;
+    override->is_bare = true;
+    if (keys_contain(SECTION_TOP, override->parts[0]))
+        TRY(find_parameter(override, override->parts[0], &override->is_bare));
+    if (override->is_bare) {
+        override->parts[override->part_count++] = override->parts[0];
+        override->parts[0] = "parameters";
     }
     return STATUS_OK;
 }
@@ -198,6 +219,7 @@ static Status apply_line(Override *override, const char *line) {
     if (!equals)
         return error_at(override->error, override->place, "expected PATH=VALUE");
     TRY(split_path(override, line, equals));
+    TRY(complete_bare_name(override));
     TRY(argument_to_value(equals + 1, takes_text(override), override->place, &override->value,
                           override->error));
     return edit(override);

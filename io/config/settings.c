@@ -92,6 +92,7 @@ static Status read_field(Tree *tree, Entry entry, ModelField *field) {
     TRY(read_label(tree, entry, "units", &field->units));
     TRY(read_label(tree, entry, "description", &field->description));
     TRY(config_boundary(tree, entry_find(entry, "boundary"), &field->boundary));
+    TRY(tree_list(tree, entry_find(entry, "over"), tree_expression, &field->over));
     Entry initial = entry_find(entry, "initial");
     if (entry_is_list(initial))
         return config_inline_data(tree, initial, &field->data);
@@ -192,6 +193,8 @@ Status config_settings(Tree *tree, Entry top, Model *model) {
     TRY(read_precision_and_seed(tree, top, model));
     TRY(read_named_formulas(tree, entry_find(top, "parameters"), &model->parameters));
     TRY(read_named_formulas(tree, entry_find(top, "definitions"), &model->definitions));
+    TRY(tree_list(tree, entry_find(top, "functions"), tree_expression, &model->functions));
+    TRY(read_named_formulas(tree, entry_find(top, "indices"), &model->indices));
     TRY(read_arrays(tree, entry_find(top, "arrays"), model));
     TRY(read_fields(tree, entry_find(top, "fields"), model));
     TRY(config_boundary(tree, entry_find(top, "boundary"), &model->boundary));

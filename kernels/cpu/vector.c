@@ -185,7 +185,8 @@ static void emit_lookup(const Writer *writer, const Item *item, const char *indi
     int axis, offset;
     text_printf(writer->out, "LANES_LOOK_UP(%s, lookup_%d, %" PRId64 ", ",
                 lanes_type(program, node->type), node->slot, node->integer);
-    if (node_is_index(program, index, &axis, &offset))
+    bool wraps_inside = program->grid.periodic[0] && node->integer > program->grid.size[0];
+    if (node_is_index(program, index, &axis, &offset) && !wraps_inside)
         text_printf(writer->out, "x + %s + %d, %s)", column(writer, item->copy), offset, indices);
     else
         text_printf(writer->out, "-1, %s)", indices);

@@ -236,7 +236,8 @@ void script_run(const Script *script, const Host *host, const Launch *launch, Ce
             const Value *indices = scratch + (size_t)node->operand[0] * (size_t)cells.count;
             const Lookup *lookup = &host->setup.program->lookups[node->slot];
             for (int i = 0; i < cells.count; i++)
-                out[i].real = lookup_value(lookup, indices[i].integer);
+                out[i].real =
+                    lookup_value(lookup, script->lines[node->operand[0]].node.type, indices[i]);
         } else if (node->operand[0]) {
             run_operation(script, node, cells.count, scratch, out);
         } else {

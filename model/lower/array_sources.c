@@ -33,27 +33,42 @@ static Status bind_computed_array(Lowering *lowering, const ModelArray *written,
     return STATUS_OK;
 }
 
-Status array_sources_bind(Lowering *lowering) {
-    const Model *model = lowering->model;
-    lowering->arrays = arena_new(&lowering->scratch, (size_t)model->array_count, sizeof(Array));
-    for (int i = 0; i < model->array_count; i++) {
-        const ModelArray *written = &model->arrays[i];
-        Array *array = &lowering->arrays[i];
-        array->setting = lowering_string(lowering, "arrays.%s", written->name);
-        int64_t dt_reads = lowering->dt_reads;
-        if (inputs_given(&written->data)) {
-            TRY(inputs_read_array(lowering, &written->data, array->setting, &array->shape,
-                                  &array->values));
-            TRY(arrays_check_values(lowering, written, array));
-        } else {
-            TRY(bind_computed_array(lowering, written, array));
-        }
-        if (written->normalize)
-            settings_add(lowering, lowering_string(lowering, "%s.normalize", array->setting),
-                         "true");
-        array->shape_words = inputs_shape_words(lowering, &array->shape);
-        array->uses_dt = lowering->dt_reads > dt_reads;
-        array->bound = true;
+static Status keep_symbolic_cells(Lowering *lowering, const ModelData *data, Array *array) {
+    size_t count = (size_t)inputs_cells(&data->shape);
+    array->symbolic = arena_new(&lowering->scratch, count, sizeof *array->symbolic);
+    for (size_t i = 0; i < count; i++) {
+        Root cell = {0};
+        TRY(bind_formula(lowering, &data->cells[i], array->setting, &restriction_constant, &cell));
+        array->symbolic[i] =
+            translate_symbolic(lowering, cell.source, cell.source->count - 1, cell.expression);
     }
     return STATUS_OK;
+}
+
+static Status bind_array(Lowering *lowering, int number) {
+    const ModelArray *written = &lowering->model->arrays[number];
+    Array *array = &lowering->arrays[number];
+    array->setting = lowering_string(lowering, "arrays.%s", written->name);
+    int64_t dt_reads = lowering->dt_reads;
+    if (inputs_given(&written->data)) {
+        TRY(inputs_read_array(lowering, &written->data, array->setting, &array->shape,
+                              &array->values));
+        TRY(arrays_check_values(lowering, written, array));
+    } else {
+        TRY(bind_computed_array(lowering, written, array));
+    }
+    if (written->normalize)
+        settings_add(lowering, lowering_string(lowering, "%s.normalize", array->setting), "true");
+    array->shape_words = inputs_shape_words(lowering, &array->shape);
+    array->uses_dt = lowering->dt_reads > dt_reads;
+    if (array->uses_dt && written->data.cells)
+        TRY(keep_symbolic_cells(lowering, &written->data, array));
+    return STATUS_OK;
+}
+
+void array_sources_start(Lowering *lowering) {
+    size_t count = (size_t)lowering->model->array_count;
+    lowering->arrays = arena_new(&lowering->scratch, count, sizeof(Array));
+    lowering->expressions.arrays = arena_new(&lowering->program->arena, count, sizeof(Entries));
+    lowering->bind_array = bind_array;
 }

@@ -4,7 +4,8 @@
 
 #include "model/lower/lowering.h"
 
-// Checks every array. One that is given by a formula is computed when it is first used.
-MUST_CHECK Status array_sources_bind(Lowering *lowering);
+// From here on, binding an array's name checks the array. One that is given by a formula is
+// computed when it is first used.
+void array_sources_start(Lowering *lowering);
 
 #endif

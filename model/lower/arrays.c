@@ -56,7 +56,7 @@ static Status evaluate(Lowering *lowering, Array *array) {
         status = check_effort(lowering, array, &own.graph, root);
     if (status == STATUS_OK) {
         double *value = array->values =
-            arena_new(&lowering->scratch, (size_t)cell_count(array), sizeof *value);
+            arena_new(&lowering->program->arena, (size_t)cell_count(array), sizeof *value);
         Evaluator *evaluator = evaluator_new(&own, &root, 1);
         for (int64_t z = 0; z < size[2]; z++)
             for (int64_t y = 0; y < size[1]; y++)
@@ -68,9 +68,9 @@ static Status evaluate(Lowering *lowering, Array *array) {
     return status;
 }
 
-static Status need_values(Lowering *lowering, int index) {
-    const ModelArray *written = &lowering->model->arrays[index];
-    Array *array = &lowering->arrays[index];
+Status arrays_need_values(Lowering *lowering, int number) {
+    const ModelArray *written = &lowering->model->arrays[number];
+    Array *array = &lowering->arrays[number];
     if (array->values)
         return STATUS_OK;
     TRY(lowering_check_memory(lowering, written->place, array->setting,
@@ -98,8 +98,6 @@ static Stencil make_stencil(Lowering *lowering, const Array *array, bool flipped
 
 Status arrays_stencil(const Site *site, int number, bool flipped, int *slot) {
     Lowering *lowering = site->lowering;
-    if (!lowering->arrays || !lowering->arrays[number].bound)
-        return site_needs_constant(lowering, site->source, site->item);
     Array *array = &lowering->arrays[number];
     int dimensions = lowering->program->grid.dimensions;
     for (int axis = dimensions; axis < AXES; axis++)
@@ -109,7 +107,7 @@ Status arrays_stencil(const Site *site, int number, bool flipped, int *slot) {
     if (cell_count(array) > MOST_WEIGHTS)
         return site_error(site, "%.200s has %.0f weights, past the limit of %d in a filter",
                           array->setting, cell_count(array), MOST_WEIGHTS);
-    TRY(need_values(lowering, number));
+    TRY(arrays_need_values(lowering, number));
     if (!array->stencils[flipped])
         array->stencils[flipped] =
             1 +
@@ -125,10 +123,12 @@ const Shape *arrays_shape(const Lowering *lowering, int number) {
 Status arrays_matrix(Lowering *lowering, int number, int *index) {
     Program *program = lowering->program;
     Array *array = &lowering->arrays[number];
-    TRY(need_values(lowering, number));
+    TRY(arrays_need_values(lowering, number));
     if (!array->matrix) {
         size_t count = (size_t)cell_count(array);
-        double *values = arena_copy(&program->arena, array->values, count, sizeof *values);
+        double *values = array->values;
+        if (program->precision == TYPE_F32)
+            values = arena_copy(&program->arena, values, count, sizeof *values);
         for (size_t i = 0; i < count && program->precision == TYPE_F32; i++)
             values[i] = (float)values[i];
         *APPEND(lowering->matrices, program->matrix_count) =

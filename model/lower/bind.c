@@ -23,17 +23,29 @@ static Status report_cycle(Lowering *lowering, const Symbol *last, Symbol *again
     enum { SHOWN = 8 };
     const char *path = lowering_string(lowering, "%.80s", again->name);
     Symbol *member = next_needed(lowering, again);
-    for (int i = 0; member != again && i < SHOWN; i++, member = next_needed(lowering, member))
+    for (int i = 0; member && member != again && i < SHOWN;
+         i++, member = next_needed(lowering, member))
         path = lowering_string(lowering, "%s -> %.80s", path, member->name);
-    return source_error(
-        last->source, last->source->items[last->next_item].at, lowering->error,
-        "'%.80s' depends on itself, in the cycle %s -> %s%.80s%s", again->name, path,
-        member == again ? "" : "... -> ", again->name,
-        again->kind == SYMBOL_SERIES ? "; previous(name) gives a series' last sample" : "");
+    return source_error(last->source, last->source->items[last->next_item].at, lowering->error,
+                        "'%.80s' depends on itself, in the cycle %s -> %s%.80s%s", again->name,
+                        path, member == again ? "" : "... -> ", again->name,
+                        again->kind == SYMBOL_SERIES
+                            ? "; previous(name) gives a series' last sample"
+                        : again->kind == SYMBOL_FUNCTION ? "; a function cannot be recursive"
+                                                         : "");
 }
 
 static Status finish_resolving(Lowering *lowering, Symbol *symbol) {
+    bool nests = symbol->kind == SYMBOL_ARRAY;
+    if (nests && lowering->nesting == DEEPEST_NESTING)
+        return error_at(lowering->error, symbol->place, "arrays need one another more than %d deep",
+                        DEEPEST_NESTING);
+    const Binding *bindings = lowering->bindings;
+    lowering->bindings = NULL;
+    lowering->nesting += nests;
     TRY(values_assign(lowering, symbol));
+    lowering->nesting -= nests;
+    lowering->bindings = bindings;
     symbols_set_resolved(lowering, symbol);
     return STATUS_OK;
 }
@@ -60,8 +72,14 @@ Status bind_symbol(Lowering *lowering, Symbol *symbol) {
 }
 
 Status bind_names(Lowering *lowering, const Source *source) {
-    for (int i = 0; i < source->count; i++)
-        TRY(bind_symbol(lowering, symbols_needed_by(lowering, source, i)));
+    for (int i = 0; i < source->count; i++) {
+        Symbol *symbol = symbols_needed_by(lowering, source, i);
+        if (is_pending(lowering, symbol) && symbol->resolving) // this formula is an array's
+            return source_error(source, source->items[i].at, lowering->error,
+                                "'%.80s' depends on itself, in a cycle through this array",
+                                symbol->name);
+        TRY(bind_symbol(lowering, symbol));
+    }
     if (lowering->role == ROLE_MODEL)
         symbols_mark_deciding(lowering, source);
     return STATUS_OK;

@@ -4,6 +4,7 @@
 #include "model/arithmetic.h"
 #include "model/lower/arrays.h"
 #include "model/lower/differences.h"
+#include "model/lower/entries.h"
 #include "model/lower/symbols.h"
 #include "model/ops.h"
 
@@ -33,7 +34,10 @@ static Status bind_clamp(const Site *site, const Function *function, ExprId *val
 }
 
 static Status bind_noise(const Site *site, const Function *function, ExprId *value) {
-    uint64_t key = cusim_philox(site->lowering->seed, (uint64_t)site->item->draw, 0).low;
+    uint64_t stream = 0; // one for each value of the bound indices
+    for (const Binding *bound = site->lowering->bindings; bound; bound = bound->outer)
+        stream = cusim_philox(stream, (uint64_t)bound->value, 1).low;
+    uint64_t key = cusim_philox(site->lowering->seed, (uint64_t)site->item->draw, stream).low;
     *value = expression_add(&site->lowering->expressions,
                             (Node){.op = function->a, .integer = (int64_t)key});
     return STATUS_OK;
@@ -88,14 +92,16 @@ static Status bind_derivative(const Site *site, const Function *function, ExprId
     return STATUS_OK;
 }
 
-// The symbol that the last argument names, which must be of one kind.
-static Status named_argument(const Site *site, SymbolKind kind, const char *wanted,
+// The symbol that the first or last argument names, which must be of one kind.
+static Status named_argument(const Site *site, int operand, SymbolKind kind, const char *wanted,
                              Symbol **symbol) {
-    const Item *item = site->item - 1;
-    if (item->kind != ITEM_NAME)
-        return site_error(site, "%.*s needs the name of %s as its last argument",
-                          SPELLING(site->source, site->item), wanted);
-    TRY(symbols_look_up(site->lowering, site->source, item, symbol));
+    const Item *item = &site->source->items[site->items[operand]];
+    *symbol = symbols_in_argument(site->lowering, site->operands[operand]);
+    if (!*symbol && (item->kind != ITEM_NAME || item->argument))
+        return site_error(site, "%.*s needs the name of %s as its %s argument",
+                          SPELLING(site->source, site->item), wanted, operand ? "last" : "first");
+    if (!*symbol)
+        TRY(symbols_look_up(site->lowering, site->source, item, symbol));
     if ((*symbol)->kind != kind)
         return source_error(site->source, item->at, site->lowering->error,
                             "'%.80s' is %s, but %s is needed", (*symbol)->name,
@@ -106,7 +112,7 @@ static Status named_argument(const Site *site, SymbolKind kind, const char *want
 // `a` tells whether the array is flipped.
 static Status bind_filter(const Site *site, const Function *function, ExprId *value) {
     Symbol *array = NULL;
-    TRY(named_argument(site, SYMBOL_ARRAY, "an array", &array));
+    TRY(named_argument(site, 1, SYMBOL_ARRAY, "an array", &array));
     TRY(site_check_movable(site));
     int slot = 0;
     TRY(arrays_stencil(site, array->index, function->a, &slot));
@@ -114,10 +120,17 @@ static Status bind_filter(const Site *site, const Function *function, ExprId *va
     return STATUS_OK;
 }
 
+static Status bind_interp(const Site *site, const Function *function, ExprId *value) {
+    (void)function;
+    Symbol *array = NULL;
+    TRY(named_argument(site, 0, SYMBOL_ARRAY, "an array", &array));
+    return entries_interpolate(site, array->index, value);
+}
+
 static Status bind_previous(const Site *site, const Function *function, ExprId *value) {
     (void)function;
     Symbol *series = NULL;
-    TRY(named_argument(site, SYMBOL_SERIES, "a series", &series));
+    TRY(named_argument(site, 0, SYMBOL_SERIES, "a series", &series));
     if (!formula_given(&site->lowering->model->diagnostics.every))
         return site_error(site, "previous needs an explicit diagnostics.every, as it looks back "
                                 "that many steps");
@@ -221,6 +234,7 @@ static const Function functions[] = {
     {"shift", 3, 3, bind_shift, 0, GIVEN_AXIS},
     {"correlate", 2, 2, bind_filter, false, 0},
     {"convolve", 2, 2, bind_filter, true, 0},
+    {"interp", 2, 1 + AXES, bind_interp, 0, 0},
     {"matmul", 2, 2, bind_matmul, 0, 0},
     {"min", 1, 2, bind_reduction, REDUCE_MIN, REGION_GRID},
     {"max", 1, 2, bind_reduction, REDUCE_MAX, REGION_GRID},
@@ -229,7 +243,7 @@ static const Function functions[] = {
     {"diag_max", 1, 1, bind_reduction, REDUCE_MAX, REGION_DIAGONAL},
     {"mean", 1, 1, bind_mean, 0, 0},
     {"integral", 1, 1, bind_integral, 0, 0},
-    {"at", 1, MOST_ARGUMENTS, bind_probe, 0, 0},
+    {"at", 1, 1 + AXES, bind_probe, 0, 0},
     {"previous", 1, 1, bind_previous, 0, 0},
 };
 
@@ -257,21 +271,14 @@ bool calls_exists(const Source *source, const Item *name) {
     return find(source->text + name->at, (size_t)name->length, &function);
 }
 
-bool calls_takes_name(const Source *source, int at) {
-    // In postfix order, a call follows its last argument.
-    for (int next = at + 1; next <= at + 2 && next < source->count; next++) {
-        const Item *item = &source->items[next];
-        if (item->kind == ITEM_NAME)
-            continue;
-        if (item->kind != ITEM_CALL || item->operand_count < next - at)
-            return false;
-        Function function;
-        if (!find(source->text + item->at, (size_t)item->length, &function) ||
-            function.bind == bind_matmul)
-            return true;
-        return next == at + 1 && (function.bind == bind_filter || function.bind == bind_previous);
-    }
-    return false;
+bool calls_takes_name(const Lowering *lowering, const Source *source, int at) {
+    int parent = source->items[at].parent;
+    const Item *call = &source->items[parent];
+    if (!parent || call->kind != ITEM_CALL || symbols_called(lowering, source, call))
+        return false;
+    Function function;
+    return !find(source->text + call->at, (size_t)call->length, &function) ||
+           function.bind == bind_matmul || function.bind == bind_previous;
 }
 
 static Status report_unknown(const Site *site) {
@@ -285,13 +292,17 @@ static Status report_unknown(const Site *site) {
     const Symbol *symbol = symbols_named(site->lowering, word);
     if (symbol)
         return site_error(site,
-                          "'%s' is %s, not a function: a product needs *, and a neighbour square "
-                          "brackets",
+                          "'%s' is %s, not a function: a product needs *, a neighbour square "
+                          "brackets, and an index braces",
                           word, symbol_kind_words(symbol));
     Spelling spelling = {.word = word};
     for (int i = 0; i < FUNCTION_COUNT; i++)
         if (function_at(i).name)
             spelling_consider(&spelling, function_at(i).name);
+    int count = 0;
+    const Symbol *own = symbols_of_kind(site->lowering, SYMBOL_FUNCTION, &count);
+    for (int i = 0; i < count; i++)
+        spelling_consider(&spelling, own[i].name);
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         if (strcmp(word, synonyms[i][0]) == 0)
             spelling.nearest = synonyms[i][1];
@@ -301,23 +312,66 @@ static Status report_unknown(const Site *site) {
     return site_error(site, "unknown function '%s'", word);
 }
 
+static Status check_count(const Site *site, const Function *function) {
+    int count = site->item->operand_count;
+    if (count >= function->fewest && count <= function->most)
+        return STATUS_OK;
+    if (function->fewest == function->most)
+        return site_error(site, "%.80s takes %d argument%s, not %d", function->name, function->most,
+                          function->most == 1 ? "" : "s", count);
+    return site_error(site, "%s takes %d to %d arguments, not %d", function->name, function->fewest,
+                      function->most, count);
+}
+
+static Status find_called(const Site *site, Function *function) {
+    const Symbol *own = symbols_called(site->lowering, site->source, site->item);
+    if (own)
+        *function = (Function){.name = own->name,
+                               .fewest = own->source->argument_count,
+                               .most = own->source->argument_count};
+    else if (!find(site->source->text + site->item->at, (size_t)site->item->length, function))
+        return report_unknown(site);
+    if (function->bind == bind_noise && site->source->function_name)
+        return site_error(
+            site,
+            "a function cannot draw noise: pass it in as an argument, or make it a definition");
+    return check_count(site, function);
+}
+
+Status calls_check(const Site *site) {
+    Function function;
+    return find_called(site, &function);
+}
+
+// Which argument is a name, or -1.
+static int named_operand(const Function *function) {
+    return function->bind == bind_filter ? 1 : function->bind == bind_interp ? 0 : -1;
+}
+
 Status calls_bind(const Site *site, ExprId *value) {
     const Item *item = site->item;
     Function *function = &(Function){0};
-    if (!find(site->source->text + item->at, (size_t)item->length, function))
-        return report_unknown(site);
-    int count = item->operand_count;
-    if (count < function->fewest || count > function->most) {
-        if (function->fewest == function->most)
-            return site_error(site, "%s takes %d argument%s, not %d", function->name,
-                              function->most, function->most == 1 ? "" : "s", count);
-        return site_error(site, "%s takes %d to %d arguments, not %d", function->name,
-                          function->fewest, function->most, count);
-    }
+    TRY(find_called(site, function));
+    for (int i = 0; i < item->operand_count; i++)
+        if (i != named_operand(function))
+            TRY(calls_need_value(site->lowering, site->source, site->items[i], site->operands[i]));
     bool pointwise = function->bind == bind_plain || function->bind == bind_clamp ||
-                     function->bind == bind_isnan ||
-                     (function->bind == bind_reduction && count == 2);
+                     function->bind == bind_isnan || function->bind == bind_interp ||
+                     (function->bind == bind_reduction && item->operand_count == 2);
     if (!pointwise && !site->lowering->grid_known)
         return site_needs_constant(site->lowering, site->source, item);
     return function->bind(site, function, value);
+}
+
+Status calls_need_value(Lowering *lowering, const Source *source, int at, ExprId value) {
+    const Symbol *symbol = symbols_in_argument(lowering, value);
+    if (!symbol)
+        return STATUS_OK;
+    const Item *item = &source->items[at];
+    return source_error(
+        source, item->at, lowering->error, "'%.80s' is %s: pick one %s, as in %.*s{0}%s",
+        symbol->name, symbol_kind_words(symbol), symbol->kind == SYMBOL_ARRAY ? "entry" : "member",
+        SPELLING(source, item),
+        symbol->kind == SYMBOL_ARRAY ? ", or give it to interp, correlate, convolve or matmul"
+                                     : "");
 }

@@ -83,8 +83,7 @@ static Symbol *axis_symbol(Lowering *lowering, char prefix, int axis) {
     return symbols_find(lowering, (char[]){prefix, axis_letter(axis)}, 2);
 }
 
-// nx, dx and dt are names with formulas, so that they and the parameters can use one another.
-static Status attach_formulas(Lowering *lowering) {
+Status domain_attach_formulas(Lowering *lowering) {
     const Model *model = lowering->model;
     bool by_length = model->length.count > 0;
     for (int axis = 0; axis < model->size.count; axis++) {
@@ -150,7 +149,6 @@ static Status check_time_moves(Lowering *lowering) {
 
 Status domain_resolve(Lowering *lowering) {
     const Model *model = lowering->model;
-    TRY(attach_formulas(lowering));
     TRY(resolve_grid(lowering));
     TRY(resolve_parameters(lowering));
     TRY(bind_symbol(lowering, symbols_named(lowering, "dt")));

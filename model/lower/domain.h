@@ -7,6 +7,9 @@
 // Checks that the required settings are there, before any name is declared.
 MUST_CHECK Status domain_check(Lowering *lowering);
 
+// nx, dx and dt are names with formulas, so that they and the parameters can use one another.
+MUST_CHECK Status domain_attach_formulas(Lowering *lowering);
+
 // Works out the grid, dt, the start, the seed and the parameters, in the order that they need.
 MUST_CHECK Status domain_resolve(Lowering *lowering);
 

@@ -2,6 +2,7 @@
 
 #include "model/lower/algebra.h"
 #include "model/lower/linear_sum.h"
+#include "model/lower/lookups.h"
 #include "model/lower/separable.h"
 
 #include <math.h>
@@ -206,6 +207,8 @@ static NodeId attempt_arithmetic(Expansion *expansion, Demand demand, const Node
     if (!ready)
         return NO_NODE;
     Type real = real_type(expansion, demand);
+    if ((int)node->op == EXPR_ENTRY)
+        return lookups_node(lowering, node->slot, operands, real);
     bool sums = node->op == OP_ADD || node->op == OP_SUBTRACT;
     if (sums && expansion->context->fuses && !(demand.mode & MODE_WIDE))
         return algebra_fused_sum(typed, node->op, real, typed_narrow(typed, operands[0], real),
@@ -334,6 +337,7 @@ Status expand_apart(Lowering *lowering, Root root, Program *own, NodeId *value) 
     lowering->operations = 0;
     Status status = expand_roots(lowering, &(Context){.type = TYPE_F64, .grid = &own->grid}, &root,
                                  1, TYPE_F64, value, NULL);
+    own->lookups = lowering->lookups;
     free(lowering->typed.ranges);
     lowering->typed = outer;
     lowering->operations = operations;

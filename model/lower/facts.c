@@ -5,6 +5,18 @@
 
 #include <math.h>
 
+double entries_value(const Entries *entries, const double *indices, int count) {
+    int64_t number = 0;
+    for (int i = 0; i < count; i++) {
+        int64_t extent = entries_extent(entries, count, i);
+        double index = rint(indices[i]);
+        if (!(index >= 0 && index < (double)extent))
+            return NAN;
+        number = number * extent + (int64_t)index;
+    }
+    return entries->values[number];
+}
+
 static void inherit(Facts *facts, const Facts *operand) {
     for (int axis = 0; axis < AXES && operand->uses & USES_CELL; axis++) {
         bool first = !(facts->uses & USES_CELL);
@@ -79,11 +91,25 @@ static void deduce_uses(const Expressions *expressions, const Node *node, Facts 
         facts->last_series = greatest(facts->last_series, node->integer);
         facts->is_truth = a->is_truth;
         break;
+    case EXPR_ENTRY: facts->uses &= ~(unsigned)USES_RAW_COORDINATE; break;
     case OP_SELECT: facts->is_truth = b->is_truth && c->is_truth; break;
     default: break;
     }
     if (facts->is_truth || (node->op >= OP_FLOOR && node->op <= OP_SIGN))
         facts->uses &= ~(unsigned)USES_RAW_COORDINATE;
+}
+
+static bool vanishes(const Expressions *expressions, const Node *node) {
+    bool first = expressions->facts[node->operand[0]].vanishes;
+    switch ((int)node->op) {
+    case OP_CONSTANT: return node->real == 0;
+    case OP_MULTIPLY: return first || expressions->facts[node->operand[1]].vanishes;
+    case OP_DIVIDE:
+    case OP_NEGATE:
+    case EXPR_SHIFT:
+    case EXPR_STENCIL: return first;
+    default: return false;
+    }
 }
 
 static bool is_finite_constant(const Expressions *expressions, ExprId id) {
@@ -161,6 +187,7 @@ void facts_deduce(Expressions *expressions, ExprId id) {
     for (int i = 0; i < MAX_OPERANDS && node.operand[i]; i++)
         inherit(&facts, &expressions->facts[node.operand[i]]);
     deduce_uses(expressions, &node, &facts);
+    facts.vanishes = vanishes(expressions, &node);
     if (is_linear(expressions, &node))
         deduce_linear(expressions, id, &facts);
     expressions->facts[id] = facts;

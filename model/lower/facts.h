@@ -24,6 +24,8 @@ enum {
                    // A sum is multiplied by `real`, or divided if offset[1] is set
     EXPR_MARK,     // the operand, kept whole, with the uses in `slot`; it is series `integer` - 1
     EXPR_EXTENDED, // a field, but operand 1, if any, past the set of sides in `slot`
+    EXPR_ENTRY,    // of Expressions.arrays[slot], with an operand for each index, in NumPy's order
+    EXPR_NAME,     // symbol number `slot`, which has no value, as the argument of a call
 };
 
 enum {
@@ -65,6 +67,23 @@ typedef struct {
     int filters[2]; // 1 + its index among the program's float64 and float32 filters, or 0
 } Stencil;
 
+// The values of a user's array, x fastest. They outlive the lowering.
+typedef struct {
+    Shape shape;
+    const double *values;
+    bool uses_dt;
+    int lookups[2]; // 1 + its index among the program's float64 and float32 lookups, or 0
+} Entries;
+
+// The range of one of `count` indices. A single one runs through a whole row or column.
+static inline int64_t entries_extent(const Entries *entries, int count, int index) {
+    const int64_t *size = entries->shape.size;
+    return count == 1 ? size[0] * size[1] * size[2] : size[count - 1 - index];
+}
+
+// The entry at rounded indices, or NaN.
+double entries_value(const Entries *entries, const double *indices, int count);
+
 // What is known of an expression from its operands.
 typedef struct {
     unsigned uses;
@@ -74,6 +93,7 @@ typedef struct {
     int reduction_depth;
     double loop_taps; // a cell, through the deepest nest of large stencils
     bool is_truth;
+    bool vanishes; // it is a constant 0, or a multiple of one
 
     // A linear expression is a sum, a constant multiple, a shift or a written-out stencil.
     bool linear;
@@ -91,6 +111,7 @@ typedef struct {
     int fact_count;
     Stencil *stencils;
     int stencil_count;
+    Entries *arrays; // by number, filled in when one is first looked up
     const Grid *grid;
     LibmConstants libm;
 } Expressions;

@@ -2,6 +2,7 @@
 
 #include "model/lower/bind.h"
 #include "model/lower/expand.h"
+#include "model/lower/families.h"
 #include "model/lower/inputs.h"
 #include "model/lower/settings.h"
 
@@ -43,9 +44,11 @@ Status initial_lower(Lowering *lowering, Stages *stages) {
         Restriction restriction = restriction_step;
         restriction.fields_before = field;
         Root value = {0};
+        lowering->bindings = families_bindings(lowering, field);
         TRY(bind_formula(lowering, &named->initial, setting, &restriction, &value));
         lowering_add_root(lowering, value);
         note_use_of_dt(lowering, field, value);
+        lowering->bindings = NULL;
         settings_add_source(lowering, value.source);
         if (expression_facts(&lowering->expressions, value.expression).last_field > batch.fields[0])
             TRY(flush(lowering, &batch, stages));

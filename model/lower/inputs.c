@@ -151,7 +151,7 @@ Status inputs_read_array(Lowering *lowering, const ModelData *data, const char *
                          Shape *shape, double **values) {
     *shape = data->shape;
     if (!data->path)
-        return read_inline(lowering, data, setting, &lowering->scratch, values);
+        return read_inline(lowering, data, setting, &lowering->program->arena, values);
     const DataReader *reader = lowering->program->reader;
     Status status = STATUS_OK;
     DataFile file;
@@ -162,7 +162,7 @@ Status inputs_read_array(Lowering *lowering, const ModelData *data, const char *
     TRY_OR_CLEAN(check_shape(lowering, data, setting, shape, &file.wanted));
     double bytes = inputs_cells(shape) * sizeof **values;
     TRY_OR_CLEAN(lowering_check_memory(lowering, data->place, setting, 2 * bytes));
-    *values = arena_new(&lowering->scratch, (size_t)bytes, 1);
+    *values = arena_new(&lowering->program->arena, (size_t)bytes, 1);
     Box whole = {.end = {shape->size[0], shape->size[1], shape->size[2]}};
     TRY_OR_CLEAN(reader->read(stream, &whole, *values, lowering->error));
     Census census = {.limit = INFINITY};

@@ -21,7 +21,7 @@ const char *inputs_shape_words(Lowering *lowering, const Shape *shape);
 
 // Both of these record the data's checksum as `setting`.
 
-// Reads a whole array into the scratch arena.
+// Reads a whole array into the program's arena.
 MUST_CHECK Status inputs_read_array(Lowering *lowering, const ModelData *data, const char *setting,
                                     Shape *shape, double **values);
 

@@ -14,6 +14,7 @@ enum {
     MOST_OPERATIONS = 200000,
     MOST_WEIGHTS = 65536,
     LONGEST_REACH = 1024,
+    DEEPEST_NESTING = 200, // of calls, of sums over indices, and of arrays that need others
 };
 
 typedef struct Stored Stored;
@@ -21,6 +22,8 @@ typedef struct Symbols Symbols;
 typedef struct Array Array;
 typedef struct ViewUse ViewUse;
 typedef struct Walls Walls;
+typedef struct Families Families;
+typedef struct Lowering Lowering;
 typedef struct KnownDifference KnownDifference;
 
 // An expression that the program evaluates, and where it was written.
@@ -33,15 +36,31 @@ typedef struct {
 // Whether a formula bears on the results, or only on when they are recorded and judged.
 typedef enum { ROLE_MODEL, ROLE_SCHEDULE } Role;
 
-typedef struct {
-    const Model *model;
+// The value that a sum, a target or a family's member gives an index.
+typedef struct Binding {
+    int range; // the index's number in the model
+    int64_t value;
+    const struct Binding *outer;
+} Binding;
+
+// The innermost binding of an index, or NULL.
+static inline const Binding *binding_find(const Binding *bindings, int range) {
+    while (bindings && bindings->range != range)
+        bindings = bindings->outer;
+    return bindings;
+}
+
+struct Lowering {
+    const Model *model; // with each family as its members
     Program *program;
     const Notes *notes;
     Error *error;
     Arena scratch;
 
     Symbols *symbols;
+    const Families *families;
     Array *arrays;
+    Status (*bind_array)(Lowering *lowering, int number); // which binds formulas in its turn
     Walls *walls;
     Stored *stored;
     Expressions expressions;
@@ -53,7 +72,13 @@ typedef struct {
     int64_t draws;                // calls for noise that have been parsed
     KnownDifference *differences; // by axis, kind and order
 
-    const Source *warned_of_equality; // a formula is warned once
+    const Binding *bindings; // that the formula being translated sees, innermost first
+    int nesting;
+    int64_t expanded; // work on functions and indices
+    Graph calls;      // used as a set: chains of a function and its arguments
+    ExprId *call_values;
+    int call_count;
+
     Root *roots;
     int root_count;
     FieldSet assigned, timed_walls;
@@ -78,13 +103,14 @@ typedef struct {
     Field *fields;
     ViewUse *views;
     Filter *filters;
+    Lookup *lookups;
     Matrix *matrices;
     NodeId *clock;
     Series *series;
     Setting *settings;
     int *column_of_node; // 1 + its column of the clock, or 0
     int known_nodes;
-} Lowering;
+};
 
 static inline bool formula_given(const Formula *formula) {
     return formula->place.file != NULL;

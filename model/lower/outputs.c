@@ -2,6 +2,7 @@
 
 #include "model/lower/bind.h"
 #include "model/lower/expand.h"
+#include "model/lower/families.h"
 #include "model/lower/settings.h"
 #include "model/lower/stored.h"
 #include "model/lower/symbols.h"
@@ -100,7 +101,8 @@ static Status find_output(Lowering *lowering, const Formula *name, Symbol **foun
 }
 
 Status outputs_lower_frame(Lowering *lowering, Stages *stages) {
-    const Formulas *names = &lowering->model->output.fields;
+    const Formulas members = families_spell_out(lowering, lowering->model->output.fields),
+                   *names = &members;
     Program *program = lowering->program;
     bool listed = lowering->model->output.has_fields;
     size_t count = (size_t)(listed ? names->count : program->state_count);

@@ -19,7 +19,7 @@ Tape response_record(const Expressions *expressions, const Stencil *stencils, co
     for (int i = 0; i < root_count; i++)
         own_roots[i] = 1 + expression_find(needed, count, roots[i]);
     free(needed);
-    return (Tape){nodes, count + 1, own_roots, stencils, taps};
+    return (Tape){nodes, count + 1, own_roots, stencils, expressions->arrays, taps};
 }
 
 static double complex phase(const Conditions *conditions, const int32_t offset[AXES]) {
@@ -60,7 +60,7 @@ static double apply(const Tape *tape, const Node *node, const Conditions *condit
     double a = operands[0].value, b = operands[1].value;
     gain[0] = gain[1] = 1;
     switch ((int)node->op) {
-    case EXPR_MARK: return a;
+    case EXPR_MARK: return node->slot & USES_DT && conditions->other_dt ? NAN : a;
     case EXPR_SHIFT: gain[0] = phase(conditions, node->offset); return a;
     case EXPR_STENCIL: {
         const Stencil *stencil = &tape->stencils[node->slot];
@@ -89,12 +89,25 @@ static bool is_zero(const Response *response) {
     return !fields_any(response->inputs) && response->value == 0;
 }
 
+// A small wave in an index leaves the entry as it is.
+static double look_up(const Tape *tape, const Node *node, const Conditions *conditions,
+                      const Response *known) {
+    const Entries *entries = &tape->arrays[node->slot];
+    double indices[MAX_OPERANDS];
+    int count = 0;
+    for (; count < MAX_OPERANDS && node->operand[count]; count++)
+        indices[count] = known[node->operand[count]].value;
+    return entries->uses_dt && conditions->other_dt ? NAN : entries_value(entries, indices, count);
+}
+
 static Response respond(const Tape *tape, const Node *node, const Conditions *conditions,
                         const Response *known, double complex *room) {
     if ((int)node->op == EXPR_FIELD)
         return conditions->fields[node->slot];
     if (!node->operand[0])
         return (Response){.value = leaf_value(node, conditions)};
+    if ((int)node->op == EXPR_ENTRY)
+        return (Response){.value = look_up(tape, node, conditions, known)};
     Response operands[2] = {known[node->operand[0]], known[node->operand[1]]};
     if (node->op == OP_SELECT && !isnan(operands[0].value))
         return known[node->operand[operands[0].value != 0 ? 1 : 2]];

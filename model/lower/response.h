@@ -15,6 +15,7 @@ typedef struct {
     int count; // node 0 included
     const NodeId *roots;
     const Stencil *stencils;
+    const Entries *arrays;
     int tap_count; // of all its stencils
 } Tape;
 

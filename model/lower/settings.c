@@ -57,13 +57,14 @@ static void add_fields(Lowering *lowering, const char *path, const int *fields, 
     text_free(&names);
 }
 
-static void add_named(Lowering *lowering, const NamedFormulas *formulas) {
-    for (int i = 0; i < formulas->count; i++) {
-        const Symbol *symbol = symbols_named(lowering, formulas->items[i].name);
+static void add_named(Lowering *lowering, SymbolKind kind) {
+    int count = 0;
+    const Symbol *symbols = symbols_of_kind(lowering, kind, &count);
+    for (const Symbol *symbol = symbols; symbol < symbols + count; symbol++) {
         Node value = expression_node(&lowering->expressions, symbol->value);
-        if (symbol->kind == SYMBOL_PARAMETER && symbol->decides)
+        if (kind <= SYMBOL_RANGE && symbol->decides)
             add_numbers(lowering, symbol->source->setting, &value.real, 1);
-        else if (symbol->kind == SYMBOL_SERIES || symbol->decides)
+        else if (symbol->source && (kind == SYMBOL_SERIES || symbol->decides))
             settings_add_source(lowering, symbol->source);
     }
 }
@@ -89,14 +90,15 @@ static void add_frame(Lowering *lowering) {
 }
 
 void settings_finish(Lowering *lowering) {
-    const Model *model = lowering->model;
     Program *program = lowering->program;
     int earlier = program->setting_count;
     symbols_spread_roles(lowering);
-    add_named(lowering, &model->parameters);
-    add_named(lowering, &model->definitions);
+    add_named(lowering, SYMBOL_PARAMETER);
+    add_named(lowering, SYMBOL_RANGE);
+    add_named(lowering, SYMBOL_FUNCTION);
+    add_named(lowering, SYMBOL_DEFINITION);
     add_frame(lowering);
-    add_named(lowering, &model->diagnostics.values);
+    add_named(lowering, SYMBOL_SERIES);
 
     // Parameters go first, as a change in one is the cause of any others.
     Setting *settings =

@@ -51,6 +51,18 @@ Status site_whole(const Site *site, int operand, const char *what, int64_t low, 
     return site_check_whole(site->lowering, site->source, at, what, node.real, low, high, value);
 }
 
+Status site_index(const Site *site, int operand, const char *name, int64_t size, int64_t *value) {
+    Node node = expression_node(&site->lowering->expressions, site->operands[operand]);
+    // Most calls end here, and need no words.
+    if (node.op == OP_CONSTANT && node.real == round(node.real) && node.real >= 0 &&
+        node.real < (double)size) {
+        *value = (int64_t)node.real;
+        return STATUS_OK;
+    }
+    return site_whole(site, operand, lowering_string(site->lowering, "an index of '%.80s'", name),
+                      0, size - 1, value);
+}
+
 Status site_check_movable(const Site *site) {
     if (!expression_uses(&site->lowering->expressions, site->operands[0], USES_NOISE))
         return STATUS_OK;

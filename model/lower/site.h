@@ -14,7 +14,7 @@ MUST_CHECK Status site_check_whole(Lowering *lowering, const Source *source, int
 MUST_CHECK Status site_check_positive(Lowering *lowering, const Source *source, double value);
 
 // One item being bound, after its operands.
-enum { MOST_ARGUMENTS = 1 + AXES };
+enum { MOST_FAMILY_INDICES = 4, MOST_ARGUMENTS = 1 + MOST_FAMILY_INDICES };
 typedef struct {
     Lowering *lowering;
     const Source *source;
@@ -29,6 +29,9 @@ typedef struct {
 // Reads an operand that must be a whole constant.
 MUST_CHECK Status site_whole(const Site *site, int operand, const char *what, int64_t low,
                              int64_t high, int64_t *value);
+// Likewise for an index of the array or family `name`, from 0 to below `size`.
+MUST_CHECK Status site_index(const Site *site, int operand, const char *name, int64_t size,
+                             int64_t *value);
 // Refuses to move operand 0 to other cells if it holds noise.
 MUST_CHECK Status site_check_movable(const Site *site);
 // Operand 0 at another cell.

@@ -6,26 +6,84 @@
 #include "model/lower/settings.h"
 #include "model/lower/symbols.h"
 
-static Status bind_target(Lowering *lowering, Statement *statement, int at) {
-    const Source *source = statement->source;
-    const Item *item = &source->items[at];
+// One target, or one member of it, with the indices that it binds.
+typedef struct {
+    int field;
+    int part; // which of the written targets
+    const Binding *bindings;
+} Target;
+
+// A statement while it is being bound.
+typedef struct {
+    Lowering *lowering;
+    const Source *source;
+    int *roots; // of its targets, values and condition
+    Target targets[MOST_FIELDS];
+    int count;
+    FieldSet assigned;
+} Parts;
+
+static Status check_target(Lowering *lowering, const Source *source, const Item *item) {
     const Symbol *symbol = symbols_find(lowering, source->text + item->at, (size_t)item->length);
     if (!symbol) {
         const char *word = lowering_string(lowering, "%.*s", SPELLING(source, item));
-        const char *nearest = symbols_suggest(lowering, word, 1U << SYMBOL_FIELD);
+        const char *nearest =
+            symbols_suggest(lowering, word, 1U << SYMBOL_FIELD | 1U << SYMBOL_FAMILY);
         return source_error(source, item->at, lowering->error, "unknown field '%s'%s", word,
                             *nearest ? nearest : "; declare it in fields");
     }
-    if (symbol->kind != SYMBOL_FIELD)
+    if (symbol->kind != SYMBOL_FIELD && symbol->kind != SYMBOL_FAMILY)
         return source_error(source, item->at, lowering->error,
                             "'%.80s' is %s, and only a field can be assigned", symbol->name,
                             symbol_kind_words(symbol));
-    for (int earlier = 0; earlier < at; earlier++)
-        if (statement->fields[earlier] == symbol->index)
-            return source_error(source, item->at, lowering->error,
-                                "'%.80s' is assigned twice in one statement", symbol->name);
-    statement->fields[at] = symbol->index;
-    fields_add(&lowering->assigned, symbol->index);
+    return STATUS_OK;
+}
+
+static Status add_target(Parts *parts, int part, const Binding *bindings) {
+    Lowering *lowering = parts->lowering;
+    ExprId target = NO_NODE;
+    lowering->bindings = bindings;
+    TRY(translate_part(lowering, parts->source, parts->roots[part], &restriction_definition,
+                       &target));
+    lowering->bindings = NULL;
+    int field = expression_node(&lowering->expressions, target).slot;
+    if (fields_have(parts->assigned, field))
+        return source_error(parts->source, parts->source->items[parts->roots[part]].at,
+                            lowering->error, "'%.80s' is assigned twice in one statement",
+                            lowering->fields[field].name);
+    fields_add(&parts->assigned, field);
+    parts->targets[parts->count++] = (Target){field, part, bindings};
+    return STATUS_OK;
+}
+
+// The first index that stands alone in a target's braces and is not bound yet, or NULL.
+static const Symbol *find_free_index(const Parts *parts, int root, const Binding *bindings) {
+    const Item *items = parts->source->items;
+    const Symbol *found = NULL;
+    for (int at = root - 1; at > items[root].first; at = items[at].first - 1) {
+        const Symbol *symbol = items[at].kind == ITEM_NAME
+                                   ? symbols_needed_by(parts->lowering, parts->source, at)
+                                   : NULL;
+        if (symbol && symbol->kind == SYMBOL_RANGE && !binding_find(bindings, symbol->index))
+            found = symbol;
+    }
+    return found;
+}
+
+// An index that is too large fails at the first member that the family lacks.
+static Status add_members(Parts *parts, int part, const Binding *bindings) {
+    Lowering *lowering = parts->lowering;
+    int root = parts->roots[part];
+    const Symbol *index = parts->source->items[root].operand_count <= MOST_ARGUMENTS
+                              ? find_free_index(parts, root, bindings)
+                              : NULL;
+    if (!index)
+        return add_target(parts, part, bindings);
+    double size = expression_node(&lowering->expressions, index->value).real;
+    for (int64_t value = 0; (double)value < size; value++)
+        TRY(add_members(parts, part,
+                        arena_copy(&lowering->scratch, &(Binding){index->index, value, bindings}, 1,
+                                   sizeof(Binding))));
     return STATUS_OK;
 }
 
@@ -34,6 +92,13 @@ static Status bind_factor(Lowering *lowering, const Source *source, const Item *
     Symbol *symbol = NULL;
     if (item->kind == ITEM_NAME)
         TRY(symbols_look_up(lowering, source, item, &symbol));
+    ExprId entry = NO_NODE;
+    if (item->kind == ITEM_ENTRY)
+        TRY(translate_part(lowering, source, (int)(item - source->items), &restriction_step,
+                           &entry));
+    Node member = expression_node(&lowering->expressions, entry);
+    if ((int)member.op == EXPR_FIELD)
+        symbol = symbols_named(lowering, lowering->fields[member.slot].name);
     if (!symbol || (symbol->kind != SYMBOL_FIELD && symbol->kind != SYMBOL_ARRAY))
         return source_error(source, item->at, lowering->error,
                             "each side of matmul must be the name of a field or an array");
@@ -51,6 +116,9 @@ static Status bind_matmul(Lowering *lowering, Statement *statement) {
     const Source *source = statement->source;
     const Item *call = &source->items[source->count - 1];
     Shape grid = inputs_grid_shape(&lowering->program->grid), shapes[2];
+    if (statement->count > 1)
+        return source_error(source, call->at, lowering->error,
+                            "matmul sets one field: write a statement for each member");
     if (grid.dimensions != 2)
         return source_error(source, call->at, lowering->error, "matmul needs a 2D grid");
     int items[2];
@@ -76,33 +144,62 @@ static Status bind_matmul(Lowering *lowering, Statement *statement) {
     return STATUS_OK;
 }
 
-static bool is_whole_matmul(const Source *source, Form form) {
+static bool is_whole_matmul(const Lowering *lowering, const Source *source, Form form) {
     const Item *last = &source->items[source->count - 1];
     return form == FORM_ASSIGNMENT && source->target_count == 1 && !source->has_condition &&
-           last->kind == ITEM_CALL && last->operand_count == 2 &&
-           source_spells(source, last, "matmul");
+           !symbols_called(lowering, source, last) && last->kind == ITEM_CALL &&
+           last->operand_count == 2 && source_spells(source, last, "matmul");
 }
 
-static Status bind_values(Lowering *lowering, Statement *statement) {
-    const Source *source = statement->source;
+// The targets share the statement's condition, unless their indices make it differ. Then each of
+// an assignment's values takes in its own.
+static void settle_conditions(Lowering *lowering, Statement *statement) {
     Expressions *expressions = &lowering->expressions;
-    int roots[MOST_FIELDS + 1];
-    source_operands(source, source->count, statement->count + source->has_condition, roots);
-    TRY(bind_names(lowering, source));
+    bool shared = true;
     for (int i = 0; i < statement->count; i++)
-        TRY(translate_part(lowering, source, roots[i], &restriction_step, &statement->values[i]));
-    if (source->has_condition)
-        TRY(translate_part(lowering, source, roots[statement->count], &restriction_step,
-                           &statement->condition));
-    statement->written_condition = statement->condition;
+        shared &= statement->conditions[i] == statement->conditions[0];
+    statement->condition = statement->written_condition =
+        shared ? statement->conditions[0] : NO_NODE;
+    for (int i = 0; i < statement->count && !shared; i++) {
+        ExprId condition = statement->conditions[i],
+               old = expression_field(expressions, statement->fields[i]);
+        statement->values[i] = statement->written[i] =
+            expression_apply(expressions, OP_SELECT, condition, statement->values[i], old);
+        statement->symbolic[i] =
+            expression_apply(expressions, OP_SELECT, condition, statement->symbolic[i], old);
+    }
+}
+
+static Status bind_value(const Parts *parts, Statement *statement, int number) {
+    Lowering *lowering = parts->lowering;
+    const Source *source = parts->source;
+    const Target *target = &parts->targets[number];
+    int root = parts->roots[source->target_count + target->part];
+    lowering->bindings = target->bindings;
+    TRY(translate_part(lowering, source, root, &restriction_step, &statement->values[number]));
+    statement->written[number] = statement->values[number];
+    statement->symbolic[number] =
+        translate_symbolic(lowering, source, root, statement->values[number]);
+    if (number > 0 && target->bindings == target[-1].bindings)
+        statement->conditions[number] = statement->conditions[number - 1];
+    else if (source->has_condition)
+        TRY(translate_source(lowering, source, &restriction_step, &statement->conditions[number]));
+    lowering->bindings = NULL;
+    return STATUS_OK;
+}
+
+static Status bind_values(const Parts *parts, Form form, Statement *statement) {
+    Lowering *lowering = parts->lowering;
+    const Source *source = statement->source;
     bool decouples = false;
     for (int i = 0; i < statement->count; i++) {
-        statement->written[i] = statement->values[i];
-        statement->symbolic[i] =
-            translate_symbolic(lowering, source, roots[i], statement->values[i]);
-        decouples |= expression_uses(expressions, statement_root(lowering, statement, i).expression,
-                                     USES_DECOUPLING);
+        TRY(bind_value(parts, statement, i));
+        Statement own = statement_member(statement, i);
+        decouples |= expression_uses(&lowering->expressions,
+                                     statement_root(lowering, &own, 0).expression, USES_DECOUPLING);
     }
+    if (form != FORM_RATE)
+        settle_conditions(lowering, statement);
     if (decouples)
         source_warn(source, NOWHERE, lowering->notes,
                     "a first derivative of a first derivative along one axis decouples odd and "
@@ -114,16 +211,40 @@ static Status bind_values(Lowering *lowering, Statement *statement) {
 Status statement_bind(Lowering *lowering, const Formula *formula, const char *setting, Form form,
                       Statement *statement) {
     TRY(lowering_parse(lowering, formula, setting, form, &statement->source));
-    size_t count = (size_t)(statement->count = statement->source->target_count);
+    const Source *source = statement->source;
+    int root_count = 2 * source->target_count + source->has_condition;
+    Parts parts = {lowering, source,
+                   .roots = arena_new(&lowering->scratch, (size_t)root_count, sizeof(int))};
+    source_operands(source, source->count, root_count, parts.roots);
+    for (int i = 0; i < source->target_count; i++)
+        TRY(check_target(lowering, source, &source->items[parts.roots[i]]));
+    TRY(bind_names(lowering, source));
+    for (int i = 0; i < source->target_count; i++)
+        TRY(add_members(&parts, i, NULL));
+    size_t count = (size_t)(statement->count = parts.count);
     statement->fields = arena_new(&lowering->scratch, count, sizeof *statement->fields);
     statement->values = arena_new(&lowering->scratch, count, sizeof *statement->values);
     statement->written = arena_new(&lowering->scratch, count, sizeof *statement->written);
     statement->symbolic = arena_new(&lowering->scratch, count, sizeof *statement->symbolic);
-    for (int i = 0; i < statement->count; i++)
-        TRY(bind_target(lowering, statement, i));
-    settings_add_source(lowering, statement->source);
-    return is_whole_matmul(statement->source, form) ? bind_matmul(lowering, statement)
-                                                    : bind_values(lowering, statement);
+    statement->conditions = arena_new(&lowering->scratch, count, sizeof *statement->conditions);
+    for (int i = 0; i < parts.count; i++)
+        statement->fields[i] = parts.targets[i].field;
+    fields_join(&lowering->assigned, parts.assigned);
+    settings_add_source(lowering, source);
+    return is_whole_matmul(lowering, source, form) ? bind_matmul(lowering, statement)
+                                                   : bind_values(&parts, form, statement);
+}
+
+Statement statement_member(const Statement *statement, int target) {
+    Statement own = *statement;
+    own.count = 1;
+    own.fields += target;
+    own.values += target;
+    own.written += target;
+    own.symbolic += target;
+    own.conditions += target;
+    own.condition = own.written_condition = *own.conditions;
+    return own;
 }
 
 Root statement_choose(Lowering *lowering, const Statement *statement, ExprId value,

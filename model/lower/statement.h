@@ -12,13 +12,17 @@ typedef struct {
     int count;
     ExprId condition; // NO_NODE for every cell
     ExprId written_condition;
-    bool is_matmul; // then there are no values
+    ExprId *conditions; // by target, as written
+    bool is_matmul;     // then there are no values
     Stage matmul;
 } Statement;
 
 // Also marks its fields as assigned, and records its setting.
 MUST_CHECK Status statement_bind(Lowering *lowering, const Formula *formula, const char *setting,
                                  Form form, Statement *statement);
+
+// One target as a statement of its own. The rates of a family must be taken apart so.
+Statement statement_member(const Statement *statement, int target);
 
 // `value` where the statement's condition holds, and `otherwise` elsewhere.
 Root statement_choose(Lowering *lowering, const Statement *statement, ExprId value,

@@ -25,18 +25,25 @@ static Status bind_actions(Lowering *lowering, const ModelStatement *written, in
     return STATUS_OK;
 }
 
+static Status add_rate(Lowering *lowering, Step *step, Statement rate) {
+    for (const Statement *earlier = step->rates; earlier < step->rates + step->rate_count;
+         earlier++)
+        if (earlier->fields[0] == rate.fields[0])
+            return source_error(rate.source, rate.source->items[0].at, lowering->error,
+                                "'%.80s' already has a rate, in %s",
+                                lowering->fields[rate.fields[0]].name, earlier->source->setting);
+    step->rates[step->rate_count++] = rate;
+    return STATUS_OK;
+}
+
 static Status bind_rates(Lowering *lowering, Step *step) {
     const Formulas *equations = &lowering->model->equations;
     for (int i = 0; i < equations->count; i++) {
         Statement rate = {0};
         TRY(statement_bind(lowering, &equations->items[i],
                            lowering_string(lowering, "equations[%d]", i), FORM_RATE, &rate));
-        for (int earlier = 0; earlier < i; earlier++)
-            if (step->rates[earlier].fields[0] == rate.fields[0])
-                return source_error(rate.source, rate.source->items[0].at, lowering->error,
-                                    "'%.80s' already has a rate, in equations[%d]",
-                                    lowering->fields[rate.fields[0]].name, earlier);
-        step->rates[step->rate_count++] = rate;
+        for (int member = 0; member < rate.count; member++)
+            TRY(add_rate(lowering, step, statement_member(&rate, member)));
     }
     if (equations->count > 0 && !formula_given(&lowering->model->time.dt))
         return error_at(lowering->error, equations->items[0].place,

@@ -1,6 +1,7 @@
 #include "model/lower/symbols.h"
 
 #include "base/spelling.h"
+#include "model/lower/families.h"
 #include "model/syntax/token.h"
 
 #include <stdlib.h>
@@ -50,6 +51,20 @@ static Status declare_formulas(Lowering *lowering, const NamedFormulas *formulas
     return STATUS_OK;
 }
 
+static Status declare_functions(Lowering *lowering) {
+    const Formulas *functions = &lowering->model->functions;
+    for (int i = 0; i < functions->count; i++) {
+        Source *source = arena_new(&lowering->scratch, 1, sizeof *source);
+        TRY(parser_read(&functions->items[i], lowering_string(lowering, "functions[%d]", i),
+                        FORM_FUNCTION, &lowering->scratch, source, lowering->error));
+        source->setting = lowering_string(lowering, "functions.%s", source->function_name);
+        source->first_draw = -1;
+        declare(lowering, source->function_name, SYMBOL_FUNCTION, i, source->place);
+        lowering->symbols->all[lowering->symbols->count - 1].source = source;
+    }
+    return STATUS_OK;
+}
+
 static Status declare_series(Lowering *lowering) {
     static const char *const suffixes[SERIES_PER_FIELD] = {"min", "max", "mean", "diag_min"};
     const Model *model = lowering->model;
@@ -81,8 +96,9 @@ static int by_name(const void *a, const void *b) {
 }
 
 const char *symbol_kind_words(const Symbol *symbol) {
-    static const char *const words[] = {"a parameter", "a definition", "an array", "a field",
-                                        "a series"};
+    static const char *const words[] = {"a parameter",  "an index", "a function",
+                                        "a definition", "an array", "a family of fields",
+                                        "a field",      "a series"};
     if (symbol->kind == SYMBOL_SERIES && !symbol->source)
         return "one of a field's standard series";
     return symbol->kind <= SYMBOL_SERIES ? words[symbol->kind] : "a built-in name";
@@ -116,6 +132,11 @@ Status symbols_declare(Lowering *lowering) {
     declare_built_ins(lowering);
     TRY(declare_formulas(lowering, &model->parameters, SYMBOL_PARAMETER, 0, "parameters"));
     TRY(declare_formulas(lowering, &model->definitions, SYMBOL_DEFINITION, 0, "definitions"));
+    TRY(declare_formulas(lowering, &model->indices, SYMBOL_RANGE, 0, "indices"));
+    TRY(declare_functions(lowering));
+    for (int i = 0; i < lowering->families->count; i++)
+        declare(lowering, lowering->families->items[i].name, SYMBOL_FAMILY, i,
+                lowering->families->items[i].place);
     for (int i = 0; i < model->array_count; i++)
         declare(lowering, model->arrays[i].name, SYMBOL_ARRAY, i, model->arrays[i].place);
     for (int i = 0; i < model->field_count; i++)
@@ -155,6 +176,26 @@ Symbol *symbols_find(const Lowering *lowering, const char *name, size_t length) 
 
 Symbol *symbols_named(const Lowering *lowering, const char *name) {
     return symbols_find(lowering, name, strlen(name));
+}
+
+Symbol *symbols_called(const Lowering *lowering, const Source *source, const Item *item) {
+    if (item->kind != ITEM_CALL || lowering->model->functions.count == 0)
+        return NULL;
+    Symbol *symbol = symbols_find(lowering, source->text + item->at, (size_t)item->length);
+    return symbol && symbol->kind == SYMBOL_FUNCTION ? symbol : NULL;
+}
+
+ExprId symbols_as_argument(Lowering *lowering, const Symbol *symbol) {
+    return expression_add(
+        &lowering->expressions,
+        (Node){.op = (Op)EXPR_NAME, .slot = (int32_t)(symbol - lowering->symbols->all)});
+}
+
+Symbol *symbols_in_argument(const Lowering *lowering, ExprId id) {
+    if (id == NO_NODE)
+        return NULL;
+    Node node = expression_node(&lowering->expressions, id);
+    return (int)node.op == EXPR_NAME ? &lowering->symbols->all[node.slot] : NULL;
 }
 
 const char *symbols_suggest(Lowering *lowering, const char *word, unsigned kinds) {
@@ -200,9 +241,12 @@ Status symbols_look_up(Lowering *lowering, const Source *source, const Item *ite
 
 Symbol *symbols_needed_by(const Lowering *lowering, const Source *source, int at) {
     const Item *item = &source->items[at];
-    if (item->kind != ITEM_NAME || at < source->target_count ||
-        (at + 1 < source->count && item[1].kind == ITEM_CALL && item[1].operand_count == 1 &&
-         source_spells(source, &item[1], "previous")))
+    if (item->kind != ITEM_NAME)
+        return symbols_called(lowering, source, item);
+    if (item->argument ||
+        (item->parent == at + 1 && item[1].kind == ITEM_CALL && item[1].operand_count == 1 &&
+         source_spells(source, &item[1], "previous") &&
+         !symbols_called(lowering, source, &item[1])))
         return NULL;
     return symbols_find(lowering, source->text + item->at, (size_t)item->length);
 }
@@ -210,6 +254,26 @@ Symbol *symbols_needed_by(const Lowering *lowering, const Source *source, int at
 void symbols_set_resolved(Lowering *lowering, Symbol *symbol) {
     symbol->resolved = true;
     *APPEND(lowering->symbols->resolved, lowering->symbols->resolved_count) = symbol;
+}
+
+void symbols_reopen_functions(Lowering *lowering) {
+    Symbols *symbols = lowering->symbols;
+    for (Symbol *symbol = symbols->all; symbol < symbols->all + symbols->count; symbol++)
+        if (symbol->kind == SYMBOL_FUNCTION) {
+            symbol->resolving = symbol->resolved = false;
+            symbol->waiting = NULL;
+            symbol->next_item = 0;
+        }
+}
+
+Symbol *symbols_of_kind(const Lowering *lowering, SymbolKind kind, int *count) {
+    const Symbols *symbols = lowering->symbols;
+    int first = 0;
+    while (first < symbols->count && symbols->all[first].kind != kind)
+        first++;
+    for (*count = 0; first + *count < symbols->count && symbols->all[first + *count].kind == kind;)
+        ++*count;
+    return symbols->all + first;
 }
 
 void symbols_mark_deciding(const Lowering *lowering, const Source *source) {

@@ -7,8 +7,11 @@
 typedef enum {
     // The user's. `index` counts within the kind.
     SYMBOL_PARAMETER,
+    SYMBOL_RANGE, // one of `indices`, whose value is its size
+    SYMBOL_FUNCTION,
     SYMBOL_DEFINITION,
     SYMBOL_ARRAY,
+    SYMBOL_FAMILY,
     SYMBOL_FIELD,
     SYMBOL_SERIES,
     // One an axis, which is `index`.
@@ -33,7 +36,7 @@ typedef struct Symbol {
     const Source *source; // its formula, or NULL
     struct Symbol *needs; // beyond those that the formula names
     ExprId value;         // once it is resolved
-    ExprId symbolic;      // the same, with dt as a variable
+    ExprId symbolic; // the same, with dt as a variable. A function or array has one if it uses dt
     bool resolving, resolved;
     struct Symbol *waiting; // while it is being resolved: the one that needs it
     int next_item;          // and how far the search for its own needs has come
@@ -41,13 +44,24 @@ typedef struct Symbol {
     bool decides; // a formula of ROLE_MODEL depends on it; complete after symbols_spread_roles
 } Symbol;
 
-// Declares every name, and parses the formulas of parameters, definitions, series and the grid.
+// Declares every name, and parses the formulas of those that have one.
 MUST_CHECK Status symbols_declare(Lowering *lowering);
 void symbols_free(Symbols *symbols);
 
 // NULL if there is none.
 Symbol *symbols_find(const Lowering *lowering, const char *name, size_t length);
 Symbol *symbols_named(const Lowering *lowering, const char *name);
+
+// All of one of the user's kinds, as they were declared.
+Symbol *symbols_of_kind(const Lowering *lowering, SymbolKind kind, int *count);
+
+// The user's function that an item calls, or NULL.
+Symbol *symbols_called(const Lowering *lowering, const Source *source, const Item *item);
+
+// A name that has no value, such as an array's, as an argument; and its symbol, or NULL for any
+// other expression.
+ExprId symbols_as_argument(Lowering *lowering, const Symbol *symbol);
+Symbol *symbols_in_argument(const Lowering *lowering, ExprId id);
 
 // The symbol that an item names, or an error with the nearest name.
 MUST_CHECK Status symbols_look_up(Lowering *lowering, const Source *source, const Item *item,
@@ -59,11 +73,14 @@ const char *symbol_kind_words(const Symbol *symbol);
 
 bool symbols_on_missing_axis(const Lowering *lowering, const Symbol *symbol);
 
-// The symbol whose value item `at` stands for, or NULL. previous(name) does not need the value.
+// The symbol that item `at` names or calls, or NULL. previous(name) does not need the value.
 Symbol *symbols_needed_by(const Lowering *lowering, const Source *source, int at);
 
 // Call it for a symbol after those that it needs.
 void symbols_set_resolved(Lowering *lowering, Symbol *symbol);
+
+// A function that a constant has called may name more than could be resolved then.
+void symbols_reopen_functions(Lowering *lowering);
 
 // Sets Symbol.decides on what a formula names, and at the end on all that those need.
 void symbols_mark_deciding(const Lowering *lowering, const Source *source);

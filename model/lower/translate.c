@@ -1,14 +1,19 @@
 #include "model/lower/translate.h"
 
 #include "model/lower/calls.h"
-#include "model/lower/symbols.h"
+#include "model/lower/items.h"
 
 #include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Room for constants and for expressions that are never used, above the limit on operations.
 enum { MOST_EXPRESSIONS = 10 * MOST_OPERATIONS };
+
+// Items that are translated for functions and indices, and the expressions that they add.
+enum { MOST_EXPANDED = 10 * MOST_OPERATIONS };
 
 const Restriction restriction_constant = {~0U, "a constant is needed", INT_MAX, INT_MAX};
 const Restriction restriction_definition = {0, "", INT_MAX, INT_MAX};
@@ -19,68 +24,6 @@ const Restriction restriction_step = {
 const Restriction restriction_sample = {
     USES_CELL, "one number is needed: reduce it with sum, mean, min or max, or probe it with at",
     INT_MAX, INT_MAX};
-
-static Status translate_name(Lowering *lowering, const Source *source, int at, ExprId *value) {
-    const Item *item = &source->items[at];
-    Symbol *symbol = NULL;
-    if (!symbols_find(lowering, source->text + item->at, (size_t)item->length) &&
-        calls_exists(source, item))
-        return source_error(source, item->at, lowering->error,
-                            "unknown name '%.*s'; the function is called as %.*s(...)",
-                            SPELLING(source, item), SPELLING(source, item));
-    TRY(symbols_look_up(lowering, source, item, &symbol));
-    *value = lowering->symbolic ? symbol->symbolic : symbol->value;
-    lowering->dt_reads += symbol->symbolic != symbol->value;
-    if (symbols_on_missing_axis(lowering, symbol))
-        return site_missing_axis(lowering, source, item, symbol->index);
-    if (symbol->resolved)
-        return STATUS_OK;
-    if (symbol->kind == SYMBOL_ARRAY)
-        return source_error(source, item->at, lowering->error,
-                            "'%.80s' is an array, which only correlate(e, array), "
-                            "convolve(e, array) and matmul can use",
-                            symbol->name);
-    return site_needs_constant(lowering, source, item);
-}
-
-static Status translate_shift(const Site *site, ExprId *value) {
-    Expressions *expressions = &site->lowering->expressions;
-    int count = site->item->operand_count - 1, dimensions = expressions->grid->dimensions;
-    if (count == 0)
-        return site_error(site, "an offset is missing: u[1] is one cell on in x");
-    if (count > dimensions)
-        return site_error(site,
-                          "there are %d offsets, but this %dD grid lacks an axis for the last",
-                          count, dimensions);
-    int32_t offsets[AXES] = {0};
-    for (int axis = 0; axis < count; axis++) {
-        int64_t offset = 0;
-        if (!expression_is_constant(expressions, site->operands[1 + axis]))
-            return source_error(site->source, source_start(site->source, site->items[1 + axis]),
-                                site->lowering->error,
-                                "an offset must be a constant: it counts from the cell, so u[1] is "
-                                "one cell on in x");
-        TRY(site_whole(site, 1 + axis, "an offset's reach", -LONGEST_REACH, LONGEST_REACH,
-                       &offset));
-        offsets[axis] = (int32_t)offset;
-    }
-    return site_shift(site, offsets, value);
-}
-
-static ExprId translate_operator(const Site *site) {
-    Expressions *expressions = &site->lowering->expressions;
-    const Item *item = site->item;
-    ExprId a = site->operands[item->swapped], b = site->operands[!item->swapped];
-    unsigned uses = expression_facts(expressions, a).uses | expression_facts(expressions, b).uses;
-    if ((item->op == OP_EQUAL || item->op == OP_NOT_EQUAL) && uses & USES_RAW_COORDINATE &&
-        !(uses & USES_FIELD) && site->lowering->warned_of_equality != site->source) {
-        site->lowering->warned_of_equality = site->source;
-        source_warn(site->source, item->at, site->lowering->notes,
-                    "a coordinate is seldom exactly equal to anything; compare indices instead, as "
-                    "in ix == 3");
-    }
-    return expression_apply(expressions, item->op, a, b, site->operands[2]);
-}
 
 static Status check_limits(const Site *site, ExprId value) {
     const Expressions *expressions = &site->lowering->expressions;
@@ -97,29 +40,166 @@ static Status check_limits(const Site *site, ExprId value) {
     return STATUS_OK;
 }
 
-// `values` is indexed by item, from `first`.
-static Status translate_item(Lowering *lowering, const Source *source, int at, int first,
-                             ExprId *values) {
-    const Item *item = &source->items[at];
-    Site site = {.lowering = lowering, .source = source, .item = item};
-    if (item->operand_count <= MOST_ARGUMENTS) {
-        source_operands(source, at, item->operand_count, site.items);
-        for (int i = 0; i < item->operand_count; i++)
-            site.operands[i] = values[site.items[i] - first];
+// One pass over a subexpression, in postfix order.
+typedef struct {
+    Lowering *lowering;
+    const Source *source;
+    const ExprId *arguments; // of the function whose body it is in
+    int first, root;
+    ExprId *values; // by item, from `first`; NO_NODE for those that are passed over
+} Pass;
+
+static Status run_pass(Pass *pass);
+
+static ExprId *value_of(const Pass *pass, int at) {
+    return &pass->values[at - pass->first];
+}
+
+static Status spend(const Site *site, double work) {
+    Lowering *lowering = site->lowering;
+    lowering->expanded += (int64_t)fmin(work, 2.0 * MOST_EXPANDED);
+    if (lowering->expanded <= MOST_EXPANDED)
+        return STATUS_OK;
+    return site_error(
+        site, "writing out the config's functions, sums and families passes the limit of %d terms",
+        MOST_EXPANDED);
+}
+
+// Translates a function's body or a sum's term, for the item at the site.
+static Status descend(const Site *site, Pass pass, const Binding *bindings, ExprId *value) {
+    Lowering *lowering = site->lowering;
+    if (lowering->nesting >= DEEPEST_NESTING)
+        return site_error(site, "calls and sums are nested more than %d deep", DEEPEST_NESTING);
+    const Binding *outer = lowering->bindings;
+    lowering->bindings = bindings;
+    lowering->nesting++;
+    Status status = run_pass(&pass);
+    lowering->nesting--;
+    lowering->bindings = outer;
+    *value = *value_of(&pass, pass.root);
+    free(pass.values);
+    return status;
+}
+
+// Tells which formula's call has led to a mistake in a function's body.
+static void name_caller(const Site *site) {
+    char *message = site->lowering->error->message;
+    size_t length = strlen(message);
+    const Source *source = site->source;
+    (void)snprintf(message + length, sizeof site->lowering->error->message - length,
+                   "\nin a call of %.*s from %.200s", SPELLING(source, site->item),
+                   source->setting);
+}
+
+// A body is translated once for each list of arguments, so calls cost no more than definitions.
+static Status translate_call(const Pass *pass, const Site *site, const Symbol *function,
+                             ExprId *value) {
+    Lowering *lowering = pass->lowering;
+    TRY(calls_check(site));
+    int count = site->item->operand_count, items[MOST_FUNCTION_ARGUMENTS];
+    ExprId arguments[MOST_FUNCTION_ARGUMENTS];
+    source_operands(pass->source, (int)(site->item - pass->source->items), count, items);
+    NodeId call =
+        graph_add(&lowering->calls, (Node){.slot = function->index, .integer = lowering->symbolic});
+    for (int i = 0; i < count; i++) {
+        arguments[i] = *value_of(pass, items[i]);
+        call = graph_add(&lowering->calls, (Node){.operand = {call, arguments[i]}});
     }
-    ExprId *value = &values[at - first];
-    switch (item->kind) {
-    case ITEM_NUMBER: *value = expression_number(&lowering->expressions, item->number); break;
-    case ITEM_NAME:
-        if (calls_takes_name(source, at))
-            return STATUS_OK;
-        TRY(translate_name(lowering, source, at, value));
-        break;
-    case ITEM_CALL: TRY(calls_bind(&site, value)); break;
-    case ITEM_SHIFT: TRY(translate_shift(&site, value)); break;
-    case ITEM_OPERATOR: *value = translate_operator(&site); break;
+    while (lowering->call_count <= call)
+        *APPEND(lowering->call_values, lowering->call_count) = NO_NODE;
+    lowering->dt_reads += function->symbolic != function->value;
+    *value = lowering->call_values[call];
+    if (*value)
+        return STATUS_OK;
+    Pass body = {lowering, function->source, arguments, .root = function->source->count - 1};
+    Status status = descend(site, body, NULL, value);
+    if (status == STATUS_OK)
+        lowering->call_values[call] = *value;
+    else if (!pass->source->function_name)
+        name_caller(site);
+    return status;
+}
+
+static Status translate_sum(const Pass *pass, const Site *site, ExprId *value) {
+    Lowering *lowering = pass->lowering;
+    Expressions *expressions = &lowering->expressions;
+    Symbol *index = NULL;
+    TRY(items_find_index(lowering, pass->source, &pass->source->items[site->item->first], &index));
+    double size = expression_node(expressions, index->value).real;
+    TRY(spend(site, size));
+    Pass term = {lowering, pass->source, pass->arguments,
+                 .root = (int)(site->item - pass->source->items) - 1};
+    *value = NO_NODE;
+    for (Binding bound = {index->index, 0, lowering->bindings}; (double)bound.value < size;
+         bound.value++) {
+        ExprId own = NO_NODE;
+        TRY(descend(site, term, &bound, &own));
+        if (!expression_facts(expressions, own).vanishes)
+            *value = *value ? expression_binary(expressions, OP_ADD, *value, own) : own;
     }
-    return check_limits(&site, *value);
+    *value = *value ? *value : expression_number(expressions, 0);
+    return STATUS_OK;
+}
+
+static Status translate_item(const Pass *pass, int at) {
+    Lowering *lowering = pass->lowering;
+    const Item *item = &pass->source->items[at];
+    Site site = {.lowering = lowering, .source = pass->source, .item = item};
+    ExprId *value = value_of(pass, at);
+    const Symbol *function = symbols_called(lowering, pass->source, item);
+    if (function) {
+        TRY(translate_call(pass, &site, function, value));
+    } else if (item->kind == ITEM_SUM) {
+        TRY(translate_sum(pass, &site, value));
+    } else {
+        if (item->operand_count <= MOST_ARGUMENTS) {
+            source_operands(pass->source, at, item->operand_count, site.items);
+            for (int i = 0; i < item->operand_count; i++)
+                site.operands[i] = *value_of(pass, site.items[i]);
+        }
+        NodeId before = lowering->expressions.graph.count;
+        TRY(items_translate(&site, pass->arguments, value));
+        if (pass->arguments || lowering->bindings)
+            TRY(spend(&site, lowering->expressions.graph.count - before));
+    }
+    return *value ? check_limits(&site, *value) : STATUS_OK;
+}
+
+// The branch that follows item `at`, if a constant condition drops it. Else 0.
+static int dropped_branch(const Pass *pass, int at) {
+    const Expressions *expressions = &pass->lowering->expressions;
+    int choice = pass->source->items[at].parent, parts[3];
+    if (at == pass->root || pass->source->items[choice].op != OP_SELECT)
+        return 0;
+    source_operands(pass->source, choice, 3, parts);
+    ExprId condition = *value_of(pass, parts[0]);
+    if (!expression_is_constant(expressions, condition))
+        return 0;
+    int dropped = expression_node(expressions, condition).real != 0 ? 2 : 1;
+    return at == parts[dropped - 1] ? parts[dropped] : 0;
+}
+
+// Allocates the pass's values, which the caller frees.
+static Status run_pass(Pass *pass) {
+    Lowering *lowering = pass->lowering;
+    const Item *items = pass->source->items;
+    pass->first = items[pass->root].first;
+    int length = pass->root - pass->first + 1;
+    pass->values = memory_new((size_t)length, sizeof *pass->values);
+    if (pass->arguments || lowering->bindings)
+        TRY(spend(&(Site){.lowering = lowering, .source = pass->source, .item = &items[pass->root]},
+                  length));
+    for (int at = pass->first; at <= pass->root; at++) {
+        int parent = items[at].parent;
+        if (at < pass->root && items[parent].kind == ITEM_SUM && items[parent].first == at)
+            at = parent; // which makes passes of its own
+        TRY(translate_item(pass, at));
+        int dropped = dropped_branch(pass, at);
+        if (dropped && !pass->source->function_name) // a body has been checked whole
+            TRY(items_check(lowering, pass->source, dropped));
+        at = dropped ? dropped : at;
+    }
+    return STATUS_OK;
 }
 
 static const char *breach(const Facts *facts, const Restriction *restriction) {
@@ -145,20 +225,19 @@ static bool breaches(const Facts *facts, const Restriction *restriction) {
 }
 
 // Follows a breach of restriction down to the name or call that brings it in.
-static Status report_breach(Lowering *lowering, const Source *source, int at, int first,
-                            const ExprId *values, const Restriction *restriction) {
+static Status report_breach(const Pass *pass, const Restriction *restriction) {
+    Lowering *lowering = pass->lowering;
+    const Source *source = pass->source;
     const Facts *facts = lowering->expressions.facts;
-    for (bool descended = true; descended;) {
-        int operands[MOST_ARGUMENTS], count = source->items[at].operand_count;
-        source_operands(source, at, count, operands);
-        descended = false;
-        for (int i = 0; i < count && !descended; i++) {
-            descended = breaches(&facts[values[operands[i] - first]], restriction);
-            at = descended ? operands[i] : at;
-        }
+    int at = pass->root;
+    for (int outer = -1; outer != at;) {
+        outer = at;
+        for (int operand = outer - 1; operand >= source->items[outer].first;
+             operand = source->items[operand].first - 1)
+            at = breaches(&facts[*value_of(pass, operand)], restriction) ? operand : at;
     }
     const Item *item = &source->items[at];
-    const Facts *culprit = &facts[values[at - first]];
+    const Facts *culprit = &facts[*value_of(pass, at)];
     if (breach(culprit, restriction))
         return source_error(source, item->at, lowering->error, "'%.*s' %s, but %s",
                             SPELLING(source, item), breach(culprit, restriction),
@@ -175,29 +254,29 @@ static Status report_breach(Lowering *lowering, const Source *source, int at, in
 
 Status translate_part(Lowering *lowering, const Source *source, int root,
                       const Restriction *restriction, ExprId *value) {
-    Status status = STATUS_OK;
-    int first = source->items[root].first;
-    ExprId *values = memory_new((size_t)root - (size_t)first + 1, sizeof *values);
-    for (int at = first; at <= root; at++)
-        TRY_OR_CLEAN(translate_item(lowering, source, at, first, values));
-    *value = values[root - first];
-    if (breaches(&lowering->expressions.facts[*value], restriction))
-        status = report_breach(lowering, source, root, first, values, restriction);
-done:
-    free(values);
+    Pass pass = {lowering, source, .root = root};
+    Status status = run_pass(&pass);
+    *value = *value_of(&pass, root);
+    if (status == STATUS_OK && breaches(&lowering->expressions.facts[*value], restriction))
+        status = report_breach(&pass, restriction);
+    free(pass.values);
     return status;
 }
 
-ExprId translate_symbolic(Lowering *lowering, const Source *source, int root, ExprId plain) {
-    bool uses_dt = false;
+bool translate_uses_dt(const Lowering *lowering, const Source *source, int root) {
     for (int at = source->items[root].first; at <= root; at++) {
         const Symbol *symbol = symbols_needed_by(lowering, source, at);
-        uses_dt |= symbol && symbol->symbolic != symbol->value;
+        if (symbol && symbol->symbolic != symbol->value)
+            return true;
     }
+    return false;
+}
+
+ExprId translate_symbolic(Lowering *lowering, const Source *source, int root, ExprId plain) {
     ExprId value = plain;
     lowering->symbolic = true;
     // It fails where dt decides what must be a constant, such as an offset.
-    if (uses_dt &&
+    if (translate_uses_dt(lowering, source, root) &&
         translate_part(lowering, source, root, &restriction_definition, &value) != STATUS_OK)
         value = plain;
     lowering->symbolic = false;

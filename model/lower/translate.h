@@ -15,12 +15,15 @@ typedef struct {
 extern const Restriction restriction_constant, restriction_definition, restriction_step,
     restriction_sample;
 
-// Binds the subexpression that ends at item `root`. Its names must have been resolved.
+// Binds the subexpression that ends at item `root`. Its names must have been resolved. It sees
+// the indices in Lowering.bindings.
 MUST_CHECK Status translate_part(Lowering *lowering, const Source *source, int root,
                                  const Restriction *restriction, ExprId *value);
 MUST_CHECK Status translate_source(Lowering *lowering, const Source *source,
                                    const Restriction *restriction, ExprId *value);
 MUST_CHECK Status translate_constant(Lowering *lowering, const Source *source, double *value);
+
+bool translate_uses_dt(const Lowering *lowering, const Source *source, int root);
 
 // The symbolic form of a subexpression that has been translated to `plain`.
 ExprId translate_symbolic(Lowering *lowering, const Source *source, int root, ExprId plain);

@@ -1,5 +1,7 @@
 #include "model/lower/values.h"
 
+#include "model/lower/arrays.h"
+#include "model/lower/items.h"
 #include "model/lower/translate.h"
 
 #include <math.h>
@@ -8,10 +10,13 @@ bool values_available(const Lowering *lowering, const Symbol *symbol) {
     if (symbols_on_missing_axis(lowering, symbol))
         return false;
     switch (symbol->kind) {
-    case SYMBOL_ARRAY:
     case SYMBOL_RESERVED: return false;
     case SYMBOL_PARAMETER:
+    case SYMBOL_RANGE:
+    case SYMBOL_FUNCTION:
     case SYMBOL_DEFINITION:
+    case SYMBOL_ARRAY:
+    case SYMBOL_INDEX: // for an array that a constant needs
     case SYMBOL_SIZE:
     case SYMBOL_SPACING:
     case SYMBOL_DT:
@@ -59,6 +64,14 @@ static Status assign_constant(Lowering *lowering, const Symbol *symbol, double *
             TRY(assign_positive(lowering, symbol, &program->schedule.dt));
         *value = program->schedule.dt;
         return STATUS_OK;
+    case SYMBOL_RANGE: {
+        int64_t size = 0;
+        TRY(translate_constant(lowering, symbol->source, value));
+        TRY(site_check_whole(lowering, symbol->source, NOWHERE, "the size", *value, 1,
+                             LARGEST_WHOLE, &size));
+        *value = (double)size;
+        return STATUS_OK;
+    }
     case SYMBOL_PI: *value = M_PI; return STATUS_OK;
     default: return translate_constant(lowering, symbol->source, value);
     }
@@ -114,6 +127,9 @@ static Status assign_plain(Lowering *lowering, Symbol *symbol) {
     switch (symbol->kind) {
     case SYMBOL_DEFINITION:
         return translate_source(lowering, symbol->source, &restriction_definition, &symbol->value);
+    case SYMBOL_FUNCTION: return items_check(lowering, symbol->source, symbol->source->count - 1);
+    case SYMBOL_ARRAY: return lowering->bind_array(lowering, symbol->index);
+    case SYMBOL_FAMILY: return STATUS_OK;
     case SYMBOL_SERIES: return assign_series(lowering, symbol);
     case SYMBOL_INTERIOR: symbol->value = interior(expressions); return STATUS_OK;
     case SYMBOL_FIELD: node = (Node){.op = (Op)EXPR_FIELD, .slot = symbol->index}; break;
@@ -137,10 +153,18 @@ static bool stands_for_dt(const Lowering *lowering, const Symbol *symbol) {
            symbols_needed_by(lowering, dt, 0) == symbol;
 }
 
+// For a name with no value of its own.
+static bool brings_in_dt(const Lowering *lowering, const Symbol *symbol) {
+    if (symbol->kind == SYMBOL_FUNCTION)
+        return translate_uses_dt(lowering, symbol->source, symbol->source->count - 1);
+    return symbol->kind == SYMBOL_ARRAY && lowering->arrays[symbol->index].uses_dt;
+}
+
 Status values_assign(Lowering *lowering, Symbol *symbol) {
     TRY(assign_plain(lowering, symbol));
     symbol->symbolic = symbol->value;
-    if (symbol->kind == SYMBOL_DT || stands_for_dt(lowering, symbol))
+    if (symbol->kind == SYMBOL_DT || stands_for_dt(lowering, symbol) ||
+        brings_in_dt(lowering, symbol))
         symbol->symbolic = expression_add(&lowering->expressions, (Node){.op = (Op)EXPR_DT});
     else if (symbol->kind == SYMBOL_PARAMETER || symbol->kind == SYMBOL_DEFINITION)
         symbol->symbolic =

@@ -3,6 +3,7 @@
 #include "model/lower/bind.h"
 #include "model/lower/boundary.h"
 #include "model/lower/expand.h"
+#include "model/lower/families.h"
 #include "model/lower/ghost_reads.h"
 #include "model/lower/settings.h"
 #include "model/lower/views.h"
@@ -61,7 +62,9 @@ static Status bind_field(Lowering *lowering, int field, Coefficients inherited[A
     const char *setting = lowering_string(lowering, "fields.%s.boundary", named->name);
     for (int i = 0; i < 2 * AXES; i++)
         walls->coefficients[field][i / 2][i % 2] = inherited[i / 2][i % 2];
+    lowering->bindings = families_bindings(lowering, field);
     TRY(bind_boundary(lowering, &named->boundary, setting, walls->coefficients[field]));
+    lowering->bindings = NULL;
     for (int i = 0; i < 2 * AXES; i++) {
         const Coefficients *side = &walls->coefficients[field][i / 2][i % 2];
         if (expression_uses(&lowering->expressions, side->g.expression, USES_TIME) ||

@@ -17,6 +17,7 @@ typedef struct {
     Item *items;
     int count;
     int brackets, recursion;
+    Token name, arguments[MOST_FUNCTION_ARGUMENTS]; // of a function
 } Parser;
 
 typedef enum { LEVEL_OR, LEVEL_AND, LEVEL_COMPARISON, LEVEL_SUM, LEVEL_PRODUCT, LEVELS } Level;
@@ -67,8 +68,10 @@ static bool at_word(const Parser *parser, const char *word) {
 
 static Item *emit(Parser *parser, ItemKind kind, Token token, int operand_count) {
     int first = parser->count;
-    for (int i = 0; i < operand_count; i++)
+    for (int i = 0; i < operand_count; i++) {
+        parser->items[first - 1].parent = parser->count;
         first = parser->items[first - 1].first;
+    }
     Item *item = APPEND(parser->items, parser->count);
     *item = (Item){.kind = kind,
                    .at = token.at,
@@ -133,8 +136,10 @@ static Status unexpected_after_expression(Parser *parser, const char *wanted) {
     if (advice(parser))
         return unexpected(parser, wanted);
     if (parser->form != FORM_EXPRESSION && parser->brackets == 0 && assignment_follows(parser))
-        return fail(parser, "a second '=' in one statement: either the comma between two "
-                            "statements is missing, or a comparison needs ==");
+        return fail(parser,
+                    "a second '=' in one %s: either the comma between two of them is missing, or a "
+                    "comparison needs ==",
+                    parser->form == FORM_FUNCTION ? "function" : "statement");
     if (kind == '=')
         return fail(parser, "unexpected '=': to compare, write ==");
     if (kind == ',' && parser->items[parser->count - 1].kind == ITEM_NUMBER)
@@ -177,14 +182,63 @@ static Status bracketed(Parser *parser, int close, int *count) {
         return source_error(parser->source, open.at, parser->error, "this '%c' is never closed",
                             open.kind);
     if (!accept(parser, close))
-        return unexpected_after_expression(parser, close == ')' ? "')'" : "']'");
+        return unexpected_after_expression(parser, (char[]){'\'', (char)close, '\'', '\0'});
     parser->brackets--;
     if (count)
         *count = found;
     return STATUS_OK;
 }
 
-// primary = number | name | name "(" arguments ")" | "(" expression ")"
+// 1 + the place of a name among the function's arguments so far, or 0.
+static int find_argument(const Parser *parser, Token name) {
+    const char *text = parser->source->text;
+    for (int i = 0; i < parser->source->argument_count; i++)
+        if (parser->arguments[i].length == name.length &&
+            memcmp(text + parser->arguments[i].at, text + name.at, (size_t)name.length) == 0)
+            return 1 + i;
+    return 0;
+}
+
+// named = name ["{" indices "}"]
+static Status named(Parser *parser, Token name) {
+    emit(parser, ITEM_NAME, name, 0)->argument = find_argument(parser, name);
+    if (parser->token.kind != '{')
+        return STATUS_OK;
+    int count = 0;
+    TRY(bracketed(parser, '}', &count));
+    emit(parser, ITEM_ENTRY, name, 1 + count);
+    return STATUS_OK;
+}
+
+// Tells sum{q}(e) from an entry of a user's array that is called sum.
+static bool sum_follows(const Parser *parser) {
+    const char *text = parser->source->text;
+    Token token = parser->token;
+    if (token.kind != '{')
+        return false;
+    do
+        token = token_read(text, token.at + token.length);
+    while (token.kind == TOKEN_NAME || token.kind == ',');
+    return token.kind == '}' && token_read(text, token.at + token.length).kind == '(';
+}
+
+// sum = "sum" "{" name {"," name} "}" "(" expression ")"
+static Status sum(Parser *parser, Token word) {
+    int count = 0;
+    for (advance(parser); count == 0 || accept(parser, ','); count++) {
+        if (parser->token.kind != TOKEN_NAME)
+            return unexpected(parser, "the name of an index");
+        TRY(named(parser, advance(parser)));
+    }
+    if (!accept(parser, '}'))
+        return unexpected(parser, "a comma or '}'");
+    TRY(bracketed(parser, ')', NULL));
+    for (; count > 0; count--)
+        emit(parser, ITEM_SUM, word, 2);
+    return STATUS_OK;
+}
+
+// primary = number | named | sum | name "(" arguments ")" | "(" expression ")"
 static Status primary(Parser *parser) {
     if (parser->token.kind == '(')
         return bracketed(parser, ')', NULL);
@@ -196,12 +250,19 @@ static Status primary(Parser *parser) {
     }
     if (parser->token.kind != TOKEN_NAME)
         return unexpected(parser, "a number, a name or '('");
+    bool is_sum = at_word(parser, "sum");
     Token name = advance(parser);
-    bool called = parser->token.kind == '(';
+    if (is_sum && sum_follows(parser))
+        return sum(parser, name);
+    if (parser->token.kind != '(')
+        return named(parser, name);
+    if (find_argument(parser, name))
+        return source_error(parser->source, name.at, parser->error,
+                            "'%.*s' is an argument here, not a function: a product needs *",
+                            SPELLING(parser->source, &name));
     int count = 0;
-    if (called)
-        TRY(bracketed(parser, ')', &count));
-    emit(parser, called ? ITEM_CALL : ITEM_NAME, name, count);
+    TRY(bracketed(parser, ')', &count));
+    emit(parser, ITEM_CALL, name, count);
     return STATUS_OK;
 }
 
@@ -275,26 +336,30 @@ static Status expression(Parser *parser) {
     return STATUS_OK;
 }
 
-// rate = "d" name "/" "dt" "="
+// rate = "d" named "/" "dt" "="
 static Status rate_target(Parser *parser) {
     Token name = advance(parser);
-    bool derivative = name.kind == TOKEN_NAME && name.length > 1 &&
-                      parser->source->text[name.at] == 'd' && accept(parser, '/') &&
-                      at_word(parser, "dt") && accept(parser, TOKEN_NAME);
+    bool derivative =
+        name.kind == TOKEN_NAME && name.length > 1 && parser->source->text[name.at] == 'd';
+    if (derivative)
+        TRY(named(parser, (Token){.at = name.at + 1, .length = name.length - 1}));
+    derivative =
+        derivative && accept(parser, '/') && at_word(parser, "dt") && accept(parser, TOKEN_NAME);
     if (!derivative || !accept(parser, '='))
         return source_error(parser->source, derivative ? parser->token.at : name.at, parser->error,
                             "an equation has the form dNAME/dt = expression; an assignment goes "
                             "in update, and a second derivative needs a second field");
-    emit(parser, ITEM_NAME, (Token){.at = name.at + 1, .length = name.length - 1}, 0);
+    parser->source->target_count = 1;
     return STATUS_OK;
 }
 
-// targets = name {"," name} "="
+// targets = named {"," named} "="
 static Status assignment_targets(Parser *parser) {
     do {
         if (parser->token.kind != TOKEN_NAME)
             return unexpected(parser, "the name of a field");
-        emit(parser, ITEM_NAME, advance(parser), 0);
+        TRY(named(parser, advance(parser)));
+        parser->source->target_count++;
     } while (accept(parser, ','));
     if (accept(parser, '='))
         return STATUS_OK;
@@ -314,7 +379,6 @@ static Status assignment_targets(Parser *parser) {
 static Status statement(Parser *parser) {
     Source *source = parser->source;
     TRY(parser->form == FORM_RATE ? rate_target(parser) : assignment_targets(parser));
-    source->target_count = parser->count;
     for (int i = 0; i < source->target_count; i++) {
         if (i > 0 && !accept(parser, ','))
             return unexpected_after_expression(parser, "a comma and a value for each field");
@@ -327,15 +391,51 @@ static Status statement(Parser *parser) {
     return source->has_condition ? expression(parser) : STATUS_OK;
 }
 
+// function = name "(" [name {"," name}] ")" "=" expression
+static Status function(Parser *parser) {
+    Source *source = parser->source;
+    parser->name = parser->token;
+    if (!accept(parser, TOKEN_NAME) || !accept(parser, '('))
+        return fail(parser, "a function has the form name(a, b) = expression");
+    while (!accept(parser, ')')) {
+        if (source->argument_count > 0 && !accept(parser, ','))
+            return unexpected(parser, "a comma or ')'");
+        if (parser->token.kind != TOKEN_NAME)
+            return unexpected(parser, "the name of an argument");
+        if (find_argument(parser, parser->token))
+            return fail(parser, "two arguments have this name");
+        if (source->argument_count == MOST_FUNCTION_ARGUMENTS)
+            return fail(parser, "this passes the limit of %d arguments", MOST_FUNCTION_ARGUMENTS);
+        parser->arguments[source->argument_count++] = advance(parser);
+    }
+    return accept(parser, '=') ? expression(parser) : unexpected(parser, "'='");
+}
+
+// Whether a 0 in this operand of a term leaves a term out, or makes it 0.
+static bool passes_on_terms(const Item *items, int at) {
+    int parent = items[at].parent;
+    Op op = items[parent].op;
+    if (items[parent].kind == ITEM_SUM)
+        return true;
+    bool is_first = items[at].first == items[parent].first;
+    return items[parent].is_term && items[parent].kind == ITEM_OPERATOR &&
+           (op == OP_ADD || op == OP_SUBTRACT || op == OP_NEGATE || op == OP_MULTIPLY ||
+            (op == OP_DIVIDE && is_first) || (op == OP_SELECT && !is_first));
+}
+
 static Status parse(Parser *parser, const Formula *formula) {
     if (!formula->text) {
         emit(parser, ITEM_NUMBER, (Token){.number = formula->number}, 0);
         return STATUS_OK;
     }
     advance(parser);
-    TRY(parser->form == FORM_EXPRESSION ? expression(parser) : statement(parser));
+    TRY(parser->form == FORM_EXPRESSION ? expression(parser)
+        : parser->form == FORM_FUNCTION ? function(parser)
+                                        : statement(parser));
     if (parser->token.kind != TOKEN_END)
         return unexpected_after_expression(parser, "an operator or the end");
+    for (int at = parser->count - 1; at >= 0; at--)
+        parser->items[at].is_term = parser->items[at].parent && passes_on_terms(parser->items, at);
     return STATUS_OK;
 }
 
@@ -349,6 +449,9 @@ Status parser_read(const Formula *formula, const char *setting, Form form, Arena
     if (status == STATUS_OK) {
         source->items = arena_copy(arena, parser.items, (size_t)parser.count, sizeof(Item));
         source->count = parser.count;
+        if (form == FORM_FUNCTION)
+            source->function_name =
+                arena_string(arena, source->text + parser.name.at, (size_t)parser.name.length);
     }
     free(parser.items);
     return status;

@@ -7,6 +7,7 @@ typedef enum {
     FORM_EXPRESSION,
     FORM_ASSIGNMENT, // u, v = e1, e2 where c
     FORM_RATE,       // du/dt = e where c
+    FORM_FUNCTION,   // f(a, b) = e
 } Form;
 
 // The source points into the formula's text, into `setting` and into the arena.

@@ -6,16 +6,28 @@
 #include "model/graph.h"
 #include "model/model.h"
 
-typedef enum { ITEM_NUMBER, ITEM_NAME, ITEM_CALL, ITEM_SHIFT, ITEM_OPERATOR } ItemKind;
+typedef enum {
+    ITEM_NUMBER,
+    ITEM_NAME,
+    ITEM_CALL,
+    ITEM_SHIFT,
+    ITEM_OPERATOR,
+    ITEM_ENTRY, // w{i, j}: the name, then the indices
+    ITEM_SUM,   // sum{q}(e): the name of the index, then the term
+} ItemKind;
 
 // Syntax is a list in postfix order, so that nothing but the parser needs recursion.
 typedef struct {
     ItemKind kind;
     int at, length; // of its token in the text
     int operand_count;
-    int first; // the first item of the subexpression that this one ends
+    int first;    // the first item of the subexpression that this one ends
+    int parent;   // the item that has this one as an operand, or 0
+    int argument; // of a name in a function's body: 1 + its place among the arguments, or 0
     Op op;
     bool swapped; // a > b is b < a
+    bool is_term; // of an ITEM_SUM, or a factor of one
+    bool warned;  // of the first item: its formula has had the warning about equality
     union {
         double number;
         int64_t draw; // the ordinal of a call for noise, in the whole model
@@ -28,11 +40,16 @@ typedef struct {
     Place place;
     Item *items;
     int count;
-    // A statement is its targets' names, then as many values, then maybe a condition.
+    // A statement is its targets, then as many values, then maybe a condition.
     int target_count;
     bool has_condition;
+    // A function has items for its body alone.
+    const char *function_name;
+    int argument_count;
     int64_t first_draw; // the ordinal of its first call for noise, or -1
 } Source;
+
+enum { MOST_FUNCTION_ARGUMENTS = 64 };
 
 // The position of an error that concerns a whole formula.
 enum { NOWHERE = -1 };

@@ -59,7 +59,7 @@ static Token read_sign(const char *text, int at) {
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
         if (strncmp(text + at, pairs[i].spelling, 2) == 0)
             return (Token){.kind = pairs[i].kind, .at = at, .length = 2};
-    if (strchr("+-*/^!<>=?:,()[]", text[at]))
+    if (strchr("+-*/^!<>=?:,()[]{}", text[at]))
         return (Token){.kind = text[at], .at = at, .length = 1};
     int length = 1;
     while (length < 4 && ((unsigned char)text[at + length] & 0xC0) == 0x80)

@@ -4,6 +4,7 @@
 #include "kernels/numbers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // Five such arrays fit in a module's 64 KiB of constant memory.
 enum { MOST_CONSTANT_BYTES = 12 << 10 };
@@ -45,6 +46,28 @@ static Numbers lift_numbers(const Gpu *gpu, const GpuModule *module) {
     text_free(&numbers.source);
     numbers.source = whole;
     return numbers;
+}
+
+// Turns the host's addresses of the user's arrays into those of the device's copies.
+static Status place_arrays(Gpu *gpu, NumberArray *addresses, Error *error) {
+    GpuRuntime *runtime = gpu->runtime;
+    const Program *program = gpu->setup.program;
+    if (!runtime->arrays)
+        runtime->arrays = arena_new(&runtime->arena, (size_t)program->lookup_count, sizeof(void *));
+    for (size_t i = 0; i < addresses->count; i++) {
+        char *place = addresses->bytes.bytes + i * sizeof(void *);
+        const void *cells;
+        memcpy(&cells, place, sizeof cells);
+        int slot = 0;
+        while (lookup_cells(&program->lookups[slot]) != cells)
+            slot++;
+        const Lookup *lookup = &program->lookups[slot];
+        size_t bytes = (size_t)lookup->count * type_size(lookup->singles ? TYPE_F32 : TYPE_F64);
+        if (!runtime->arrays[slot])
+            TRY(gpu_reserve(gpu, bytes, cells, &runtime->arrays[slot], error));
+        memcpy(place, &runtime->arrays[slot], sizeof(void *));
+    }
+    return STATUS_OK;
 }
 
 static Status fill_array(GpuRuntime *runtime, CUmodule module, const NumberArray *array,
@@ -93,8 +116,10 @@ Status gpu_build(Gpu *gpu, GpuModule *const *modules, int count, Error *error) {
     TRY_OR_CLEAN(gpu_enter_phase(gpu, PHASE_COMPILE, error));
     TRY_OR_CLEAN(
         gpu_compiler_run(&runtime->compiler, gpu->limits.architecture, jobs, job_count, error));
-    for (int job = 0; job < job_count; job++)
+    for (int job = 0; job < job_count; job++) {
+        TRY_OR_CLEAN(place_arrays(gpu, &numbers[job].arrays[NUMBER_ADDRESSES], error));
         TRY_OR_CLEAN(load_module(runtime, &jobs[job].cubin, &numbers[job], wanted[job], error));
+    }
     // A kernel that starts early may read its numbers before it waits.
     TRY_OR_CLEAN(gpu_wait(gpu, error));
     status = gpu_enter_phase(gpu, interrupted, error);

@@ -51,6 +51,7 @@ typedef struct GpuRuntime {
     Pinned *_Atomic pinned; // a reading thread walks this list while it grows
     CUmodule *modules;
     int module_count;
+    void **arrays; // by lookup: the copy of a user's array, once it is made
     Arena arena;
 } GpuRuntime;
 

@@ -1,0 +1,70 @@
+"""Entries of arrays, and interpolation between them."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
+
+RANDOM = np.random.default_rng(1)
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_look_ups_of_every_kind(cusim, precision):
+    line, block = RANDOM.random(50), RANDOM.random((3, 9, 40))
+    np.save(cusim.folder / "block.npy", block)
+    np.savetxt(cusim.folder / "column.txt", line)
+    np.savetxt(cusim.folder / "row.txt", line[None])
+    wanted = {
+        "column{ix}": line[:37],
+        "row{ix}[3]": np.roll(line[:37], -3),
+        "row{ix - 1}": np.r_[np.nan, line[:36]],
+        "column{step} + row{2 * t}": line[2] + line[4],
+        "block{step, iy, ix}": block[2, :, :37],
+        "block{kind > 1, 8 - iy, kind + 1}": None,
+        "column{kind}": None,
+        "column{sqrt(kind - 99)}": np.nan,
+        "column{1e30 * (kind + 2.25)}": np.nan,
+        "squares{ix / 2}": np.rint(np.arange(37) / 2) ** 2,
+    }
+    fields = "".join(f"f{i} = {{ }};" for i in range(len(wanted)))
+    update = ", ".join(f'"f{i} = {e}"' for i, e in enumerate(wanted))
+    config = f"""grid = {{ size = [37, 9]; }}; boundary = "periodic"; precision = "{precision}";
+        arrays = {{ column = {{ file = "column.txt"; }}; row = {{ file = "row.txt"; }};
+            block = {{ file = "block.npy"; }}; squares = {{ size = 19; value = "ix^2"; }}; }};
+        fields = {{ kind = {{ initial = "ix / 2 - 1"; }}; {fields} }}; update = ({update});
+        time = {{ steps = 3; }}; diagnostics = {{ allow_nonfinite = true; }};"""
+    kind = np.arange(37) / 2 - 1
+    nearest = np.rint(kind).astype(int)
+    wanted["column{kind}"] = np.where(nearest < 0, np.nan, line[nearest])
+    picked = block[1 * (kind > 1), :, np.rint(kind + 1).astype(int)]
+    wanted["block{kind > 1, 8 - iy, kind + 1}"] = picked.T[::-1]
+    for backend in ("reference", "cpu"):
+        out = cusim.run(config, "--force", f"--backend={backend}")
+        for i, right in enumerate(wanted.values()):
+            assert_array_equal(out[f"f{i}"][-1], np.broadcast_to(right, (9, 37)).astype(precision))
+
+
+def test_interp(cusim):
+    block = RANDOM.random((2, 3, 4))
+    np.save(cusim.folder / "block.npy", block)
+    config = """grid = { size = [12, 8]; }; time = { steps = 0; };
+        arrays = { block = { file = "block.npy"; }; w = [1, 5, 2]; one = [7]; };
+        parameters = { k = "interp(w, 0.25) + interp(w, 9)"; };
+        fields = { u = { initial = "interp(block, 0.3, iy/2 - 1, 0.4*ix - 0.5)"; };
+                   v = { initial = "interp(w, ix/4 - 0.5) + k * interp(one, x)"; }; };"""
+    out = cusim.run(config)
+    ix, iy = np.meshgrid(np.arange(12), np.arange(8))
+    places = [0.3 + 0 * ix, iy / 2 - 1, 0.4 * ix - 0.5]
+    assert_allclose(out["u"][0], ndimage.map_coordinates(block, places, order=1, mode="nearest"))
+    assert_allclose(out["v"][0], np.interp(ix / 4 - 0.5, range(3), [1, 5, 2]) + 28)
+
+
+def test_an_arrays_values_are_not_in_the_source(cusim):
+    config = """grid = { size = [64, 64]; }; boundary = "zero"; time = { steps = 100; };
+        arrays = { eps = [1, %s]; wave = { size = 100; value = "sin(%s * ix)"; }; };
+        fields = { u = { }; kind = { initial = "x > 9"; }; };
+        update = "u = u + 0.1 * laplacian(u) / eps{kind} + wave{step}";"""
+    first, second = (
+        cusim("check", cusim.write("a.cfg", config % (n, n)), "--emit=c").stdout for n in (2, 3)
+    )
+    assert first == second and "at->clock[0]" in first

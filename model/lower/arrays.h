@@ -10,8 +10,8 @@ struct Array {
     Shape shape;
     const char *shape_words;
     Root formula;
-    double *values;   // x fastest, in the program's arena; NULL until they are needed
-    ExprId *symbolic; // likewise, with dt as a variable, for inline cells that use it
+    double *values;          // x fastest, in the program's arena; NULL until they are needed
+    ExprId *symbolic;        // likewise, with dt as a variable, for inline cells that use it
     int stencils[2], matrix; // 1 + the slot, or 0
 };
 

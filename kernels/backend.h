@@ -103,6 +103,7 @@ typedef struct {
     Weigh *weigh; // NULL for no tables
     // The general kernel for one map, reduce or matmul stage. A map kernel skips stores that only
     // change a name: those of a bare OP_LOAD at offset 0. Only a map stage needs an estimate.
+    // Without DeviceFacts.host_memory, it is asked for scalars stages too.
     Offer (*plan_stage)(Device *device, const Stage *stage);
     // Adds offers, the likeliest first, for kernels that make iterations of a sweep in one pass,
     // and store the fields that sweep_sources calls written. They use no cell beyond

@@ -61,13 +61,22 @@ MUST_CHECK Status engine_start(Engine *engine, Error *error);
 bool engine_packs(const Engine *engine);
 
 // Or, to resume: load every owned cell of every state field, from dense boxes in the program's
-// precision (not collective), then give the step and the series for previous(), or NULL.
+// precision (not collective), then give the instant, the values of Program.saved, and the series
+// for previous(), or NULL.
 MUST_CHECK Status engine_load(Engine *engine, int field, const Box *box, const void *cells,
                               Error *error);
-void engine_resume(Engine *engine, int64_t step, const double *last_series);
+void engine_resume(Engine *engine, Instant at, const double *saved, const double *last_series);
 
-// Submits steps.
+// Submits steps. A varying step makes fewer if it lands on an interval or on time.end.
+// STATUS_NUMBERS means that the model cannot go on, as when its dt is not positive: the
+// engine is then between two steps, and still works.
 MUST_CHECK Status engine_advance(Engine *engine, int64_t steps, Error *error);
+
+// Where the steps submitted so far end. Not collective.
+Instant engine_now(const Engine *engine);
+
+// Gives the values of Program.saved. It waits for all work, if there are any.
+MUST_CHECK Status engine_saved_scalars(Engine *engine, double *values, Error *error);
 
 // Waits for the work submitted before the previous call, so that the device stays busy but the
 // host is never far ahead of it.
@@ -81,6 +90,7 @@ enum { SAMPLES_IN_FLIGHT = 64 };
 // Valid until the next engine_collect.
 typedef struct {
     int64_t step;
+    double time, dt; // dt is the last that was worked out, not cut short
     const double *series;
     bool until_holds;
     const bool *expectation_holds;

@@ -69,7 +69,8 @@ static WaveGrowth analyse_at_rest(const Program *program, const Growth *growth, 
 }
 
 bool growth_is_blow_up(const Program *program, const Growth *growth) {
-    Probe probe = {.dt = program->schedule.dt, .step = growth->step, .values = growth->values};
+    Probe probe = {
+        .dt = growth->dt, .step = growth->step, .time = growth->time, .values = growth->values};
     WaveGrowth usual = analyse(program, growth, probe);
     probe.cell = growth->cell;
     WaveGrowth found = analyse(program, growth, probe);

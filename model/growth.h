@@ -7,6 +7,7 @@
 typedef struct {
     int field;
     int64_t step, steps; // now, and how many the growth took
+    double time, dt;     // now
     bool steady;         // it grew by one factor a step between the last three samples
     double gain;         // the logarithm of the factor by which it has grown
     bool goes_on;        // it has not levelled off

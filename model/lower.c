@@ -108,6 +108,7 @@ static Status lower_model(Lowering *lowering) {
     HAND_OVER(lowering, matrices, matrix_count);
     HAND_OVER(lowering, clock, clock_count);
     HAND_OVER(lowering, series, series_count);
+    HAND_OVER(lowering, saved, saved_count);
     return STATUS_OK;
 }
 
@@ -141,7 +142,7 @@ static Status lower_once(Members *members, const DataReader *reader, const Notes
                       lowering.filters,      lowering.matrices,      lowering.clock,
                       lowering.series,       lowering.settings,      lowering.column_of_node,
                       lowering.views,        lowering.guard_answers, lowering.lookups,
-                      lowering.call_values};
+                      lowering.call_values,  lowering.saved};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return status;

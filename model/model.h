@@ -125,13 +125,13 @@ typedef struct {
     } time;
     struct {
         const char *file; // never NULL: the default is filled in
-        Formula every;
+        Formula every, interval;
         bool has_fields;
         Formulas fields; // names
         Formulas stride;
     } output;
     struct {
-        Formula every;
+        Formula every, interval;
         NamedFormulas values;
         bool allow_nonfinite;
     } diagnostics;

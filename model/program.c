@@ -43,38 +43,40 @@ double lookup_value(const Lookup *lookup, Type index_type, Value index) {
 }
 
 double program_time(const Program *program, int64_t step) {
-    return program->schedule.start + (double)step * program->schedule.dt;
+    return schedule_time(&program->schedule, step);
 }
 
-// The nodes that the roots need, renumbered from 1, with each OP_CLOCK replaced by its function.
+// The nodes that the roots need, renumbered from 1. Except in a stage, each OP_CLOCK is replaced by
+// its function.
 struct Evaluator {
     Node *nodes;
     Value *values;
     NodeId *roots;
     int count, root_count;
     const int64_t *cell;
+    int64_t pass;
+    const double *clock;
     const Lookup *lookups;
 };
 
-static NodeId resolve_clock(const Program *program, NodeId id) {
-    const Node *node = &program->graph.nodes[id];
-    return node->op == OP_CLOCK ? program->clock[node->slot] : id;
-}
-
 static NodeId *needed_with_clocks(const Program *program, const NodeId *roots, int root_count,
                                   int *count) {
-    NodeId *direct = graph_needed(&program->graph, roots, root_count, false, count);
-    for (int i = 0; i < *count; i++)
-        direct[i] = resolve_clock(program, direct[i]);
-    NodeId *needed = graph_needed(&program->graph, direct, *count, false, count);
-    free(direct);
+    NodeId *all = graph_needed(&program->graph, roots, root_count, false, count);
+    all = memory_resize(all, 2 * (size_t)*count + 1, sizeof *all);
+    for (int i = 0, direct = *count; i < direct; i++)
+        if (program->graph.nodes[all[i]].op == OP_CLOCK)
+            all[(*count)++] = program->clock[program->graph.nodes[all[i]].slot];
+    NodeId *needed = graph_needed(&program->graph, all, *count, false, count);
+    free(all);
     return needed;
 }
 
-Evaluator *evaluator_new(const Program *program, const NodeId *roots, int root_count) {
+static Evaluator *new_evaluator(const Program *program, const NodeId *roots, int root_count,
+                                bool in_stage) {
     Evaluator *evaluator = memory_new(1, sizeof *evaluator);
     int count = 0;
-    NodeId *needed = needed_with_clocks(program, roots, root_count, &count);
+    NodeId *needed = in_stage ? graph_needed(&program->graph, roots, root_count, false, &count)
+                              : needed_with_clocks(program, roots, root_count, &count);
     NodeId *number = memory_new((size_t)program->graph.count, sizeof *number);
     evaluator->nodes = memory_new((size_t)count + 1, sizeof *evaluator->nodes);
     evaluator->values = memory_new((size_t)count + 1, sizeof *evaluator->values);
@@ -83,7 +85,7 @@ Evaluator *evaluator_new(const Program *program, const NodeId *roots, int root_c
     evaluator->lookups = program->lookups;
     for (int i = 0; i < count; i++) {
         Node node = program->graph.nodes[needed[i]];
-        if (node.op == OP_CLOCK) {
+        if (node.op == OP_CLOCK && !in_stage) {
             assert(program->clock[node.slot] < needed[i]);
             number[needed[i]] = number[program->clock[node.slot]];
             continue;
@@ -94,10 +96,25 @@ Evaluator *evaluator_new(const Program *program, const NodeId *roots, int root_c
         evaluator->nodes[evaluator->count] = node;
     }
     for (int i = 0; i < root_count; i++)
-        evaluator->roots[i] = roots[i] ? number[resolve_clock(program, roots[i])] : NO_NODE;
+        evaluator->roots[i] = roots[i] ? number[roots[i]] : NO_NODE;
     free(number);
     free(needed);
     return evaluator;
+}
+
+Evaluator *evaluator_new(const Program *program, const NodeId *roots, int root_count) {
+    return new_evaluator(program, roots, root_count, false);
+}
+
+Evaluator *evaluator_new_for_stage(const Program *program, const NodeId *roots, int root_count) {
+    return new_evaluator(program, roots, root_count, true);
+}
+
+bool evaluator_reads_scalars(const Evaluator *evaluator) {
+    bool found = false;
+    for (int i = 1; i <= evaluator->count; i++)
+        found |= evaluator->nodes[i].op == OP_SCALAR;
+    return found;
 }
 
 static Value evaluate(const Evaluator *evaluator, const Node *node, int64_t step,
@@ -108,6 +125,8 @@ static Value evaluate(const Evaluator *evaluator, const Node *node, int64_t step
                                         : (Value){.integer = node->integer};
     case OP_INDEX: return (Value){.integer = evaluator->cell[node->slot]};
     case OP_STEP: return (Value){.integer = step};
+    case OP_PASS: return (Value){.integer = evaluator->pass};
+    case OP_CLOCK: return (Value){.real = evaluator->clock[node->slot]};
     case OP_SCALAR: assert(scalars); return (Value){.real = scalars[node->slot]};
     case OP_LOOKUP:
         return (Value){.real = lookup_value(&evaluator->lookups[node->slot],
@@ -136,6 +155,13 @@ void evaluator_run_at(Evaluator *evaluator, const int64_t cell[AXES], double *re
     evaluator->cell = cell;
     evaluator_run(evaluator, 0, NULL, results);
     evaluator->cell = NULL;
+}
+
+void evaluator_run_in_stage(Evaluator *evaluator, int64_t step, int64_t pass, const double *clock,
+                            const double *scalars, double *results) {
+    evaluator->pass = pass;
+    evaluator->clock = clock;
+    evaluator_run(evaluator, step, scalars, results);
 }
 
 void evaluator_free(Evaluator *evaluator) {

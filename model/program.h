@@ -7,6 +7,7 @@
 #include "model/data.h"
 #include "model/field_set.h"
 #include "model/graph.h"
+#include "model/schedule.h"
 
 // Which cell inside the grid a read outside it starts from. MAP_OPEN is for kept fields alone,
 // which are computed outside the grid too.
@@ -89,6 +90,23 @@ typedef struct {
     NodeId value; // in the program's precision. A bare OP_LOAD at offset 0 is a change of name
 } Store;
 
+// The value is f64, and the same in every cell: its leaves are constants, OP_STEP, OP_PASS,
+// OP_CLOCK and OP_SCALAR.
+typedef struct {
+    int scalar;
+    NodeId value;
+} ScalarStore;
+
+// With a varying step, the first scalars tell the time. Only the host has them, so stages read them
+// through the clock. Between steps, SCALAR_DT is the step last taken.
+enum { SCALAR_TIME, SCALAR_NEXT_TIME, SCALAR_DT, SCALAR_HELD_DT, TIME_SCALARS };
+
+// A scalar that is part of the state.
+typedef struct {
+    const char *name;
+    int scalar;
+} SavedScalar;
+
 typedef enum { REDUCE_SUM, REDUCE_MIN, REDUCE_MAX } ReductionKind;
 
 typedef struct {
@@ -112,7 +130,15 @@ typedef struct {
     int count;
 } Routine;
 
-typedef enum { STAGE_MAP, STAGE_REDUCE, STAGE_MATMUL, STAGE_REPEAT, STAGE_DATA } StageKind;
+typedef enum {
+    STAGE_MAP,
+    STAGE_REDUCE,
+    STAGE_MATMUL,
+    STAGE_REPEAT,
+    STAGE_DATA,
+    STAGE_SCALARS,
+    STAGE_BREAK,
+} StageKind;
 
 struct Stage {
     StageKind kind;
@@ -138,7 +164,16 @@ struct Stage {
         struct { // in its body, OP_PASS is count * (OP_PASS outside) + passes finished
             int64_t count;
             Routine body;
+            int64_t period; // unless it is 0, the loop runs only where OP_STEP is a multiple of it
         } repeat;
+        struct { // evaluates every value, then stores them, to distinct scalars
+            const ScalarStore *stores;
+            int count;
+        } scalars;
+        // A break stands directly in the body of a repeat, and leaves it if this holds: a bool with
+        // the leaves of a ScalarStore. The host decides, so it waits for any scalar that this
+        // reads.
+        NodeId condition;
         struct { // fills a field from `values`, the whole grid, or else from `file`
             int field;
             const double *values;
@@ -175,16 +210,6 @@ typedef struct {
     const char *libm_value;   // the value as version 0.1.0 may have recorded it, or NULL
 } Setting;
 
-typedef struct {
-    int64_t steps;
-    double start, dt;
-    int64_t frame_every;      // 0 for the first and last only
-    int64_t sample_every;     // at least 1
-    int64_t checkpoint_every; // 0 for never
-    double checkpoint_minutes;
-    bool keep_checkpoint, allow_nonfinite, allow_unstable;
-} Schedule;
-
 typedef struct StepFormulas StepFormulas;
 
 typedef struct {
@@ -208,16 +233,31 @@ typedef struct {
     int lookup_count;
     const Matrix *matrices;
     int matrix_count;
-    // f64 functions of OP_STEP alone, always evaluated on the host. Each precedes its OP_CLOCK.
+    // f64 functions of OP_STEP, the time's scalars and those of `ahead`, as a step begins. They are
+    // always evaluated on the host. Each precedes its OP_CLOCK.
     const NodeId *clock;
     int clock_count;
-    int scalar_count; // a routine sets a scalar before it reads it, but for those of previous()
+    // Scalars start at 0. A routine sets one before it reads it, unless it is saved, tells the time
+    // or stands for previous().
+    int scalar_count;
+    const SavedScalar *saved;
+    int saved_count;
+    // Set by plan/ alone: the saved scalars that the host works out ahead of the steps, each with
+    // its value after a step, from the leaves of the clock. No stage but those of `start` has them.
+    const ScalarStore *ahead;
+    int ahead_count;
 
-    Routine tables; // set by plan/ alone: fills the tables, at the start and on resuming
-    Routine start;  // writes every state field, at step 0
-    Routine step;   // advances from OP_STEP to the next
-    Routine sample; // sets the scalars that series and conditions read; changes no state
-    Routine frame;  // fills the temporaries among `outputs`; changes no state
+    Routine tables;    // set by plan/ alone: fills the tables, at the start and on resuming
+    Routine start;     // writes every state field, at step 0
+    Routine step;      // advances from OP_STEP to the next
+    Routine sample;    // sets the scalars that series and conditions read; changes no state
+    Routine frame;     // fills the temporaries among `outputs`; changes no state
+    Routine before_dt; // sets the scalars that `dt` reads; changes no state
+    NodeId dt; // a varying step before it is cut short, from the leaves of a series; or NO_NODE
+    // Set by plan/ alone, if there are periods: the step without the loops that have one of them.
+    Routine plain_step;
+    const int64_t *periods;
+    int period_count;
     const StepFormulas *step_formulas; // for model/growth.h
 
     const int *outputs; // the fields of a frame
@@ -253,6 +293,7 @@ Box field_stored_box(const Program *program, int field, const Box *box);
 
 double lookup_value(const Lookup *lookup, Type index_type, Value index);
 
+// For a fixed step.
 double program_time(const Program *program, int64_t step);
 
 // Evaluates nodes that do not depend on the cell, such as the clock, series and conditions.
@@ -262,6 +303,11 @@ Evaluator *evaluator_new(const Program *program, const NodeId *roots, int root_c
 void evaluator_run(Evaluator *evaluator, int64_t step, const double *scalars, double *results);
 // The same for roots that read OP_INDEX, at step 0.
 void evaluator_run_at(Evaluator *evaluator, const int64_t cell[AXES], double *results);
+// The same two for the nodes of a scalars or break stage, which take OP_CLOCK from a row.
+Evaluator *evaluator_new_for_stage(const Program *program, const NodeId *roots, int root_count);
+void evaluator_run_in_stage(Evaluator *evaluator, int64_t step, int64_t pass, const double *clock,
+                            const double *scalars, double *results);
+bool evaluator_reads_scalars(const Evaluator *evaluator);
 void evaluator_free(Evaluator *evaluator);
 
 #endif

@@ -8,8 +8,9 @@
 // Passes every node that a program names through `change`.
 static void change_roots(Program *program, RootChange *change, void *context) {
     Arena *arena = &program->arena;
-    Routine *routines[] = {&program->tables, &program->start, &program->step, &program->sample,
-                           &program->frame};
+    Routine *routines[] = {&program->tables,    &program->start, &program->step,
+                           &program->sample,    &program->frame, &program->before_dt,
+                           &program->plain_step};
     for (size_t i = 0; i < COUNT_OF(routines); i++)
         *routines[i] = rewrite_roots(program, *routines[i], change, context);
 
@@ -24,6 +25,9 @@ static void change_roots(Program *program, RootChange *change, void *context) {
     for (int i = 0; i < program->clock_count; i++)
         clock[i] = change(clock[i], context);
     program->clock = clock;
+    program->ahead =
+        rewrite_scalar_stores(program, program->ahead, program->ahead_count, change, context);
+    program->dt = change(program->dt, context);
 
     Series *series =
         arena_copy(arena, program->series, (size_t)program->series_count, sizeof *series);

@@ -110,6 +110,14 @@ static void rewrite_map(Program *program, Stage *stage, RootChange *change, void
     stage->map.forms = forms;
 }
 
+ScalarStore *rewrite_scalar_stores(Program *program, const ScalarStore *stores, int count,
+                                   RootChange *change, void *context) {
+    ScalarStore *own = arena_copy(&program->arena, stores, (size_t)count, sizeof *own);
+    for (int i = 0; i < count; i++)
+        own[i].value = change(own[i].value, context);
+    return own;
+}
+
 Routine rewrite_roots(Program *program, Routine routine, RootChange *change, void *context) {
     Arena *arena = &program->arena;
     Stage *stages = arena_copy(arena, routine.stages, (size_t)routine.count, sizeof *stages);
@@ -125,6 +133,11 @@ Routine rewrite_roots(Program *program, Routine routine, RootChange *change, voi
             for (int i = 0; i < stage->reduce.count; i++)
                 own[i].value = change(own[i].value, context);
             stage->reduce.reductions = own;
+        } else if (stage->kind == STAGE_SCALARS) {
+            stage->scalars.stores = rewrite_scalar_stores(program, stage->scalars.stores,
+                                                          stage->scalars.count, change, context);
+        } else if (stage->kind == STAGE_BREAK) {
+            stage->condition = change(stage->condition, context);
         }
     }
     return (Routine){stages, routine.count};

@@ -21,10 +21,12 @@ NodeId rewrite_index(Program *program, int axis, int offset);
 // Whether a node is such an index, and if so, which.
 bool node_is_index(const Program *program, const Node *node, int *axis, int *offset);
 
-// Copies a routine, with the value of each store and reduction passed through `change`. That
+// Copies a routine, with the value of each store, reduction and break passed through `change`. That
 // includes the stages of forms.
 typedef NodeId RootChange(NodeId root, void *context);
 Routine rewrite_roots(Program *program, Routine routine, RootChange *change, void *context);
+ScalarStore *rewrite_scalar_stores(Program *program, const ScalarStore *stores, int count,
+                                   RootChange *change, void *context);
 
 typedef struct {
     NodeId *nodes; // malloc'd

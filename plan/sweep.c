@@ -80,15 +80,28 @@ double sweep_passes_each(const Sweep *sweep, int depth) {
     return ((double)whole + last) / (double)sweep->iterations;
 }
 
+// A loop may not run at all, and a break skips the rest of it.
+static void repeat_step_back(const Program *program, const Stage *repeat, bool *live) {
+    size_t bytes = (size_t)program->field_count * sizeof *live;
+    bool *after = memcpy(memory_new(1, bytes), live, bytes);
+    if (repeat->repeat.count > 0)
+        stages_step_back(program, repeat->repeat.body.stages, repeat->repeat.body.count, live);
+    for (int field = 0; repeat->repeat.period && field < program->field_count; field++)
+        live[field] |= after[field];
+    free(after);
+}
+
 void stages_step_back(const Program *program, const Stage *stages, int count, bool *live) {
+    size_t bytes = (size_t)program->field_count * sizeof *live;
+    bool *after = memcpy(memory_new(1, bytes), live, bytes);
     for (int at = count - 1; at >= 0; at--) {
         const Stage *stage = &stages[at];
         if (stage->kind == STAGE_REPEAT) {
-            if (stage->repeat.count > 0)
-                stages_step_back(program, stage->repeat.body.stages, stage->repeat.body.count,
-                                 live);
+            repeat_step_back(program, stage, live);
             continue;
         }
+        for (int field = 0; stage->kind == STAGE_BREAK && field < program->field_count; field++)
+            live[field] |= after[field];
         int store_count = stage->kind == STAGE_MAP ? stage->map.count : 0;
         if (stage_filled_field(stage) >= 0)
             live[stage_filled_field(stage)] = false;
@@ -102,4 +115,5 @@ void stages_step_back(const Program *program, const Stage *stages, int count, bo
             live[field] |= reads[field].read;
         free(reads);
     }
+    free(after);
 }

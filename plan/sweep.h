@@ -32,7 +32,8 @@ void sweep_reach(const Program *program, const Sweep *sweep, int reach[AXES]);
 // many bytes as a full one.
 double sweep_passes_each(const Sweep *sweep, int depth);
 
-// Turns the set of fields that are needed after some stages into the set needed before them.
+// Turns the set of fields that are needed after some stages into the set needed before them. A
+// break among them leads to their end.
 void stages_step_back(const Program *program, const Stage *stages, int count, bool *live);
 
 #endif

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     FieldSize fields[MOST_STATE_FIELDS];
     int64_t step;       // of the last sample
+    double time, dt;    // there
     bool suspects;      // some field has needed a look,
     int64_t suspect_at; // since the sample of this step
 } BlowUpWatch;

@@ -117,7 +117,8 @@ static Status write_checkpoint(Loop *loop, Error *error) {
 static RunStatus status_now(const Run *run) {
     if (monitor_diverged(&run->monitor) || run->verifier.failed)
         return RUN_DIVERGED;
-    bool ended = run->monitor.until_holds || run->step == run->program->schedule.steps;
+    bool ended = run->monitor.until_holds ||
+                 schedule_has_ended(&run->program->schedule, engine_now(run->engine));
     return ended ? RUN_FINISHED : RUN_RUNNING;
 }
 
@@ -127,10 +128,10 @@ static Status visit(Loop *loop, bool sample, bool *wrote, Error *error) {
     const Schedule *schedule = &run->program->schedule;
     Monitor *monitor = &run->monitor;
     int64_t step = run->step;
-    if (sample || step == schedule->steps || falls_on(step, schedule->sample_every))
+    Instant now = engine_now(run->engine);
+    if (sample || schedule_has_sample(schedule, now))
         TRY(monitor_sample(monitor, step, error));
-    if (step == 0 || step == schedule->steps || monitor->until_holds ||
-        falls_on(step, schedule->frame_every)) {
+    if (monitor->until_holds || schedule_has_frame(schedule, now)) {
         *wrote = true;
         TRY(monitor_collect(monitor, true, error));
         if (!monitor_diverged(monitor) || monitor->step == step)
@@ -145,7 +146,7 @@ static Status visit(Loop *loop, bool sample, bool *wrote, Error *error) {
 }
 
 static int64_t steps_to_next_visit(const Schedule *schedule, int64_t step) {
-    const int64_t periods[] = {schedule->sample_every, schedule->frame_every,
+    const int64_t periods[] = {schedule->samples.every, schedule->frames.every,
                                schedule->checkpoint_every};
     int64_t steps = schedule->steps - step;
     for (size_t i = 0; i < COUNT_OF(periods); i++)
@@ -188,15 +189,18 @@ static Status submit_chunk(Loop *loop, Error *error) {
         int64_t distance = steps_to_next_visit(&run->program->schedule, run->step);
         if (distance > left && left < loop->pacer.chunk)
             break; // ending here, at a visit, cuts no pass in two
-        int64_t steps = least(distance, left);
-        TRY(engine_advance(run->engine, steps, error));
+        Status status = engine_advance(run->engine, least(distance, left), error);
+        int64_t steps = engine_now(run->engine).step - run->step;
         run->step += steps;
         left -= steps;
+        if (status == STATUS_NUMBERS)
+            return monitor_halt(&run->monitor, error);
+        TRY(status);
         if (run->verifier.reference)
             TRY(follow_with_reference(loop, steps, error));
         if (loop->abandoned)
             break;
-        if (steps == distance)
+        if (steps == distance || schedule_varies(&run->program->schedule))
             TRY(visit(loop, false, &wrote, error));
     }
     return STATUS_OK;
@@ -231,11 +235,11 @@ static Status look_around(Loop *loop, uint64_t lap[LAP_ITEMS], Error *error) {
 
 static void show_progress(const Run *run) {
     const Program *program = run->program;
-    int64_t steps = program->schedule.steps;
+    const Schedule *schedule = &program->schedule;
     caller_show_progress(
         &(cusim_progress){.step = run->step,
-                          .steps = steps,
-                          .fraction = steps ? (double)run->step / (double)steps : 1,
+                          .steps = schedule_ends_by_time(schedule) ? 0 : schedule->steps,
+                          .fraction = schedule_progress(schedule, engine_now(run->engine)),
                           .may_end_sooner = program->until.holds != NO_NODE,
                           .cells = grid_cells(program)});
 }

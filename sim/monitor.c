@@ -30,6 +30,8 @@ static void take_in(Monitor *monitor, const Sample *sample) {
     const Program *program = monitor->program;
     recorder_add_sample(monitor->recorder, sample);
     monitor->step = sample->step;
+    monitor->time = monitor->watch.time = sample->time;
+    monitor->watch.dt = sample->dt;
     memcpy(monitor->series, sample->series, (size_t)program->series_count * sizeof(double));
     for (int i = 0; i < program->expectation_count; i++)
         monitor->expectation_holds[i] = sample->expectation_holds[i];
@@ -82,21 +84,33 @@ static Status look_for_blow_up(Monitor *monitor, Error *error) {
 Status monitor_sample(Monitor *monitor, int64_t step, Error *error) {
     const Program *program = monitor->program;
     const Schedule *schedule = &program->schedule;
-    int lag = 2 + (int)(32 / schedule->sample_every);
+    int64_t every = schedule->samples.every;
+    int lag = 2 + (int)(every ? 32 / every : 0);
     _Static_assert(2 + 32 < SAMPLES_IN_FLIGHT, "the engine holds the samples that lag");
     TRY(collect_down_to(monitor, program->sample_reads_previous ? 0 : lag - 1, true, error));
-    bool overdue = monitor->watch.suspects &&
-                   (step - monitor->watch.suspect_at) / schedule->sample_every >= lag;
+    bool overdue =
+        !every || (monitor->watch.suspects && (step - monitor->watch.suspect_at) / every >= lag);
     TRY(engine_sample(monitor->engine, error));
     monitor->in_flight++;
-    bool waits = program->until.holds != NO_NODE || step == schedule->steps ||
-                 (schedule->frame_every > 0 && step % schedule->frame_every == 0);
+    bool waits = program->until.holds != NO_NODE ||
+                 schedule_has_frame(schedule, engine_now(monitor->engine));
     return waits || overdue ? look_for_blow_up(monitor, error)
                             : monitor_collect(monitor, false, error);
 }
 
+Status monitor_halt(Monitor *monitor, Error *error) {
+    monitor->halt = *error;
+    int64_t step = engine_now(monitor->engine).step;
+    TRY(monitor_collect(monitor, true, error));
+    if (monitor->step != step && !monitor_diverged(monitor))
+        TRY(monitor_sample(monitor, step, error));
+    TRY(look_for_blow_up(monitor, error));
+    monitor->halted = true;
+    return STATUS_OK;
+}
+
 Status monitor_locate(Monitor *monitor, int64_t step, Error *error) {
-    if (!monitor_diverged(monitor))
+    if (monitor->diverged_field < 0)
         return STATUS_OK;
     TRY(hold_state(monitor, error));
     double size = 0;
@@ -166,6 +180,10 @@ Status monitor_verdict(const Monitor *monitor, bool finished, Error *error) {
     if (!monitor_diverged(monitor))
         return finished ? monitor_check_expectations(monitor, error) : STATUS_OK;
     int field = monitor->diverged_field;
+    if (field < 0) {
+        *error = monitor->halt;
+        return STATUS_NUMBERS;
+    }
     Text text = {0};
     text_printf(&text, "field '%s' ", program->fields[field].name);
     if (monitor->blew_up)
@@ -174,8 +192,7 @@ Status monitor_verdict(const Monitor *monitor, bool finished, Error *error) {
         text_add(&text, isnan(monitor->series[SERIES_PER_FIELD * field + SERIES_MIN])
                             ? "holds NaN"
                             : "holds infinity");
-    text_printf(&text, " at step %" PRId64 " (t = %g)", monitor->step,
-                program_time(program, monitor->step));
+    text_printf(&text, " at step %" PRId64 " (t = %g)", monitor->step, monitor->time);
     if (monitor->located)
         describe_cell(monitor, &text);
     if (monitor->blew_up)

@@ -14,11 +14,14 @@ typedef struct {
 
     // The last sample that counts.
     int64_t step; // -1 before the first
+    double time;
     double *series;
     bool *expectation_holds;
     bool until_holds;
     BlowUpWatch watch;
 
+    bool halted; // the engine could not go on, for this cause
+    Error halt;
     int diverged_field; // or -1
     bool blew_up;       // it is finite still
     // Its worst cell, once that is found: at this step, which may be after the sample's.
@@ -36,11 +39,15 @@ MUST_CHECK Status monitor_sample(Monitor *monitor, int64_t step, Error *error);
 // Takes in the samples that are ready, or with `wait` all of them.
 MUST_CHECK Status monitor_collect(Monitor *monitor, bool wait, Error *error);
 
+// Ends the run as diverged, with a last sample, after engine_advance has left STATUS_NUMBERS in
+// `error`. A field that is no longer finite is the likelier cause, and is reported instead.
+MUST_CHECK Status monitor_halt(Monitor *monitor, Error *error);
+
 // If a field has diverged, finds its worst cell at the current step.
 MUST_CHECK Status monitor_locate(Monitor *monitor, int64_t step, Error *error);
 
 static inline bool monitor_diverged(const Monitor *monitor) {
-    return monitor->diverged_field >= 0;
+    return monitor->diverged_field >= 0 || monitor->halted;
 }
 
 // STATUS_NUMBERS if one fails. Reads only `program`, `step`, `series` and `expectation_holds`.

@@ -147,7 +147,8 @@ static Status position_engines(Resume *resume, const char *path, const Program *
     TRY_OR_CLEAN(ranks_broadcast(&resume->watch, sizeof resume->watch, error));
     TRY_OR_CLEAN(ranks_broadcast(series, count * sizeof *series, error));
     for (int i = 0; i < 2 && engines[i]; i++)
-        engine_resume(engines[i], resume->step, resume->step > 0 ? series : NULL);
+        engine_resume(engines[i], (Instant){resume->step, 0}, NULL,
+                      resume->step > 0 ? series : NULL);
 done:
     free(series);
     return status;

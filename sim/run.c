@@ -121,7 +121,7 @@ static void show_summary(const Run *run) {
         .ranks = ranks_count(),
         .frames = result_end(run->result)->counts.of[TABLE_FRAMES],
         .step = step,
-        .time = program_time(program, step),
+        .time = monitor->step < 0 ? engine_now(run->engine).time : monitor->time,
         .series_count = program->series_count,
         .series_names = names,
         .series = monitor->step < 0 ? NULL : monitor->series,

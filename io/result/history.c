@@ -125,8 +125,8 @@ static Status read_sample(Reader *reader, int64_t entry, double *series) {
 // latest then serves, unless the one at `step` is to be taken again and judged.
 static Status read_previous(Reader *reader, int64_t step, double *series) {
     const Schedule *schedule = &reader->tables.program->schedule;
-    int64_t scheduled = (step - 1) / schedule->sample_every * schedule->sample_every;
-    bool judged = step % schedule->sample_every == 0 || step >= schedule->steps;
+    int64_t scheduled = (step - 1) / schedule->samples.every * schedule->samples.every;
+    bool judged = step % schedule->samples.every == 0 || step >= schedule->steps;
     ResultEnd end;
     TRY(find_end(reader, scheduled, &end));
     if (end.last_step[TABLE_SAMPLES] != scheduled)

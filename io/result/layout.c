@@ -67,7 +67,7 @@ double layout_bytes(const Program *program, const Counts *counts) {
 int64_t layout_entries_after(const Program *program, Table table, int64_t step) {
     const Schedule *schedule = &program->schedule;
     int64_t first = step < 0, last = schedule->steps;
-    int64_t every = table == TABLE_FRAMES ? schedule->frame_every : schedule->sample_every;
+    int64_t every = table == TABLE_FRAMES ? schedule->frames.every : schedule->samples.every;
     step = greatest(step, 0);
     if (step >= last)
         return first;

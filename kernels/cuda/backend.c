@@ -35,6 +35,8 @@ static const Family *family_of(const Gpu *gpu, const Stage *stage) {
         return &box_family;
     if (stage->kind == STAGE_MAP)
         return filter_family_suits(gpu, stage) ? &filter_family : &map_family;
+    if (stage->kind == STAGE_SCALARS)
+        return &scalars_family;
     return stage->kind == STAGE_REDUCE ? &reduce_family : &matmul_family;
 }
 

@@ -22,7 +22,7 @@ typedef struct {
     const Family *family;
     char name[24];
     GpuFunction function;
-    Gather gather; // not of a matmul
+    Gather gather; // empty for a matmul, and for scalars
     union {
         struct {
             int threads_x, threads_y; // of a block, across the slab axis
@@ -50,7 +50,8 @@ struct Family {
     Status (*launch)(Resources *resources, const Part *part, const Launch *launch, Error *error);
 };
 
-extern const Family map_family, box_family, filter_family, reduce_family, matmul_family;
+extern const Family map_family, box_family, filter_family, reduce_family, matmul_family,
+    scalars_family;
 
 // Whether a map stage goes to these families.
 bool box_family_suits(const Gpu *gpu, const Stage *stage);

@@ -2,23 +2,39 @@
 #include "kernels/engine/state.h"
 
 Status engine_start(Engine *engine, Error *error) {
-    engine_resume(engine, 0, NULL);
+    double start = engine->program->schedule.start;
+    engine_resume(engine, (Instant){0, start}, NULL, NULL);
     run_routine(engine, ROUTINE_START);
+    if (engine->program->ahead_count > 0) {
+        scalars_fetch(engine);
+        clock_reset(engine, start);
+    }
     return engine_settle(engine, error);
 }
 
-void engine_resume(Engine *engine, int64_t step, const double *last_series) {
-    engine->step = step;
+void engine_resume(Engine *engine, Instant at, const double *saved, const double *last_series) {
+    const Program *program = engine->program;
+    engine->step = at.step;
+    memset(engine->scalars, 0, (size_t)program->scalar_count * sizeof(double));
+    for (int i = 0; saved && i < program->saved_count; i++)
+        engine->scalars[program->saved[i].scalar] = saved[i];
+    ON_DEVICE(engine, set_scalars, engine->scalars);
+    clock_reset(engine, at.time);
     samples_reset(engine, last_series);
-    if (engine->program->tables.count > 0)
+    if (program->tables.count > 0)
         run_routine(engine, ROUTINE_TABLES);
 }
 
 Status engine_advance(Engine *engine, int64_t steps, Error *error) {
+    engine->halted = false;
     ON_DEVICE(engine, enter_phase, PHASE_UPDATE);
-    run_steps(engine, steps);
+    steps_make(engine, steps);
     ON_DEVICE(engine, enter_phase, PHASE_IDLE);
-    return engine_settle(engine, error);
+    TRY(engine_settle(engine, error));
+    if (!engine->halted)
+        return STATUS_OK;
+    *error = engine->halt;
+    return STATUS_NUMBERS;
 }
 
 Status engine_pace(Engine *engine, Error *error) {

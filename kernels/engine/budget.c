@@ -47,7 +47,8 @@ static int block_peak(const Counter *counter, const Block *block) {
 BufferCount plan_count_buffers(const Plan *plan, const Program *program, int shape) {
     const Counter counter = {program, plan->shapes, shape,
                              memory_new((size_t)program->field_count, sizeof(bool))};
-    int step = block_peak(&counter, &plan->routines[ROUTINE_STEP]);
+    int64_t step = greatest(block_peak(&counter, &plan->routines[ROUTINE_STEP]),
+                            block_peak(&counter, &plan->routines[ROUTINE_PLAIN_STEP]));
     // A frame holds its temporaries, and the old values of the fields that steps replace.
     int temporaries = 0, replaced = 0;
     for (int i = 0; i < program->output_count; i++) {

@@ -25,6 +25,15 @@ static void add_action(const Program *program, const Task *task, Text *text) {
                     regions[task->stage->reduce.region]);
         return;
     }
+    if (task_is(task, STAGE_SCALARS)) {
+        int count = task->stage->scalars.count;
+        text_printf(text, "set %d scalar%s", count, count == 1 ? "" : "s");
+        return;
+    }
+    if (task_is(task, STAGE_BREAK)) {
+        text_add(text, "leave the loop if its condition holds");
+        return;
+    }
     text_add(text, task_is(task, STAGE_DATA)     ? "load"
                    : task_is(task, STAGE_MATMUL) ? "multiply matrices into"
                    : task->kernel                ? "compute"
@@ -43,8 +52,11 @@ static void add_block(const Supplier *supplier, const Block *block, int indent, 
     for (const Task *task = block->tasks; task < block->tasks + block->count; task++) {
         text_printf(text, "%*s", indent, "");
         if (task_is(task, STAGE_REPEAT)) {
-            text_printf(text, "repeat %" PRId64 " times\n", task->stage->repeat.count);
-            add_block(supplier, &task->body, indent + 2, true, text);
+            if (task->stage->repeat.period)
+                text_printf(text, "every %" PRId64 " steps\n", task->stage->repeat.period);
+            else
+                text_printf(text, "repeat %" PRId64 " times\n", task->stage->repeat.count);
+            add_block(supplier, &task->body, indent + 2, !task->stage->repeat.period, text);
             continue;
         }
         add_action(supplier->program, task, text);
@@ -79,13 +91,20 @@ static void add_storage(const Program *program, Text *text) {
 }
 
 void plan_describe(const Plan *plan, const Supplier *supplier, Text *text) {
-    static const char *const headings[ROUTINE_COUNT] = {
-        "functions of position, once", "at the start", "each step", "each sample", "each frame"};
+    static const char *const headings[ROUTINE_COUNT] = {"functions of position, once",
+                                                        "at the start",
+                                                        "to work out dt",
+                                                        "each step",
+                                                        "each step in which no `every` falls due",
+                                                        "each sample",
+                                                        "each frame"};
     for (int routine = 0; routine < ROUTINE_COUNT; routine++) {
         if (plan->routines[routine].count == 0)
             continue;
         text_printf(text, "%s\n", headings[routine]);
-        add_block(supplier, &plan->routines[routine], 2, routine == ROUTINE_STEP, text);
+        add_block(supplier, &plan->routines[routine], 2,
+                  routine == (supplier->program->period_count ? ROUTINE_PLAIN_STEP : ROUTINE_STEP),
+                  text);
     }
     add_storage(supplier->program, text);
 }

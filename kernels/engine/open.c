@@ -122,12 +122,9 @@ static Status compile_kernels(Engine *engine, Error *error) {
 }
 
 static Status allocate_memory(Engine *engine, const Box *held, Error *error) {
-    const Program *program = engine->program;
     fill_pool(engine, held);
-    engine->scalars = arena_new(&engine->arena, (size_t)program->scalar_count, sizeof(double));
-    engine->clock.evaluator = evaluator_new(program, program->clock, program->clock_count);
-    engine->clock.rows =
-        arena_new(&engine->arena, (size_t)program->clock_count * CLOCK_ROWS, sizeof(double));
+    scalars_open(engine);
+    clock_open(engine);
     samples_open(engine);
     halo_open(engine);
     return engine_settle(engine, error);
@@ -140,9 +137,11 @@ static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
     TRY(open_device(engine, attempt, error));
     attempt->reached = MILESTONE_PLAN;
     TRY(check_state_fits(engine, error));
-    // A run with `until` may end at any sample.
+    // A run with `until` may end at any sample, and one with a varying step at any step.
     const Schedule *schedule = &engine->program->schedule;
-    int64_t steps = engine->program->until.holds ? 0 : schedule->steps - options->first_step;
+    int64_t steps = engine->program->until.holds || schedule_ends_by_time(schedule)
+                        ? 0
+                        : schedule->steps - options->first_step;
     engine->request =
         (PlanRequest){.supplier = {engine->backend, engine->device, engine->program, options->fuse,
                                    engine->slab.halo_limit, attempt->notes},
@@ -153,8 +152,8 @@ static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
     attempt->reached = MILESTONE_KERNELS; // only the tuner's kernels can fail
     TRY(plan_make(&engine->request, &engine->plan, error));
     engine->facts.candidate_count = engine->plan.candidate_count;
-    const Block *step = &engine->plan.routines[ROUTINE_STEP];
-    engine->facts.depth = step->count == 1 ? step->tasks->depth : 1;
+    int usual_step = engine->program->period_count > 0 ? ROUTINE_PLAIN_STEP : ROUTINE_STEP;
+    engine->facts.depth = block_depth(&engine->plan.routines[usual_step]);
 
     attempt->reached = MILESTONE_BUDGET;
     Box held = slab_held(&engine->slab, engine->plan.halo);
@@ -200,7 +199,7 @@ void engine_close(Engine *engine) {
         return;
     if (engine->backend)
         engine->backend->close(engine->device);
-    evaluator_free(engine->clock.evaluator);
+    clock_close(&engine->clock);
     evaluator_free(engine->samples.evaluator);
     plan_free(&engine->plan);
     program_free(&engine->planned);

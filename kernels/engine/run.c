@@ -43,25 +43,6 @@ static void adopt_buffers(Engine *engine, const int *sources) {
     }
 }
 
-// The row of the current step, in a table that also has the `steps - 1` after it.
-static int find_clock_row(Engine *engine, int steps) {
-    const Program *program = engine->program;
-    ClockTable *table = &engine->clock;
-    if (program->clock_count == 0)
-        return 0;
-    int64_t row = engine->step - table->first_step;
-    if (row >= 0 && row + steps <= table->row_count)
-        return (int)row;
-    table->first_step = engine->step;
-    table->row_count =
-        (int)greatest(steps, least(CLOCK_ROWS - 1, program->schedule.steps - engine->step) + 1);
-    for (int i = 0; i < table->row_count; i++)
-        evaluator_run(table->evaluator, engine->step + i, NULL,
-                      table->rows + (size_t)i * (size_t)program->clock_count);
-    ON_DEVICE(engine, set_clock, table->rows, table->row_count);
-    return 0;
-}
-
 // Asks every rank until they give one answer. One that does not work accepts any.
 static int choose_depth(Engine *engine, const Task *task, int64_t remaining) {
     for (;;) {
@@ -131,11 +112,18 @@ static void reduce_across_ranks(Engine *engine, const Task *task, Launch *launch
 
 static void run_passes(Engine *engine, const Block *body, int64_t count, uint64_t outer_pass);
 
-// Makes up to `remaining` iterations, and returns how many.
+// Makes up to `remaining` iterations, and returns how many: 0 for a break that is taken.
 static int run_task(Engine *engine, const Task *task, int64_t remaining, uint64_t pass) {
     keep_only(engine, task->needed);
     if (task_is(task, STAGE_REPEAT)) {
-        run_passes(engine, &task->body, task->stage->repeat.count, pass);
+        if (!task->stage->repeat.period || engine->step % task->stage->repeat.period == 0)
+            run_passes(engine, &task->body, task->stage->repeat.count, pass);
+        return 1;
+    }
+    if (task_is(task, STAGE_BREAK))
+        return !scalars_break(engine, task, pass);
+    if (task_is(task, STAGE_SCALARS)) {
+        scalars_store(engine, task, pass);
         return 1;
     }
     int depth = task->sweep ? choose_depth(engine, task, task->depth > 1 ? remaining : 1) : 1;
@@ -146,7 +134,7 @@ static int run_task(Engine *engine, const Task *task, int64_t remaining, uint64_
                      .depth = depth,
                      .step = engine->step,
                      .pass = (int64_t)pass,
-                     .clock_row = find_clock_row(engine, counts_steps ? depth : 1),
+                     .clock_row = clock_find_row(engine, counts_steps ? depth : 1),
                      .spared = remaining > depth ? task->spared : NULL};
     if (task_is(task, STAGE_DATA))
         data_fill(engine, task->stage, engine->out[task->stage->data.field]);
@@ -161,31 +149,26 @@ static int run_task(Engine *engine, const Task *task, int64_t remaining, uint64_
 // Only a block of one fused task makes more than one iteration at a time.
 static int run_block(Engine *engine, const Block *block, int64_t remaining, uint64_t pass) {
     int made = 1;
-    for (int i = 0; i < block->count; i++)
+    for (int i = 0; i < block->count && made > 0; i++)
         made = run_task(engine, &block->tasks[i], remaining, pass);
     keep_only(engine, block->live);
     return made;
 }
 
-// Nobody waits for a single rank, so it can stop at a failure.
-static bool must_go_on(const Engine *engine) {
-    return engine->status == STATUS_OK || ranks_count() > 1;
-}
-
 static void run_passes(Engine *engine, const Block *body, int64_t count, uint64_t outer_pass) {
-    for (int64_t done = 0; done < count && must_go_on(engine);)
-        done +=
-            run_block(engine, body, count - done, outer_pass * (uint64_t)count + (uint64_t)done);
+    for (int64_t done = 0, made = 1; done < count && made > 0 && engine_goes_on(engine);
+         done += made)
+        made = run_block(engine, body, count - done, outer_pass * (uint64_t)count + (uint64_t)done);
 }
 
 void run_routine(Engine *engine, int routine) {
     run_block(engine, &engine->plan.routines[routine], 1, 0);
 }
 
-void run_steps(Engine *engine, int64_t steps) {
-    const Block *step = &engine->plan.routines[ROUTINE_STEP];
+void run_steps(Engine *engine, const Block *step, int64_t steps) {
     int64_t end = engine->step + steps;
-    while (step->count > 0 && engine->step < end && must_go_on(engine))
+    while (step->count > 0 && engine->step < end && !engine->halted && engine_goes_on(engine))
         engine->step += run_block(engine, step, end - engine->step, 0);
-    engine->step = end;
+    if (!engine->halted)
+        engine->step = end;
 }

@@ -29,6 +29,7 @@ void samples_open(Engine *engine) {
     else
         ON_DEVICE(engine, allocate_host, bytes, &slots);
     samples->slots = slots;
+    samples->clock_slots = arena_new(&engine->arena, 1, engine->clock.has_state ? bytes : 0);
 }
 
 void samples_reset(Engine *engine, const double *last_series) {
@@ -39,6 +40,10 @@ void samples_reset(Engine *engine, const double *last_series) {
 
 static double *find_slot(const Engine *engine, int slot) {
     return engine->samples.slots + (size_t)slot * (size_t)engine->program->scalar_count;
+}
+
+static double *find_clock_slot(const Engine *engine, int slot) {
+    return engine->samples.clock_slots + (size_t)slot * (size_t)engine->program->scalar_count;
 }
 
 static void set_previous(const Engine *engine, double *scalars) {
@@ -53,9 +58,12 @@ Status engine_sample(Engine *engine, Error *error) {
     Samples *samples = &engine->samples;
     assert(samples->count < (program->sample_reads_previous ? 1 : SAMPLES_IN_FLIGHT));
     int slot = (samples->oldest + samples->count++) % SAMPLES_IN_FLIGHT;
-    samples->steps[slot] = engine->step;
+    samples->instants[slot] = engine_now(engine);
+    if (engine->clock.has_state)
+        clock_copy_state(engine, engine->clock.scalars, find_clock_slot(engine, slot));
     ON_DEVICE(engine, enter_phase, PHASE_REDUCE);
     if (program->sample_reads_previous) {
+        scalars_fetch(engine);
         set_previous(engine, engine->scalars);
         ON_DEVICE(engine, set_scalars, engine->scalars);
     }
@@ -74,23 +82,31 @@ Status engine_sample(Engine *engine, Error *error) {
 static void evaluate_slot(Engine *engine, int slot) {
     const Program *program = engine->program;
     Samples *samples = &engine->samples;
+    const Schedule *schedule = &program->schedule;
     double *results = samples->results;
-    set_previous(engine, find_slot(engine, slot));
-    evaluator_run(samples->evaluator, samples->steps[slot], find_slot(engine, slot), results);
+    Instant at = samples->instants[slot];
+    double *scalars = find_slot(engine, slot);
+    set_previous(engine, scalars);
+    if (engine->clock.has_state)
+        clock_copy_state(engine, find_clock_slot(engine, slot), scalars);
+    evaluator_run(samples->evaluator, at.step, scalars, results);
     for (int i = 0; i < program->series_count; i++)
         if (isnan(results[i]))
             results[i] = partial_nan();
     for (int i = 0; i < program->expectation_count; i++)
         samples->expectation_holds[i] = results[program->series_count + 1 + i] != 0;
     // A sample at a run's last step may come after a shorter interval, over which little changes.
-    bool scheduled = samples->steps[slot] % program->schedule.sample_every == 0;
+    bool scheduled = cadence_is_due(schedule, schedule->samples, at);
     if (scheduled)
         memcpy(samples->previous, results, (size_t)program->series_count * sizeof *results);
-    samples->collected = (Sample){.step = samples->steps[slot],
-                                  .series = results,
-                                  .until_holds = scheduled && program->until.holds != NO_NODE &&
-                                                 results[program->series_count] != 0,
-                                  .expectation_holds = samples->expectation_holds};
+    samples->collected =
+        (Sample){.step = at.step,
+                 .time = at.time,
+                 .dt = schedule_varies(schedule) ? scalars[SCALAR_HELD_DT] : schedule->dt,
+                 .series = results,
+                 .until_holds = scheduled && program->until.holds != NO_NODE &&
+                                results[program->series_count] != 0,
+                 .expectation_holds = samples->expectation_holds};
 }
 
 Status engine_collect(Engine *engine, bool wait, const Sample **sample, Error *error) {

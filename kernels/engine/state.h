@@ -17,6 +17,7 @@ enum {
     FENCE_PACE = SAMPLES_IN_FLIGHT, // and the next
     FENCE_SNAPSHOT = FENCE_PACE + 2,
     FENCE_HALO,
+    FENCE_SCALARS,
     FENCE_LOAD,
 };
 _Static_assert((int)FENCE_LOAD < (int)FENCES, "the back ends have too few fences");
@@ -26,6 +27,13 @@ typedef struct {
     double *rows;
     int64_t first_step;
     int row_count;
+
+    // A clock has a state if the step varies, or if scalars are worked out ahead.
+    bool has_state;
+    double *scalars; // by number, of which only those count
+    Evaluator *dt, *ahead;
+    double *next;   // by Program.ahead
+    double landing; // the next time that a step must land on, or NaN if it is not known yet
 } ClockTable;
 
 typedef struct {
@@ -33,8 +41,9 @@ typedef struct {
     double *results;      // of the last sample collected
     double *previous;     // the series of the last scheduled one
     bool *expectation_holds;
-    double *slots; // Program.scalar_count values for each sample in flight
-    int64_t steps[SAMPLES_IN_FLIGHT];
+    double *slots;       // Program.scalar_count values for each sample in flight
+    double *clock_slots; // likewise, the state of the clock
+    Instant instants[SAMPLES_IN_FLIGHT];
     int oldest, count;
     Sample collected;
 } Samples;
@@ -74,17 +83,25 @@ struct Engine {
 
     int64_t step;
     int64_t paces;
-    double *scalars; // the host's copy; whole only with several ranks
+    double *scalars; // the host's copy; whole with several ranks, and after scalars_fetch
+    double *fetched; // from allocate_host
     ClockTable clock;
     Samples samples;
     Halos halos;
 
     Status status;
     Error failure, later_failure;
+    bool halted;
+    Error halt;
 };
 
 static inline bool engine_works(const Engine *engine) {
     return engine->status == STATUS_OK && !engine->slab.idle;
+}
+
+// Nobody waits for a single rank, so it can stop at a failure.
+static inline bool engine_goes_on(const Engine *engine) {
+    return engine->status == STATUS_OK || ranks_count() > 1;
 }
 
 // Calls a member of Backend, with all its arguments but the first and the last.
@@ -106,6 +123,15 @@ static inline void engine_note(Engine *engine, Status status) {
         engine->failure = engine->later_failure;
     }
 }
+
+// Every rank calls this alike when the model cannot go on. The step that is under way is finished,
+// and engine_advance then fails with STATUS_NUMBERS and the first such message.
+#define ENGINE_HALT(engine, ...)                                                                   \
+    do {                                                                                           \
+        if (!(engine)->halted)                                                                     \
+            error_fill(&(engine)->halt, STATUS_NUMBERS, (Place){0}, __VA_ARGS__);                  \
+        (engine)->halted = true;                                                                   \
+    } while (0)
 
 // Ends a collective call: gives every rank the same outcome.
 MUST_CHECK static inline Status engine_settle(Engine *engine, Error *error) {
@@ -146,14 +172,37 @@ MUST_CHECK Status engine_attempt(Attempt *attempt, Engine **engine, Error *error
 
 // run.c: runs a routine once, at the current step.
 void run_routine(Engine *engine, int routine);
-// Makes steps from the current one.
-void run_steps(Engine *engine, int64_t steps);
+// Makes steps from the current one with a routine, unless the run halts.
+void run_steps(Engine *engine, const Block *step, int64_t steps);
+
+// steps.c: the work of engine_advance.
+void steps_make(Engine *engine, int64_t steps);
 
 // halo.c. halo_begin finds the halos that `depth` iterations of a task need, and returns how far
 // from the slab's ends the launch must wait for them; halo_finish fetches them.
 void halo_open(Engine *engine);
 int64_t halo_begin(Engine *engine, const Task *task, int depth);
 void halo_finish(Engine *engine);
+
+// clock.c
+void clock_open(Engine *engine);
+void clock_close(ClockTable *clock);
+// Takes its state from the host's copy of the scalars.
+void clock_reset(Engine *engine, double time);
+// The row of the current step, in a table that also has the `steps - 1` after it.
+int clock_find_row(Engine *engine, int steps);
+// Works out the row of the step `row` steps on from the state, and gives the device such rows.
+void clock_fill_row(Engine *engine, int row);
+void clock_hand_over(Engine *engine, int count);
+// Copies those scalars that are the clock's state from one whole set into another.
+void clock_copy_state(const Engine *engine, const double *from, double *to);
+
+// scalars.c
+void scalars_open(Engine *engine);
+// Waits for the device's scalars, and puts them in the host's copy.
+void scalars_fetch(Engine *engine);
+void scalars_store(Engine *engine, const Task *task, uint64_t pass);
+bool scalars_break(Engine *engine, const Task *task, uint64_t pass);
 
 // data.c: fills the owned cells of a buffer from a data stage.
 void data_fill(Engine *engine, const Stage *stage, void *buffer);

@@ -25,6 +25,7 @@ typedef struct {
     SweepCounter counter;
     int64_t iterations; // in a row
     double total;       // in the whole run
+    const bool *after;  // by field: whether its value is needed after a break
 } Loop;
 
 // A block in the making.
@@ -205,7 +206,9 @@ static const char *obstacle_in(const Routine *routine) {
         switch (routine->stages[i].kind) {
         case STAGE_REDUCE: return "a reduction needs the whole grid at each step";
         case STAGE_MATMUL: return "matmul needs the whole grid at each step";
-        case STAGE_REPEAT: return "it holds a repeat, which is planned by itself";
+        case STAGE_REPEAT: return "it holds an inner loop, which is planned by itself";
+        case STAGE_SCALARS: return "a scalar changes at each step";
+        case STAGE_BREAK: return "its condition is tested before each pass";
         default: break;
         }
     return NULL;
@@ -222,6 +225,9 @@ static const char *why_not_fused(Planner *planner, const Routine *routine, const
         return "--fuse is 1";
     if (obstacle_in(routine))
         return obstacle_in(routine);
+    const Schedule *schedule = &planner->program->schedule;
+    if (draft->loop.counter == SWEEP_STEPS && schedule->dt_reads_state && schedule->dt_every == 1)
+        return "dt is worked out at each step; see time.dt_every";
     if (draft->loop.iterations == 1)
         return draft->loop.counter == SWEEP_STEPS
                    ? "a sample, a frame or a checkpoint follows every step"
@@ -237,6 +243,35 @@ static void add_lone_stage(Planner *planner, Draft *draft, const Stage *stage) {
     add_stage(planner, draft, stage, &offer);
 }
 
+static void add_host_stage(Planner *planner, Draft *draft, const Stage *stage) {
+    Plan *plan = planner->plan;
+    if (stage->kind == STAGE_BREAK) {
+        bool *live = copy_set(planner, draft->live);
+        for (size_t field = 0; field < planner->field_count; field++) {
+            live[field] |= draft->loop.after[field];
+            draft->looping[field] |= draft->loop.after[field];
+        }
+        draft->live = live;
+    }
+    int count;
+    NodeId *roots = stage_roots(planner->program, stage, &count);
+    Evaluator *evaluator = evaluator_new_for_stage(planner->program, roots, count);
+    free(roots);
+    *APPEND(plan->evaluators, plan->evaluator_count) = evaluator;
+    add_task(planner, draft,
+             (Task){.stage = stage,
+                    .evaluator = evaluator,
+                    .depth = 1,
+                    .sources = stage_sources(planner, stage)});
+}
+
+// With several ranks, every reduction ends on the host.
+static bool runs_on_host(const Planner *planner, const Stage *stage) {
+    return stage->kind == STAGE_BREAK ||
+           (stage->kind == STAGE_SCALARS &&
+            (planner->request->tuner.device->host_memory || ranks_count() > 1));
+}
+
 static Block plan_block(Planner *planner, const Routine *routine, Loop loop, const bool *live);
 
 static void add_repeat(Planner *planner, Draft *draft, const Stage *stage) {
@@ -248,7 +283,7 @@ static void add_repeat(Planner *planner, Draft *draft, const Stage *stage) {
     for (size_t field = 0; field < planner->field_count; field++)
         live[field] |= draft->live[field];
     Loop loop = {draft->loop.fuses, SWEEP_PASSES, stage->repeat.count,
-                 draft->loop.total * (double)stage->repeat.count};
+                 draft->loop.total * (double)stage->repeat.count, draft->live};
     add_task(planner, draft,
              (Task){.stage = stage,
                     .depth = 1,
@@ -269,6 +304,8 @@ static Block plan_block(Planner *planner, const Routine *routine, Loop loop, con
             add_maps(planner, &draft, &run);
         else if (last->kind == STAGE_REPEAT)
             add_repeat(planner, &draft, last);
+        else if (runs_on_host(planner, last))
+            add_host_stage(planner, &draft, last);
         else
             add_lone_stage(planner, &draft, last);
     }
@@ -281,9 +318,11 @@ static Block plan_block(Planner *planner, const Routine *routine, Loop loop, con
 }
 
 int64_t plan_steps_in_a_row(const Schedule *schedule) {
-    int64_t steps = greatest(1, least(schedule->steps, schedule->sample_every));
-    if (schedule->frame_every > 0)
-        steps = least(steps, schedule->frame_every);
+    int64_t steps = greatest(1, schedule->steps);
+    steps = least(steps, cadence_steps_to_next(schedule->samples, 0));
+    steps = least(steps, cadence_steps_to_next(schedule->frames, 0));
+    if (schedule_varies(schedule))
+        steps = least(steps, schedule->dt_reads_state ? schedule->dt_every : CLOCK_ROWS);
     return schedule->checkpoint_every > 0 ? least(steps, schedule->checkpoint_every) : steps;
 }
 
@@ -334,6 +373,24 @@ static void find_shapes(Planner *planner) {
     }
 }
 
+static void plan_steps(Planner *planner, const bool *state) {
+    const PlanRequest *request = planner->request;
+    const Program *program = planner->program;
+    Loop plain = {.fuses = request->supplier.backend->plan_fused && !request->frugal,
+                  .counter = SWEEP_STEPS,
+                  .iterations = plan_steps_in_a_row(&program->schedule),
+                  .total = (double)request->tuner.steps};
+    Loop whole = plain;
+    for (int i = 0; i < program->period_count; i++) {
+        plain.iterations = least(plain.iterations, program->periods[i] - 1);
+        whole.iterations = 1;
+        whole.total = plain.total / (double)(plain.iterations + 1);
+    }
+    Block *routines = planner->plan->routines;
+    routines[ROUTINE_STEP] = plan_block(planner, &program->step, whole, state);
+    routines[ROUTINE_PLAIN_STEP] = plan_block(planner, &program->plain_step, plain, state);
+}
+
 Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     const Program *program = request->supplier.program;
     Planner planner = {.request = request,
@@ -352,10 +409,9 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     for (int i = 0; i < program->output_count; i++)
         shown[program->outputs[i]] = true;
     Loop once = {.iterations = 1};
-    Loop steps = {request->supplier.backend->plan_fused && !request->frugal, SWEEP_STEPS,
-                  plan_steps_in_a_row(&program->schedule), (double)request->tuner.steps};
     plan->routines[ROUTINE_START] = plan_block(&planner, &program->start, once, state);
-    plan->routines[ROUTINE_STEP] = plan_block(&planner, &program->step, steps, state);
+    plan->routines[ROUTINE_BEFORE_DT] = plan_block(&planner, &program->before_dt, once, state);
+    plan_steps(&planner, state);
     plan->routines[ROUTINE_SAMPLE] = plan_block(&planner, &program->sample, once, state);
     plan->routines[ROUTINE_FRAME] = plan_block(&planner, &program->frame, once, shown);
     if (planner.status == STATUS_OK)
@@ -367,6 +423,9 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
 }
 
 void plan_free(Plan *plan) {
+    for (int i = 0; i < plan->evaluator_count; i++)
+        evaluator_free(plan->evaluators[i]);
+    free(plan->evaluators);
     free(plan->kernels);
     arena_free(&plan->arena);
 }

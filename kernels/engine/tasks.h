@@ -15,11 +15,12 @@ typedef struct {
 
 // A fused sweep, or one stage of any kind. Arrays are by field.
 struct Task {
-    const Stage *stage; // NULL if fused
-    const Sweep *sweep; // NULL if not
-    Kernel *kernel;     // NULL for a repeat, for data, and where only names change
-    Block body;         // of a repeat
-    int depth;          // the most iterations in a launch
+    const Stage *stage;   // NULL if fused
+    const Sweep *sweep;   // NULL if not
+    Kernel *kernel;       // NULL for a repeat, for data, and where only names change
+    Evaluator *evaluator; // of a break, and of a scalars stage that has no kernel
+    Block body;           // of a repeat
+    int depth;            // the most iterations in a launch
 
     const bool *needed;   // whether the value from before is read, by this task or a later one
     const bool *spared;   // whether the value from after is not, if the loop goes round again
@@ -28,7 +29,16 @@ struct Task {
     const int *sources;   // as from sweep_sources, for each depth in turn
 };
 
-enum { ROUTINE_TABLES, ROUTINE_START, ROUTINE_STEP, ROUTINE_SAMPLE, ROUTINE_FRAME, ROUTINE_COUNT };
+enum {
+    ROUTINE_TABLES,
+    ROUTINE_START,
+    ROUTINE_BEFORE_DT,
+    ROUTINE_STEP,
+    ROUTINE_PLAIN_STEP,
+    ROUTINE_SAMPLE,
+    ROUTINE_FRAME,
+    ROUTINE_COUNT
+};
 
 enum { NO_SHAPE = -1 };
 
@@ -37,6 +47,8 @@ typedef struct {
     Block routines[ROUTINE_COUNT];
     Kernel **kernels; // of all tasks
     int kernel_count;
+    Evaluator **evaluators; // likewise
+    int evaluator_count;
     int candidate_count; // of the step; see EngineOptions.candidate
     int64_t halo;        // the deepest that any launch reads
     int halo_fields;     // the most fields whose halos one launch reads
@@ -54,7 +66,7 @@ typedef struct {
     int candidate; // EngineOptions.candidate
 } PlanRequest;
 
-// How many steps usually come between two samples, frames or checkpoints.
+// How many steps usually come between two samples, frames, checkpoints or waits for dt.
 int64_t plan_steps_in_a_row(const Schedule *schedule);
 
 // Collective: every rank gets the same tasks and depths. Free the plan even if this fails.
@@ -72,6 +84,11 @@ void plan_describe(const Plan *plan, const Supplier *supplier, Text *text);
 
 static inline const int *task_sources(const Task *task, const Program *program, int depth) {
     return task->sources + (size_t)(depth - 1) * (size_t)program->field_count;
+}
+
+// The most iterations that a loop's body makes in one pass.
+static inline int block_depth(const Block *block) {
+    return block->count == 1 ? block->tasks->depth : 1;
 }
 
 static inline bool task_is(const Task *task, StageKind kind) {

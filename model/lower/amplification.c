@@ -36,10 +36,11 @@ static void begin(Analysis *analysis, const Program *program, FieldSet unknown) 
     WaveMatrix *matrix = &analysis->matrix;
     matrix->n = fields_count(unknown);
     *conditions = (Conditions){.grid = &program->grid,
-                               .time = probe->cell ? program_time(program, probe->step) : NAN,
+                               .time = probe->cell ? probe->time : NAN,
                                .step = probe->cell ? (double)probe->step : NAN,
                                .dt = probe->dt,
-                               .other_dt = probe->dt != program->schedule.dt,
+                               .other_dt = !schedule_varies(&program->schedule) &&
+                                           probe->dt != program->schedule.dt,
                                .wave_count = matrix->n};
     for (int axis = 0; axis < AXES; axis++) {
         conditions->cell[axis] = probe->cell ? (double)probe->cell[axis] : NAN;

@@ -8,9 +8,10 @@
 typedef struct {
     double dt;
     double wavenumber[AXES]; // in radians a cell
-    // Without a cell, only constant coefficients are known, and the next three are not used.
+    // Without a cell, only constant coefficients are known, and the next four are not used.
     const int64_t *cell;
     int64_t step;
+    double time;
     const double *values; // of the fields there
     bool linearize;       // about those values; else only linear formulas are known
 } Probe;

@@ -46,7 +46,7 @@ Status copies_find(Lowering *lowering, const Statement *statement, int target,
     for (size_t i = 0; i < COUNT_OF(fractions); i++) {
         double step = 2 + 5 * (double)i;
         Conditions conditions = {.grid = &program->grid,
-                                 .time = program_time(program, (int64_t)step),
+                                 .time = program->schedule.start + step * program->schedule.dt,
                                  .step = step,
                                  .wave_count = 1};
         for (int axis = 0; axis < AXES; axis++)

@@ -1,12 +1,10 @@
 #include "model/lower/domain.h"
 
-#include "base/numbers.h"
 #include "model/lower/bind.h"
+#include "model/lower/schedule.h"
 #include "model/lower/symbols.h"
 
 #include <math.h>
-
-enum { DEFAULT_SAMPLE_EVERY = 100, DEFAULT_CHECKPOINT_MINUTES = 15 };
 
 // Noise has 48 bits for the cell, and no cluster holds more.
 static const double most_cells = 0x1p48;
@@ -76,6 +74,7 @@ Status domain_check(Lowering *lowering) {
                                      .node_centred = model->node_centred};
     lowering->program->size_place = lowering_keep_place(lowering, model->size.place);
     lowering->program->schedule.dt = 1;
+    lowering->program->scalar_count = TIME_SCALARS;
     return STATUS_OK;
 }
 
@@ -161,57 +160,6 @@ Status domain_resolve(Lowering *lowering) {
     return STATUS_OK;
 }
 
-static Status count_steps(Lowering *lowering, Schedule *schedule) {
-    const Formula *end_formula = &lowering->model->time.end;
-    schedule->steps = INT64_MAX;
-    TRY(bind_whole(lowering, &lowering->model->time.steps, "time.steps", 0, LARGEST_WHOLE,
-                   &schedule->steps));
-    if (!formula_given(end_formula))
-        return STATUS_OK;
-    double end = 0;
-    TRY(bind_constant(lowering, end_formula, "time.end", &end));
-    double exact = (end - schedule->start) / schedule->dt;
-    bool whole = site_nearly_whole(exact);
-    double steps = whole ? round(exact) : ceil(exact);
-    if (exact < 0 && !(whole && steps == 0))
-        return error_at(lowering->error, end_formula->place,
-                        "time.end is %g, which is before the start at %g", end, schedule->start);
-    if (steps > (double)LARGEST_WHOLE && schedule->steps == INT64_MAX)
-        return error_at(lowering->error, end_formula->place,
-                        "time.end is %g steps away, past the limit of 2^53", exact);
-    if (steps > (double)schedule->steps)
-        return STATUS_OK;
-    schedule->steps = (int64_t)steps;
-    if (!whole)
-        notes_send(lowering->notes, NOTE_WARNING, end_formula->place,
-                   "time.end is %.10g steps away, so the run is rounded up to %.0f steps and ends "
-                   "at t = %.10g; a dt of %.12g would end it exactly",
-                   exact, steps, program_time(lowering->program, schedule->steps),
-                   (end - schedule->start) / steps);
-    return STATUS_OK;
-}
-
-static Status resolve_intervals(Lowering *lowering, Schedule *schedule) {
-    const Model *model = lowering->model;
-    TRY(bind_whole(lowering, &model->output.every, "output.every", 1, LARGEST_WHOLE,
-                   &schedule->frame_every));
-    schedule->sample_every = schedule->frame_every > 0
-                                 ? least(schedule->frame_every, DEFAULT_SAMPLE_EVERY)
-                                 : DEFAULT_SAMPLE_EVERY;
-    TRY(bind_whole(lowering, &model->diagnostics.every, "diagnostics.every", 1, LARGEST_WHOLE,
-                   &schedule->sample_every));
-    TRY(bind_whole(lowering, &model->checkpoint.every, "checkpoint.every", 1, LARGEST_WHOLE,
-                   &schedule->checkpoint_every));
-    schedule->checkpoint_minutes = DEFAULT_CHECKPOINT_MINUTES;
-    TRY(bind_constant(lowering, &model->checkpoint.minutes, "checkpoint.minutes",
-                      &schedule->checkpoint_minutes));
-    Source minutes = {.setting = "checkpoint.minutes", .place = model->checkpoint.minutes.place};
-    schedule->keep_checkpoint = model->checkpoint.present;
-    schedule->allow_nonfinite = model->diagnostics.allow_nonfinite;
-    schedule->allow_unstable = model->time.allow_unstable;
-    return site_check_positive(lowering, &minutes, schedule->checkpoint_minutes);
-}
-
 Status domain_schedule(Lowering *lowering) {
     Program *program = lowering->program;
     for (int axis = 0; axis < AXES; axis++) {
@@ -220,9 +168,5 @@ Status domain_schedule(Lowering *lowering) {
             TRY(bind_whole(lowering, for_axis(&lowering->model->output.stride, axis),
                            "output.stride", 1, LARGEST_WHOLE, &program->stride[axis]));
     }
-    lowering->role = ROLE_SCHEDULE;
-    TRY(count_steps(lowering, &program->schedule));
-    TRY(resolve_intervals(lowering, &program->schedule));
-    lowering->role = ROLE_MODEL;
-    return STATUS_OK;
+    return schedule_lower(lowering);
 }

@@ -46,6 +46,16 @@ int lowering_add_field(Lowering *lowering, const char *name) {
     return lowering->program->field_count - 1;
 }
 
+void lowering_save_scalar(Lowering *lowering, const char *name, int scalar) {
+    *APPEND(lowering->saved, lowering->program->saved_count) =
+        (SavedScalar){lowering_keep(lowering, name), scalar};
+}
+
+int lowering_add_saved_scalar(Lowering *lowering, const char *name) {
+    lowering_save_scalar(lowering, name, lowering->program->scalar_count);
+    return lowering->program->scalar_count++;
+}
+
 void lowering_add_root(Lowering *lowering, Root root) {
     *APPEND(lowering->roots, lowering->root_count) = root;
 }

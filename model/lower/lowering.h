@@ -107,6 +107,7 @@ struct Lowering {
     Matrix *matrices;
     NodeId *clock;
     Series *series;
+    SavedScalar *saved;
     Setting *settings;
     int *column_of_node; // 1 + its column of the clock, or 0
     int known_nodes;
@@ -138,6 +139,11 @@ MUST_CHECK Status lowering_parse(Lowering *lowering, const Formula *formula, con
 
 // Adds a temporary field.
 int lowering_add_field(Lowering *lowering, const char *name);
+
+// Makes a scalar part of the state, under a name that results and checkpoints use.
+void lowering_save_scalar(Lowering *lowering, const char *name, int scalar);
+// Adds such a scalar.
+int lowering_add_saved_scalar(Lowering *lowering, const char *name);
 
 // Notes that the program evaluates an expression, so that its reads past the walls are checked.
 void lowering_add_root(Lowering *lowering, Root root);

@@ -44,6 +44,10 @@ static void add_numbers(Lowering *lowering, const char *path, const double *numb
     text_free(&value);
 }
 
+void settings_add_number(Lowering *lowering, const char *path, double number) {
+    add_numbers(lowering, path, &number, 1);
+}
+
 static void add_counts(Lowering *lowering, const char *path, const int64_t *counts) {
     double numbers[AXES] = {(double)counts[0], (double)counts[1], (double)counts[2]};
     add_numbers(lowering, path, numbers, lowering->program->grid.dimensions);

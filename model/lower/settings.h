@@ -10,6 +10,7 @@ void settings_spell(Text *out, const char *text, double number);
 
 // A long value is replaced by its hash.
 void settings_add(Lowering *lowering, const char *path, const char *value);
+void settings_add_number(Lowering *lowering, const char *path, double number);
 void settings_add_source(Lowering *lowering, const Source *source);
 
 // Adds the grid, the time axis, and the parameters and definitions that bear on the results, and

@@ -64,8 +64,9 @@ static Status lower_loop(Lowering *lowering, const Action *loop, NodeId pass, St
         lowering->operations = before;
         status = unroll(lowering, loop, pass, stages);
     } else {
-        stages_add(stages, (Stage){.kind = STAGE_REPEAT,
-                                   .repeat = {loop->repeat, stages_finish(lowering, &body)}});
+        stages_add(stages,
+                   (Stage){.kind = STAGE_REPEAT,
+                           .repeat = {loop->repeat, .body = stages_finish(lowering, &body)}});
     }
 done:
     free(body.items);

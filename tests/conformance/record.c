@@ -48,8 +48,11 @@ static Status drive(const Program *program, Engine *engine, Record *record, Erro
     bool overlap = engine_facts(engine)->overlap_frames;
     int collected = 0;
     TRY(engine_start(engine, error));
-    for (int64_t step = 0, steps = 1; steps > 0; step += steps) {
-        steps = least(schedule->sample_every, schedule->steps - step);
+    for (int64_t steps = 1; steps > 0;) {
+        int64_t step = engine_now(engine).step;
+        steps = schedule_has_ended(schedule, engine_now(engine))
+                    ? 0
+                    : least(cadence_steps_to_next(schedule->samples, step), schedule->steps - step);
         Entry *entry = APPEND(record->entries, record->count);
         entry->step = step;
         TRY(engine_sample(engine, error));

@@ -155,7 +155,7 @@ static void loading_parts_fields_that_shared_a_buffer(void **state) {
     Box all = grid_box(&program.grid);
     OK(engine_load(engine, 0, &all, &(double){100}, &error));
     OK(engine_load(engine, 1, &all, &(double){20}, &error));
-    engine_resume(engine, 3, NULL);
+    engine_resume(engine, (Instant){.step = 3}, NULL, NULL);
     OK(engine_advance(engine, 1, &error));
     OK(engine_snapshot(engine, SNAPSHOT_STATE, &error));
     assert_true(cell(0, 0, 0, 0) == 123 && cell(1, 0, 0, 0) == 100);

@@ -94,6 +94,8 @@ typedef struct {
     const char *name;
     // Describes what this back end can run on, a line each, or fails with the reason.
     Status (*list)(Text *lines, Error *error);
+    // Optional. Whether its hardware seems to be there, even if it cannot be used.
+    bool (*is_installed)(void);
     Status (*open)(const Setup *setup, Device **device, DeviceFacts *facts, Error *error);
     void (*close)(Device *device); // releases its kernels and memory too
 

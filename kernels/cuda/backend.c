@@ -340,6 +340,7 @@ static Status launch_kernel(Device *device, Kernel *kernel, const Launch *launch
 const Backend cuda_backend = {
     .name = "cuda",
     .list = gpu_list,
+    .is_installed = gpu_is_installed,
     .open = open_device,
     .close = close_device,
     .weigh = weigh,

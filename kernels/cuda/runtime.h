@@ -7,6 +7,7 @@
 #include "kernels/cuda/gpu.h"
 
 Status gpu_list(Text *lines, Error *error);
+bool gpu_is_installed(void);
 
 // Fills in the limits of the GPU that gpu->setup asks for, and unless it only plans, starts it.
 // Close it even if this fails.

@@ -68,7 +68,7 @@ static Status check_presence(const Backend *backend, Error *error) {
 static Status open_on_first(Attempt *attempt, Engine **engine, Error *error) {
     Text reasons = {0};
     Status status = STATUS_OK;
-    bool compile_failed = false;
+    uint64_t wasted = false; // hardware that this rank has
     for (size_t i = 0; i < COUNT_OF(backends); i++) {
         attempt->backend = backends[i];
         attempt->reached = MILESTONE_DEVICE;
@@ -78,12 +78,15 @@ static Status open_on_first(Attempt *attempt, Engine **engine, Error *error) {
         if (status != STATUS_MACHINE ||
             (attempt->reached != MILESTONE_DEVICE && attempt->reached != MILESTONE_KERNELS))
             break;
-        compile_failed |= attempt->reached == MILESTONE_KERNELS;
+        wasted |= attempt->reached == MILESTONE_KERNELS ||
+                  (backends[i]->is_installed && backends[i]->is_installed());
         text_printf(&reasons, "; not %s: %s", backends[i]->name, error->message);
     }
+    if (status == STATUS_OK)
+        status = ranks_maximum(&wasted, 1, error);
     if (status == STATUS_OK) {
         bool slow = attempt->backend == &reference_backend;
-        notes_send(attempt->notes, slow || compile_failed ? NOTE_WARNING : NOTE_INFO, (Place){0},
+        notes_send(attempt->notes, slow || wasted ? NOTE_WARNING : NOTE_INFO, (Place){0},
                    "using the %s back end%s%s", attempt->backend->name,
                    slow ? ", which is very slow" : "",
                    reasons.length ? text_string(&reasons) : ", since a GPU is present");

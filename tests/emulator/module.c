@@ -40,8 +40,9 @@ static size_t thread_local_bytes(const Elf64_Ehdr *header) {
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     EMULATOR_CALL;
     const Elf64_Ehdr *header = image;
-    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
-        return CUDA_ERROR_INVALID_IMAGE;
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) // real PTX needs a real driver
+        return strstr(image, "\n.target sm_") ? CUDA_ERROR_JIT_COMPILER_NOT_FOUND
+                                              : CUDA_ERROR_INVALID_IMAGE;
     CUmodule loaded = *module = memory_new(1, sizeof **module);
     loaded->image = header;
     if (header->e_machine == EM_CUDA)
@@ -114,6 +115,8 @@ CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, cons
 CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {
     EMULATOR_CALL;
     *pi = attrib == CU_FUNC_ATTRIBUTE_NUM_REGS ? REGISTERS : 0;
+    if (attrib == CU_FUNC_ATTRIBUTE_PTX_VERSION)
+        *pi = (int)emulator_setting("EMULATOR_ARCHITECTURE", 90);
     return hfunc ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 

@@ -17,6 +17,7 @@ extern const char embedded_machine_h[], embedded_cuda_shim_cuh[];
 
 struct _nvrtcProgram {
     Text source, log, object;
+    bool is_virtual; // so it has PTX, which is the same object here, but no cubin
 };
 
 // Runs the compiler on `input`. Files live in memory, so that a kill leaves nothing behind.
@@ -68,10 +69,35 @@ static void export_kernels(Text *source) {
     text_free(&exports);
 }
 
+static const int architectures[] = {75, 80, 86, 90};
+
+nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs) {
+    *numArchs = COUNT_OF(architectures);
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs) {
+    memcpy(supportedArchs, architectures, sizeof architectures);
+    return NVRTC_SUCCESS;
+}
+
+static bool takes_target(nvrtcProgram program, const char *option) {
+    if (!strstr(option, "--gpu-architecture="))
+        return true;
+    program->is_virtual = strstr(option, "=compute_") != NULL;
+    for (size_t i = 0; i < COUNT_OF(architectures); i++)
+        if (strtol(strchr(option, '_') + 1, NULL, 10) == architectures[i])
+            return true;
+    return false;
+}
+
 nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options) {
     bool contracts = true;
-    for (int i = 0; i < numOptions; i++)
+    for (int i = 0; i < numOptions; i++) {
         contracts &= strcmp(options[i], "--fmad=false") != 0;
+        if (!takes_target(prog, options[i]))
+            return NVRTC_ERROR_INVALID_OPTION;
+    }
     const char *level = getenv("EMULATOR_OPTIMISATION");
     const char *const flags[] = {level ? level : "-Og",
                                  contracts ? "-ffp-contract=fast" : "-ffp-contract=off",
@@ -126,14 +152,23 @@ nvrtcResult nvrtcGetProgramLog(nvrtcProgram prog, char *log) {
     return NVRTC_SUCCESS;
 }
 
+nvrtcResult nvrtcGetPTXSize(nvrtcProgram prog, size_t *ptxSizeRet) {
+    *ptxSizeRet = prog->object.length;
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetPTX(nvrtcProgram prog, char *ptx) {
+    memcpy(ptx, text_string(&prog->object), prog->object.length);
+    return NVRTC_SUCCESS;
+}
+
 nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet) {
-    *cubinSizeRet = prog->object.length;
+    *cubinSizeRet = prog->is_virtual ? 0 : prog->object.length;
     return NVRTC_SUCCESS;
 }
 
 nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin) {
-    memcpy(cubin, text_string(&prog->object), prog->object.length);
-    return NVRTC_SUCCESS;
+    return prog->is_virtual ? NVRTC_SUCCESS : nvrtcGetPTX(prog, cubin);
 }
 
 nvrtcResult nvrtcVersion(int *major, int *minor) {

@@ -1,5 +1,7 @@
 """The cuda back end's use of the driver and NVRTC, and what it says when they fail it."""
 
+import re
+
 import numpy as np
 import pytest
 from emulated import assert_same_as_reference, emulator
@@ -24,7 +26,8 @@ def test_devices_lists_each_gpu(cusim):
         ({"devices": 0}, [], 1, "finds no GPU"),
         ({"devices": 2}, ["--device", 2], 2, "no device 2: this machine has 2 GPUs"),
         ({"architecture": 70}, [], 1, "sm_75 or later is needed"),
-        ({"driver": 10020}, [], 1, "NVRTC, the CUDA Toolkit's compiler, was not found"),
+        ({"driver": 7000}, [], 1, "NVRTC, the CUDA Toolkit's compiler, was not found"),
+        ({"driver": 10020}, [], 1, "install a driver for CUDA 1"),
         ({"mebibytes": 8}, ["--set", "grid.size=[2000,2000]"], 2, "free"),
         ({"optimisation": "-fno-such-flag"}, [], 1, "-fno-such-flag"),
     ],
@@ -38,7 +41,28 @@ def test_a_failure_names_its_cause(cusim, settings, options, code, message):
 def test_auto_takes_the_gpu_only_if_it_works(cusim):
     done = run(cusim, "--device", 1, env=emulator(devices=2))
     assert "Emulated GPU 1" in done.stdout + done.stderr
-    assert "finds no GPU" in run(cusim, env=emulator(devices=0)).stderr
+    told = run(cusim, env=emulator(devices=0)).stderr
+    assert "finds no GPU" in told and "warning" not in told
+
+
+@pytest.mark.parametrize("settings", [{"driver": 10020}, {"architecture": 70}])
+def test_auto_warns_of_a_gpu_that_it_cannot_use(cusim, settings):
+    assert "warning: using the cpu" in run(cusim, "--quiet", env=emulator(**settings)).stderr
+
+
+def test_a_gpu_newer_than_nvrtc_gets_ptx(cusim):
+    assert_same_as_reference(cusim, SMALL, architecture=990)
+
+
+def test_the_real_nvrtc_makes_ptx_that_no_driver_may_fuse(cusim):
+    env = {**emulator(["cuda"], architecture=990), "CUSIM_CACHE_DIR": str(cusim.folder / "cache")}
+    update = "update=u = u[1, 0] * u + 3"
+    told = run(cusim, "--backend", "cuda", "-s", update, code=1, env=env).stderr
+    if "was not found: this driver needs libnvrtc" in told:
+        pytest.skip("needs NVRTC")
+    assert "cuModuleLoadData" in told and "install the CUDA Toolkit" in told
+    ptx = b"".join(path.read_bytes() for path in cusim.folder.glob("cache/**/*") if path.is_file())
+    assert b"mul.rn.f64" in ptx and not re.search(rb"\s(add|sub|mul)\.f(32|64)\s", ptx)
 
 
 def test_check_plans_for_a_typical_gpu_where_there_is_none(cusim):

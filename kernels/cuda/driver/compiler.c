@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-enum { OLDEST_MAJOR = 11, LOG_BYTES = 3000, STACK_BYTES = 64 << 20 };
+enum { OLDEST_MAJOR = 11, LATER_MAJORS = 3, LOG_BYTES = 3000, STACK_BYTES = 64 << 20 };
 
 // NVRTC opens its built-ins by name, which fails outside the loader's path unless they are open.
 static void preload_builtins(const GpuCompiler *compiler, int major, int minor) {
@@ -73,29 +73,60 @@ static bool find_by_loading(GpuCompiler *compiler, const char *name) {
     return true;
 }
 
+static bool find_major(GpuCompiler *compiler, const char *folders, int major) {
+    char name[32];
+    (void)snprintf(name, sizeof name, "libnvrtc.so.%d%s", major, major == 11 ? ".2" : "");
+    return find_in_folders(compiler, folders, name) || find_by_loading(compiler, name);
+}
+
+// A driver runs machine code from any toolkit of its own major version, but none of a later one.
 Status gpu_compiler_find(GpuCompiler *compiler, int driver_version, Error *error) {
     *compiler = (GpuCompiler){0};
     const char *loader_path = getenv("LD_LIBRARY_PATH");
-    const char *roots[] = {getenv("CUDA_HOME"), CUSIM_CUDA_ROOT, "/usr/local/cuda"};
+    const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDAToolkit_ROOT"), getenv("CUDA_PATH"),
+                           CUSIM_CUDA_ROOT, "/usr/local/cuda"};
     Text folders = {0};
     text_add(&folders, loader_path ? loader_path : "");
     for (size_t i = 0; i < COUNT_OF(roots); i++)
-        if (roots[i])
+        if (roots[i] && *roots[i])
             text_printf(&folders, ":%s/lib64:%s/lib", roots[i], roots[i]);
-    bool found = false;
-    for (int major = driver_version / 1000; major >= OLDEST_MAJOR && !found; major--) {
-        char name[32];
-        (void)snprintf(name, sizeof name, "libnvrtc.so.%d%s", major, major == 11 ? ".2" : "");
-        found = find_in_folders(compiler, text_string(&folders), name) ||
-                find_by_loading(compiler, name);
-    }
+    int wanted = driver_version / 1000, found = 0;
+    for (int major = wanted; major >= OLDEST_MAJOR && !found; major--)
+        found = find_major(compiler, text_string(&folders), major) ? major : 0;
+    for (int major = wanted + 1; major <= wanted + LATER_MAJORS && !found; major++)
+        found = find_major(compiler, text_string(&folders), major) ? major : 0;
     text_free(&folders);
+    if (found > wanted)
+        return error_set(error, STATUS_MACHINE,
+                         "the NVIDIA driver is for CUDA %d, and cannot run what NVRTC %d compiles: "
+                         "install a driver for CUDA %d, or the CUDA Toolkit %d and set CUDA_HOME",
+                         wanted, found, found, wanted);
     if (found)
         return STATUS_OK;
     return error_set(error, STATUS_MACHINE,
                      "NVRTC, the CUDA Toolkit's compiler, was not found: this driver needs "
-                     "libnvrtc.so.%d or older; set CUDA_HOME or LD_LIBRARY_PATH",
-                     driver_version / 1000);
+                     "libnvrtc.so.%d or older; install the CUDA Toolkit %d, and set CUDA_HOME",
+                     wanted, wanted);
+}
+
+// The latest architecture that NVRTC knows, of those whose PTX a GPU can run.
+static Status find_target(const GpuCompiler *compiler, int architecture, int *target,
+                          Error *error) {
+    int count;
+    TRY(check(compiler, compiler->nvrtcGetNumSupportedArchs(&count), error));
+    int *known = memory_new((size_t)count, sizeof *known);
+    Status status = check(compiler, compiler->nvrtcGetSupportedArchs(known), error);
+    *target = 0;
+    for (int i = 0; i < count; i++)
+        if (known[i] <= architecture && known[i] > *target)
+            *target = known[i];
+    free(known);
+    if (status == STATUS_OK && !*target)
+        return error_set(error, STATUS_MACHINE,
+                         "%s no longer compiles for sm_%d: install an older CUDA Toolkit, and set "
+                         "CUDA_HOME",
+                         compiler->path, architecture);
+    return status;
 }
 
 static Status report_log(const GpuCompiler *compiler, nvrtcProgram program, nvrtcResult result,
@@ -111,17 +142,22 @@ static Status report_log(const GpuCompiler *compiler, nvrtcProgram program, nvrt
     return status;
 }
 
-static Status take_cubin(const GpuCompiler *compiler, nvrtcProgram program, Text *cubin,
-                         Error *error) {
+static Status take_image(const GpuCompiler *compiler, nvrtcProgram program, bool is_ptx,
+                         Text *image, Error *error) {
     size_t size;
-    TRY(check(compiler, compiler->nvrtcGetCUBINSize(program, &size), error));
+    TRY(check(compiler,
+              (is_ptx ? compiler->nvrtcGetPTXSize : compiler->nvrtcGetCUBINSize)(program, &size),
+              error));
     char *bytes = memory_new(size, 1);
-    Status status = check(compiler, compiler->nvrtcGetCUBIN(program, bytes), error);
-    text_append(cubin, bytes, size);
+    Status status =
+        check(compiler, (is_ptx ? compiler->nvrtcGetPTX : compiler->nvrtcGetCUBIN)(program, bytes),
+              error);
+    text_append(image, bytes, size);
     free(bytes);
     return status;
 }
 
+// Under --fmad=false, PTX names the rounding of each operation, so the driver fuses none either.
 static const char *const fixed_options[] = {"--std=c++17",      "--fmad=false",
                                             "--ftz=false",      "--prec-div=true",
                                             "--prec-sqrt=true", "--disable-warnings"};
@@ -133,7 +169,7 @@ typedef struct {
     Text source;
     int architecture;
     pthread_t thread;
-    Text cubin;
+    Text image;
     Status status;
     Error error;
     atomic_int holders;
@@ -143,14 +179,18 @@ static void release_job(Job *job) {
     if (atomic_fetch_sub(&job->holders, 1) > 1)
         return;
     text_free(&job->source);
-    text_free(&job->cubin);
+    text_free(&job->image);
     free(job);
 }
 
 static Status compile(Job *job, Error *error) {
     const GpuCompiler *compiler = &job->compiler;
+    int known;
+    TRY(find_target(compiler, job->architecture, &known, error));
+    bool is_ptx = known != job->architecture;
     char target[48];
-    (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", job->architecture);
+    (void)snprintf(target, sizeof target, "--gpu-architecture=%s_%d", is_ptx ? "compute" : "sm",
+                   known);
     const char *options[1 + COUNT_OF(fixed_options)] = {target};
     memcpy(options + 1, fixed_options, sizeof fixed_options);
     nvrtcProgram program;
@@ -160,7 +200,7 @@ static Status compile(Job *job, Error *error) {
               error));
     nvrtcResult result = compiler->nvrtcCompileProgram(program, COUNT_OF(options), options);
     Status status = result == NVRTC_SUCCESS
-                        ? take_cubin(compiler, program, &job->cubin, error)
+                        ? take_image(compiler, program, is_ptx, &job->image, error)
                         : report_log(compiler, program, result, job->architecture, error);
     result = compiler->nvrtcDestroyProgram(&program);
     return status == STATUS_OK ? check(compiler, result, error) : status;
@@ -190,8 +230,8 @@ static Status start_thread(Job *job, Error *error) {
                      strerror(failure));
 }
 
-// Lets go of the job, and takes its cubin.
-static Status finish_job(Job *job, Text *cubin, Error *error) {
+// Lets go of the job, and takes its image.
+static Status finish_job(Job *job, Text *image, Error *error) {
     static const struct timespec nap = {.tv_nsec = 1000000};
     Status status = STATUS_OK;
     while (status == STATUS_OK && pthread_tryjoin_np(job->thread, NULL) == EBUSY) {
@@ -203,7 +243,7 @@ static Status finish_job(Job *job, Text *cubin, Error *error) {
     else if ((status = job->status) != STATUS_OK)
         *error = job->error;
     else
-        text_append(cubin, text_string(&job->cubin), job->cubin.length);
+        text_append(image, text_string(&job->image), job->image.length);
     release_job(job);
     return status;
 }
@@ -227,7 +267,7 @@ static Status start_job(GpuCompiler *compiler, const Text *source, int architect
     return status;
 }
 
-// How one source gets its cubin, unless the cache has it.
+// How one source gets its image, unless the cache has it.
 typedef struct {
     Text key;
     Job *job;
@@ -246,18 +286,18 @@ static Status place_order(GpuCompiler *compiler, int architecture, Compilation *
     for (size_t i = 0; i < COUNT_OF(fixed_options); i++)
         text_printf(&order->key, "%s\n", fixed_options[i]);
     text_append(&order->key, text_string(source), source->length);
-    if (cache_find(&order->key, &wanted[number].cubin))
+    if (cache_find(&order->key, &wanted[number].image))
         return STATUS_OK;
     return start_job(compiler, source, architecture, &order->job, error);
 }
 
-static Status collect_order(const Order *order, Text *cubin, Error *error) {
+static Status collect_order(const Order *order, Text *image, Error *error) {
     if (order->twin)
-        text_append(cubin, text_string(&order->twin->cubin), order->twin->cubin.length);
+        text_append(image, text_string(&order->twin->image), order->twin->image.length);
     if (!order->job)
         return STATUS_OK;
-    TRY(finish_job(order->job, cubin, error));
-    cache_store(&order->key, cubin);
+    TRY(finish_job(order->job, image, error));
+    cache_store(&order->key, image);
     return STATUS_OK;
 }
 
@@ -272,7 +312,7 @@ Status gpu_compiler_run(GpuCompiler *compiler, int architecture, Compilation *wa
             running += orders[placed].job != NULL;
         }
         Error later;
-        Status own = collect_order(&orders[i], &wanted[i].cubin, status ? &later : error);
+        Status own = collect_order(&orders[i], &wanted[i].image, status ? &later : error);
         status = status ? status : own;
         running -= orders[i].job != NULL;
         text_free(&orders[i].key);

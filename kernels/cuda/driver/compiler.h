@@ -12,7 +12,9 @@
 #define NVRTC_FUNCTIONS(each)                                                                      \
     each(nvrtcVersion) each(nvrtcGetErrorString) each(nvrtcCreateProgram)                          \
     each(nvrtcDestroyProgram) each(nvrtcCompileProgram) each(nvrtcGetProgramLogSize)               \
-    each(nvrtcGetProgramLog) each(nvrtcGetCUBINSize) each(nvrtcGetCUBIN)
+    each(nvrtcGetProgramLog) each(nvrtcGetCUBINSize) each(nvrtcGetCUBIN)                           \
+    each(nvrtcGetPTXSize) each(nvrtcGetPTX) each(nvrtcGetNumSupportedArchs)                        \
+    each(nvrtcGetSupportedArchs)
 // clang-format on
 
 typedef struct {
@@ -27,10 +29,11 @@ MUST_CHECK Status gpu_compiler_find(GpuCompiler *compiler, int driver_version, E
 
 typedef struct {
     const Text *source;
-    Text cubin; // starts empty, and is the caller's to free
+    Text image; // starts empty, and is the caller's to free
 } Compilation;
 
-// Makes machine code for one architecture, such as 90, with a thread for each core.
+// Makes machine code for one architecture, such as 90, with a thread for each core. For one
+// that is newer than NVRTC it makes PTX, which the driver compiles further.
 MUST_CHECK Status gpu_compiler_run(GpuCompiler *compiler, int architecture, Compilation *wanted,
                                    int count, Error *error);
 

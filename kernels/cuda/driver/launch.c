@@ -13,6 +13,7 @@ enum { MOST_CONSTANT_BYTES = 12 << 10 };
 typedef struct {
     CUfunction function;
     unsigned shared_bytes; // the dynamic shared memory that it has been allowed
+    int architecture;      // that its source was compiled for, which may be older than the GPU
 } Loaded;
 
 static Status find_function(GpuRuntime *runtime, CUmodule module, const char *name,
@@ -20,6 +21,8 @@ static Status find_function(GpuRuntime *runtime, CUmodule module, const char *na
     Loaded *loaded = function->handle = arena_new(&runtime->arena, 1, sizeof *loaded);
     TRY(CUDA(cuModuleGetFunction, &loaded->function, module, name));
     TRY(CUDA(cuFuncGetAttribute, &function->registers, CU_FUNC_ATTRIBUTE_NUM_REGS,
+             loaded->function));
+    TRY(CUDA(cuFuncGetAttribute, &loaded->architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION,
              loaded->function));
     return CUDA(cuFuncGetAttribute, &function->local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
                 loaded->function);
@@ -80,12 +83,25 @@ static Status fill_array(GpuRuntime *runtime, CUmodule module, const NumberArray
     return CUDA(cuMemcpyHtoDAsync, address, array->bytes.bytes, bytes, runtime->work);
 }
 
-static Status load_module(GpuRuntime *runtime, const Text *cubin, const Numbers *numbers,
+static Status check_load(const Driver *driver, CUresult result, Error *error) {
+    if (driver_check(driver, result, "cuModuleLoadData", error) == STATUS_OK)
+        return STATUS_OK;
+    if (result != CUDA_ERROR_UNSUPPORTED_PTX_VERSION && result != CUDA_ERROR_INVALID_IMAGE &&
+        result != CUDA_ERROR_NO_BINARY_FOR_GPU && result != CUDA_ERROR_JIT_COMPILER_NOT_FOUND &&
+        result != CUDA_ERROR_JIT_COMPILATION_DISABLED)
+        return STATUS_MACHINE;
+    return error_set(error, STATUS_MACHINE,
+                     "%s; install the CUDA Toolkit %d.%d, which matches the driver, and set "
+                     "CUDA_HOME",
+                     error->message, driver->version / 1000, driver->version % 1000 / 10);
+}
+
+static Status load_module(GpuRuntime *runtime, const Text *image, const Numbers *numbers,
                           GpuModule *module, Error *error) {
     CUmodule loaded;
     // The driver may load lazily, so the image lasts as long as the module.
-    TRY(CUDA(cuModuleLoadData, &loaded,
-             arena_copy(&runtime->arena, cubin->bytes, cubin->length, 1)));
+    const void *kept = arena_copy(&runtime->arena, image->bytes, image->length, 1);
+    TRY(check_load(&runtime->driver, runtime->driver.cuModuleLoadData(&loaded, kept), error));
     *APPEND(runtime->modules, runtime->module_count) = loaded;
     for (int i = 0; i < NUMBER_ARRAYS; i++)
         if (numbers->arrays[i].count > 0)
@@ -118,14 +134,14 @@ Status gpu_build(Gpu *gpu, GpuModule *const *modules, int count, Error *error) {
         gpu_compiler_run(&runtime->compiler, gpu->limits.architecture, jobs, job_count, error));
     for (int job = 0; job < job_count; job++) {
         TRY_OR_CLEAN(place_arrays(gpu, &numbers[job].arrays[NUMBER_ADDRESSES], error));
-        TRY_OR_CLEAN(load_module(runtime, &jobs[job].cubin, &numbers[job], wanted[job], error));
+        TRY_OR_CLEAN(load_module(runtime, &jobs[job].image, &numbers[job], wanted[job], error));
     }
     // A kernel that starts early may read its numbers before it waits.
     TRY_OR_CLEAN(gpu_wait(gpu, error));
     status = gpu_enter_phase(gpu, interrupted, error);
 done:
     for (int job = 0; job < job_count; job++) {
-        text_free(&jobs[job].cubin);
+        text_free(&jobs[job].image);
         numbers_free(&numbers[job]);
     }
     free(numbers);
@@ -155,7 +171,7 @@ Status gpu_launch(Gpu *gpu, const GpuFunction *function, const GpuGeometry *geom
         .sharedMemBytes = geometry->shared_bytes,
         .hStream = runtime->work,
         .attrs = &early,
-        .numAttrs = geometry->starts_early && gpu->limits.architecture >= 90,
+        .numAttrs = geometry->starts_early && loaded->architecture >= 90, // or it would not wait
     };
     return CUDA(cuLaunchKernelEx, &config, loaded->function, (void *[]){(void *)argument}, NULL);
 }

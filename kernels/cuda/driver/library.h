@@ -16,7 +16,9 @@ static inline Status library_find(void *library, const char *title, const char *
                                   void *function, Error *error) {
     void *address = dlsym(library, symbol);
     if (!address)
-        return error_set(error, STATUS_MACHINE, "%s is too old: it lacks %s", title, symbol);
+        return error_set(error, STATUS_MACHINE,
+                         "%s is too old: it lacks %s; install one for CUDA 11.8 or later", title,
+                         symbol);
     memcpy(function, &address, sizeof address);
     return STATUS_OK;
 }

@@ -65,36 +65,62 @@ static double cores_v2(const char *folder) {
            number_after(folder, "cpu.max", " ", 1e5);
 }
 
-// The tightest limit of this process's control group and those above it. `marker` precedes the
-// group's path in /proc/self/cgroup.
-static double tightest(const char *root, const char *marker, const char *mount,
-                       double (*limit_in)(const char *folder)) {
-    char *group = line_after(root, "proc/self/cgroup", marker);
+typedef double LimitIn(const char *folder);
+
+// The tightest limit of a control group and those above it.
+static double tightest_in(const char *root, const char *mount, const char *group,
+                          LimitIn *limit_in) {
     double limit = INFINITY;
     Text folder = {0};
-    for (bool more = group != NULL; more;) {
+    for (const char *end = strchr(group, '\0'); end;
+         end = memrchr(group, '/', (size_t)(end - group))) {
         text_clear(&folder);
-        text_printf(&folder, "%s/sys/fs/cgroup%s%s", root, mount, group);
+        text_printf(&folder, "%s/sys/fs/cgroup/%s%.*s", root, mount, (int)(end - group), group);
         limit = fmin(limit, limit_in(text_string(&folder)));
-        char *slash = strrchr(group, '/');
-        more = slash != NULL;
-        if (slash)
-            *slash = '\0';
     }
     text_free(&folder);
-    free(group);
+    return limit;
+}
+
+static bool lists(const char *names, const char *name) {
+    for (size_t length; *names; names += length + (names[length] == ',')) {
+        length = strcspn(names, ",");
+        if (length == strlen(name) && strncmp(names, name, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+// Each line of /proc/self/cgroup is NUMBER:CONTROLLERS:GROUP, and names no controller in version 2.
+// Version 1 mounts them under that list, or in another order with a link for each.
+static double tightest(const char *root, const char *controller, LimitIn *v1, LimitIn *v2) {
+    Text path = {0}, contents = {0};
+    Error ignored;
+    text_printf(&path, "%s/proc/self/cgroup", root);
+    char *rest =
+        file_read(text_string(&path), 1 << 20, &contents, &ignored) ? NULL : contents.bytes;
+    double limit = INFINITY;
+    while (rest) {
+        char *group = strsep(&rest, "\n");
+        (void)strsep(&group, ":");
+        const char *names = strsep(&group, ":");
+        if (group && !*names)
+            limit = fmin(limit, tightest_in(root, "", group, v2));
+        else if (group && lists(names, controller))
+            limit = fmin(limit, fmin(tightest_in(root, names, group, v1),
+                                     tightest_in(root, controller, group, v1)));
+    }
+    text_free(&contents);
+    text_free(&path);
     return limit;
 }
 
 double free_memory_bytes(const char *root) {
     double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     double available = 1024 * number_after(root, "proc/meminfo", "MemAvailable:", installed / 1024);
-    return fmin(available, fmin(tightest(root, "\n0::", "", memory_v2),
-                                tightest(root, ":memory:", "/memory", memory_v1)));
+    return fmin(available, tightest(root, "memory", memory_v1, memory_v2));
 }
 
 double free_cores(const char *root) {
-    return fmin(tightest(root, "\n0::", "", cores_v2),
-                fmin(tightest(root, ":cpu:", "/cpu", cores_v1),
-                     tightest(root, ":cpu,cpuacct:", "/cpu,cpuacct", cores_v1)));
+    return tightest(root, "cpu", cores_v1, cores_v2);
 }

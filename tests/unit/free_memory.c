@@ -42,11 +42,23 @@ static void a_container_of_version_1_sets_the_limit(void **state) {
     assert_true(free_cores("v1") == 3);
 }
 
+static void controllers_may_share_a_mount_in_any_order(void **state) {
+    (void)state;
+    scratch_write("any/proc/meminfo", "MemAvailable: 2000 kB\n");
+    scratch_write("any/proc/self/cgroup", "5:cpuset:/b\n4:blkio,memory:/a:1\n3:cpuacct,cpu:/a\n");
+    scratch_write("any/sys/fs/cgroup/blkio,memory/a:1/memory.limit_in_bytes", "9000\n");
+    scratch_write("any/sys/fs/cgroup/cpu/a/cpu.cfs_quota_us", "200000\n");
+    scratch_write("any/sys/fs/cgroup/cpu/b/cpu.cfs_quota_us", "100000\n");
+    assert_true(free_memory_bytes("any") == 9000);
+    assert_true(free_cores("any") == 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(without_groups_the_system_decides),
         cmocka_unit_test(a_parent_group_of_version_2_sets_the_limit),
         cmocka_unit_test(a_container_of_version_1_sets_the_limit),
+        cmocka_unit_test(controllers_may_share_a_mount_in_any_order),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

@@ -65,10 +65,18 @@ cusim_embed(cusim_kernels "${PROJECT_SOURCE_DIR}/model/arithmetic.h"
             "${PROJECT_SOURCE_DIR}/kernels/partial.h" "${PROJECT_SOURCE_DIR}/kernels/marks.h"
             ${templates})
 
-if(CUSIM_MPI)
+# A parallel HDF5's headers include mpi.h. FindHDF5 does not always know that it is one.
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_INCLUDES ${HDF5_C_INCLUDE_DIRS} ${HDF5_INCLUDE_DIRS})
+check_symbol_exists(H5_HAVE_PARALLEL H5pubconf.h CUSIM_HDF5_IS_PARALLEL)
+unset(CMAKE_REQUIRED_INCLUDES)
+if(CUSIM_HDF5_IS_PARALLEL)
+  find_package(MPI REQUIRED COMPONENTS C)
+  target_link_libraries(cusim_io PUBLIC MPI::MPI_C)
+elseif(CUSIM_MPI)
   find_package(MPI COMPONENTS C)
 endif()
-if(MPI_C_FOUND)
+if(CUSIM_MPI AND MPI_C_FOUND)
   target_link_libraries(cusim_base PRIVATE MPI::MPI_C)
   target_compile_definitions(cusim_base PRIVATE CUSIM_HAVE_MPI)
 endif()

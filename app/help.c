@@ -1,5 +1,6 @@
 #include "app/commands.h"
 #include "app/report.h"
+#include "base/ranks.h"
 
 static const struct {
     const char *arguments, *purpose, *details, *examples;
@@ -64,6 +65,7 @@ void command_help(Command command) {
 void command_version(void) {
     Text text = {0};
     text_add(&text, "cusim " CUSIM_VERSION "\nfeatures: " CUSIM_FEATURES "\n");
+    text_printf(&text, "slurm: --mpi=%s\n", ranks_slurm_plugin());
     report_result(&text);
     text_free(&text);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,6 +95,14 @@ Status file_replace(const char *path, const void *bytes, size_t length, Error *e
 
 Status file_replace_protected(const char *path, const void *bytes, size_t length, Error *error) {
     return replace(path, 0644, bytes, length, error);
+}
+
+int file_open_folder(const char *path) {
+    Text copy = {0};
+    text_add(&copy, path);
+    int folder = open(dirname(copy.bytes), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    text_free(&copy);
+    return folder;
 }
 
 Status file_make_parents(const char *path, Error *error) {

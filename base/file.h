@@ -19,6 +19,9 @@ MUST_CHECK Status file_replace(const char *path, const void *bytes, size_t lengt
 MUST_CHECK Status file_replace_protected(const char *path, const void *bytes, size_t length,
                                          Error *error);
 
+// A descriptor of the folder that holds `path`, or -1.
+int file_open_folder(const char *path);
+
 // Makes the folders that lead to `path`, leaving out its last component.
 MUST_CHECK Status file_make_parents(const char *path, Error *error);
 

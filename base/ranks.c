@@ -1,5 +1,6 @@
 #include "base/ranks.h"
 
+#include "base/launcher.h"
 #include "base/memory.h"
 
 #include <assert.h>
@@ -32,56 +33,36 @@ int ranks_sharing_cores(void) {
     return world.sharing_cores;
 }
 
-// How many ranks the innermost launcher says it started. SLURM_NTASKS would be wrong: a batch
-// script has it too, and may run the program alone.
-static long launched_count(void) {
-    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE",
-                                        "SLURM_STEP_NUM_TASKS"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const char *value = getenv(names[i]);
-        if (value && *value)
-            return strtol(value, NULL, 10);
-    }
-    return 1;
-}
-
 #ifdef CUSIM_HAVE_MPI
 
 #include <mpi.h>
 #ifdef OPEN_MPI
 #include <mpi-ext.h>
+#define SLURM_PLUGIN "pmix"
+#else
+#define SLURM_PLUGIN "pmi2" // MPICH and its kin
 #endif
 
 // MPI counts in ints, so longer transfers go in pieces.
 enum { PIECE_BYTES = 1 << 30 };
 
-static bool started;
+static bool started, takes_gpu_memory;
 static MPI_Comm everyone;
 static MPI_Request *requests;
 static int request_count;
-
-struct RanksFile {
-    MPI_File handle;
-    Arena arena;
-    const char *path;
-};
 
 static int piece_at(size_t done, size_t length) {
     return length - done < PIECE_BYTES ? (int)(length - done) : PIECE_BYTES;
 }
 
-static Status check(int code, const char *action, const char *object, Error *error) {
+static Status check_contact(int code, Error *error) {
     if (code == MPI_SUCCESS)
         return STATUS_OK;
     char cause[MPI_MAX_ERROR_STRING];
     int length;
     bool known = MPI_Error_string(code, cause, &length) == MPI_SUCCESS;
-    return error_set(error, STATUS_MACHINE, "cannot %s %s: %s", action, object,
+    return error_set(error, STATUS_MACHINE, "cannot reach the other ranks: %s",
                      known ? cause : "MPI failed");
-}
-
-static Status check_contact(int code, Error *error) {
-    return check(code, "reach", "the other ranks", error);
 }
 
 static Status count_sharers(MPI_Comm host, Error *error) {
@@ -97,6 +78,33 @@ static Status count_sharers(MPI_Comm host, Error *error) {
     return check_contact(code, error);
 }
 
+// Before version 5, Open MPI tells only how it was built, not whether the transport in use can.
+static bool knows_gpu_memory(void) {
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION >= 5 && defined(OMPI_HAVE_MPI_EXT_CUDA)
+    return MPIX_Query_cuda_support();
+#elif defined(MPIX_GPU_SUPPORT_CUDA)
+    int supported;
+    return MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &supported) == MPI_SUCCESS && supported;
+#else
+    return false;
+#endif
+}
+
+static Status choose_gpu_transfers(Error *error) {
+    const char *wish = getenv("CUSIM_GPU_AWARE_MPI");
+    if (!wish || !*wish)
+        takes_gpu_memory = knows_gpu_memory();
+    else if (strcmp(wish, "0") == 0 || strcmp(wish, "1") == 0)
+        takes_gpu_memory = *wish == '1';
+    else
+        return error_set(error, STATUS_INPUT, "CUSIM_GPU_AWARE_MPI must be 0 or 1");
+    return STATUS_OK;
+}
+
+const char *ranks_slurm_plugin(void) {
+    return SLURM_PLUGIN;
+}
+
 static Status join(MPI_Comm communicator, Error *error) {
     everyone = communicator;
     started = true;
@@ -109,22 +117,24 @@ static Status join(MPI_Comm communicator, Error *error) {
     TRY(check_contact(MPI_Comm_size(host, &world.local_count), error));
     TRY(check_contact(MPI_Comm_rank(host, &world.local_self), error));
     TRY(count_sharers(host, error));
-    return check_contact(MPI_Comm_free(&host), error);
+    TRY(check_contact(MPI_Comm_free(&host), error));
+    return ranks_agree(choose_gpu_transfers(error), error);
 }
 
 Status ranks_start(Error *error) {
-    long launched = launched_count();
-    if (launched <= 1)
+    launcher_undo_default_binding();
+    Launched launched = launcher_read();
+    if (!launched.may_have_peers)
         return STATUS_OK;
     int provided;
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS)
         return error_set(error, STATUS_MACHINE, "cannot start MPI");
     TRY(join(MPI_COMM_WORLD, error));
-    if (world.count == 1)
-        return error_set(error, STATUS_MACHINE,
-                         "%ld tasks were started, but MPI did not join them: use the mpirun that "
-                         "belongs to this build's MPI, or srun --mpi=pmix",
-                         launched);
+    if (world.count == 1 && launched.least_ranks > 1)
+        return error_set(
+            error, STATUS_MACHINE,
+            "several tasks were started, but MPI did not join them: use the mpirun that "
+            "belongs to this build's MPI, or srun --mpi=" SLURM_PLUGIN);
     return STATUS_OK;
 }
 
@@ -245,52 +255,7 @@ Status ranks_wait(Error *error) {
 }
 
 bool ranks_take_gpu_memory(void) {
-#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
-    return started && MPIX_Query_cuda_support();
-#else
-    return false;
-#endif
-}
-
-Status ranks_file_open(const char *path, RanksFile **file, Error *error) {
-    assert(started);
-    MPI_File handle;
-    int code = MPI_File_open(everyone, path, MPI_MODE_WRONLY, MPI_INFO_NULL, &handle);
-    TRY(ranks_agree(check(code, "open", path, error), error));
-    *file = memory_new(1, sizeof **file);
-    (*file)->handle = handle;
-    (*file)->path = arena_string(&(*file)->arena, path, strlen(path));
-    return STATUS_OK;
-}
-
-Status ranks_file_write(RanksFile *file, uint64_t offset, const void *bytes, size_t length,
-                        Error *error) {
-    for (size_t done = 0; done < length; done += PIECE_BYTES) {
-        MPI_Status outcome;
-        int written;
-        TRY(check(MPI_File_write_at(file->handle, (MPI_Offset)(offset + done),
-                                    (const char *)bytes + done, piece_at(done, length), MPI_BYTE,
-                                    &outcome),
-                  "write", file->path, error));
-        // Open MPI reports a failed write as a short one.
-        TRY(check(MPI_Get_count(&outcome, MPI_BYTE, &written), "write", file->path, error));
-        if (written != piece_at(done, length))
-            return error_set(error, STATUS_MACHINE,
-                             "cannot write %s: the disk is full, or the file is too large",
-                             file->path);
-    }
-    return STATUS_OK;
-}
-
-Status ranks_file_sync(RanksFile *file, Error *error) {
-    return ranks_agree(check(MPI_File_sync(file->handle), "write", file->path, error), error);
-}
-
-Status ranks_file_close(RanksFile *file, Error *error) {
-    Status status = check(MPI_File_close(&file->handle), "close", file->path, error);
-    arena_free(&file->arena);
-    free(file);
-    return ranks_agree(status, error);
+    return started && takes_gpu_memory;
 }
 
 #else
@@ -300,8 +265,13 @@ static Status refuse(Error *error) {
                      "this cusim was built without MPI, so it cannot run as several ranks");
 }
 
+const char *ranks_slurm_plugin(void) {
+    return "none";
+}
+
 Status ranks_start(Error *error) {
-    return launched_count() > 1 ? refuse(error) : STATUS_OK;
+    launcher_undo_default_binding();
+    return launcher_read().least_ranks > 1 ? refuse(error) : STATUS_OK;
 }
 
 Status ranks_attach(int communicator, Error *error) {
@@ -356,26 +326,6 @@ Status ranks_wait(Error *error) {
 
 bool ranks_take_gpu_memory(void) {
     return false;
-}
-
-Status ranks_file_open(const char *path, RanksFile **file, Error *error) {
-    (void)path, (void)file;
-    return refuse(error);
-}
-
-Status ranks_file_write(RanksFile *file, uint64_t offset, const void *bytes, size_t length,
-                        Error *error) {
-    (void)offset, (void)bytes, (void)length;
-    return ranks_file_sync(file, error);
-}
-
-Status ranks_file_sync(RanksFile *file, Error *error) {
-    (void)file;
-    return refuse(error);
-}
-
-Status ranks_file_close(RanksFile *file, Error *error) {
-    return ranks_file_sync(file, error);
 }
 
 #endif

@@ -18,6 +18,7 @@ MUST_CHECK Status ranks_attach(int communicator, Error *error);
 MUST_CHECK Status ranks_detach(Error *error);
 
 // Not collective. Valid without ranks_start, as one rank.
+const char *ranks_slurm_plugin(void); // what `srun --mpi=` takes for this build's MPI
 int ranks_count(void);
 int ranks_self(void);
 int ranks_local_count(void); // on this host
@@ -39,17 +40,7 @@ MUST_CHECK Status ranks_maximum(uint64_t *values, int count, Error *error);
 MUST_CHECK Status ranks_send(int to, int tag, const void *bytes, size_t length, Error *error);
 MUST_CHECK Status ranks_receive(int from, int tag, void *bytes, size_t length, Error *error);
 MUST_CHECK Status ranks_wait(Error *error); // for all that were begun
-bool ranks_take_gpu_memory(void);           // whether MPI is CUDA-aware
-
-// A file that exists and that several ranks write at once, each its own bytes, by MPI-IO.
-// Open, sync and close fail on every rank if they do on one.
-typedef struct RanksFile RanksFile;
-MUST_CHECK Status ranks_file_open(const char *path, RanksFile **file, Error *error);
-// Not collective.
-MUST_CHECK Status ranks_file_write(RanksFile *file, uint64_t offset, const void *bytes,
-                                   size_t length, Error *error);
-// Returns once every rank's writes are on disk.
-MUST_CHECK Status ranks_file_sync(RanksFile *file, Error *error);
-MUST_CHECK Status ranks_file_close(RanksFile *file, Error *error);
+// Whether MPI is known to be CUDA-aware in this run, or CUSIM_GPU_AWARE_MPI says so.
+bool ranks_take_gpu_memory(void);
 
 #endif

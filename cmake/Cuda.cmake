@@ -1,8 +1,17 @@
 # The cuda back end takes only headers from the toolkit: its libraries are opened at run time.
 if(CUSIM_CUDA)
+  # A cluster's module may set any of these variables, or only put nvcc on the PATH.
+  find_program(CUSIM_NVCC nvcc DOC "Tells where the CUDA Toolkit is; it is never run")
+  if(CUSIM_NVCC)
+    get_filename_component(nvcc_root "${CUSIM_NVCC}" REALPATH)
+    get_filename_component(nvcc_root "${nvcc_root}/../.." ABSOLUTE)
+  endif()
   find_path(CUSIM_CUDA_HEADERS nvrtc.h
-            HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH
-            PATHS /usr/local/cuda /opt/cuda PATH_SUFFIXES include DOC "The CUDA Toolkit's headers")
+            HINTS ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH}
+                  ${nvcc_root}
+            PATHS /usr/local/cuda /opt/cuda
+            PATH_SUFFIXES include "targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include"
+            DOC "The CUDA Toolkit's headers")
 endif()
 if(CUSIM_CUDA AND EXISTS "${CUSIM_CUDA_HEADERS}/cuda.h")
   file(STRINGS "${CUSIM_CUDA_HEADERS}/cuda.h" cuda_version REGEX "^#define CUDA_VERSION [0-9]+")

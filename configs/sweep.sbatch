@@ -21,13 +21,23 @@ setting=${2:?$usage}
 index=${SLURM_ARRAY_TASK_ID:?$usage}
 values=("${@:3}")
 value=${values[index]:?there is no value for array index $index}
-output=$(basename "$config" .cfg)/$setting=${value//\//_}.h5
+
+# A folder cannot have the config's own name, and no two values may share a file.
+folder=${config##*/}
+[[ $folder == ?*.cfg ]] && folder=${folder%.cfg} || folder+=.sweep
+name=${value//%/%25}
+output=$folder/$setting=${name//\//%2F}.h5
+
 export SRUN_CPUS_PER_TASK=${SLURM_CPUS_PER_TASK:-1}
 
-terminated=false # see requeue.sbatch
+# See requeue.sbatch for both of these.
+backend=auto
+[[ ${SLURM_JOB_GPUS:-} || ${SLURM_GPUS_ON_NODE:-0} != 0 ]] && backend=cuda
+terminated=false
 trap 'terminated=true' TERM
 
-srun "${CUSIM:-cusim}" run "$config" --resume --set "$setting=$value" --output "$output"
+srun "${CUSIM:-cusim}" run "$config" --resume --backend "$backend" --set "$setting=$value" \
+    --output "$output"
 status=$?
 
 # The last task's SLURM_JOB_ID is also that of the whole array, so the task is named in full.

@@ -38,6 +38,7 @@ void hdf5_unlock(void) {
 
 void hdf5_skip_exit_handler(void) {
     (void)H5dont_atexit(); // fails only when it is repeated
+    (void)H5open();        // a failure shows at the next call
 }
 
 // A handler that was set by the calls of HDF5 1.6 cannot be read, so it stays. At worst, HDF5
@@ -137,6 +138,9 @@ Status hdf5_hold(Hdf5Scope *scope, hid_t opened, hid_t *id) {
 Status hdf5_access(Hdf5Scope *scope, hid_t *properties) {
     TRY(hdf5_hold(scope, H5Pcreate(H5P_FILE_ACCESS), properties));
     TRY(hdf5_check(scope, H5Pset_fapl_sec2(*properties)));
+    // HDF5 2 starts from a later format, unless it is told.
+    TRY(hdf5_check(scope,
+                   H5Pset_libver_bounds(*properties, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST)));
     return hdf5_check(scope, H5Pset_file_locking(*properties, false, true));
 }
 

@@ -23,8 +23,9 @@ bool hdf5_is_thread_safe(void);
 void hdf5_lock(void);
 void hdf5_unlock(void);
 
-// For a program that owns the process, before any other call. HDF5's exit handler would try again
-// to flush a draft whose last write failed.
+// For a program that owns the process, before any other call and before MPI starts. HDF5's exit
+// handler would try again to flush a draft whose last write failed. So would MPI_Finalize, if a
+// parallel HDF5 started after MPI.
 void hdf5_skip_exit_handler(void);
 
 // Keeps HDF5 from printing errors on this thread, until its handler is restored.

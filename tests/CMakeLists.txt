@@ -8,6 +8,9 @@ find_program(CUSIM_PYTHON NAMES python3 HINTS /usr/bin DOC "A Python with pytest
 
 set(test_environment "CUSIM=$<TARGET_FILE:cusim>" "CUSIM_BUILD=${PROJECT_BINARY_DIR}"
                      "CUSIM_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
+if(MPIEXEC_EXECUTABLE)
+  list(APPEND test_environment "CUSIM_MPIRUN=${MPIEXEC_EXECUTABLE}")
+endif()
 if(CUSIM_SANITIZE)
   # Up to gcc 13, the leak checker can crash on a loaded library's thread-local block if it tracks it.
   set(asan_options "allocator_may_return_null=1:verify_asan_link_order=0:intercept_tls_get_addr=0")

@@ -1,27 +1,20 @@
 #include "io/result/draft.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-static int open_folder_of(const char *path) {
-    Text copy = {0};
-    text_add(&copy, path);
-    int folder = open(dirname(copy.bytes), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    text_free(&copy);
-    return folder;
-}
-
 // Without this, a hopeless reservation would fill the disk for everyone before it failed.
 static Status check_room(const char *path, double bytes, Error *error) {
     double room = 0x1p62; // offsets must not overflow
     struct statvfs disk;
-    int folder = open_folder_of(path);
+    int folder = file_open_folder(path);
     if (folder >= 0 && fstatvfs(folder, &disk) == 0 && disk.f_blocks > 0)
         room = (double)disk.f_bavail * (double)disk.f_frsize;
     if (folder >= 0)
@@ -50,8 +43,9 @@ Status draft_reserve(Hdf5Scope *scope, hid_t file, RawFile *raw) {
     TRY(raw_borrow(scope, file, raw));
     struct stat facts;
     int cause = fstat(raw->descriptor, &facts) == 0 ? EINTR : errno;
+    // Where this is unsupported, posix_fallocate would write zeros, which may reach a server late.
     while (cause == EINTR)
-        cause = posix_fallocate(raw->descriptor, 0, facts.st_size);
+        cause = fallocate(raw->descriptor, 0, 0, facts.st_size) == 0 ? 0 : errno;
     if (cause == 0 || cause == EOPNOTSUPP || cause == EINVAL || cause == ENOSYS)
         return STATUS_OK;
     return error_set(scope->error, STATUS_MACHINE, "cannot write %s: %s", scope->path,
@@ -74,7 +68,7 @@ Status draft_publish(const DraftName *name, Error *error) {
         (void)chmod(name->draft, old.st_mode & ACCESSPERMS);
     if (rename(name->draft, name->path) != 0)
         return error_set(error, STATUS_MACHINE, "cannot write %s: %s", name->path, strerror(errno));
-    int folder = open_folder_of(name->path);
+    int folder = file_open_folder(name->path);
     if (folder >= 0) {
         (void)fsync(folder);
         (void)close(folder);

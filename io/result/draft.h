@@ -13,6 +13,7 @@ MUST_CHECK Status draft_create(Hdf5Scope *scope, const DraftName *name, double b
                                hid_t creation, hid_t access, hid_t *file);
 
 // Flushes, and claims the disk space of all that HDF5 has allocated, so that a full disk shows now.
+// Not every file system can.
 MUST_CHECK Status draft_reserve(Hdf5Scope *scope, hid_t file, RawFile *raw);
 
 // Returns once a closed draft is on disk.

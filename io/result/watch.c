@@ -4,18 +4,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 // Between two spans of cells, only coordinates and users' datasets are longer than twice this.
 enum { EDGE_BYTES = 256 << 10, BLOCK_BYTES = 32 << 10 };
 
-// On NFS, flock and fcntl share their locks, and MPI-IO would wait for this one for ever.
+// On NFS and SMB, flock takes a lock of fcntl's kind, which a server may enforce on the other
+// ranks.
 static bool would_block_ranks(int descriptor) {
     struct flock probe = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
     return ranks_count() > 1 && fcntl(descriptor, F_GETLK, &probe) == 0 && probe.l_type != F_UNLCK;
@@ -37,18 +36,6 @@ void watch_add_span(Watch *watch, Span cells) {
 static int by_address(const void *a, const void *b) {
     const Span *left = a, *right = b;
     return (left->begin > right->begin) - (left->begin < right->begin);
-}
-
-// A server may date a write seconds later, which would pass for another program's.
-static bool has_exact_times(int descriptor) {
-    static const uint32_t local[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
-                                     TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC};
-    struct statfs disk;
-    bool known = fstatfs(descriptor, &disk) == 0;
-    for (size_t i = 0; known && i < COUNT_OF(local); i++)
-        if ((uint32_t)disk.f_type == local[i])
-            return true;
-    return false;
 }
 
 // What cannot be read is left out, so the hash differs.
@@ -79,7 +66,7 @@ static uint64_t hash_metadata(const Watch *watch) {
 
 void watch_start(Watch *watch, const RawFile *file) {
     watch->file = *file;
-    watch->exact_times = has_exact_times(file->descriptor);
+    watch->exact_times = raw_is_local(file); // a server may date our writes late, as if another's
     if (watch->span_count)
         qsort(watch->cells, (size_t)watch->span_count, sizeof *watch->cells, by_address);
     (void)fstat(file->descriptor, &watch->facts); // a failure shows at the first check

@@ -10,6 +10,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("CUSIM", ROOT / "build/cusim")).resolve()
+MPIRUN = os.environ.get("CUSIM_MPIRUN", "mpirun")
+OPEN_MPI_OPTIONS = ["--oversubscribe", "--allow-run-as-root"]
 SKIPPED = 77  # tells CTest that nothing ran
 
 
@@ -30,9 +32,9 @@ class Cusim:
     def command(self, arguments, ranks):
         launcher = []
         if ranks:
-            if not shutil.which("mpirun") or "MPI" not in self.features():
+            if not shutil.which(MPIRUN) or "MPI" not in self.features():
                 pytest.skip("needs MPI")
-            launcher = ["mpirun", "--oversubscribe", "--allow-run-as-root", "-n", ranks]
+            launcher = [MPIRUN, *(OPEN_MPI_OPTIONS if self.has_open_mpi() else []), "-n", ranks]
         return [str(word) for word in (*launcher, self.program, *arguments)]
 
     def __call__(self, *arguments, code=0, ranks=None, env=None, timeout=300, **popen):
@@ -71,6 +73,9 @@ class Cusim:
             paths = []
             file.visit(paths.append)
             return {p: file[p][...] for p in paths if isinstance(file[p], h5py.Dataset)}
+
+    def has_open_mpi(self):
+        return "--mpi=pmix" in self("--version").stdout
 
     def features(self):
         """Which of "CUDA", "MPI", "cairo", "netCDF" and "PNG" are built in."""

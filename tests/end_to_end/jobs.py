@@ -38,10 +38,10 @@ def faults(files="model.", **settings):
     }
 
 
-def logged_calls(cusim, *arguments):
+def logged_calls(cusim, *arguments, ranks=None, code=0, **settings):
     """Runs the program, and returns the calls by which it changed its files."""
     log = cusim.folder / "calls.log"
-    cusim(*arguments, env=faults(log=log))
+    cusim(*arguments, ranks=ranks, code=code, env=faults(log=log, **settings))
     rows = [line.split("\t") for line in log.read_text().splitlines()]
     log.unlink()
     return [Call(name, path, *map(int, numbers)) for name, path, *numbers in rows]

@@ -18,9 +18,13 @@ BUSY += ("-s", "output.every=3", "-s", "checkpoint.every=5", *PLAIN)
 NO_WAITING = faults()  # for the disk, so that kills land among the writes
 
 
-def rank_ids(launcher):
-    tasks = Path(f"/proc/{launcher.pid}/task").iterdir()
-    return [int(word) for task in tasks for word in (task / "children").read_text().split()]
+def rank_ids(process_id):
+    """MPICH has a proxy between its launcher and the ranks."""
+    process = Path(f"/proc/{process_id}")
+    if (process / "comm").read_text() == "cusim\n":
+        return [process_id]
+    lists = [(task / "children").read_text() for task in (process / "task").iterdir()]
+    return [rank for child in " ".join(lists).split() for rank in rank_ids(int(child))]
 
 
 def has_ended(process_id):
@@ -33,7 +37,7 @@ def kill(job, ranks, generator):
     """Ranks die in a random order, and their launcher is left to clean up."""
     victims = []
     with contextlib.suppress(OSError):  # the run may have ended
-        victims = rank_ids(job) if ranks else []
+        victims = rank_ids(job.pid) if ranks else []
         for victim in generator.sample(victims, len(victims)):
             os.kill(victim, signal.SIGKILL)
     if not ranks:
@@ -58,7 +62,7 @@ def test_random_kills_lose_nothing(cusim, ranks, kills):
         time.sleep(generator.uniform(0, span))
         kill(job, ranks, generator)
         kills -= job.returncode != 0
-        assert job.returncode in (0, -signal.SIGKILL, 128 + signal.SIGKILL)
+        assert job.returncode in (0, -signal.SIGKILL, 128 + signal.SIGKILL, signal.SIGKILL)
         if output.exists():
             before, (frames, _) = frames, assert_begins(whole, cusim.read(output.name))
             assert frames >= before
@@ -75,7 +79,7 @@ def test_a_signal_to_one_rank_stops_them_all_at_one_step(cusim):
     job = cusim.start("run", cusim.write("model.cfg", WAVE), *PLAIN, *endless, ranks=2)
     try:
         wait_until((cusim.folder / "model.h5").exists, job)
-        os.kill(rank_ids(job)[-1], signal.SIGUSR1)
+        os.kill(rank_ids(job.pid)[-1], signal.SIGUSR1)
         assert job.wait(60) == 75
     finally:
         job.terminate()

@@ -5,10 +5,12 @@
 //   FAULT_SIGNAL  is raised before it; without one, it and all later writes find the disk full
 //   FAULT_LOG     gets a line for each call: name, path, offset, length, and whether HDF5 made it
 //   FAULT_NO_LOCKS  makes locks and reservations unsupported, and the file system unknown
+//   FAULT_NFS     makes the file system pass for NFS
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -47,8 +49,8 @@ static void log_call(const Call *call) {
 static bool disk_is_full(const Call *call) {
     static atomic_long calls;
     const char *files = getenv("FAULT_FILES");
-    if (!files || !strstr(call->path, files) ||
-        number_in("FAULT_RANK") != number_in("OMPI_COMM_WORLD_RANK"))
+    long rank = number_in("OMPI_COMM_WORLD_RANK") + number_in("PMI_RANK"); // one of them is set
+    if (!files || !strstr(call->path, files) || number_in("FAULT_RANK") != rank)
         return false;
     log_call(call);
     long number = ++calls, at = number_in("FAULT_AT"), signal = number_in("FAULT_SIGNAL");
@@ -73,9 +75,11 @@ static bool disk_is_full_for(int descriptor, Call call) {
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 ssize_t pwrite(int descriptor, const void *bytes, size_t length, off_t offset) {
-    return disk_is_full_for(descriptor, CALL(NULL, offset, length))
-               ? -1
-               : REAL(pwrite)(descriptor, bytes, length, offset);
+    Call call = CALL(NULL, offset, length);
+    if (fcntl(descriptor, F_GETFL) & O_DSYNC)
+        call.name = "synchronous pwrite";
+    return disk_is_full_for(descriptor, call) ? -1
+                                              : REAL(pwrite)(descriptor, bytes, length, offset);
 }
 
 ssize_t pwrite64(int, const void *, size_t, off64_t) __attribute__((alias("pwrite")));
@@ -94,12 +98,17 @@ int ftruncate(int descriptor, off_t length) {
 
 int ftruncate64(int, off64_t) __attribute__((alias("ftruncate")));
 
-int posix_fallocate(int descriptor, off_t offset, off_t length) {
-    if (number_in("FAULT_NO_LOCKS"))
-        return EOPNOTSUPP;
-    return disk_is_full_for(descriptor, CALL(NULL, offset, length))
-               ? ENOSPC
-               : REAL(posix_fallocate)(descriptor, offset, length);
+int fallocate(int descriptor, int mode, off_t offset, off_t length) {
+    errno = EOPNOTSUPP;
+    return number_in("FAULT_NO_LOCKS") || disk_is_full_for(descriptor, CALL(NULL, offset, length))
+               ? -1
+               : REAL(fallocate)(descriptor, mode, offset, length);
+}
+
+int posix_fadvise(int descriptor, off_t offset, off_t length, int advice) {
+    if (advice == POSIX_FADV_DONTNEED)
+        (void)disk_is_full_for(descriptor, CALL(NULL, offset, length));
+    return REAL(posix_fadvise)(descriptor, offset, length, advice);
 }
 
 // A kill loses nothing that was written, so the tests need not wait for the disk.
@@ -130,6 +139,8 @@ int fstatfs(int descriptor, struct statfs *facts) {
     int outcome = REAL(fstatfs)(descriptor, facts);
     if (number_in("FAULT_NO_LOCKS"))
         facts->f_type = 0;
+    if (number_in("FAULT_NFS"))
+        facts->f_type = NFS_SUPER_MAGIC;
     return outcome;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -5,6 +5,7 @@
 #include "model/lower/boundary.h"
 #include "model/lower/domain.h"
 #include "model/lower/equations.h"
+#include "model/lower/held.h"
 #include "model/lower/initial.h"
 #include "model/lower/members.h"
 #include "model/lower/outputs.h"
@@ -77,6 +78,7 @@ static Status declare(Lowering *lowering) {
     TRY(symbols_declare(lowering));
     add_state_fields(lowering);
     array_sources_start(lowering);
+    walls_attach(lowering);
     TRY(boundary_resolve(lowering));
     return domain_attach_formulas(lowering);
 }
@@ -96,6 +98,7 @@ static Status lower_model(Lowering *lowering) {
     TRY(walls_bind(lowering));
     TRY(lower_routine(lowering, initial_lower, &program->start));
     TRY(lower_routine(lowering, lower_step, &program->step));
+    TRY(lower_routine(lowering, held_lower_start, &program->start));
     TRY(lower_routine(lowering, outputs_lower_sample, &program->sample));
     TRY(lower_routine(lowering, outputs_lower_frame, &program->frame));
     TRY(walls_finish(lowering));

@@ -108,6 +108,7 @@ typedef struct {
     bool node_centred, single_precision;
     Formula seed;
     NamedFormulas parameters, definitions, indices;
+    const ModelBoundary *const *definition_walls; // by definition: its own, or NULL
     Formulas functions;
     const ModelArray *arrays;
     int array_count;

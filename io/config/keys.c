@@ -23,6 +23,7 @@ static const struct {
     [SECTION_DIAGNOSTICS] = {"diagnostics", {"every", "values", "allow_nonfinite"}},
     [SECTION_CHECKPOINT] = {"checkpoint", {"every", "minutes"}},
     [SECTION_FIELD] = {"fields.NAME", {"initial", "boundary", "units", "description", "over"}},
+    [SECTION_DEFINITION] = {"definitions.NAME", {"value", "boundary"}},
     [SECTION_ARRAY] = {"arrays.NAME", {"size", "value", "normalize", FILE_KEYS}},
     [SECTION_FILE] = {"fields.NAME.initial", {FILE_KEYS}},
     [SECTION_SIDES] = {"boundary",

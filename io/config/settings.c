@@ -42,6 +42,40 @@ static Status read_named_formulas(Tree *tree, Entry group, NamedFormulas *named)
     return STATUS_OK;
 }
 
+static Status read_walled_definition(Tree *tree, Entry entry, Formula *value,
+                                     const ModelBoundary **walls) {
+    TRY(keys_check(tree, entry, SECTION_DEFINITION));
+    if (!entry_find(entry, "value").value)
+        return error_at(tree->error, entry_place(entry),
+                        "the definition `%s` needs a `value`, as in { value = \"u^2\"; boundary = "
+                        "\"no_flux\"; }",
+                        entry.key);
+    TRY(read_formula(tree, entry, "value", value));
+    Entry boundary = entry_find(entry, "boundary");
+    if (!boundary.value)
+        return STATUS_OK;
+    ModelBoundary *own = arena_new(tree->arena, 1, sizeof *own);
+    *walls = own;
+    return config_boundary(tree, boundary, own);
+}
+
+static Status read_definitions(Tree *tree, Entry group, Model *model) {
+    TRY(tree_group(tree, group));
+    int count = entry_member_count(group);
+    NamedFormula *items = arena_new(tree->arena, (size_t)count, sizeof *items);
+    const ModelBoundary **walls = arena_new(tree->arena, (size_t)count, sizeof(ModelBoundary *));
+    model->definitions = (NamedFormulas){items, count};
+    model->definition_walls = walls;
+    for (int i = 0; i < count; i++) {
+        Entry member = entry_member(group, i);
+        items[i].name = name_of(tree, member);
+        TRY(entry_is_group(member)
+                ? read_walled_definition(tree, member, &items[i].value, &walls[i])
+                : tree_formula(tree, member, &items[i].value));
+    }
+    return STATUS_OK;
+}
+
 static Status read_grid(Tree *tree, Entry grid, Model *model) {
     static const char *const centerings[] = {"cell", "node", NULL};
     int centering = 0;
@@ -192,7 +226,7 @@ Status config_settings(Tree *tree, Entry top, Model *model) {
     TRY(read_grid(tree, entry_find(top, "grid"), model));
     TRY(read_precision_and_seed(tree, top, model));
     TRY(read_named_formulas(tree, entry_find(top, "parameters"), &model->parameters));
-    TRY(read_named_formulas(tree, entry_find(top, "definitions"), &model->definitions));
+    TRY(read_definitions(tree, entry_find(top, "definitions"), model));
     TRY(tree_list(tree, entry_find(top, "functions"), tree_expression, &model->functions));
     TRY(read_named_formulas(tree, entry_find(top, "indices"), &model->indices));
     TRY(read_arrays(tree, entry_find(top, "arrays"), model));

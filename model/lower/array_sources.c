@@ -45,9 +45,9 @@ static Status keep_symbolic_cells(Lowering *lowering, const ModelData *data, Arr
     return STATUS_OK;
 }
 
-static Status bind_array(Lowering *lowering, int number) {
-    const ModelArray *written = &lowering->model->arrays[number];
-    Array *array = &lowering->arrays[number];
+static Status bind_array(Lowering *lowering, Symbol *symbol) {
+    const ModelArray *written = &lowering->model->arrays[symbol->index];
+    Array *array = &lowering->arrays[symbol->index];
     array->setting = lowering_string(lowering, "arrays.%s", written->name);
     int64_t dt_reads = lowering->dt_reads;
     if (inputs_given(&written->data)) {
@@ -61,14 +61,19 @@ static Status bind_array(Lowering *lowering, int number) {
         settings_add(lowering, lowering_string(lowering, "%s.normalize", array->setting), "true");
     array->shape_words = inputs_shape_words(lowering, &array->shape);
     array->uses_dt = lowering->dt_reads > dt_reads;
+    if (array->uses_dt)
+        symbol->symbolic = expression_add(&lowering->expressions, (Node){.op = (Op)EXPR_DT});
     if (array->uses_dt && written->data.cells)
         TRY(keep_symbolic_cells(lowering, &written->data, array));
     return STATUS_OK;
 }
 
 void array_sources_start(Lowering *lowering) {
-    size_t count = (size_t)lowering->model->array_count;
-    lowering->arrays = arena_new(&lowering->scratch, count, sizeof(Array));
-    lowering->expressions.arrays = arena_new(&lowering->program->arena, count, sizeof(Entries));
-    lowering->bind_array = bind_array;
+    int count = 0;
+    Symbol *symbols = symbols_of_kind(lowering, SYMBOL_ARRAY, &count);
+    lowering->arrays = arena_new(&lowering->scratch, (size_t)count, sizeof(Array));
+    lowering->expressions.arrays =
+        arena_new(&lowering->program->arena, (size_t)count, sizeof(Entries));
+    for (int i = 0; i < count; i++)
+        symbols[i].finish = bind_array;
 }

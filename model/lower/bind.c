@@ -36,15 +36,16 @@ static Status report_cycle(Lowering *lowering, const Symbol *last, Symbol *again
 }
 
 static Status finish_resolving(Lowering *lowering, Symbol *symbol) {
-    bool nests = symbol->kind == SYMBOL_ARRAY;
-    if (nests && lowering->nesting == DEEPEST_NESTING)
-        return error_at(lowering->error, symbol->place, "arrays need one another more than %d deep",
-                        DEEPEST_NESTING);
     const Binding *bindings = lowering->bindings;
     lowering->bindings = NULL;
-    lowering->nesting += nests;
     TRY(values_assign(lowering, symbol));
-    lowering->nesting -= nests;
+    if (symbol->finish) {
+        if (lowering->nesting++ == DEEPEST_NESTING)
+            return error_at(lowering->error, symbol->place,
+                            "arrays or walls need one another more than %d deep", DEEPEST_NESTING);
+        TRY(symbol->finish(lowering, symbol));
+        lowering->nesting--;
+    }
     lowering->bindings = bindings;
     symbols_set_resolved(lowering, symbol);
     return STATUS_OK;
@@ -74,9 +75,10 @@ Status bind_symbol(Lowering *lowering, Symbol *symbol) {
 Status bind_names(Lowering *lowering, const Source *source) {
     for (int i = 0; i < source->count; i++) {
         Symbol *symbol = symbols_needed_by(lowering, source, i);
-        if (is_pending(lowering, symbol) && symbol->resolving) // this formula is an array's
+        if (is_pending(lowering, symbol) &&
+            symbol->resolving) // this formula is an array's or a wall's
             return source_error(source, source->items[i].at, lowering->error,
-                                "'%.80s' depends on itself, in a cycle through this array",
+                                "'%.80s' depends on itself, in a cycle through this formula",
                                 symbol->name);
         TRY(bind_symbol(lowering, symbol));
     }

@@ -42,10 +42,6 @@ static Status resolve_axis(Lowering *lowering, int axis) {
     bool periodic = lowering->program->grid.periodic[axis] = first->kind == WALL_PERIODIC;
     for (int i = 0; i < 2 * model->field_count; i++) {
         const Wall *wall = boundary_wall(model, i / 2, axis, i % 2);
-        if (wall->kind == WALL_VALUE && model->node_centred)
-            return error_at(lowering->error, wall->place,
-                            "a value boundary needs a cell grid: on a node grid, hold the rim by "
-                            "ending the statement with 'where interior'");
         if ((wall->kind == WALL_PERIODIC) == periodic)
             continue;
         int yes = periodic ? 0 : i, no = periodic ? i : 0;
@@ -68,6 +64,23 @@ Status boundary_resolve(Lowering *lowering) {
     return STATUS_OK;
 }
 
+Status boundary_check_definition(Lowering *lowering, const char *name,
+                                 const ModelBoundary *boundary) {
+    const Grid *grid = &lowering->program->grid;
+    TRY(check_axes(lowering, boundary));
+    for (int side = 0; side < 2 * grid->dimensions; side++) {
+        const Wall *wall = &boundary->walls[side / 2][side % 2];
+        bool periodic = grid->periodic[side / 2];
+        if (wall->kind != WALL_UNSET && (wall->kind == WALL_PERIODIC) != periodic)
+            return error_at(
+                lowering->error, wall->place,
+                "the boundary of '%.80s' is %speriodic at %s, but that of the fields is%s: "
+                "name only the sides that have walls",
+                name, periodic ? "not " : "", boundary_side_name(side), periodic ? "" : " not");
+    }
+    return STATUS_OK;
+}
+
 static void describe_wall(const Wall *wall, Text *words) {
     static const char *const kinds[] = {"zero",    "zero",   "constant", "periodic", "nearest",
                                         "reflect", "mirror", "value",    "gradient"};
@@ -87,12 +100,18 @@ static bool same_text(const Text *a, const Text *b) {
     return strcmp(text_string(a), text_string(b)) == 0;
 }
 
-void boundary_describe(const Lowering *lowering, int field, Text *words) {
+void boundary_describe(const Lowering *lowering, const ModelBoundary *own,
+                       const ModelBoundary *inherited, Text *words) {
     int count = 2 * lowering->program->grid.dimensions;
     Text sides[2 * AXES] = {0};
     bool all_same = true;
     for (int i = 0; i < count; i++) {
-        describe_wall(boundary_wall(lowering->model, field, i / 2, i % 2), &sides[i]);
+        const Wall *wall = &own->walls[i / 2][i % 2];
+        if (wall->kind == WALL_UNSET && !inherited)
+            text_add(&sides[i], "none");
+        else
+            describe_wall(wall->kind == WALL_UNSET ? &inherited->walls[i / 2][i % 2] : wall,
+                          &sides[i]);
         all_same &= same_text(&sides[i], &sides[0]);
     }
     if (all_same)

@@ -17,10 +17,15 @@ static inline bool boundary_is_physical(const Wall *wall) {
 // The set of sides on which a field takes a physical kind from the top-level boundary.
 int boundary_inherited_physical_sides(const Lowering *lowering, int field);
 
-// Checks the kinds against the grid's axes and centring, and finds the periodic axes.
+// Checks the kinds against the grid's axes, and finds the periodic axes.
 MUST_CHECK Status boundary_resolve(Lowering *lowering);
 
-// Appends a field's boundary in words, with formulas in their canonical form.
-void boundary_describe(const Lowering *lowering, int field, Text *words);
+// Likewise for a definition's own walls, once those are known.
+MUST_CHECK Status boundary_check_definition(Lowering *lowering, const char *name,
+                                            const ModelBoundary *boundary);
+
+// Appends a boundary in words, with formulas in their canonical form. `inherited` may be NULL.
+void boundary_describe(const Lowering *lowering, const ModelBoundary *own,
+                       const ModelBoundary *inherited, Text *words);
 
 #endif

@@ -1,6 +1,7 @@
 #include "model/lower/equations.h"
 
 #include "model/lower/expand.h"
+#include "model/lower/held.h"
 
 typedef struct {
     Lowering *lowering;
@@ -20,7 +21,12 @@ static void store(System *system, int field, Root value) {
 }
 
 // Every stage but the first, which is at the start of the step, reads the stage fields.
-static Status finish_stage(System *system, double time_offset) {
+static Status finish_stage(System *system, double time_offset, Reached reached) {
+    for (int i = 0; i < system->store_count; i++)
+        for (int field = 0; field < system->lowering->program->state_count; field++)
+            if (system->fields[i] == field || system->fields[i] == system->stage_fields[field])
+                system->values[i].expression =
+                    held_value(system->lowering, field, system->values[i].expression, reached);
     Context context = {.type = system->lowering->program->precision,
                        .fuses = true,
                        .time_offset = time_offset,
@@ -58,7 +64,8 @@ static Status euler(System *system) {
         store(system, system->stage_fields[rate->fields[0]],
               statement_choose(lowering, rate, next, u));
     }
-    return finish_stage(system, 0);
+    return finish_stage(system, 0,
+                        (Reached){1, lowering->model->time.integrator == INTEGRATOR_EULER});
 }
 
 // The stage s = u + dt * k1 holds all that is needed of k1, as the result is
@@ -80,7 +87,7 @@ static Status heun(System *system) {
                              u, add_scaled(expressions, u, 0.5, first));
         store(system, rate->fields[0], statement_choose(lowering, rate, moved, held));
     }
-    return finish_stage(system, 1);
+    return finish_stage(system, 1, reached_end);
 }
 
 // Each field has a stage value, and a running sum of k1 + 2 k2 + 2 k3.
@@ -114,7 +121,8 @@ static Status classical(System *system) {
                   (Root){.expression = next, .source = k.source});
             store(system, sums[i], (Root){.expression = sum, .source = k.source});
         }
-        TRY(finish_stage(system, times[stage]));
+        TRY(finish_stage(system, times[stage],
+                         stage < 3 ? (Reached){times[stage + 1], false} : reached_end));
     }
     return STATUS_OK;
 }

@@ -1,9 +1,11 @@
 #include "model/lower/expand.h"
 
+#include "base/numbers.h"
 #include "model/lower/algebra.h"
 #include "model/lower/linear_sum.h"
 #include "model/lower/lookups.h"
 #include "model/lower/separable.h"
+#include "model/lower/wall_terms.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,7 +15,8 @@ enum {
     MODE_WIDE = 1, // in float64, with nothing fused
     MODE_HOST = 2,
     MODE_IN_FILTER = 4,
-    MODE_ROUNDED = 8, // as MODE_WIDE, for a user in float32
+    MODE_ROUNDED = 8,   // as MODE_WIDE, for a user in float32
+    MODE_ON_WALL = 256, // times 1 + the side: positions across that wall are the wall's
 };
 
 // An expression at an offset from the cell.
@@ -40,6 +43,7 @@ typedef struct {
     int pending_count;
     int64_t operations_before; // in the graph
     long double lost_factor;   // a field's constant factor that float32 cannot hold, or 0
+    const char *fault;         // why a read past the wall of a definition has no value, or NULL
 } Expansion;
 
 // Returns the node that meets a demand, or NO_NODE after stacking it.
@@ -180,6 +184,77 @@ static NodeId attempt_extended(Expansion *expansion, Demand demand, const Node *
                        field);
 }
 
+// What a definition's wall gives `depth` cells outside, for the cell with this index.
+static NodeId require_outside(Expansion *expansion, Demand demand, const Node *node, int64_t index,
+                              int depth) {
+    Expressions *expressions = &expansion->lowering->expressions;
+    const Grid *grid = expressions->grid;
+    int axis = expressions->walls[node->slot].axis, high = demand.offset[axis] > 0;
+    WallFormulas wall = expressions->walls[node->slot].sides[high];
+    IndexMap map = wall_index_map(wall.kind, grid->node_centred);
+    if ((wall.kind == WALL_VALUE || wall.kind == WALL_GRADIENT) &&
+        depth > grid->size[axis] - grid->node_centred)
+        expansion->fault = "a value or gradient boundary has mirror images only up to the far side";
+    NodeId inside = typed_number(&expansion->lowering->typed, 0);
+    if (map != MAP_NONE) {
+        Demand image = demand;
+        image.offset[axis] =
+            (int32_t)(index_map_apply(map, index + demand.offset[axis], grid->size[axis]) - index);
+        inside = require_moved(expansion, image, node->operand[0], node->offset);
+    }
+    ExprId terms[2],
+        distance = wall_distance(expressions, axis, expression_number(expressions, depth));
+    if (!wall_terms(expressions, &wall, distance, terms))
+        return inside;
+    demand.offset[axis] = 0;
+    demand.mode += MODE_ON_WALL * (1 + 2 * axis + high);
+    NodeId alpha = require_moved(expansion, demand, terms[0], node->offset);
+    NodeId beta = require_moved(expansion, demand, terms[1], node->offset);
+    if (!alpha || !beta || !inside)
+        return NO_NODE;
+    return map == MAP_NONE ? beta
+                           : typed_apply(&expansion->lowering->typed, OP_FMA,
+                                         real_type(expansion, demand), alpha, inside, beta);
+}
+
+// Offsets are constants, so each cell that reads past the wall knows where the image lies. Most
+// images are values that the cell reads anyway.
+static NodeId attempt_walled(Expansion *expansion, Demand demand, const Node *node) {
+    Lowering *lowering = expansion->lowering;
+    AxisWalls walls = lowering->expressions.walls[node->slot];
+    int offset = demand.offset[walls.axis], high = offset > 0, reach = abs(offset);
+    int64_t size = lowering->program->grid.size[walls.axis];
+    NodeId value = require_moved(expansion, demand, node->operand[0], node->offset);
+    if (demand.mode & MODE_IN_FILTER)
+        expansion->fault = "a filter of more than 128 weights needs it stored in a field";
+    if (walls.sides[high].kind == WALL_UNSET)
+        return value;
+    lowering->work += WORK_PER_VISIT * (int64_t)reach;
+    for (int inward = 0; inward < least(reach, size); inward++) {
+        int64_t index = high ? size - 1 - inward : inward;
+        NodeId outside = require_outside(expansion, demand, node, index, reach - inward);
+        value = value && outside
+                    ? typed_apply(&lowering->typed, OP_SELECT, real_type(expansion, demand),
+                                  leaves_is_at(lowering, walls.axis, index), outside, value)
+                    : NO_NODE;
+    }
+    return value;
+}
+
+static NodeId attempt_leaf(Expansion *expansion, Demand demand, const Node *node) {
+    Context context = *expansion->context;
+    int side = demand.mode / MODE_ON_WALL - 1;
+    if (side >= 0) {
+        context.on_wall = true;
+        context.wall_axis = side / 2;
+        context.wall_side = side % 2;
+    }
+    if ((int)node->op == EXPR_TIME && node->integer)
+        context.time_offset = node->real;
+    return leaves_node(expansion->lowering, &context, node, position_of(demand),
+                       real_type(expansion, demand));
+}
+
 static void check_factors(Expansion *expansion, Demand demand, const Node *node) {
     const Expressions *expressions = &expansion->lowering->expressions;
     if ((node->op != OP_MULTIPLY && node->op != OP_DIVIDE) ||
@@ -235,12 +310,12 @@ static NodeId attempt(Expansion *expansion, Demand demand) {
         return function ? leaves_clock(lowering, function) : NO_NODE;
     }
     if (!node.operand[0])
-        return leaves_node(lowering, expansion->context, &node, position_of(demand),
-                           real_type(expansion, demand));
+        return attempt_leaf(expansion, demand, &node);
     switch ((int)node.op) {
     case EXPR_MARK:
     case EXPR_SHIFT: return require_moved(expansion, demand, node.operand[0], node.offset);
     case EXPR_EXTENDED: return attempt_extended(expansion, demand, &node);
+    case EXPR_WALLED: return attempt_walled(expansion, demand, &node);
     case EXPR_REDUCE: return attempt_reduction(expansion, demand, &node);
     case EXPR_STENCIL:
         return facts.linear ? attempt_linear_sum(expansion, demand)
@@ -272,6 +347,10 @@ static Status expand_root(Expansion *expansion, Root root, NodeId *value) {
         NodeId result = attempt(expansion, demand);
         expansion->results[id] = result;
     }
+    if (expansion->fault)
+        return source_error(root.source, NOWHERE, lowering->error,
+                            "this reads a definition past walls of its own, but %s",
+                            expansion->fault);
     if (expansion->lost_factor != 0)
         return source_error(root.source, NOWHERE, lowering->error,
                             "a field here has the constant factor or divisor %Lg, which is %s in "

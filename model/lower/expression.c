@@ -168,6 +168,7 @@ void expressions_free(Expressions *expressions) {
     graph_free(&expressions->graph);
     free(expressions->facts);
     free(expressions->stencils);
+    free(expressions->walls);
 }
 
 static int by_id(const void *a, const void *b) {

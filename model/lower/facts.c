@@ -50,6 +50,15 @@ static void deduce_stencil(Facts *facts, const Stencil *stencil) {
         facts->loop_taps = fmax(facts->loop_taps, 1) * stencil->filter.tap_count;
 }
 
+static void deduce_walled(const Expressions *expressions, const AxisWalls *walls, Facts *facts) {
+    int axis = walls->axis;
+    facts->uses |= USES_IX << axis | USES_GRID | USES_WALLED;
+    for (const WallFormulas *side = walls->sides; side < walls->sides + 2; side++)
+        facts->uses |= expressions->facts[side->g].uses | expressions->facts[side->transfer].uses;
+    facts->high[axis] = greatest(facts->high[axis], -facts->low[axis]); // as it may be mirrored
+    facts->low[axis] = -facts->high[axis];
+}
+
 static void deduce_reduction(Facts *facts) {
     unsigned uses = (facts->uses & ~(USES_GRID - 1U)) | USES_REDUCTION;
     *facts = (Facts){.uses = uses | (uses & USES_PREVIOUS ? USES_PREVIOUS_IN_REDUCTION : 0),
@@ -85,6 +94,7 @@ static void deduce_uses(const Expressions *expressions, const Node *node, Facts 
         facts->is_truth = a->is_truth;
         break;
     case EXPR_STENCIL: deduce_stencil(facts, &expressions->stencils[node->slot]); break;
+    case EXPR_WALLED: deduce_walled(expressions, &expressions->walls[node->slot], facts); break;
     case EXPR_REDUCE: deduce_reduction(facts); break;
     case EXPR_MARK:
         facts->uses |= (unsigned)node->slot;

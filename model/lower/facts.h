@@ -3,6 +3,7 @@
 #define CUSIM_MODEL_LOWER_FACTS_H
 
 #include "model/lower/libm_constants.h"
+#include "model/model.h"
 #include "model/program.h"
 
 // An expression is a Node of a graph of its own. Arithmetic, OP_CONSTANT (`real`), OP_STEP,
@@ -15,7 +16,7 @@ enum { MOST_FIELDS = MOST_STATE_FIELDS };
 enum {
     EXPR_FIELD = OP_COUNT, // field `slot`; a Runge-Kutta stage stands in for it unless `integer`
     EXPR_COORDINATE,       // along axis `slot`
-    EXPR_TIME,
+    EXPR_TIME,     // if `integer`, at `real` steps from the start of the step, whatever the context
     EXPR_DT,       // only in a symbolic formula, which is for analysis; elsewhere it is a constant
     EXPR_PREVIOUS, // of series `slot`
     EXPR_SHIFT,    // the operand at the cell + `offset`
@@ -24,6 +25,7 @@ enum {
                    // A sum is multiplied by `real`, or divided if offset[1] is set
     EXPR_MARK,     // the operand, kept whole, with the uses in `slot`; it is series `integer` - 1
     EXPR_EXTENDED, // a field, but operand 1, if any, past the set of sides in `slot`
+    EXPR_WALLED,   // the operand, but Expressions.walls[slot] give its value outside the grid
     EXPR_ENTRY,    // of Expressions.arrays[slot], with an operand for each index, in NumPy's order
     EXPR_NAME,     // symbol number `slot`, which has no value, as the argument of a call
 };
@@ -45,6 +47,7 @@ enum {
     USES_PREVIOUS_IN_REDUCTION = 1 << 15,
     USES_DECOUPLING = 1 << 16, // a first derivative of one on the same axis
     USES_DT = 1 << 17,
+    USES_WALLED = 1 << 24, // a definition with walls of its own
 
     USES_INDEX = 7 * USES_IX,
     USES_CELL = USES_INDEX | USES_COORDINATE | USES_FIELD | USES_NOISE,
@@ -66,6 +69,18 @@ typedef struct {
     bool uses_dt;              // its weights do
     int filters[2]; // 1 + its index among the program's float64 and float32 filters, or 0
 } Stencil;
+
+// g and transfer are NO_NODE if the wall lacks them.
+typedef struct {
+    WallKind kind;
+    ExprId g, transfer;
+} WallFormulas;
+
+// A definition's walls on one axis.
+typedef struct {
+    int axis;
+    WallFormulas sides[2];
+} AxisWalls;
 
 // The values of a user's array, x fastest. They outlive the lowering.
 typedef struct {
@@ -111,6 +126,8 @@ typedef struct {
     int fact_count;
     Stencil *stencils;
     int stencil_count;
+    AxisWalls *walls;
+    int wall_count;
     Entries *arrays; // by number, filled in when one is first looked up
     const Grid *grid;
     LibmConstants libm;

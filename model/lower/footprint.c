@@ -91,6 +91,25 @@ static void apply_reach(const Expressions *expressions, const Node *node, Footpr
     }
 }
 
+// A definition is evaluated only up to the walls that it names, and at the images of cells past
+// them.
+static void apply_walls(const Expressions *expressions, const AxisWalls *walls,
+                        Footprint *footprint) {
+    int size = (int)least(expressions->grid->size[walls->axis], 2 * LONGEST_REACH);
+    for (int side = 2 * walls->axis; side < 2 * walls->axis + 2; side++) {
+        int depth = footprint->depth[READS_ALL][side].cells;
+        if (depth <= 0 || walls->sides[side % 2].kind == WALL_UNSET)
+            continue;
+        for (int kind = 0; kind < READ_KINDS; kind++) {
+            int *own = &footprint->depth[kind][side].cells,
+                *far = &footprint->depth[kind][side ^ 1].cells;
+            *own = least(*own, 0);
+            if (*far > NO_READ / 2)
+                *far = greatest(*far, least(depth + 1 - size, 0));
+        }
+    }
+}
+
 // The field is read up to its extended sides, and the formula only past them. False for no cell.
 static bool apply_extension(const Expressions *expressions, const Node *node, int operand,
                             Footprint *footprint, Footprint *fields) {
@@ -145,6 +164,8 @@ Status footprint_measure(Lowering *lowering, const Root *roots, int root_count, 
                 ((int)node.op == EXPR_EXTENDED &&
                  !apply_extension(expressions, &node, k, &footprint, footprints)))
                 continue;
+            if ((int)node.op == EXPR_WALLED)
+                apply_walls(expressions, &expressions->walls[node.slot], &footprint);
             apply_reach(expressions, &node, &footprint);
             apply_guard(lowering, needed[i], k, thorough, &footprint);
             reach(&extents[expression_find(needed, count, node.operand[k])], &footprint);

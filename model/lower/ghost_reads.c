@@ -46,9 +46,8 @@ static const char *describe_unset(Lowering *lowering, int field, const GhostDept
     return lowering_string(lowering,
                            "this reads '%.80s' past %s, where no boundary is set. Set boundary = "
                            "\"zero\" for 0 outside the grid, or choose \"no_flux\", \"periodic\" "
-                           "or, for 0 on the wall itself, %s",
-                           lowering->model->fields[field].name, unset,
-                           lowering->model->node_centred ? "'where interior'" : "{ value = 0; }");
+                           "or, for 0 on the wall itself, { value = 0; }",
+                           lowering->model->fields[field].name, unset);
 }
 
 // A field, and all that it is a copy or a stage of.

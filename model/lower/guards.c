@@ -118,7 +118,7 @@ static int narrow(const Guard *guard, ExprId condition, bool outcome, int layer,
     unsigned wanted = guard->thorough ? USES_INDEX | USES_COORDINATE : USES_IX << guard->axis;
     if (!(facts.uses & wanted) || (*visits)++ >= MOST_VISITS)
         return layer;
-    unsigned changing = USES_FIELD | USES_NOISE | USES_TIME | USES_SCALAR;
+    unsigned changing = USES_WALLED | USES_FIELD | USES_NOISE | USES_TIME | USES_SCALAR;
     if (!guard->thorough || facts.uses & changing || facts.loop_taps > 0)
         return narrow_by_parts(guard, expression_node(expressions, condition), outcome, layer,
                                visits);

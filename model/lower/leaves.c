@@ -147,6 +147,12 @@ NodeId leaves_outside(Lowering *lowering, const Context *context, int sides, Pos
     return any;
 }
 
+NodeId leaves_is_at(Lowering *lowering, int axis, int64_t index) {
+    Typed *typed = &lowering->typed;
+    return with_number(typed, OP_EQUAL, TYPE_F64, own_index(typed, &lowering->program->grid, axis),
+                       (double)index);
+}
+
 NodeId leaves_clock(Lowering *lowering, NodeId function) {
     Typed *typed = &lowering->typed;
     Node node = typed_node(typed, function);

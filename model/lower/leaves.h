@@ -30,6 +30,9 @@ NodeId leaves_node(Lowering *lowering, const Context *context, const Node *leaf,
 // Whether a position lies past any of a set of sides (footprint.h), or NO_NODE if it never does.
 NodeId leaves_outside(Lowering *lowering, const Context *context, int sides, Position position);
 
+// Whether the cell itself has this index.
+NodeId leaves_is_at(Lowering *lowering, int axis, int64_t index);
+
 // A node that kernels can use for a function of time alone.
 NodeId leaves_clock(Lowering *lowering, NodeId function);
 

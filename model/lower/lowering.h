@@ -14,7 +14,8 @@ enum {
     MOST_OPERATIONS = 200000,
     MOST_WEIGHTS = 65536,
     LONGEST_REACH = 1024,
-    DEEPEST_NESTING = 200, // of calls, of sums over indices, and of arrays that need others
+    DEEPEST_NESTING =
+        200, // of calls, of sums over indices, and of arrays or walls that need others
 };
 
 typedef struct Stored Stored;
@@ -23,7 +24,6 @@ typedef struct Array Array;
 typedef struct ViewUse ViewUse;
 typedef struct Walls Walls;
 typedef struct Families Families;
-typedef struct Lowering Lowering;
 typedef struct KnownDifference KnownDifference;
 
 // An expression that the program evaluates, and where it was written.
@@ -50,7 +50,7 @@ static inline const Binding *binding_find(const Binding *bindings, int range) {
     return bindings;
 }
 
-struct Lowering {
+typedef struct {
     const Model *model; // with each family as its members
     Program *program;
     const Notes *notes;
@@ -60,7 +60,6 @@ struct Lowering {
     Symbols *symbols;
     const Families *families;
     Array *arrays;
-    Status (*bind_array)(Lowering *lowering, int number); // which binds formulas in its turn
     Walls *walls;
     Stored *stored;
     Expressions expressions;
@@ -82,6 +81,7 @@ struct Lowering {
     Root *roots;
     int root_count;
     FieldSet assigned, timed_walls;
+    FieldSet carried;      // assigned, but not everywhere before they are read
     FieldSet shares_walls; // stored noise, products and copies, which keep an inherited wall
     FieldSet originals[MOST_FIELDS]; // the fields that each is assigned a copy or a stage of
 
@@ -111,7 +111,7 @@ struct Lowering {
     Setting *settings;
     int *column_of_node; // 1 + its column of the clock, or 0
     int known_nodes;
-};
+} Lowering;
 
 static inline bool formula_given(const Formula *formula) {
     return formula->place.file != NULL;

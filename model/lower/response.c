@@ -61,6 +61,7 @@ static double apply(const Tape *tape, const Node *node, const Conditions *condit
     gain[0] = gain[1] = 1;
     switch ((int)node->op) {
     case EXPR_MARK: return node->slot & USES_DT && conditions->other_dt ? NAN : a;
+    case EXPR_WALLED: return a;
     case EXPR_SHIFT: gain[0] = phase(conditions, node->offset); return a;
     case EXPR_STENCIL: {
         const Stencil *stencil = &tape->stencils[node->slot];

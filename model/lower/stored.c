@@ -223,6 +223,7 @@ Status stored_rewrite_step(Lowering *lowering, Step *step) {
     survey.unfit = survey.assigned;
     survey_actions(expressions, step->actions, step->action_count, &survey);
     stored->fields = fields_without(survey.assigned, survey.unfit);
+    lowering->carried = fields_common(survey.assigned, survey.unfit);
     if (fields_meet(stored->fields, survey.reassigned))
         TRY(drop_unknowns(lowering, step->actions, step->action_count, survey.reassigned,
                           (FieldSet[MOST_FIELDS]){0}));

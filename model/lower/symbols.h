@@ -37,6 +37,8 @@ typedef struct Symbol {
     struct Symbol *needs; // beyond those that the formula names
     ExprId value;         // once it is resolved
     ExprId symbolic; // the same, with dt as a variable. A function or array has one if it uses dt
+    // For an array, or a definition with walls: binds its further formulas, once it has a value.
+    Status (*finish)(Lowering *lowering, struct Symbol *symbol);
     bool resolving, resolved;
     struct Symbol *waiting; // while it is being resolved: the one that needs it
     int next_item;          // and how far the search for its own needs has come

@@ -208,6 +208,8 @@ static const char *breach(const Facts *facts, const Restriction *restriction) {
         return "reads a series";
     if (uses & USES_PREVIOUS)
         return "reads the previous sample";
+    if (uses & USES_WALLED)
+        return "has walls of its own";
     if (uses & USES_FIELD)
         return "has a value in every cell";
     if (uses & USES_NOISE)

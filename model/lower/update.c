@@ -1,6 +1,7 @@
 #include "model/lower/update.h"
 
 #include "model/lower/expand.h"
+#include "model/lower/held.h"
 
 #include <stdlib.h>
 
@@ -9,15 +10,16 @@ enum { MOST_UNROLLED_STAGES = 8, MOST_UNROLLED_OPERATIONS = 2000 };
 
 static Status lower_statement(Lowering *lowering, const Statement *statement, NodeId pass,
                               Stages *stages) {
-    if (statement->is_matmul) {
-        stages_add(stages, statement->matmul);
-        return STATUS_OK;
-    }
+    if (statement->is_matmul)
+        return held_after(lowering, statement->matmul, reached_end, stages);
     Root values[MOST_FIELDS];
     for (int i = 0; i < statement->count; i++)
         values[i] =
             statement_choose(lowering, statement, statement->values[i],
                              expression_field(&lowering->expressions, statement->fields[i]));
+    for (int i = 0; i < statement->count; i++)
+        values[i].expression =
+            held_value(lowering, statement->fields[i], values[i].expression, reached_end);
     Context context = {.type = lowering->program->precision,
                        .fuses = true,
                        .time_offset = lowering->model->equations.count > 0,

@@ -1,6 +1,5 @@
 #include "model/lower/values.h"
 
-#include "model/lower/arrays.h"
 #include "model/lower/items.h"
 #include "model/lower/translate.h"
 
@@ -128,7 +127,7 @@ static Status assign_plain(Lowering *lowering, Symbol *symbol) {
     case SYMBOL_DEFINITION:
         return translate_source(lowering, symbol->source, &restriction_definition, &symbol->value);
     case SYMBOL_FUNCTION: return items_check(lowering, symbol->source, symbol->source->count - 1);
-    case SYMBOL_ARRAY: return lowering->bind_array(lowering, symbol->index);
+    case SYMBOL_ARRAY:
     case SYMBOL_FAMILY: return STATUS_OK;
     case SYMBOL_SERIES: return assign_series(lowering, symbol);
     case SYMBOL_INTERIOR: symbol->value = interior(expressions); return STATUS_OK;
@@ -153,18 +152,16 @@ static bool stands_for_dt(const Lowering *lowering, const Symbol *symbol) {
            symbols_needed_by(lowering, dt, 0) == symbol;
 }
 
-// For a name with no value of its own.
-static bool brings_in_dt(const Lowering *lowering, const Symbol *symbol) {
-    if (symbol->kind == SYMBOL_FUNCTION)
-        return translate_uses_dt(lowering, symbol->source, symbol->source->count - 1);
-    return symbol->kind == SYMBOL_ARRAY && lowering->arrays[symbol->index].uses_dt;
+static bool is_function_of_dt(const Lowering *lowering, const Symbol *symbol) {
+    return symbol->kind == SYMBOL_FUNCTION &&
+           translate_uses_dt(lowering, symbol->source, symbol->source->count - 1);
 }
 
 Status values_assign(Lowering *lowering, Symbol *symbol) {
     TRY(assign_plain(lowering, symbol));
     symbol->symbolic = symbol->value;
     if (symbol->kind == SYMBOL_DT || stands_for_dt(lowering, symbol) ||
-        brings_in_dt(lowering, symbol))
+        is_function_of_dt(lowering, symbol))
         symbol->symbolic = expression_add(&lowering->expressions, (Node){.op = (Op)EXPR_DT});
     else if (symbol->kind == SYMBOL_PARAMETER || symbol->kind == SYMBOL_DEFINITION)
         symbol->symbolic =

@@ -7,6 +7,7 @@
 #include "model/lower/ghost_reads.h"
 #include "model/lower/settings.h"
 #include "model/lower/views.h"
+#include "model/lower/wall_terms.h"
 
 #include <limits.h>
 #include <math.h>
@@ -22,7 +23,7 @@ struct Walls {
 };
 
 static const Restriction restriction_wall = {
-    USES_FIELD | USES_NOISE | USES_SCALAR | USES_SERIES,
+    USES_FIELD | USES_NOISE | USES_SCALAR | USES_SERIES | USES_WALLED,
     "a boundary may use only parameters, the time and the position", INT_MAX, INT_MAX};
 
 static Status bind_coefficient(Lowering *lowering, const Formula *formula, const char *setting,
@@ -72,7 +73,7 @@ static Status bind_field(Lowering *lowering, int field, Coefficients inherited[A
             fields_add(&lowering->timed_walls, field);
     }
     Text words = {0};
-    boundary_describe(lowering, field, &words);
+    boundary_describe(lowering, &named->boundary, &lowering->model->boundary, &words);
     settings_add(lowering, setting, text_string(&words));
     lowering->fields[field].boundary = lowering_keep(lowering, text_string(&words));
     text_free(&words);
@@ -93,46 +94,78 @@ Status walls_bind(Lowering *lowering) {
     return STATUS_OK;
 }
 
-// alpha and beta for du/dn + h u = g, between a cell and its mirror image `distance` away.
-static void robin_terms(Expressions *expressions, const Coefficients *coefficients, ExprId distance,
-                        ExprId terms[2]) {
-    ExprId one = expression_number(expressions, 1);
-    ExprId g = coefficients->g.expression, h = coefficients->transfer.expression;
-    terms[0] = one;
-    terms[1] = g ? expression_binary(expressions, OP_MULTIPLY, distance, g)
-                 : expression_number(expressions, 0);
-    if (!h)
-        return;
-    ExprId half =
-        expression_binary(expressions, OP_MULTIPLY, distance, expression_number(expressions, 0.5));
-    ExprId loss = expression_binary(expressions, OP_MULTIPLY, h, half);
-    ExprId divisor = expression_binary(expressions, OP_ADD, one, loss);
-    terms[0] = expression_binary(expressions, OP_DIVIDE,
-                                 expression_binary(expressions, OP_SUBTRACT, one, loss), divisor);
-    terms[1] = expression_binary(expressions, OP_DIVIDE, terms[1], divisor);
+static WallFormulas formulas_of(const Wall *wall, const Coefficients *coefficients) {
+    return (WallFormulas){wall->kind, coefficients->g.expression,
+                          coefficients->transfer.expression};
+}
+
+WallFormulas walls_of_field(const Lowering *lowering, int field, int axis, int side) {
+    return formulas_of(boundary_wall(lowering->model, field, axis, side),
+                       &lowering->walls->coefficients[field][axis][side]);
+}
+
+// Puts a value between the walls from slot `first` on. At a corner the later axis wins.
+static ExprId within_walls(Expressions *expressions, int first, ExprId value) {
+    for (int side = 2 * first; side < 2 * expressions->wall_count; side++) {
+        int axis = expressions->walls[side / 2].axis;
+        WallFormulas wall = expressions->walls[side / 2].sides[side % 2];
+        if (wall_holds_nodes(expressions->grid, wall.kind, axis))
+            value = expression_apply(expressions, OP_SELECT,
+                                     wall_is_at(expressions, axis, side % 2), wall.g, value);
+    }
+    for (int slot = first; slot < expressions->wall_count; slot++)
+        value = expression_add(expressions,
+                               (Node){.op = (Op)EXPR_WALLED, .operand = {value}, .slot = slot});
+    return value;
+}
+
+static Status bind_definition(Lowering *lowering, Symbol *symbol) {
+    Expressions *expressions = &lowering->expressions;
+    const ModelBoundary *boundary = lowering->model->definition_walls[symbol->index];
+    const char *setting = lowering_string(lowering, "definitions.%s.boundary", symbol->name);
+    if (!lowering->grid_known)
+        return error_at(lowering->error, symbol->place,
+                        "'%.80s' has walls of its own, so no constant can use it", symbol->name);
+    Coefficients coefficients[AXES][2] = {0};
+    TRY(boundary_check_definition(lowering, symbol->name, boundary));
+    TRY(bind_boundary(lowering, boundary, setting, coefficients));
+    int first = expressions->wall_count;
+    for (int axis = 0; axis < expressions->grid->dimensions; axis++) {
+        const Wall *own = boundary->walls[axis];
+        if (!expressions->grid->periodic[axis] &&
+            (own[0].kind != WALL_UNSET || own[1].kind != WALL_UNSET))
+            *APPEND(expressions->walls, expressions->wall_count) =
+                (AxisWalls){axis,
+                            {formulas_of(&own[0], &coefficients[axis][0]),
+                             formulas_of(&own[1], &coefficients[axis][1])}};
+    }
+    symbol->value = within_walls(expressions, first, symbol->value);
+    symbol->symbolic = within_walls(expressions, first, symbol->symbolic);
+    Text words = {0};
+    boundary_describe(lowering, boundary, NULL, &words);
+    settings_add(lowering, setting, text_string(&words));
+    text_free(&words);
+    return STATUS_OK;
+}
+
+void walls_attach(Lowering *lowering) {
+    const ModelBoundary *const *boundaries = lowering->model->definition_walls;
+    int count = 0;
+    Symbol *definitions = symbols_of_kind(lowering, SYMBOL_DEFINITION, &count);
+    for (int i = 0; boundaries && i < count; i++)
+        definitions[i].finish = boundaries[i] ? bind_definition : NULL;
 }
 
 // The first layer outside has constants of its own, so its bits do not depend on the reach.
-static void gradient_terms(Expressions *expressions, const Coefficients *coefficients,
-                           const Context *context, int reach, ExprId terms[2]) {
-    const Grid *grid = expressions->grid;
+static void add_deeper_terms(Expressions *expressions, const WallFormulas *wall,
+                             const Context *context, ExprId terms[2]) {
     int axis = context->wall_axis;
-    double spacing = grid->spacing[axis], gap = grid->node_centred ? 0 : 0.5;
-    robin_terms(expressions, coefficients, expression_number(expressions, 2 * (1 - gap) * spacing),
-                terms);
-    if (reach == 1)
-        return;
     ExprId index = expression_add(expressions, (Node){.op = OP_INDEX, .slot = axis, .integer = 1});
-    ExprId last = expression_number(expressions, (double)grid->size[axis] - 1);
+    ExprId last = expression_number(expressions, (double)expressions->grid->size[axis] - 1);
     ExprId depth = context->wall_side ? expression_binary(expressions, OP_SUBTRACT, index, last)
                                       : expression_binary(expressions, OP_NEGATE, index, NO_NODE);
-    ExprId cells =
-        expression_binary(expressions, OP_SUBTRACT, depth, expression_number(expressions, gap));
-    ExprId deeper[2];
-    robin_terms(expressions, coefficients,
-                expression_binary(expressions, OP_MULTIPLY, cells,
-                                  expression_number(expressions, 2 * spacing)),
-                deeper);
+    ExprId deeper[2] = {terms[0], terms[1]};
+    wall_terms(expressions, wall, wall_distance(expressions, axis, depth), deeper);
     ExprId first =
         expression_binary(expressions, OP_EQUAL, depth, expression_number(expressions, 1));
     for (int i = 0; i < 2; i++)
@@ -140,45 +173,28 @@ static void gradient_terms(Expressions *expressions, const Coefficients *coeffic
             terms[i] = expression_apply(expressions, OP_SELECT, first, terms[i], deeper[i]);
 }
 
-static IndexMap index_map(WallKind kind, bool node_centred) {
-    switch (kind) {
-    case WALL_PERIODIC: return MAP_WRAP;
-    case WALL_NEAREST: return MAP_NEAREST;
-    case WALL_MIRROR: return MAP_MIRROR;
-    case WALL_REFLECT: return MAP_REFLECT;
-    case WALL_VALUE:
-    case WALL_GRADIENT: return node_centred ? MAP_MIRROR : MAP_REFLECT;
-    default: return MAP_NONE;
-    }
-}
-
 static Status lower_side(Lowering *lowering, const Context *context, int owner, int reach,
                          Side *side) {
     Expressions *expressions = &lowering->expressions;
-    const Wall *wall =
-        boundary_wall(lowering->model, owner, context->wall_axis, context->wall_side);
-    const Coefficients *coefficients =
-        &lowering->walls->coefficients[owner][context->wall_axis][context->wall_side];
-    ExprId g = coefficients->g.expression;
-    IndexMap map = index_map(wall->kind, lowering->model->node_centred);
+    int axis = context->wall_axis;
+    WallFormulas wall = walls_of_field(lowering, owner, axis, context->wall_side);
+    IndexMap map = wall_index_map(wall.kind, lowering->model->node_centred);
     if (map != MAP_NONE)
         *side = (Side){.map = map};
-    bool insulated = wall->kind == WALL_GRADIENT && g == expression_number(expressions, 0);
-    if (!coefficients->transfer.expression && (!g || insulated))
+    ExprId terms[2], distance = wall_distance(expressions, axis, expression_number(expressions, 1));
+    if (!wall_terms(expressions, &wall, distance, terms))
         return STATUS_OK;
-
-    ExprId terms[2] = {expression_number(expressions, -1), g};
-    if (wall->kind == WALL_VALUE)
-        terms[1] =
-            expression_binary(expressions, OP_MULTIPLY, expression_number(expressions, 2), g);
-    else if (wall->kind == WALL_GRADIENT)
-        gradient_terms(expressions, coefficients, context, reach, terms);
-    const Source *source = g ? coefficients->g.source : coefficients->transfer.source;
+    if (reach > 1)
+        add_deeper_terms(expressions, &wall, context, terms);
+    const Coefficients *coefficients =
+        &lowering->walls->coefficients[owner][axis][context->wall_side];
+    const Source *source = wall.g ? coefficients->g.source : coefficients->transfer.source;
     NodeId nodes[2];
     lowering->operations = 0; // a cell reads few sides
     TRY(expand_roots(lowering, context,
-                     (Root[]){{terms[0], source, false}, {terms[1], source, false}}, 2,
-                     context->type, nodes, NULL));
+                     (Root[]){{.expression = terms[0], .source = source},
+                              {.expression = terms[1], .source = source}},
+                     2, context->type, nodes, NULL));
     *side = (Side){map, map == MAP_NONE ? NO_NODE : nodes[0], nodes[1]};
     return STATUS_OK;
 }

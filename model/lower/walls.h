@@ -4,8 +4,13 @@
 
 #include "model/lower/lowering.h"
 
-// Binds the formulas of every wall.
+// From here on, binding a definition's name binds its walls too.
+void walls_attach(Lowering *lowering);
+
+// Binds the formulas of every field's walls.
 MUST_CHECK Status walls_bind(Lowering *lowering);
+
+WallFormulas walls_of_field(const Lowering *lowering, int field, int axis, int side);
 
 // Fills in the program's views, once all reads are known. A side that none passes is left at 0.
 MUST_CHECK Status walls_finish(Lowering *lowering);

@@ -134,8 +134,6 @@ MODELS = [  # the line, words of the message, and the settings
     (6, "periodic", {"boundary": '{ y_max = "periodic"; }'}),
     (6, "z axis", {"boundary": '{ z = "nearest"; }'}),
     (6, "only parameters", {"boundary": '{ value = "mean(u)"; }'}),
-    (6, "where interior", {"grid": '{ size = 4; centering = "node"; }',
-                           "boundary": "{ value = 0; }"}),
     (7, "far side", {"boundary": '"no_flux"', "update": '"u = u[0, 7]"'}),
     (6, "unknown name", {"definitions": '{ spare = "nothing"; }'}),
     (6, "a -> b -> a", {"definitions": '{ a = "b"; b = "a"; }'}),

@@ -63,15 +63,38 @@ static void add_output(Text *text, const Loaded *loaded) {
     text_printf(text, " of %d series\n", program->series_count);
 }
 
-static void add_plan(Text *text, const Engine *engine) {
+static void add_ranks(Text *text, const Grid *grid, const EngineFacts *facts) {
+    int64_t counts[AXES], cells[AXES];
+    for (int axis = 0; axis < AXES; axis++) {
+        counts[axis] = facts->split[axis];
+        cells[axis] = box_extent(&facts->owned, axis);
+    }
+    wording_label(text, "Split");
+    wording_size(text, counts, grid->dimensions);
+    text_add(text, " ranks, with blocks of ");
+    wording_size(text, cells, grid->dimensions);
+    text_add(text, "\n");
+    wording_label(text, "Halos");
+    text_add_size(text, facts->halo_bytes);
+    text_printf(text, " a step to a rank (%.0f bytes)\n", facts->halo_bytes);
+}
+
+static void add_plan(Text *text, const Grid *grid, const Engine *engine) {
     const EngineFacts *facts = engine_facts(engine);
     wording_label(text, "Back end");
     text_printf(text, "%s, on %s\n", facts->backend, facts->device);
+    bool is_split = facts->split[0] * facts->split[1] * facts->split[2] > 1;
+    if (is_split)
+        add_ranks(text, grid, facts);
     wording_label(text, "Memory");
     text_add_size(text, facts->bytes);
-    text_add(text, " of ");
-    text_add_size(text, facts->free_bytes);
-    text_add(text, " free\nPlan\n");
+    text_add(text, is_split ? " a rank" : "");
+    if (!facts->ranks_are_absent) {
+        text_add(text, " of ");
+        text_add_size(text, facts->free_bytes);
+        text_add(text, " free");
+    }
+    text_add(text, "\nPlan\n");
     Text plan = {0};
     engine_describe(engine, &plan);
     for (size_t i = 0; i < plan.length; i++)
@@ -87,7 +110,7 @@ static void describe(Text *text, const Loaded *loaded, const Engine *engine) {
     wording_parameters(text, program->parameters, program->parameter_count);
     add_steps(text, program);
     add_output(text, loaded);
-    add_plan(text, engine);
+    add_plan(text, &program->grid, engine);
 }
 
 Status command_check(const Options *options, Error *error) {

@@ -14,7 +14,7 @@ _cusim() {
     *:plot:-o:* | *:plot:--output:*) kinds='png pdf svg' ;;
     *:-o:* | *:--output:*) kinds=h5 ;;
     *:-s:* | *:--set:* | *:--device:* | *:--threads:* | *:--fuse:* | *:--max-wall:*) ;;
-    *:--field:* | *:--frame:* | *:--slice:* | *:--range:* | *:--series:*) ;;
+    *:--field:* | *:--frame:* | *:--slice:* | *:--range:* | *:--series:* | *:--split:*) ;;
     *:*:*:-*)
         words=$("$program" "$command" --help 2>/dev/null |
             sed -nE 's/^  (-., |    )(--[a-z-]+).*/\2/p')

@@ -12,6 +12,18 @@ bool option_integer(const char *text, int64_t *value) {
     return end != text && !*end && errno == 0;
 }
 
+int option_integers(const char *text, int64_t *values, int most) {
+    for (int count = 0; count < most;) {
+        char *end;
+        errno = 0;
+        values[count++] = strtoll(text, &end, 10);
+        if (end == text || errno != 0 || *end != ',')
+            return end != text && errno == 0 && !*end ? count : 0;
+        text = end + 1;
+    }
+    return 0;
+}
+
 // Reads a number made of the characters in `digits`, and moves past it.
 static bool take_number(const char **text, const char *digits, double *value) {
     char *end;

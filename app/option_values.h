@@ -7,6 +7,9 @@
 
 bool option_integer(const char *text, int64_t *value);
 
+// One to `most` whole numbers with commas between them. Returns how many, or 0.
+int option_integers(const char *text, int64_t *values, int most);
+
 // Positive seconds, from "90s", "1.5h", "1h30m", or as Slurm prints them: [[DAYS-]H:]MM:SS.
 bool option_duration(const char *text, double *seconds);
 

@@ -21,6 +21,7 @@ typedef enum {
     OPTION_THREADS,
     OPTION_FUSE,
     OPTION_TUNE,
+    OPTION_SPLIT,
     OPTION_VERIFY,
     OPTION_RESUME,
     OPTION_MAX_WALL,
@@ -65,6 +66,7 @@ static const struct {
     [OPTION_FUSE] = {RUN, 0, "--fuse", "N", "at most N steps in a pass over memory"},
     [OPTION_TUNE] = {RUN, 0, "--tune", "auto|on|off",
                      "time kernels: briefly (auto), fully or never"},
+    [OPTION_SPLIT] = {RUN, 0, "--split", "X,Y,Z|N", "MPI ranks along each axis, or in all"},
     [OPTION_VERIFY] = {RUN, 0, "--verify", NULL, "compare each frame with the reference back end"},
     [OPTION_RESUME] = {RUN, 0, "--resume", NULL, "continue the output file, if there is one"},
     [OPTION_MAX_WALL] = {RUN, 0, "--max-wall", "TIME", "checkpoint and exit by 90s, 45m, 1:30:00"},
@@ -145,6 +147,20 @@ static Status set_slice(const char *value, Options *options, Error *error) {
     return STATUS_OK;
 }
 
+static Status set_split(const char *value, cusim_options *engine, Error *error) {
+    int64_t counts[AXES] = {1, 1, 1}, ranks = 1;
+    int given = option_integers(value, counts, AXES);
+    for (int axis = 0; axis < AXES; axis++) {
+        if (given == 0 || counts[axis] < 1 || counts[axis] > MOST_RANKS / ranks)
+            return refuse(OPTION_SPLIT,
+                          "the ranks along each axis, such as 1,2,4, and a million at most in all",
+                          value, error);
+        ranks *= counts[axis];
+        engine->split[axis] = axis < given ? (int)counts[axis] : 0;
+    }
+    return STATUS_OK;
+}
+
 static Status set_value(Option option, const char *value, Options *options, Error *error) {
     static const char *const backends[] = {"auto", "cuda", "cpu", "reference", NULL};
     static const char *const languages[] = {"c", "cuda", NULL};
@@ -175,6 +191,7 @@ static Status set_value(Option option, const char *value, Options *options, Erro
         return set_count(option, value, 0, MOST_DEVICE, &engine->device, error);
     case OPTION_THREADS: return set_count(option, value, 1, MOST_THREADS, &engine->threads, error);
     case OPTION_FUSE: return set_count(option, value, 1, MOST_FUSED, &engine->fuse, error);
+    case OPTION_SPLIT: return set_split(value, engine, error);
     case OPTION_SLICE: return set_slice(value, options, error);
     case OPTION_MAX_WALL:
         if (!option_duration(value, &options->max_wall))

@@ -15,12 +15,18 @@ typedef void Kernel;
 typedef struct {
     const Program *program;
     const Notes *notes;
-    int device;     // -1 for this rank's own
-    int threads;    // 0 for this rank's share of the cores
-    bool plan_only; // nothing will run, so a typical device may stand in for a missing one
-    Box owned;      // this rank's slab
-    bool split;     // other ranks hold the rest of the grid
+    int device;      // -1 for this rank's own
+    int threads;     // 0 for this rank's share of the cores
+    bool plan_only;  // nothing will run, so a typical device may stand in for a missing one
+    Box owned;       // this rank's block
+    Box typical;     // the busiest rank's, for estimates on which all ranks should agree
+    unsigned cut;    // a bit for each axis along which other ranks hold parts of the grid
+    int reach[AXES]; // the farthest that any one stage reads along those axes
 } Setup;
+
+static inline bool setup_cuts(const Setup *setup, int axis) {
+    return setup->cut >> axis & 1;
+}
 
 typedef struct {
     char name[256];
@@ -31,10 +37,11 @@ typedef struct {
 // Where cells lie in each buffer: cell (x, y, z) is element
 // (x - held.begin[0]) + (y - held.begin[1]) * pitch + (z - held.begin[2]) * plane.
 //
-// `held` is the owned slab, and when the grid is split, its halos on the slab axis. Halos stop at
-// a wall, but go past the ends of a periodic axis: there the engine fills them with the cells that
-// wrap, and kernels do not wrap their loads. In 1D, held.begin[0] is a multiple of HALO_ALIGNMENT,
-// and slabs are cut at multiples of SUM_RUN. A slab is thicker than any halo.
+// `held` is the owned block, and its halos on the axes that are cut. Halos stop at a wall, but go
+// past the ends of a periodic axis: there the engine fills them with the cells that wrap, and
+// kernels do not wrap their loads. held.begin[0] is a multiple of HALO_ALIGNMENT, and x is cut at
+// multiples of SUM_RUN. A block is thicker than any halo. A pass of depth d finds halos of d times
+// sweep_reach held, but only the cells of sweep_footprints are fresh.
 //
 // A packed field has a layout of its own, in the coordinates of field_stored_box.
 typedef struct {
@@ -49,7 +56,10 @@ typedef struct {
     // input, but that out[f] may be in[f] for a stage that reads f only in place, for a sweep
     // whose reach is 0, and as Offer.writes_in_place allows.
     void *const *in, *const *out;
-    int64_t begin, end; // the owned cells to compute, along the slab axis; never empty
+    // The owned cells to compute; never empty, and for a reduction all of them. It spans each axis
+    // that is not cut, but for the slowest. Along x it starts at a multiple of HALO_ALIGNMENT, and
+    // ends at one or at the end of the grid.
+    Box box;
     int depth;          // iterations of a fused kernel
     int64_t step, pass; // of the first iteration
     int clock_row;      // of the first iteration, in the table of set_clock
@@ -66,7 +76,8 @@ typedef struct {
     // A rough estimate for one iteration on a typical rank, with short passes and exchanges. It
     // decides the plan without tuning, and what the tuner tries first.
     double seconds;
-    double exchange_seconds; // what halos add to a pass, which the tuner does not time
+    double exchange_seconds; // set by the engine: what halos add to a pass, which is not timed
+    int rows;                // of a tile in 3D, if a launch with fewer takes as long; else 0
     // At depth 1, a field that sweep_footprints reads only in place may be written in place. For
     // one stage: boxes_find accepts it, and all that it computes may be.
     bool writes_in_place;
@@ -74,10 +85,21 @@ typedef struct {
     char name[64]; // tells it from the other offers for these stages, in any run
 } Offer;
 
+// What the exchange of halos adds to a pass of depth 1, 2 and 3.
 typedef struct {
-    int limit;        // the most iterations in a pass
-    int count;        // the most offers
-    const char *name; // or NULL. If there is an offer of this name, it is the only one wanted
+    double seconds[3];
+} Exchange;
+
+static inline double exchange_seconds(const Exchange *exchange, int depth) {
+    const double *seconds = exchange->seconds;
+    return depth <= 3 ? seconds[depth - 1] : seconds[2] + (depth - 3) * (seconds[2] - seconds[1]);
+}
+
+typedef struct {
+    int limit;         // the most iterations in a pass
+    int count;         // the most offers
+    const char *name;  // or NULL. If there is an offer of this name, it is the only one wanted
+    Exchange exchange; // for the estimates
 } Wish;
 
 typedef struct {
@@ -85,6 +107,14 @@ typedef struct {
     int count;
     Text why_not; // why none makes several iterations, if that is known
 } Offers;
+
+// A box of a buffer's held cells, and where they lie, dense, in memory from allocate_mail.
+typedef struct {
+    int field;
+    void *buffer;
+    Box box;
+    void *cells;
+} Parcel;
 
 typedef enum { PHASE_IDLE, PHASE_COMPILE, PHASE_UPDATE, PHASE_REDUCE, PHASE_COUNT } Phase;
 
@@ -104,8 +134,9 @@ typedef struct {
 
     Weigh *weigh; // NULL for no tables
     // The general kernel for one map, reduce or matmul stage. A map kernel skips stores that only
-    // change a name: those of a bare OP_LOAD at offset 0. Only a map stage needs an estimate.
-    // Without DeviceFacts.host_memory, it is asked for scalars stages too.
+    // change a name: those of a bare OP_LOAD at offset 0. Only a map stage needs an estimate, to
+    // which the engine adds the exchange. Without DeviceFacts.host_memory, it is asked for scalars
+    // stages too.
     Offer (*plan_stage)(Device *device, const Stage *stage);
     // Adds offers, the likeliest first, for kernels that make iterations of a sweep in one pass,
     // and store the fields that sweep_sources calls written. They use no cell beyond
@@ -139,6 +170,18 @@ typedef struct {
     // when it has. Work submitted after the fence goes on. A second thread may call this.
     Status (*read)(Device *device, int fence, int field, const void *buffer, const Box *box,
                    void *cells, Error *error);
+
+    // Halos.
+
+    // Device memory for messages.
+    Status (*allocate_mail)(Device *device, size_t bytes, void **memory, Error *error);
+    // Submits copies of parcels from their buffers, or else into them. There may be none.
+    Status (*move_parcels)(Device *device, const Parcel *parcels, int count, bool packs,
+                           Error *error);
+    // Copies between such memory and that of allocate_host, beside the work that was submitted, and
+    // returns when it has. NULL with DeviceFacts.host_memory.
+    Status (*copy_mail)(Device *device, void *mail, void *host, size_t bytes, bool to_host,
+                        Error *error);
 
     // Running.
 

@@ -219,7 +219,7 @@ static void emit_mapped_index(Text *out, const Grid *grid, const Side sides[2], 
 }
 
 // One function an axis: each resolves its own, and calls that of the axis before.
-static void emit_view_axis(const Writer *writer, int slot, int axis, bool split) {
+static void emit_view_axis(const Writer *writer, int slot, int axis, unsigned cut) {
     Text *out = writer->out;
     const Grid *grid = &writer->program->grid;
     const View *view = &writer->program->views[slot];
@@ -231,7 +231,7 @@ static void emit_view_axis(const Writer *writer, int slot, int axis, bool split)
         if (sides[side].map == MAP_NONE)
             emit_wall(writer, &sides[side], axis, side);
     const char *cell[AXES] = {"x", "y", "z"};
-    if (!(split && last && grid->periodic[axis])) {
+    if (!(cut >> axis & 1 && grid->periodic[axis])) {
         emit_mapped_index(out, grid, sides, axis);
         cell[axis] = "mapped";
     }
@@ -267,7 +267,7 @@ static void emit_weights(Text *out, const Filter *filter, int slot, Type type) {
     free(weights);
 }
 
-void cell_emit_support(Text *out, const Program *program, bool split, const Roots *roots) {
+void cell_emit_support(Text *out, const Program *program, unsigned cut, const Roots *roots) {
     const Writer writer = {out, program, cell_load_anywhere, NULL, false};
     bool *viewed = memory_new((size_t)program->view_count, sizeof *viewed);
     unsigned *filter_types = memory_new((size_t)program->filter_count, sizeof *filter_types);
@@ -280,7 +280,7 @@ void cell_emit_support(Text *out, const Program *program, bool split, const Root
         if (node->op == OP_LOAD && !viewed[node->slot]) {
             viewed[node->slot] = true;
             for (int axis = 0; axis < program->grid.dimensions; axis++)
-                emit_view_axis(&writer, node->slot, axis, split);
+                emit_view_axis(&writer, node->slot, axis, cut);
         } else if (node->op == OP_FILTER && !(filter_types[node->slot] >> node->type & 1)) {
             if (!filter_types[node->slot])
                 emit_runs(out, &program->filters[node->slot], node->slot);

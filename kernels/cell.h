@@ -18,8 +18,8 @@ typedef struct {
 
 // Declares what the roots need at file scope: the tables of their filters, and for each view N
 //     real view_N(const Context *at, Index x, Index y, Index z)
-// which reads at any distance outside the grid. `split` is Setup.split.
-void cell_emit_support(Text *out, const Program *program, bool split, const Roots *roots);
+// which reads at any distance outside the grid. `cut` is Setup.cut.
+void cell_emit_support(Text *out, const Program *program, unsigned cut, const Roots *roots);
 
 // Writes an expression for an OP_LOAD. `cell` names the cell's indices, which move inside a filter.
 typedef void CellLoad(Text *out, const Program *program, const Node *load,

@@ -1,4 +1,4 @@
-// Runs a program on one back end, over this rank's slab of the grid. Calls are collective and come
+// Runs a program on one back end, over this rank's block of the grid. Calls are collective and come
 // from the main thread, unless they say otherwise.
 #ifndef CUSIM_KERNELS_ENGINE_H
 #define CUSIM_KERNELS_ENGINE_H
@@ -11,13 +11,16 @@ typedef struct Engine Engine;
 // How long candidate kernels are timed: for at most a tenth of the run, in full, or not at all.
 typedef enum { TUNE_AUTO, TUNE_ON, TUNE_OFF } Tuning;
 
-enum { MOST_THREADS = 4096, MOST_DEVICE = 4095, MOST_FUSED = 1000000 };
+enum { MOST_THREADS = 4096, MOST_DEVICE = 4095, MOST_FUSED = 1000000, MOST_RANKS = 1000000 };
 
 typedef struct {
     const char *backend; // "auto", "cuda", "cpu" or "reference"
     int device;          // -1 for this rank's own
     int threads;         // 0 for this rank's share of the cores
     int fuse;            // the most iterations in a pass; 0 to choose
+    int split[AXES];     // blocks along each axis, or all 0 to choose
+    int ranks;           // that the split is for, or 0 for any. A plan alone may be for absent ones
+    bool always_overlap; // for tests: computes the interior while halos travel, even on one host
     Tuning tune;         // changes speed only
     int64_t first_step;  // at which the run starts or resumes, and
     double most_seconds; // that it may last, or 0: these bound what TUNE_AUTO spends
@@ -30,10 +33,13 @@ typedef struct {
 typedef struct {
     const char *backend, *device;
     Box owned;           // empty on a rank that the grid is too thin for
+    int split[AXES];     // blocks along each axis
     int depth;           // steps in a pass: advancing by multiples of it is fastest
     bool overlap_frames; // granted
     int candidate_count; // if EngineOptions.candidate is set
     double bytes, free_bytes;
+    bool ranks_are_absent; // so this is the plan of the busiest, on a machine with room for it
+    double halo_bytes;     // that the busiest rank receives in a step
 } EngineFacts;
 
 typedef struct {

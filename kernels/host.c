@@ -196,6 +196,18 @@ Status host_read(Device *device, int fence, int field, const void *buffer, const
     return STATUS_OK;
 }
 
+void host_move_parcel(const Host *host, const Parcel *parcel, bool packs) {
+    copy_box(host, parcel->field, parcel->buffer, &parcel->box, parcel->cells, !packs);
+}
+
+Status host_move_parcels(Device *device, const Parcel *parcels, int count, bool packs,
+                         Error *error) {
+    (void)error;
+    for (const Parcel *parcel = parcels; parcel < parcels + count; parcel++)
+        host_move_parcel(device, parcel, packs);
+    return STATUS_OK;
+}
+
 Status host_set_clock(Device *device, const double *rows, int row_count, Error *error) {
     (void)error;
     Host *host = device;

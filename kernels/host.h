@@ -56,6 +56,9 @@ char *host_stored_cell(const Host *host, int field, const void *buffer, const in
 // The value of such a cell.
 double host_cell_value(const Host *host, int field, const void *buffer, const int64_t cell[AXES]);
 
+// Backend.move_parcels for one of them. Any thread may call it.
+void host_move_parcel(const Host *host, const Parcel *parcel, bool packs);
+
 // Members of Backend. host_allocate touches no page, so the thread that first writes one owns it.
 // Before and after each buffer lie 4 KiB that may be read, and in 2D and 3D one row more.
 double host_buffer_bytes(Device *device, int field, const Box *held);
@@ -67,6 +70,8 @@ Status host_write(Device *device, int field, void *buffer, const Box *box, const
                   Error *error);
 Status host_read(Device *device, int fence, int field, const void *buffer, const Box *box,
                  void *cells, Error *error);
+Status host_move_parcels(Device *device, const Parcel *parcels, int count, bool packs,
+                         Error *error);
 Status host_set_clock(Device *device, const double *rows, int row_count, Error *error);
 Status host_set_scalars(Device *device, const double *scalars, Error *error);
 Status host_get_scalars(Device *device, double *scalars, Error *error);
@@ -75,12 +80,13 @@ Status host_check_fence(Device *device, int fence, bool wait, bool *reached, Err
 Status host_enter_phase(Device *device, Phase phase, Error *error);
 Status host_phase_seconds(Device *device, double seconds[PHASE_COUNT], Error *error);
 
-// All of those but host_release, for a Backend's initializer.
+// All of those but host_release and host_move_parcels, for a Backend's initializer.
 #define HOST_BACKEND_MEMBERS                                                                       \
     .buffer_bytes = host_buffer_bytes, .allocate = host_allocate,                                  \
-    .allocate_host = host_allocate_host, .write = host_write, .read = host_read,                   \
-    .set_clock = host_set_clock, .set_scalars = host_set_scalars, .get_scalars = host_get_scalars, \
-    .place_fence = host_place_fence, .check_fence = host_check_fence,                              \
-    .enter_phase = host_enter_phase, .phase_seconds = host_phase_seconds
+    .allocate_host = host_allocate_host, .allocate_mail = host_allocate_host, .write = host_write, \
+    .read = host_read, .set_clock = host_set_clock, .set_scalars = host_set_scalars,               \
+    .get_scalars = host_get_scalars, .place_fence = host_place_fence,                              \
+    .check_fence = host_check_fence, .enter_phase = host_enter_phase,                              \
+    .phase_seconds = host_phase_seconds
 
 #endif

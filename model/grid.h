@@ -2,6 +2,8 @@
 #ifndef CUSIM_MODEL_GRID_H
 #define CUSIM_MODEL_GRID_H
 
+#include "base/numbers.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -38,6 +40,15 @@ static inline int64_t box_cells(const Box *box) {
     return box_extent(box, 0) * box_extent(box, 1) * box_extent(box, 2);
 }
 
+// The cells that two boxes share. If there are none, its extent is 0 on some axis.
+static inline Box box_overlap(Box box, const Box *other) {
+    for (int axis = 0; axis < AXES; axis++) {
+        box.begin[axis] = greatest(box.begin[axis], other->begin[axis]);
+        box.end[axis] = greatest(box.begin[axis], least(box.end[axis], other->end[axis]));
+    }
+    return box;
+}
+
 // The indices of a cell from its place in storage order.
 static inline void cell_locate(const int64_t size[AXES], int64_t number, int64_t cell[AXES]) {
     for (int axis = 0; axis < AXES; axis++) {
@@ -46,7 +57,7 @@ static inline void cell_locate(const int64_t size[AXES], int64_t number, int64_t
     }
 }
 
-// The slowest axis. Ranks cut the grid into slabs across it, and fused kernels stream along it.
+// The slowest axis, along which fused kernels stream.
 static inline int grid_slab_axis(const Grid *grid) {
     return grid->dimensions - 1;
 }

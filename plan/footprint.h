@@ -29,6 +29,14 @@ static inline int footprint_reach(const Footprint *footprint, int axis) {
     return (int)greatest(-footprint->low[axis], footprint->high[axis]);
 }
 
+static inline bool footprint_holds(const Footprint *footprint, const Footprint *other) {
+    bool holds = true;
+    for (int axis = 0; axis < AXES; axis++)
+        holds &=
+            footprint->low[axis] <= other->low[axis] && footprint->high[axis] >= other->high[axis];
+    return holds;
+}
+
 static inline bool footprint_is_cell(const Footprint *footprint) {
     return !footprint_reach(footprint, 0) && !footprint_reach(footprint, 1) &&
            !footprint_reach(footprint, 2);

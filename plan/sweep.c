@@ -57,11 +57,15 @@ static void widen_back(const Program *program, const Stage *stage, Footprint *wa
     free(reads);
 }
 
+void sweep_widen(const Program *program, const Sweep *sweep, Footprint *footprints) {
+    for (int i = sweep->stage_count - 1; i >= 0; i--)
+        widen_back(program, &sweep->stages[i], footprints);
+}
+
 Footprint *sweep_footprints(const Program *program, const Sweep *sweep, int depth) {
     Footprint *wanted = memory_new((size_t)program->field_count, sizeof *wanted);
     for (int iteration = 0; iteration < depth; iteration++)
-        for (int i = sweep->stage_count - 1; i >= 0; i--)
-            widen_back(program, &sweep->stages[i], wanted);
+        sweep_widen(program, sweep, wanted);
     return wanted;
 }
 

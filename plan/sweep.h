@@ -25,6 +25,9 @@ void sweep_sources(const Program *program, const Sweep *sweep, int depth, int *s
 // A stage counts as a whole: it runs wherever any of its stores is wanted.
 Footprint *sweep_footprints(const Program *program, const Sweep *sweep, int depth);
 
+// Turns such footprints into those of one iteration more.
+void sweep_widen(const Program *program, const Sweep *sweep, Footprint *footprints);
+
 // How far one iteration reads on each axis, either way. Several read at most as many times as far.
 void sweep_reach(const Program *program, const Sweep *sweep, int reach[AXES]);
 

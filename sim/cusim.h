@@ -67,6 +67,7 @@ typedef struct {
     int device;
     int threads, fuse;
     cusim_tuning tune;
+    int split[3]; // MPI ranks along each axis. The first alone is the number of them all
 } cusim_options;
 
 // ---- Runs

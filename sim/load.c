@@ -136,6 +136,17 @@ static Status check_count(const char *name, int count, int low, int high, Error 
     return STATUS_OK;
 }
 
+static Status load_split(const int split[AXES], EngineOptions *engine, Error *error) {
+    engine->ranks = split[0] || split[1] || split[2];
+    for (int axis = 0; engine->ranks && axis < AXES; axis++) {
+        TRY(check_count("split", split[axis], 1, MOST_RANKS / engine->ranks, error));
+        int count = split[axis] ? split[axis] : 1;
+        engine->ranks *= count;
+        engine->split[axis] = split[1] || split[2] ? count : 0;
+    }
+    return STATUS_OK;
+}
+
 Status load_options(const cusim_options *options, EngineOptions *engine, Error *error) {
     static const cusim_options defaults;
     _Static_assert((int)CUSIM_TUNE_ON == TUNE_ON && (int)CUSIM_TUNE_OFF == TUNE_OFF, "one order");
@@ -150,5 +161,5 @@ Status load_options(const cusim_options *options, EngineOptions *engine, Error *
                         .threads = options->threads,
                         .fuse = options->fuse,
                         .tune = (Tuning)options->tune};
-    return STATUS_OK;
+    return load_split(options->split, engine, error);
 }

@@ -17,14 +17,6 @@ static double cell_value(const Program *program, const void *cells, int64_t i) {
     return program->precision == TYPE_F32 ? ((const float *)cells)[i] : ((const double *)cells)[i];
 }
 
-static Box overlap(Box box, const Box *other) {
-    for (int axis = 0; axis < AXES; axis++) {
-        box.begin[axis] = greatest(box.begin[axis], other->begin[axis]);
-        box.end[axis] = greatest(box.begin[axis], least(box.end[axis], other->end[axis]));
-    }
-    return box;
-}
-
 static void locate_in(const Box *box, int64_t number, int64_t cell[AXES]) {
     cell_locate((int64_t[]){box_extent(box, 0), box_extent(box, 1), box_extent(box, 2)}, number,
                 cell);
@@ -82,7 +74,7 @@ Status peak_find(const Program *program, Engine *engine, int field, double enoug
             Box slice = *owned;
             slice.begin[axis] = at;
             slice.end[axis] = at + thickness;
-            slice = overlap(slice, owned);
+            slice = box_overlap(slice, owned);
             if (box_cells(&slice) > 0)
                 status = search_box(program, engine, field, &slice, &best, error);
         }
@@ -100,7 +92,7 @@ Status peak_find(const Program *program, Engine *engine, int field, double enoug
 // Gives every rank the cells of a small box.
 static Status gather(const Program *program, Engine *engine, int field, const Box *box,
                      double *values, Error *error) {
-    Box part = overlap(*box, &engine_facts(engine)->owned);
+    Box part = box_overlap(*box, &engine_facts(engine)->owned);
     int count = (int)box_cells(box);
     uint64_t *bits = memory_new((size_t)count, sizeof *bits);
     Status status =

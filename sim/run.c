@@ -89,7 +89,7 @@ static Status begin_again(Run *run, const Resume *resume, Error *error) {
 static Status begin(Run *run, Resume *resume, Error *error) {
     TRY(open_engine(run, resume->kind == RESUME_STATE ? resume->step : 0, false, error));
     if (run->options->verify)
-        TRY(verifier_open(run->program, &run->verifier, error));
+        TRY(verifier_open(run->program, run->engine, &run->verifier, error));
     if (resume->kind == RESUME_STATE)
         TRY(load_state(run, resume, error));
     if (resume->kind == RESUME_AFRESH)

@@ -4,10 +4,13 @@
 #include "sim/cells.h"
 
 #include <inttypes.h>
+#include <string.h>
 
-Status verifier_open(const Program *program, Verifier *verifier, Error *error) {
+Status verifier_open(const Program *program, const Engine *engine, Verifier *verifier,
+                     Error *error) {
     *verifier = (Verifier){.program = program};
-    const EngineOptions options = {.backend = "reference", .device = -1};
+    EngineOptions options = {.backend = "reference", .device = -1};
+    memcpy(options.split, engine_facts(engine)->split, sizeof options.split);
     return engine_open(program, &options, NULL, &verifier->reference, error);
 }
 

@@ -15,7 +15,8 @@ typedef struct {
     int64_t step;
 } Verifier;
 
-MUST_CHECK Status verifier_open(const Program *program, Verifier *verifier, Error *error);
+MUST_CHECK Status verifier_open(const Program *program, const Engine *engine, Verifier *verifier,
+                                Error *error);
 void verifier_close(Verifier *verifier);
 
 // Compares every field, and every definition that a frame holds. The engine must hold no snapshot.

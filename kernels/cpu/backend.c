@@ -1,5 +1,6 @@
 // The cpu back end: generated C, vectorised for this processor, on OpenMP threads.
 #include "kernels/cpu/cores.h"
+#include "kernels/cpu/cost.h"
 #include "kernels/cpu/offers.h"
 #include "kernels/cpu/product.h"
 
@@ -158,6 +159,30 @@ static Status cpu_launch(Device *device, Kernel *kernel, const Launch *launch, E
                               : pass_launch(device, &own->pass, launch, error);
 }
 
+typedef struct {
+    Host *host;
+    const Parcel *parcels;
+    bool packs;
+} Move;
+
+static void move_parcel(void *context, int64_t number, int thread) {
+    (void)thread;
+    const Move *move = context;
+    host_move_parcel(move->host, &move->parcels[number], move->packs);
+}
+
+static Status cpu_move_parcels(Device *device, const Parcel *parcels, int count, bool packs,
+                               Error *error) {
+    (void)error;
+    Cpu *cpu = device;
+    double cycles = 0; // about one a cell
+    for (int i = 0; i < count; i++)
+        cycles += (double)box_cells(&parcels[i].box);
+    cpu_run(cpu, cost_pays_for_threads(&cpu->machine, cycles) ? cycles : 0, count, move_parcel,
+            &(Move){&cpu->host, parcels, packs});
+    return STATUS_OK;
+}
+
 const Backend cpu_backend = {
     .name = "cpu",
     .list = cpu_list,
@@ -172,5 +197,6 @@ const Backend cpu_backend = {
     .fit = cpu_fit,
     .launch = cpu_launch,
     .release = host_release,
+    .move_parcels = cpu_move_parcels,
     HOST_BACKEND_MEMBERS,
 };

@@ -211,19 +211,13 @@ static void copy_unless_in_place(const Host *host, int field, const Box *cells,
 
 Status cellwise_launch(Cpu *cpu, const Loop *loop, const Boxes *boxes, const Launch *launch,
                        Error *error) {
-    Box cells = cpu_launch_box(cpu, launch);
+    Box cells = launch->box;
     if (!boxes)
         return run_box(cpu, loop, region_box(&cpu->host.setup.program->grid, loop, cells), launch,
                        error);
     for (int i = 0; i < loop->output_count; i++)
         copy_unless_in_place(&cpu->host, loop_output_field(loop, i), &cells, launch);
-    for (int i = 0; i < boxes->count; i++) {
-        Box box = boxes->items[i];
-        for (int axis = 0; axis < AXES; axis++) {
-            box.begin[axis] = greatest(box.begin[axis], cells.begin[axis]);
-            box.end[axis] = greatest(box.begin[axis], least(box.end[axis], cells.end[axis]));
-        }
-        TRY(run_box(cpu, loop, box, launch, error));
-    }
+    for (int i = 0; i < boxes->count; i++)
+        TRY(run_box(cpu, loop, box_overlap(boxes->items[i], &cells), launch, error));
     return STATUS_OK;
 }

@@ -17,8 +17,7 @@ enum { MOST_STRETCHES = 4 };
 int64_t copy_held_index(const Host *host, int axis, int64_t index) {
     const Grid *grid = &host->setup.program->grid;
     int64_t size = grid->size[loop_axis(grid, axis)];
-    if ((index >= 0 && index < size) ||
-        (host->setup.split && axis == loop_axis(grid, grid_slab_axis(grid))))
+    if ((index >= 0 && index < size) || setup_cuts(&host->setup, loop_axis(grid, axis)))
         return index;
     return cusim_wrap(index, size);
 }
@@ -90,7 +89,7 @@ static void copy_stretch(char *to, const char *from, const Stretch *stretch, boo
 static int64_t rows_in_step(const Host *host, const Window *window, int64_t row, int64_t end) {
     const Grid *grid = &host->setup.program->grid;
     int64_t size = grid->size[loop_axis(grid, ALONG_ROWS)];
-    return window->kind == WINDOW_INPUT
+    return window->kind == WINDOW_INPUT && !setup_cuts(&host->setup, loop_axis(grid, ALONG_ROWS))
                ? least(end - row, size - copy_held_index(host, ALONG_ROWS, row))
                : end - row;
 }

@@ -82,14 +82,6 @@ void cpu_run(Cpu *cpu, double cycles, int64_t count, Task *task, void *context) 
             task(context, number, 0);
 }
 
-Box cpu_launch_box(const Cpu *cpu, const Launch *launch) {
-    const Grid *grid = &cpu->host.setup.program->grid;
-    Box box = grid_box(grid);
-    box.begin[grid_slab_axis(grid)] = launch->begin;
-    box.end[grid_slab_axis(grid)] = launch->end;
-    return box;
-}
-
 Context cpu_context(const Cpu *cpu, const Launch *launch) {
     const Host *host = &cpu->host;
     return (Context){.step = launch->step,

@@ -32,9 +32,6 @@ void cpu_release(Cpu *cpu);
 // `cycles` is roughly what they would take one thread, or 0 if one thread is to do them.
 void cpu_run(Cpu *cpu, double cycles, int64_t count, Task *task, void *context);
 
-// The cells of a launch.
-Box cpu_launch_box(const Cpu *cpu, const Launch *launch);
-
 // What a launch's first iteration sees of time.
 Context cpu_context(const Cpu *cpu, const Launch *launch);
 

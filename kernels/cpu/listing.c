@@ -199,7 +199,7 @@ Numbers listing_write_library(const Cpu *cpu, const Listing *listing, const int 
         if (field_is_packed(program, field))
             text_printf(&start, " || (field) == %d", field);
     text_add(&start, ")\n");
-    cell_emit_support(&start, program, cpu->host.setup.split, &viewed);
+    cell_emit_support(&start, program, cpu->host.setup.cut, &viewed);
     Numbers numbers = numbers_lift(program, &start);
     define_arrays(&out, &numbers, false);
     text_append(&out, numbers.source.bytes, numbers.source.length);

@@ -24,6 +24,7 @@ typedef struct {
     const Cpu *cpu;
     Code *code;
     const Sweep *sweep;
+    const Exchange *exchange;
     Choice *choices;
     int count;
 } Chooser;
@@ -77,7 +78,7 @@ Choice offers_for_stage(const Cpu *cpu, Code *code, const Stage *stage) {
     Choice choice = {{.forms = arena_copy(&code->arena, &form, 1, sizeof form), 1, .depth = 1},
                      {.depth = 1, .name = "general"}};
     Loop *loop = form.loops[0];
-    Pipeline *pipeline = pipeline_new(setup->program, &form, 1, 1, NULL);
+    Pipeline *pipeline = pipeline_new(setup, &form, 1, 1, NULL);
     Tiling tiling;
     loop->is_cellwise =
         loop->script || !covers_grid(&setup->program->grid, stage) ||
@@ -110,11 +111,15 @@ static bool start_pass(const Chooser *chooser, int number, Pass *pass, int *loop
 }
 
 static Pipeline *pipeline_of(const Chooser *chooser, const Pass *pass) {
-    return pipeline_new(chooser->cpu->host.setup.program, pass->forms, pass->form_count,
-                        pass->depth, chooser->sweep->live);
+    return pipeline_new(&chooser->cpu->host.setup, pass->forms, pass->form_count, pass->depth,
+                        chooser->sweep->live);
 }
 
 #define NAME_FORMAT(number) "form %d, depth %d, %" number " x %" number " x %d"
+
+static double pass_seconds(const Chooser *chooser, const Tiling *tiling, int depth) {
+    return tiling->cycles / cycles_per_second + exchange_seconds(chooser->exchange, depth);
+}
 
 static void add_choice(Chooser *chooser, Pass pass, int form, const Tiling *tiling,
                        double penalty) {
@@ -122,7 +127,7 @@ static void add_choice(Chooser *chooser, Pass pass, int form, const Tiling *tili
     Choice *choice = APPEND(chooser->choices, chooser->count);
     *choice = (Choice){pass,
                        {.depth = pass.depth,
-                        .seconds = penalty * tiling->cycles / cycles_per_second *
+                        .seconds = penalty * pass_seconds(chooser, tiling, pass.depth) *
                                    sweep_passes_each(chooser->sweep, pass.depth),
                         .writes_in_place = pass.depth == 1,
                         .form = form}};
@@ -168,9 +173,9 @@ static void add_form(Chooser *chooser, int form, int limit, int shapes) {
         int count = cost_rank_shapes(setup->program, pipeline, &chooser->cpu->machine,
                                      &setup->owned, tilings, shapes);
         pipeline_free(pipeline);
-        if (count == 0 || tilings->cycles / pass.depth > 1.5 * best)
+        if (count == 0 || pass_seconds(chooser, tilings, pass.depth) / pass.depth > 1.5 * best)
             break;
-        best = fmin(best, tilings->cycles / pass.depth);
+        best = fmin(best, pass_seconds(chooser, tilings, pass.depth) / pass.depth);
         for (int k = 0; k < count; k++)
             add_choice(chooser, pass, form, &tilings[k], penalty * pow(shape_penalty, k));
         penalty *= depth_penalty;
@@ -184,7 +189,7 @@ static int by_seconds(const void *first, const void *second) {
 
 Choice *offers_for_sweep(const Cpu *cpu, Code *code, const Sweep *sweep, const Wish *wish,
                          int *count, Text *why_not) {
-    Chooser chooser = {cpu, code, .sweep = sweep};
+    Chooser chooser = {cpu, code, .sweep = sweep, .exchange = &wish->exchange};
     int limit = (int)least(least(wish->limit, DEEPEST), greatest(1, sweep->iterations)), forms = 0;
     if (wish->name)
         add_named(&chooser, wish->name, limit);

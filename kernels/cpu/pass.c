@@ -10,7 +10,7 @@
 
 typedef struct KnownLaunch {
     int depth;
-    int64_t begin, end;
+    Box box;
     const bool *spared;
     Pipeline *pipeline;
     Tiling tiling;
@@ -25,7 +25,8 @@ static Pipeline *make_pipeline(const Cpu *cpu, const Pass *pass, int depth, cons
     bool *wanted = memory_new((size_t)program->field_count, sizeof *wanted);
     for (int field = 0; field < program->field_count; field++)
         wanted[field] = (!pass->sweep || pass->sweep->live[field]) && !(spared && spared[field]);
-    Pipeline *pipeline = pipeline_new(program, pass->forms, pass->form_count, depth, wanted);
+    Pipeline *pipeline =
+        pipeline_new(&cpu->host.setup, pass->forms, pass->form_count, depth, wanted);
     free(wanted);
     return pipeline;
 }
@@ -77,19 +78,14 @@ int pass_fit(const Pass *pass, int64_t remaining) {
 static const KnownLaunch *find_launch(const Cpu *cpu, Pass *pass, const Launch *launch) {
     int depth = pass->sweep ? launch->depth : 1;
     for (KnownLaunch *known = pass->launches; known < pass->launches + pass->launch_count; known++)
-        if (known->depth == depth && known->begin == launch->begin && known->end == launch->end &&
+        if (known->depth == depth && !memcmp(&known->box, &launch->box, sizeof(Box)) &&
             known->spared == launch->spared)
             return known;
-    Box cells = cpu_launch_box(cpu, launch);
     Pipeline *pipeline = make_pipeline(cpu, pass, depth, launch->spared);
     KnownLaunch *known = APPEND(pass->launches, pass->launch_count);
-    *known = (KnownLaunch){
-        depth,
-        launch->begin,
-        launch->end,
-        launch->spared,
-        pipeline,
-        cost_fit_shape(cpu->host.setup.program, pipeline, &cpu->machine, &cells, pass->shape)};
+    *known = (KnownLaunch){depth, launch->box, launch->spared, pipeline,
+                           cost_fit_shape(cpu->host.setup.program, pipeline, &cpu->machine,
+                                          &launch->box, pass->shape)};
     return known;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     Pipeline *pipeline;
     int *wanted;        // by field: the first of the windows that await its present value, or NONE
     signed char *timed; // by view: whether its walls read the clock; 0 if not yet known
+    bool cuts_rows;     // so a buffer lacks rows that lie within the grid
 
     // For a form of several loops: the halo of its own stores, and by field, what they read. The
     // loops' footprints can add up to more, but then they give values that nothing uses.
@@ -111,8 +112,9 @@ static void read_from(Builder *builder, int position, int number, int view,
         int field = program->views[stage->loop->inputs[position].view].field;
         Footprint used = loop_footprint(grid, &builder->form_reads[field]);
         used = program->fields[field].is_kept ? halo : footprint_sum(&builder->form_halo, &used);
-        window->needs_copy |=
-            halo.low[ALONG_X] < used.low[ALONG_X] || halo.high[ALONG_X] > used.high[ALONG_X];
+        for (int axis = ALONG_X; axis <= (builder->cuts_rows ? ALONG_ROWS : ALONG_X); axis++)
+            window->needs_copy |=
+                halo.low[axis] < used.low[axis] || halo.high[axis] > used.high[axis];
         halo = used;
         footprint_join(&pipeline->halo, &halo);
     }
@@ -346,11 +348,13 @@ static void reverse_stages(Pipeline *pipeline) {
             pipeline->windows[i].last_user = last - pipeline->windows[i].last_user;
 }
 
-Pipeline *pipeline_new(const Program *program, const Form *forms, int form_count, int depth,
+Pipeline *pipeline_new(const Setup *setup, const Form *forms, int form_count, int depth,
                        const bool *wanted) {
+    const Program *program = setup->program;
     Builder builder = {program, memory_new(1, sizeof(Pipeline)),
                        memory_new((size_t)program->field_count, sizeof(int)),
-                       .timed = memory_new((size_t)program->view_count, 1)};
+                       .timed = memory_new((size_t)program->view_count, 1),
+                       .cuts_rows = setup_cuts(setup, loop_axis(&program->grid, ALONG_ROWS))};
     builder.pipeline->unroll = 1;
     for (int field = 0; field < program->field_count; field++)
         builder.wanted[field] = NONE;

@@ -12,6 +12,7 @@
 #ifndef CUSIM_KERNELS_CPU_PIPELINE_H
 #define CUSIM_KERNELS_CPU_PIPELINE_H
 
+#include "kernels/backend.h"
 #include "kernels/cpu/loop.h"
 
 // One stage of the program, as the loops of one of its forms. See plan/keep.h.
@@ -71,7 +72,7 @@ typedef struct {
 } Pipeline;
 
 // Stores each field that is `wanted` and that the loops compute. With NULL, all are wanted.
-Pipeline *pipeline_new(const Program *program, const Form *forms, int form_count, int depth,
+Pipeline *pipeline_new(const Setup *setup, const Form *forms, int form_count, int depth,
                        const bool *wanted);
 void pipeline_free(Pipeline *pipeline);
 

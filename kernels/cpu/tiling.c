@@ -44,7 +44,7 @@ Tiling tiling_start(const Program *program, const Pipeline *pipeline, const Box 
 }
 
 static void lay_out_scratch(Tiling *tiling, const Program *program, const Pipeline *pipeline,
-                            int64_t least_pad) {
+                            TileShape shape) {
     const Grid *grid = &program->grid;
     for (int axis = 0; axis < AXES; axis++) {
         bool whole = tiling_extent(tiling, axis) == grid->size[loop_axis(grid, axis)];
@@ -61,8 +61,9 @@ static void lay_out_scratch(Tiling *tiling, const Program *program, const Pipeli
         if (window->kind == WINDOW_SCRATCH && window_is_used(window))
             tiling->slice_count += window_slices(window, tiling->batch);
     }
-    tiling->pad[0] = round_up(greatest(tiling->pad[0], least_pad), line);
-    tiling->pitch = round_up(tiling_extent(tiling, 0), line) + 2 * tiling->pad[0];
+    tiling->pad[0] = round_up(greatest(tiling->pad[0], shape.pad), line);
+    tiling->pitch =
+        greatest(shape.pitch, round_up(tiling_extent(tiling, 0), line) + 2 * tiling->pad[0]);
     int64_t cells = tiling->pitch * (tiling_extent(tiling, 1) + 2 * tiling->pad[1]);
     // An odd number of lines spreads the slices over the cache's sets.
     tiling->slice_bytes = (cells * widest / LINE_BYTES | 1) * LINE_BYTES;
@@ -75,7 +76,7 @@ void tiling_cut(Tiling *tiling, const Program *program, const Pipeline *pipeline
     tiling->count[1] = divide_up(box_extent(box, 1), shape.rows);
     tiling->count[2] = least(slabs, box_extent(box, 2));
     tiling->batch = shape.batch;
-    lay_out_scratch(tiling, program, pipeline, shape.pad);
+    lay_out_scratch(tiling, program, pipeline, shape);
     // An index along x is wrapped only once.
     bool wraps_twice =
         !tiling->closed[0] && footprint_reach(&pipeline->halo, 0) > program->grid.size[0];
@@ -84,5 +85,5 @@ void tiling_cut(Tiling *tiling, const Program *program, const Pipeline *pipeline
 
 TileShape tiling_shape(const Tiling *tiling) {
     return (TileShape){tiling_extent(tiling, 0), tiling_extent(tiling, 1), tiling->batch,
-                       tiling->pad[0]};
+                       tiling->pad[0], tiling->pitch};
 }

@@ -5,11 +5,11 @@
 #include "kernels/cpu/cores.h"
 #include "kernels/cpu/pipeline.h"
 
-// What all launches of a kernel have in common, whatever their depth and their slices.
+// What all launches of a kernel have in common, whatever their depth and their box.
 typedef struct {
     int64_t width, rows; // of a tile, at most
     int batch;           // slices that a stage makes in a round
-    int64_t pad;         // the least Tiling.pad along x, so that the pitch is the same for all
+    int64_t pad, pitch;  // the least Tiling.pad along x and Tiling.pitch, so that all have the same
 } TileShape;
 
 typedef struct {

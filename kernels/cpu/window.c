@@ -116,7 +116,9 @@ void window_open(Tile *tile, int number, const Box *cells) {
     } else {
         Layout layout = host_field_layout(&job->cpu->host, window->packing);
         state->port.pitch = layout.pitch;
-        state->port.offset = -layout.held.begin[0];
+        state->port.offset =
+            -layout.held.begin[0] -
+            layout.held.begin[loop_axis(&program->grid, ALONG_ROWS)] * layout.pitch;
         int axis = loop_axis(&program->grid, ALONG_SLICES);
         state->first_held = layout.held.begin[axis];
         state->slice_bytes =

@@ -1,6 +1,7 @@
 // The cuda back end: hands each kernel to its family.
 #include "kernels/cuda/family.h"
 #include "kernels/cuda/fused.h"
+#include "kernels/cuda/parcels.h"
 #include "kernels/cuda/price.h"
 #include "kernels/cuda/runtime.h"
 #include "kernels/embedded.h"
@@ -26,7 +27,7 @@ typedef struct {
     Resources resources; // first, so that this is a Gpu too
     CudaKernel **kernels;
     int kernel_count;
-    GpuFunction copy_scalars;
+    GpuFunction copy_scalars, move_parcels;
     bool has_warned; // of CUSIM_CUDA_SHAPE
 } Cuda;
 
@@ -108,7 +109,7 @@ static CudaKernel *add_kernel(Cuda *cuda, Fused *fused) {
 static Offer plan_stage(Device *device, const Stage *stage) {
     const Gpu *gpu = device;
     CudaKernel *kernel = add_kernel(device, NULL);
-    Offer offer = {kernel, 1, .exchange_seconds = gpu_exchange_seconds(gpu), .name = "general"};
+    Offer offer = {kernel, 1, .name = "general"};
     const Family *family = family_of(gpu, stage);
     offer.writes_in_place = family == &box_family;
     for (;;) {
@@ -155,7 +156,7 @@ static void ask_for_given_shape(Cuda *cuda, const Sweep *sweep, const Wish *wish
         return;
     Text name = {0};
     text_printf(&name, "%s%s", isdigit((unsigned char)*shape) ? "stream " : "", shape);
-    ask_families(cuda, sweep, &(Wish){wish->limit, 1, text_string(&name)}, offers);
+    ask_families(cuda, sweep, &(Wish){wish->limit, 1, text_string(&name), wish->exchange}, offers);
     text_free(&name);
     if (offers->count > 0) {
         offers->items->seconds = DBL_MIN;
@@ -167,12 +168,25 @@ static void ask_for_given_shape(Cuda *cuda, const Sweep *sweep, const Wish *wish
     }
 }
 
-static void plan_fused(Device *device, const Sweep *sweep, const Wish *wish, Offers *offers) {
-    ask_for_given_shape(device, sweep, wish, offers);
-    if (offers->count == 0 && wish->name)
-        ask_families(device, sweep, wish, offers);
+static void plan_fused(Device *device, const Sweep *sweep, const Wish *given, Offers *offers) {
+    const Setup *setup = &((const Gpu *)device)->setup;
+    Wish wish = *given;
+    int reach[AXES] = {0};
+    if (setup->cut)
+        sweep_reach(setup->program, sweep, reach);
+    for (int axis = 0; axis < grid_slab_axis(&setup->program->grid); axis++)
+        if (setup_cuts(setup, axis) && reach[axis] > 0)
+            wish.limit = (int)least(wish.limit, gpu_halo_room(setup, axis) / reach[axis]);
+    if (wish.limit == 0) {
+        text_add(&offers->why_not, "a step reads too far into the neighbouring blocks");
+        return;
+    }
+    ask_for_given_shape(device, sweep, &wish, offers);
+    if (offers->count == 0 && wish.name)
+        ask_families(device, sweep, &wish, offers);
+    wish.name = NULL;
     if (offers->count == 0)
-        ask_families(device, sweep, &(Wish){wish->limit, wish->count, NULL}, offers);
+        ask_families(device, sweep, &wish, offers);
 }
 
 static void describe(Device *device, const Kernel *kernel, Text *line) {
@@ -195,17 +209,18 @@ static void emit_grid(const Cuda *cuda, Text *source) {
     int64_t longest = greatest(size[0], greatest(size[1], size[2]));
     for (int i = 0; i < program->matrix_count; i++)
         longest = greatest(longest, program->matrices[i].width);
-    int64_t pitch =
-        gpu_row_bytes(size[0], program->precision) / (int64_t)type_size(program->precision);
+    Layout layout = gpu_layout(setup, PLAIN_FIELD, &setup->owned);
+    unsigned endless = 0;
+    for (int axis = 0; axis < AXES; axis++)
+        endless |= (unsigned)(setup_cuts(setup, axis) && grid->periodic[axis]) << axis;
     text_printf(source, "\ntypedef %s real;\ntypedef %s Index;\n", emit_type(program->precision),
                 longest < 1 << 29 ? "int" : "int64_t");
     text_printf(source, "constexpr int DIMENSIONS = %d;\n", grid->dimensions);
     text_printf(source, "constexpr Index NX = %" PRId64 ", NY = %" PRId64 ", NZ = %" PRId64 ";\n",
                 size[0], size[1], size[2]);
-    text_printf(source, "constexpr int64_t PITCH = %" PRId64 ", PLANE = %" PRId64 ";\n", pitch,
-                pitch * size[1]);
-    text_printf(source, "constexpr bool ENDLESS = %s;\n\n",
-                setup->split && grid->periodic[grid_slab_axis(grid)] ? "true" : "false");
+    text_printf(source, "constexpr int64_t PITCH = %" PRId64 ", PLANE = %" PRId64 ";\n",
+                layout.pitch, layout.plane);
+    text_printf(source, "constexpr unsigned CUT = %u, ENDLESS = %u;\n\n", setup->cut, endless);
 }
 
 // The parts that are not built yet, which this names, in a malloc'd array.
@@ -231,6 +246,8 @@ static void emit_parts(const Cuda *cuda, Part *const *parts, int count, Text *so
                                      embedded_matmul_cu};
     for (size_t i = 0; i < COUNT_OF(templates); i++)
         text_printf(source, "%s\n", templates[i]);
+    if (cuda->resources.gpu.setup.cut)
+        text_printf(source, "%s\n", embedded_parcels_cu);
     for (int i = 0; i < count; i++)
         parts[i]->family->emit(&cuda->resources.gpu, parts[i], source);
 }
@@ -257,13 +274,14 @@ static void emit(Device *device, Kernel *const *kernels, int count, Text *source
     }
 }
 
-// Parts share a few modules, which are compiled side by side. Each can also copy scalars.
+// Parts share a few modules, which are compiled side by side. Each can also copy scalars, and
+// on a grid that is cut, move parcels.
 enum { MODULE_PARTS = 12 };
 
 typedef struct {
     GpuModule module;
-    const char *names[MODULE_PARTS + 1];
-    GpuFunction functions[MODULE_PARTS + 1];
+    const char *names[MODULE_PARTS + 2];
+    GpuFunction functions[MODULE_PARTS + 2];
 } PartModule;
 
 static void write_module(const Cuda *cuda, Part *const *parts, int count, PartModule *own) {
@@ -271,6 +289,8 @@ static void write_module(const Cuda *cuda, Part *const *parts, int count, PartMo
     for (int i = 0; i < count; i++)
         own->names[i] = parts[i]->name;
     own->names[count] = "copy_scalars";
+    if (cuda->resources.gpu.setup.cut)
+        own->names[own->module.count++] = "move_parcels";
     emit_prelude(&own->module.source, &cuda->resources.gpu.setup.program->graph);
     emit_parts(cuda, parts, count, &own->module.source);
 }
@@ -295,7 +315,8 @@ static Status compile(Device *device, Kernel *const *kernels, int count, Error *
     TRY_OR_CLEAN(gpu_build(&cuda->resources.gpu, modules, module_count, error));
     for (int i = 0; i < part_count; i++) {
         parts[i]->function = shared[i / MODULE_PARTS].functions[i % MODULE_PARTS];
-        cuda->copy_scalars = shared->functions[shared->module.count - 1];
+        cuda->copy_scalars = shared->functions[least(MODULE_PARTS, part_count)];
+        cuda->move_parcels = shared->functions[least(MODULE_PARTS, part_count) + 1];
         if (parts[i]->family->prepare)
             TRY_OR_CLEAN(parts[i]->family->prepare(&cuda->resources, parts[i], error));
     }
@@ -317,7 +338,7 @@ static Status fit(Device *device, Kernel *kernel, int64_t remaining, int *depth,
 }
 
 static double buffer_bytes(Device *device, int field, const Box *held) {
-    return (double)gpu_buffer_bytes(((Gpu *)device)->setup.program, field, held);
+    return (double)gpu_buffer_bytes(&((Gpu *)device)->setup, field, held);
 }
 
 static Status get_scalars(Device *device, double *scalars, Error *error) {
@@ -325,6 +346,12 @@ static Status get_scalars(Device *device, double *scalars, Error *error) {
     Gpu *gpu = &cuda->resources.gpu;
     const ScalarCopy copy = {gpu->scalars, scalars, gpu->setup.program->scalar_count};
     return part_submit(gpu, &cuda->copy_scalars, 1, &copy, error);
+}
+
+static Status move_parcels(Device *device, const Parcel *parcels, int count, bool packs,
+                           Error *error) {
+    Cuda *cuda = device;
+    return parcels_submit(&cuda->resources.gpu, &cuda->move_parcels, parcels, count, packs, error);
 }
 
 static Status launch_kernel(Device *device, Kernel *kernel, const Launch *launch, Error *error) {
@@ -352,6 +379,7 @@ const Backend cuda_backend = {
     .fit = fit,
     .buffer_bytes = buffer_bytes,
     .get_scalars = get_scalars,
+    .move_parcels = move_parcels,
     .launch = launch_kernel,
 #ifdef CUSIM_HAVE_CUDA // without it, a device opens only to plan
     .allocate = gpu_allocate,
@@ -359,6 +387,8 @@ const Backend cuda_backend = {
     .allocate_host = gpu_allocate_host,
     .write = gpu_write,
     .read = gpu_read,
+    .allocate_mail = gpu_allocate_mail,
+    .copy_mail = gpu_copy_mail,
     .set_clock = gpu_set_clock,
     .set_scalars = gpu_set_scalars,
     .place_fence = gpu_place_fence,

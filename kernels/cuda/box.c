@@ -41,14 +41,12 @@ static Boxes choose_boxes(const Grid *grid, const Part *part, const Launch *laun
 
 static Status submit(Resources *resources, const Part *part, const Launch *launch, Error *error) {
     const Grid *grid = &resources->gpu.setup.program->grid;
-    int axis = grid_slab_axis(grid);
     Boxes boxes = choose_boxes(grid, part, launch);
     NumberedBox numbered[LAUNCH_BOXES] = {{0}};
     Work work = {0};
     for (int i = 0; i < boxes.count; i++) {
         Box *box = &boxes.items[i];
-        box->begin[axis] = greatest(box->begin[axis], launch->begin);
-        box->end[axis] = greatest(box->begin[axis], least(box->end[axis], launch->end));
+        *box = box_overlap(*box, &launch->box);
         numbered[i] = (NumberedBox){work.end,
                                     work.end + box_cells(box),
                                     {box->begin[0], box->begin[1], box->begin[2]},

@@ -1,6 +1,5 @@
 #include "kernels/cuda/family.h"
 
-#include "base/ranks.h"
 #include "kernels/cuda/packing.h"
 #include "plan/stage.h"
 
@@ -29,11 +28,13 @@ static const double launch_seconds = 2.5e-6;
 static double box_seconds(const Gpu *gpu, const Part *part) {
     enum { SECTOR_BYTES = 32 };
     int64_t cell_bytes = (int64_t)type_size(gpu->setup.program->precision);
-    double seconds = launch_seconds + gpu_exchange_seconds(gpu);
+    double seconds = launch_seconds;
+    Box grid = grid_box(&gpu->setup.program->grid);
+    double share = (double)box_cells(&gpu->setup.typical) / (double)box_cells(&grid);
     for (const Box *box = part->boxes.items; box < part->boxes.items + part->boxes.count; box++) {
         double bytes = (double)round_up(box_extent(box, 0) * cell_bytes, SECTOR_BYTES) *
                        (double)(box_extent(box, 1) * box_extent(box, 2) * part->gather.field_count);
-        seconds += 2 * bytes / ranks_count() / gpu->limits.bytes_per_second;
+        seconds += 2 * bytes * share / gpu->limits.bytes_per_second;
     }
     return seconds;
 }
@@ -47,11 +48,11 @@ double part_map_seconds(const Gpu *gpu, const Part *part) {
     if (part->family == &box_family)
         return box_seconds(gpu, part);
     Box grid = grid_box(&program->grid);
-    double cells = (double)box_cells(&grid) / ranks_count();
+    double cells = (double)box_cells(&gpu->setup.typical), share = cells / (double)box_cells(&grid);
     double bytes = 0;
     for (int i = 0; i < gather->field_count; i++) {
         Box stored = field_stored_box(program, gather->fields[i], &grid);
-        bytes += (double)box_cells(&stored) / ranks_count() * (double)type_size(program->precision);
+        bytes += (double)box_cells(&stored) * share * (double)type_size(program->precision);
     }
     bool is_wide = gather->width > 1 || gather->load_count < 64;
     double work = fmin(gather->cost, 1e6) + 4 + gather->load_count * (is_wide ? 0 : 12);
@@ -59,7 +60,7 @@ double part_map_seconds(const Gpu *gpu, const Part *part) {
     double computing = cells * work / lanes / limits->multiprocessors / limits->clock_hz;
     double moving =
         bytes * (1 + 0.03 * footprint_reach(&gather->reach, 2)) / gpu_bandwidth(gpu, bytes);
-    return launch_seconds + fmax(computing, moving) + gpu_exchange_seconds(gpu);
+    return launch_seconds + fmax(computing, moving);
 }
 
 void part_emit_head(const Part *part, const char *argument_type, int blocks, Text *source) {
@@ -115,6 +116,10 @@ Status part_submit_work(Gpu *gpu, const Part *part, const Launch *launch, Work w
                         const NumberedBox *boxes, int64_t blocks, Error *error) {
     const Program *program = gpu->setup.program;
     const Gather *gather = &part->gather;
+    for (int axis = 0; axis < 2; axis++) {
+        work.across[axis][0] = launch->box.begin[axis];
+        work.across[axis][1] = launch->box.end[axis];
+    }
     work.step = launch->step;
     work.pass = launch->pass;
     work.clock = gpu->clock + (size_t)launch->clock_row * (size_t)program->clock_count;

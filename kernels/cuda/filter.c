@@ -132,11 +132,11 @@ static void emit(const Gpu *gpu, const Part *part, Text *source) {
 static Status submit(Resources *resources, const Part *part, const Launch *launch, Error *error) {
     const Program *program = resources->gpu.setup.program;
     const Grid *grid = &program->grid;
-    int64_t length = launch->end - launch->begin;
-    int64_t blocks = divide_up(grid->size[0], tile_width(program)) *
-                     (grid->dimensions == 2 ? divide_up(length, TILE_ROWS)
-                                            : divide_up(grid->size[1], TILE_ROWS) * length);
-    const Work work = {.begin = launch->begin, .end = launch->end};
+    const Box *box = &launch->box;
+    int axis = grid_slab_axis(grid);
+    int64_t blocks = divide_up(box_extent(box, 0), tile_width(program)) *
+                     divide_up(box_extent(box, 1), TILE_ROWS) * box_extent(box, 2);
+    const Work work = {.begin = box->begin[axis], .end = box->end[axis]};
     return part_submit_work(&resources->gpu, part, launch, work, NULL, blocks, error);
 }
 

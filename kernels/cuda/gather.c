@@ -244,7 +244,7 @@ void gather_emit(const Gather *gather, const Setup *setup, const char *name, con
     text_printf(source, "\nnamespace %s {\n\ntypedef %s Value;\n", name, type);
     for (int i = 0; i < gather->input_count; i++)
         text_printf(source, "constexpr int slot_%d = %d;\n", gather->fields[i], i);
-    packing_emit(program, gather->fields, gather->field_count, source);
+    packing_emit(setup, gather->fields, gather->field_count, source);
     bool walls = false, nearby = true;
     for (int axis = 0; axis < AXES; axis++) {
         int64_t reach = greatest(-gather->reach.low[axis], gather->reach.high[axis]);
@@ -255,7 +255,7 @@ void gather_emit(const Gather *gather, const Setup *setup, const char *name, con
         text_add(source,
                  "using nearby::cusim_wrap, nearby::cusim_reflect, nearby::cusim_mirror;\n");
     text_add(source, "\n");
-    cell_emit_support(source, program, setup->split, &gather->roots);
+    cell_emit_support(source, program, setup->cut, &gather->roots);
     emit_cell(gather, program, "cell", gather->width > 1 ? load_parameter : cell_load_inside,
               source);
     if (gather->width == 1 && walls)

@@ -40,9 +40,16 @@ static inline double gpu_bandwidth(const Gpu *gpu, double bytes) {
     return gpu->limits.bytes_per_second * (bytes < 0.4 * gpu->limits.cache_bytes ? 1.7 : 1);
 }
 
-// What a pass on a split grid adds for its halos and the launches at its edges.
-static inline double gpu_exchange_seconds(const Gpu *gpu) {
-    return gpu->setup.split ? 2e-4 : 0;
+// Kernels build in the strides of their buffers before the depth of the halos is known. So where
+// ranks cut an axis other than the slowest, the strides leave room for a halo this deep, and no
+// pass may read further.
+static inline int64_t gpu_halo_room(const Setup *setup, int axis) {
+    enum { ROOM_CELLS = 2 * HALO_ALIGNMENT, ROOM_ROWS = 8 };
+    if (!setup_cuts(setup, axis) || axis == grid_slab_axis(&setup->program->grid) ||
+        setup->reach[axis] == 0)
+        return 0;
+    return axis == 0 ? round_up(greatest(setup->reach[0], ROOM_CELLS), HALO_ALIGNMENT)
+                     : greatest(setup->reach[axis], ROOM_ROWS);
 }
 
 // Bytes from one row of a buffer to the next. Kernels may build this in: Layout.pitch follows it.
@@ -52,20 +59,27 @@ static inline int64_t gpu_row_bytes(int64_t width, Type precision) {
 
 // Where a field's cells lie, if the buffers hold these cells of the grid. For a packed field the
 // result may be empty, and rows that skip cells are padded only to a multiple of PACKING_UNIT.
-static inline Layout gpu_layout(const Program *program, int field, const Box *held) {
-    Box stored = field_stored_box(program, field, held);
-    int64_t width = box_extent(&stored, 0), cell_bytes = (int64_t)type_size(program->precision);
+static inline Layout gpu_layout(const Setup *setup, int field, const Box *held) {
+    const Program *program = setup->program;
+    Box room = *held;
+    for (int axis = 0; axis < AXES; axis++)
+        if (gpu_halo_room(setup, axis) > 0) {
+            room.begin[axis] = setup->owned.begin[axis] - gpu_halo_room(setup, axis);
+            room.end[axis] = setup->owned.end[axis] + gpu_halo_room(setup, axis);
+        }
+    room = field_stored_box(program, field, &room);
+    int64_t width = box_extent(&room, 0), cell_bytes = (int64_t)type_size(program->precision);
     int64_t pitch = field_skips(program, field, 0)
                         ? round_up(width, PACKING_UNIT)
                         : gpu_row_bytes(width, program->precision) / cell_bytes;
-    return (Layout){stored, pitch, pitch * box_extent(&stored, 1)};
+    return (Layout){field_stored_box(program, field, held), pitch, pitch * box_extent(&room, 1)};
 }
 
-// The same for the buffers as allocated. Until then it is for the whole grid, which has the same
+// The same for the buffers as allocated. Until then it is for the owned cells, which have the same
 // stride along every axis that the grid has.
 static inline Layout gpu_field_layout(const Gpu *gpu, int field) {
-    Box grid = grid_box(&gpu->setup.program->grid);
-    return gpu_layout(gpu->setup.program, field, gpu->layout.pitch ? &gpu->layout.held : &grid);
+    return gpu_layout(&gpu->setup, field,
+                      gpu->layout.pitch ? &gpu->layout.held : &gpu->setup.owned);
 }
 
 // Source with some extern "C" kernels.

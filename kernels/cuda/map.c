@@ -28,8 +28,9 @@ static int64_t plan_segment(const Gpu *gpu, const Gather *gather) {
         halo = gather->reach.high[slab_axis] - gather->reach.low[slab_axis];
     if (slab_axis == 0 || gather->width == 1 || halo == 0)
         return 0;
-    double slice_bytes = (double)gpu_row_bytes(grid->size[0], program->precision) *
-                         (double)(slab_axis == 2 ? grid->size[1] : 1);
+    double slice_bytes =
+        (double)gpu_row_bytes(box_extent(&gpu->setup.typical, 0), program->precision) *
+        (double)(slab_axis == 2 ? box_extent(&gpu->setup.typical, 1) : 1);
     double live_slices = gather->rows * (gather->input_count + gather->roots.count) + halo;
     bool is_lone = gather->input_count == 1;
     bool shallow =
@@ -102,21 +103,23 @@ static Status submit(Resources *resources, const Part *part, const Launch *launc
     Gpu *gpu = &resources->gpu;
     const Grid *grid = &gpu->setup.program->grid;
     const Gather *gather = &part->gather;
-    int64_t length = launch->end - launch->begin, segment = gather->rows, across = 1;
+    const Box *box = &launch->box;
+    int axis = grid_slab_axis(grid);
+    int64_t length = box_extent(box, axis), segment = gather->rows, across = 1;
     int64_t along = BLOCK_THREADS / part->map.threads_x / part->map.threads_y;
     if (grid->dimensions == 1) {
         segment = gather->width;
-        length += launch->begin % gather->width;
+        length += box->begin[0] % gather->width;
     } else {
-        across = divide_up(grid->size[0], (int64_t)gather->width * part->map.threads_x) *
-                 (grid->dimensions == 3 ? divide_up(grid->size[1], part->map.threads_y) : 1);
+        across = divide_up(box_extent(box, 0), (int64_t)gather->width * part->map.threads_x) *
+                 (grid->dimensions == 3 ? divide_up(box_extent(box, 1), part->map.threads_y) : 1);
     }
     if (part->map.segment) {
         int64_t layers = greatest(divide_up(length, along * part->map.segment),
                                   divide_up(WAVES * part_resident_blocks(gpu, part), across));
         segment = round_up(divide_up(length, along * layers), gather->rows);
     }
-    const Work work = {.begin = launch->begin, .end = launch->end, .segment = segment};
+    const Work work = {.begin = box->begin[axis], .end = box->end[axis], .segment = segment};
     return part_submit_work(gpu, part, launch, work, NULL,
                             across * divide_up(length, along * segment), error);
 }

@@ -27,13 +27,13 @@ static void emit_place(const Spans *spans, Text *source) {
     emit_bound("", spans->begin[0], "))", source);
 }
 
-void packing_emit(const Program *program, const int *fields, int count, Text *source) {
+void packing_emit(const Setup *setup, const int *fields, int count, Text *source) {
     Text slots = {0}, tests = {0}, offsets = {0};
-    Box grid = grid_box(&program->grid);
+    const Program *program = setup->program;
     for (int slot = 0; slot < count; slot++) {
         if (!field_is_packed(program, fields[slot]))
             continue;
-        Layout layout = gpu_layout(program, fields[slot], &grid);
+        Layout layout = gpu_layout(setup, fields[slot], &setup->owned);
         const int64_t strides[AXES] = {1, layout.pitch, layout.plane};
         text_printf(&slots, "slot == %d || ", slot);
         for (int axis = 0; axis < program->grid.dimensions; axis++) {

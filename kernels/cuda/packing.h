@@ -10,7 +10,7 @@
 //   stores(slot, axis, index)   whether cells at that index are stored
 //   offset(slot, axis, index)   what such an index adds to the place of a cell
 // The last two are for packed slots alone.
-void packing_emit(const Program *program, const int *fields, int count, Text *source);
+void packing_emit(const Setup *setup, const int *fields, int count, Text *source);
 
 // Where a field's stored cell (0, 0, 0) would be. That may be outside the buffer, so it is a
 // number.

@@ -81,22 +81,23 @@ static Status prepare(Resources *resources, const Part *part, Error *error) {
 // Sets the range of runs or points, which may be empty, and returns how many a block takes at once.
 static int64_t choose_range(const Grid *grid, const Part *part, const Launch *launch, Work *work) {
     int slab_axis = grid_slab_axis(grid);
+    const Box *box = &launch->box;
     if (part->reduce.region == REGION_GRID && slab_axis == 0) {
-        work->begin = launch->begin / SUM_RUN;
-        work->end = divide_up(launch->end, SUM_RUN);
+        work->begin = box->begin[0] / SUM_RUN;
+        work->end = divide_up(box->end[0], SUM_RUN);
     } else if (part->reduce.region == REGION_GRID) {
-        int64_t runs = divide_up(grid->size[0], SUM_RUN) * (slab_axis == 2 ? grid->size[1] : 1);
-        work->begin = launch->begin * runs;
-        work->end = launch->end * runs;
+        int64_t runs =
+            divide_up(box_extent(box, 0), SUM_RUN) * (slab_axis == 2 ? box_extent(box, 1) : 1);
+        work->begin = box->begin[slab_axis] * runs;
+        work->end = box->end[slab_axis] * runs;
     } else {
-        int64_t points = part->reduce.region == REGION_CELL ? 1 : INT64_MAX;
+        work->end = part->reduce.region == REGION_CELL ? 1 : INT64_MAX;
         for (int axis = 0; axis < grid->dimensions; axis++) {
-            points = least(points, grid->size[axis]);
             if (part->reduce.region == REGION_CELL)
                 work->origin[axis] = part->stage->reduce.cell[axis];
+            work->begin = greatest(work->begin, box->begin[axis] - work->origin[axis]);
+            work->end = least(work->end, box->end[axis] - work->origin[axis]);
         }
-        work->begin = greatest(0, launch->begin - work->origin[slab_axis]);
-        work->end = least(points, launch->end - work->origin[slab_axis]);
     }
     return part->reduce.region == REGION_GRID ? BLOCK_WARPS : BLOCK_THREADS;
 }

@@ -15,12 +15,12 @@ MUST_CHECK Status gpu_open(Gpu *gpu, DeviceFacts *facts, Error *error);
 void gpu_close(Gpu *gpu);
 
 // A lone row has slack, since kernels load whole vectors around the halos of a split 1D grid.
-static inline int64_t gpu_buffer_bytes(const Program *program, int field, const Box *held) {
-    Layout layout = gpu_layout(program, field, held);
-    int64_t rows = box_extent(&layout.held, 1) * box_extent(&layout.held, 2);
-    if (rows > 1)
-        return rows * layout.pitch * (int64_t)type_size(program->precision);
-    return gpu_row_bytes(box_extent(&layout.held, 0) + 16, program->precision);
+static inline int64_t gpu_buffer_bytes(const Setup *setup, int field, const Box *held) {
+    Type precision = setup->program->precision;
+    Layout layout = gpu_layout(setup, field, held);
+    if (box_cells(&layout.held) > box_extent(&layout.held, 0))
+        return layout.plane * box_extent(&layout.held, 2) * (int64_t)type_size(precision);
+    return gpu_row_bytes(box_extent(&layout.held, 0) + 16, precision);
 }
 
 Status gpu_allocate(Device *device, int field, const Box *held, int count, void **buffers,
@@ -32,6 +32,9 @@ Status gpu_write(Device *device, int field, void *buffer, const Box *box, const 
                  Error *error);
 Status gpu_read(Device *device, int fence, int field, const void *buffer, const Box *box,
                 void *cells, Error *error);
+Status gpu_allocate_mail(Device *device, size_t bytes, void **memory, Error *error);
+Status gpu_copy_mail(Device *device, void *mail, void *host, size_t bytes, bool to_host,
+                     Error *error);
 Status gpu_set_clock(Device *device, const double *rows, int row_count, Error *error);
 Status gpu_set_scalars(Device *device, const double *scalars, Error *error);
 Status gpu_place_fence(Device *device, int fence, Error *error);

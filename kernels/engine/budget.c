@@ -1,8 +1,10 @@
-// Counts buffers. It assumes that no two fields share one, which is the worst case.
+// Counts buffers, and the bytes of halos. It assumes that no two fields share one, which is the
+// worst case.
 #include "kernels/engine/tasks.h"
 
 #include "base/numbers.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 // Counts for the fields of one shape.
@@ -63,4 +65,39 @@ BufferCount plan_count_buffers(const Plan *plan, const Program *program, int sha
     return (BufferCount){
         .plain = (int)greatest(others, greatest(step, sample)),
         .overlapped = (int)greatest(others, greatest(step + temporaries, sample) + replaced)};
+}
+
+// Follows one round of some tasks. `fresh` is by field, and so is the scratch after it.
+static double round_halo_bytes(const Supplier *supplier, const Block *block, Footprint *fresh) {
+    const Program *program = supplier->program;
+    Footprint *before = fresh + program->field_count;
+    double bytes = 0;
+    for (const Task *task = block->tasks; task < block->tasks + block->count; task++) {
+        if (task_is(task, STAGE_REPEAT)) {
+            double rounds = ceil((double)task->stage->repeat.count / block_depth(&task->body));
+            bytes += round_halo_bytes(supplier, &task->body, fresh);
+            if (rounds > 1)
+                bytes += (rounds - 1) * round_halo_bytes(supplier, &task->body, fresh);
+        }
+        if (!task->halos)
+            continue;
+        const int *sources = task_sources(task, program, task->depth);
+        for (int field = 0; field < program->field_count; field++) {
+            HaloGrowth growth = {fresh[field], fresh[field]};
+            footprint_join(&growth.wanted, &task_halos(task, program, task->depth)[field]);
+            bytes += partition_halo_bytes(supplier->partition, program, field, &growth);
+            before[field] = growth.wanted;
+        }
+        for (int field = 0; field < program->field_count; field++)
+            fresh[field] = sources[field] >= 0 ? before[sources[field]] : (Footprint){0};
+    }
+    return bytes;
+}
+
+double plan_halo_bytes(const Block *step, const Supplier *supplier) {
+    Footprint *fresh = memory_new(2 * (size_t)supplier->program->field_count, sizeof *fresh);
+    (void)round_halo_bytes(supplier, step, fresh); // in which constant fields travel too
+    double bytes = round_halo_bytes(supplier, step, fresh);
+    free(fresh);
+    return bytes / block_depth(step);
 }

@@ -100,17 +100,38 @@ static void note_matmul(const Program *program, const Stage *stage, void *contex
     *(bool *)context |= stage->kind == STAGE_MATMUL;
 }
 
-Status engine_open(const Program *program, const EngineOptions *options, const Notes *notes,
-                   Engine **engine, Error *error) {
-    *engine = NULL;
+// A plan for ranks that are absent is that of the busiest.
+static Status cut_grid(const Program *program, const EngineOptions *options, Partition *partition,
+                       Error *error) {
+    int count = options->ranks ? options->ranks : ranks_count();
+    bool absent = options->plan_only && ranks_count() == 1;
+    if (count != ranks_count() && !absent)
+        return error_set(
+            error, STATUS_INPUT,
+            "--split is for %d rank%s, but this run has %d: start it with mpirun -n %d", count,
+            count == 1 ? "" : "s", ranks_count(), count);
     bool multiplies = false;
     stages_visit(program, note_matmul, &multiplies);
-    if (multiplies && ranks_count() > 1)
+    if (multiplies && count > 1)
         return error_set(error, STATUS_INPUT,
                          "matmul needs the whole grid in one place, so it cannot run on several "
                          "MPI ranks: run this config as one process");
+    if (options->split[0])
+        TRY(partition_make(program, ranks_self(), options->split, partition, error));
+    else
+        *partition = partition_choose(program, ranks_self(), count);
+    if (absent) {
+        partition->rank = partition->busiest;
+        partition->owned = partition_block(partition, partition->rank);
+    }
+    return STATUS_OK;
+}
 
+Status engine_open(const Program *program, const EngineOptions *options, const Notes *notes,
+                   Engine **engine, Error *error) {
+    *engine = NULL;
     Attempt attempt = {.program = program, .options = options, .notes = notes};
+    TRY(cut_grid(program, options, &attempt.partition, error));
     for (size_t i = 0; i < COUNT_OF(backends); i++)
         if (strcmp(options->backend, backends[i]->name) == 0)
             attempt.backend = backends[i];
@@ -119,11 +140,10 @@ Status engine_open(const Program *program, const EngineOptions *options, const N
     TRY(attempt.backend ? open_on(&attempt, engine, error)
                         : open_on_first(&attempt, engine, error));
 
-    const Slab *slab = &(*engine)->slab;
-    if (slab->count < ranks_count())
+    int count = (int)greatest(options->ranks, ranks_count());
+    if (attempt.partition.count < count)
         notes_send(notes, NOTE_WARNING, (Place){0},
-                   "the grid is too thin for %d ranks, so the work goes to %d of them: it is cut "
-                   "along %c only",
-                   ranks_count(), slab->count, "xyz"[slab->axis]);
+                   "the grid is too thin for %d ranks, so the work goes to %d of them", count,
+                   attempt.partition.count);
     return STATUS_OK;
 }

@@ -23,20 +23,26 @@ static Status open_file(const Program *program, const DataFile *file, DataStream
     return STATUS_OK;
 }
 
+static void take_box(const Grid *grid, const double *whole, const Box *box, double *cells) {
+    size_t width = (size_t)box_extent(box, 0);
+    for (int64_t z = box->begin[2]; z < box->end[2]; z++)
+        for (int64_t y = box->begin[1]; y < box->end[1]; y++, cells += width)
+            memcpy(cells, whole + (z * grid->size[1] + y) * grid->size[0] + box->begin[0],
+                   width * sizeof *cells);
+}
+
 static Status copy_data(Engine *engine, const Stage *stage, void *buffer, Error *error) {
     const Program *program = engine->program;
-    const int64_t *size = program->grid.size;
     Status status = STATUS_OK;
     DataStream *stream = NULL;
-    Pieces pieces = pieces_start(&engine->slab.owned, TYPE_F64);
+    Pieces pieces = pieces_start(&engine->partition.owned, TYPE_F64);
     float *singles = memory_resize(NULL, PIECE_CELLS, sizeof *singles);
     if (!stage->data.values)
         TRY_OR_CLEAN(open_file(program, &stage->data.file, &stream, error));
     while (pieces_next(&pieces)) {
         const double *values = pieces.cells;
-        const int64_t *first = pieces.piece.begin;
-        if (stage->data.values) // a slab's pieces are contiguous in the whole grid
-            values = stage->data.values + (first[2] * size[1] + first[1]) * size[0] + first[0];
+        if (stage->data.values)
+            take_box(&program->grid, stage->data.values, &pieces.piece, pieces.cells);
         else
             TRY_OR_CLEAN(program->reader->read(stream, &pieces.piece, pieces.cells, error));
         for (int64_t i = 0; program->precision == TYPE_F32 && i < box_cells(&pieces.piece); i++)
@@ -87,7 +93,7 @@ Status engine_load(Engine *engine, int field, const Box *box, const void *cells,
         pool_drop(&engine->pool, slot);
         *slot = pool_take(&engine->pool, engine->plan.shapes[field]);
     }
-    (*slot)->fresh_halo = 0;
+    (*slot)->fresh_halo = (Footprint){0};
     if (box_cells(box) == 0)
         return STATUS_OK;
     if (field_is_packed(engine->program, field))

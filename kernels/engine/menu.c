@@ -5,32 +5,72 @@
 
 #include <stdlib.h>
 
+static void note_stores(const Program *program, const Stage *stage, void *context) {
+    (void)program;
+    for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++)
+        ((bool *)context)[stage->map.stores[i].field] = true;
+}
+
+// On a GPU, the fixed part is mostly the launches at the block's sides. A field that no step stores
+// travels only once.
+static Exchange price_exchange(const Supplier *supplier, const Sweep *sweep) {
+    const double fixed_seconds = supplier->host_memory ? 3e-5 : 2e-4;
+    const double bytes_per_second = supplier->host_memory ? 3e9 : 12e9;
+    const Program *program = supplier->program;
+    Exchange exchange = {{0}};
+    if (supplier->partition->count == 1)
+        return exchange;
+    bool *changes = memory_new((size_t)program->field_count, sizeof *changes);
+    stages_visit(&(Program){.step = program->step}, note_stores, changes);
+    Footprint *wanted = sweep_footprints(program, sweep, 0);
+    for (size_t i = 0; i < COUNT_OF(exchange.seconds); i++) {
+        sweep_widen(program, sweep, wanted);
+        double bytes = 0;
+        for (int field = 0; field < program->field_count; field++)
+            if (changes[field])
+                bytes += partition_halo_bytes(supplier->partition, program, field,
+                                              &(HaloGrowth){.wanted = wanted[field]});
+        exchange.seconds[i] = bytes > 0 ? fixed_seconds + bytes / bytes_per_second : 0;
+        if (i > 0)
+            exchange.seconds[i] = fmax(exchange.seconds[i], exchange.seconds[i - 1]);
+    }
+    free(wanted);
+    free(changes);
+    return exchange;
+}
+
 static void ask_general(const Supplier *supplier, const Sweep *sweep, Offers *offers) {
     Offer offer = {.depth = 1};
     for (int i = 0; i < sweep->stage_count; i++)
         if (stage_computes(supplier->program, &sweep->stages[i]))
             offer = supplier->backend->plan_stage(supplier->device, &sweep->stages[i]);
+    offer.exchange_seconds = price_exchange(supplier, sweep).seconds[0];
+    offer.seconds += offer.exchange_seconds;
     *APPEND(offers->items, offers->count) = offer;
 }
 
 static void ask_fused(const Supplier *supplier, const Sweep *sweep, Wish wish, Offers *offers) {
     const Program *program = supplier->program;
-    int64_t limit = least(sweep->iterations, CLOCK_ROWS);
+    int64_t limit = least(sweep->iterations, CLOCK_ROWS), deepest = INT64_MAX;
     int reach[AXES];
     sweep_reach(program, sweep, reach);
-    int64_t deepest = supplier->halo_limit / greatest(1, reach[grid_slab_axis(&program->grid)]);
-    if (reach[grid_slab_axis(&program->grid)] == 0)
-        deepest = limit;
+    for (int axis = 0; axis < AXES; axis++)
+        if (reach[axis] > 0)
+            deepest = least(deepest, supplier->partition->halo_limit[axis] / reach[axis]);
     limit = least(least(limit, deepest), supplier->fuse ? supplier->fuse : limit);
     bool computes = false;
     for (int i = 0; i < sweep->stage_count; i++)
         computes |= stage_computes(program, &sweep->stages[i]);
     wish.limit = (int)limit;
+    wish.exchange = price_exchange(supplier, sweep);
     if (computes && limit > 0)
         supplier->backend->plan_fused(supplier->device, sweep, &wish, offers);
+    for (int i = 0; i < offers->count; i++)
+        offers->items[i].exchange_seconds =
+            exchange_seconds(&wish.exchange, offers->items[i].depth);
     if (deepest <= 1) {
         text_clear(&offers->why_not);
-        text_add(&offers->why_not, "the slabs of the ranks are too thin");
+        text_add(&offers->why_not, "the blocks of the ranks are too thin");
     }
 }
 
@@ -84,7 +124,8 @@ Menu menu_reopen(const Supplier *supplier, const Sweep *run, const char *choices
         at += *at == ' ';
         size_t length = strcspn(at, "\n");
         if (group >= 0 && group < menu.groups.count && seconds >= 0) {
-            ask(supplier, &menu, (int)group, (Wish){0, 1, arena_string(arena, at, length)});
+            ask(supplier, &menu, (int)group,
+                (Wish){.count = 1, .name = arena_string(arena, at, length)});
             menu.groups.items[group].seconds = menu.offers[group].count ? seconds : INFINITY;
         }
         at += length;

@@ -4,15 +4,17 @@
 #define CUSIM_KERNELS_ENGINE_MENU_H
 
 #include "kernels/backend.h"
+#include "kernels/engine/partition.h"
 #include "plan/groups.h"
 
 typedef struct {
     const Backend *backend;
     Device *device;
     const Program *program;
-    int fuse;           // EngineOptions.fuse
-    int64_t halo_limit; // the deepest halo that the slabs allow
+    int fuse; // EngineOptions.fuse
+    const Partition *partition;
     const Notes *notes;
+    bool host_memory; // DeviceFacts.host_memory
 } Supplier;
 
 // Added to a group that is to be taken only if nothing else can run.

@@ -1,4 +1,4 @@
-// Sets an engine up on one back end: slab, plan, memory and kernels.
+// Sets an engine up on one back end: block, plan, memory and kernels.
 #include "base/ranks.h"
 #include "kernels/engine/state.h"
 #include "plan/passes.h"
@@ -9,36 +9,45 @@
 // Frames get buffers of their own only while this share of the free memory is enough.
 static const double comfortable_share = 0.9;
 
+// Ranks that are only planned for will run elsewhere, so just absurd sizes are refused.
+static const double imagined_bytes = 0x1p42;
+
 // A table does not pay for fewer steps.
 enum { TABLE_STEPS = 4 };
 
 static Status open_device(Engine *engine, const Attempt *attempt, Error *error) {
     const EngineOptions *options = attempt->options;
+    const Partition *partition = &engine->partition;
     Setup setup = {.program = engine->program,
                    .notes = attempt->notes,
                    .device = options->device,
                    .threads = options->threads,
                    .plan_only = options->plan_only,
-                   .owned = engine->slab.owned,
-                   .split = engine->slab.count > 1};
+                   .owned = partition->owned,
+                   .typical = partition_block(partition, partition->busiest),
+                   .cut = partition_cut(partition)};
+    memcpy(setup.reach, partition->reach, sizeof setup.reach);
     Status status = attempt->backend->open(&setup, &engine->device, &engine->device_facts, error);
     if (status == STATUS_OK)
         engine->backend = attempt->backend;
-    engine->facts =
-        (EngineFacts){.backend = attempt->backend->name,
-                      .device = engine->device_facts.name,
-                      .owned = engine->slab.idle ? (Box){.end = {0}} : engine->slab.owned,
-                      .free_bytes = engine->device_facts.free_bytes};
+    engine->facts = (EngineFacts){.backend = attempt->backend->name,
+                                  .device = engine->device_facts.name,
+                                  .owned = partition_block(partition, partition->rank),
+                                  .free_bytes = engine->device_facts.free_bytes};
+    memcpy(engine->facts.split, partition->counts, sizeof engine->facts.split);
+    engine->facts.ranks_are_absent = options->ranks > ranks_count();
+    if (engine->facts.ranks_are_absent)
+        engine->facts.free_bytes = imagined_bytes;
     return ranks_agree(status, error);
 }
 
 static Status check_fit(const Engine *engine, double bytes, const char *how_much, Error *error) {
     Status status = STATUS_OK;
-    if (!engine->slab.idle && bytes > engine->facts.free_bytes) {
+    if (!engine->partition.idle && bytes > engine->facts.free_bytes) {
         Text text = {0};
         text_printf(&text, "the grid does not fit in memory: it needs %s", how_much);
         text_add_size(&text, bytes);
-        text_add(&text, ranks_count() > 1 ? " a rank, and " : ", and ");
+        text_add(&text, engine->partition.count > 1 ? " a rank, and " : ", and ");
         text_add_size(&text, engine->facts.free_bytes);
         text_printf(&text, " is free on %s. Use a smaller grid%s or more MPI ranks",
                     engine->facts.device,
@@ -57,14 +66,14 @@ static Status check_state_fits(const Engine *engine, Error *error) {
         whole += !field_is_packed(program, field);
     double bytes = (double)type_size(program->precision) * (double)greatest(1, whole);
     for (int axis = 0; axis < AXES; axis++)
-        bytes *= (double)box_extent(&engine->slab.owned, axis);
+        bytes *= (double)box_extent(&engine->partition.owned, axis);
     return check_fit(engine, bytes, "at least ", error);
 }
 
 // Sets how many buffers there are, and returns their bytes.
 static double count_buffers(Engine *engine, const Box *held, bool overlap_frames) {
     const Plan *plan = &engine->plan;
-    double bytes = 0;
+    double bytes = 2 * halo_mail_bytes(engine);
     engine->buffer_count = 0;
     for (int shape = 0; shape < plan->shape_count; shape++) {
         BufferCount count = plan_count_buffers(plan, engine->program, shape);
@@ -142,21 +151,24 @@ static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
     int64_t steps = engine->program->until.holds || schedule_ends_by_time(schedule)
                         ? 0
                         : schedule->steps - options->first_step;
-    engine->request =
-        (PlanRequest){.supplier = {engine->backend, engine->device, engine->program, options->fuse,
-                                   engine->slab.halo_limit, attempt->notes},
-                      .tuner = {options->tune, options->plan_only, steps, options->most_seconds,
-                                &engine->slab, &engine->device_facts, fill},
-                      .frugal = attempt->frugal,
-                      .candidate = options->candidate};
+    engine->request = (PlanRequest){.supplier = {engine->backend, engine->device, engine->program,
+                                                 options->fuse, &engine->partition, attempt->notes,
+                                                 engine->device_facts.host_memory},
+                                    .tuner = {options->tune, options->plan_only, steps,
+                                              options->most_seconds, &engine->device_facts, fill},
+                                    .frugal = attempt->frugal,
+                                    .candidate = options->candidate};
     attempt->reached = MILESTONE_KERNELS; // only the tuner's kernels can fail
     TRY(plan_make(&engine->request, &engine->plan, error));
     engine->facts.candidate_count = engine->plan.candidate_count;
     int usual_step = engine->program->period_count > 0 ? ROUTINE_PLAIN_STEP : ROUTINE_STEP;
     engine->facts.depth = block_depth(&engine->plan.routines[usual_step]);
+    engine->facts.halo_bytes =
+        plan_halo_bytes(&engine->plan.routines[usual_step], &engine->request.supplier);
+    engine->halos.overlap = options->always_overlap;
 
     attempt->reached = MILESTONE_BUDGET;
-    Box held = slab_held(&engine->slab, engine->plan.halo);
+    Box held = partition_held(&engine->partition, engine->plan.halo);
     TRY(budget_memory(engine, &held, options->overlap_frames, error));
     if (options->plan_only)
         return STATUS_OK;
@@ -184,7 +196,7 @@ Status engine_attempt(Attempt *attempt, Engine **engine, Error *error) {
     passes_run(attempt->program, &passes, &(*engine)->planned);
     (*engine)->program = &(*engine)->planned;
     attempt->table_count = (*engine)->planned.tables.count;
-    (*engine)->slab = slab_cut(attempt->program, ranks_self(), ranks_count());
+    (*engine)->partition = attempt->partition;
     Status status = set_up(*engine, attempt, error);
     attempt->buffer_count = (*engine)->buffer_count;
     if (status != STATUS_OK) {
@@ -216,9 +228,10 @@ void engine_describe(const Engine *engine, Text *plan) {
     text_printf(plan, "%d buffer%s", engine->buffer_count, engine->buffer_count == 1 ? "" : "s");
     if (engine->buffer_count > engine->shape_counts[0])
         text_printf(plan, ", %d of them packed", engine->buffer_count - engine->shape_counts[0]);
-    if (engine->slab.count > 1)
-        text_printf(plan, " in each of %d slabs, with halos %" PRId64 " deep", engine->slab.count,
-                    engine->plan.halo);
+    for (int axis = 0, count = 0; axis < AXES; axis++)
+        if (engine->partition.counts[axis] > 1)
+            text_printf(plan, ", %s%" PRId64 " deep along %c", count++ ? "" : "with halos ",
+                        engine->plan.halo[axis], "xyz"[axis]);
     text_add(plan, "\n");
 }
 

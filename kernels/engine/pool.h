@@ -2,6 +2,8 @@
 #ifndef CUSIM_KERNELS_ENGINE_POOL_H
 #define CUSIM_KERNELS_ENGINE_POOL_H
 
+#include "plan/footprint.h"
+
 #include <assert.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -10,7 +12,7 @@ typedef struct Buffer {
     void *cells;
     int shape; // see Plan.shapes
     int holders;
-    int64_t fresh_halo; // how deep its halos agree with the neighbours' cells
+    Footprint fresh_halo; // how far its halos agree with the neighbours' cells
     struct Buffer *next_free;
 } Buffer;
 

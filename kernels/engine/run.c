@@ -36,7 +36,7 @@ static bool assign_buffers(Engine *engine, const Task *task, int depth) {
 static void adopt_buffers(Engine *engine, const int *sources) {
     for (int field = 0; field < engine->program->field_count; field++) {
         if (sources[field] == SOURCE_WRITTEN)
-            engine->next[field]->fresh_halo = 0;
+            engine->next[field]->fresh_halo = (Footprint){0};
         pool_drop(&engine->pool, &engine->fields[field]);
         engine->fields[field] = engine->next[field];
         engine->next[field] = NULL;
@@ -63,31 +63,46 @@ static int choose_depth(Engine *engine, const Task *task, int64_t remaining) {
     }
 }
 
-static void launch_part(Engine *engine, const Task *task, Launch *launch, int64_t begin,
-                        int64_t end) {
-    launch->begin = begin;
-    launch->end = end;
-    if (begin < end)
+static void launch_part(Engine *engine, const Task *task, Launch *launch, Box box) {
+    launch->box = box;
+    if (box_cells(&box) > 0)
         ON_DEVICE(engine, launch, task->kernel, launch);
 }
 
+// The owned cells that read no halo within a rim. They may be none.
+static Box find_interior(const Partition *partition, const Task *task, const Footprint *rim) {
+    Box owned = partition->owned, held = partition_held(partition, (int64_t[]){1, 1, 1});
+    Box inner = owned;
+    for (int axis = 0; axis < AXES; axis++) {
+        int64_t unit = axis == 0 ? HALO_ALIGNMENT : axis == 1 ? greatest(1, task->rows) : 1;
+        if (held.begin[axis] < owned.begin[axis])
+            inner.begin[axis] += round_up(-rim->low[axis], unit);
+        if (held.end[axis] > owned.end[axis] && rim->high[axis] > 0)
+            inner.end[axis] = inner.begin[axis] +
+                              (owned.end[axis] - rim->high[axis] - inner.begin[axis]) / unit * unit;
+    }
+    return box_overlap(inner, &owned);
+}
+
 // The cells that need no halo go first, so that the device works while the halos travel.
-static void launch_slab(Engine *engine, const Task *task, Launch *launch) {
-    const Slab *slab = &engine->slab;
-    int64_t begin = slab->owned.begin[slab->axis], end = slab->owned.end[slab->axis];
-    int64_t rim = halo_begin(engine, task, launch->depth);
-    int64_t unit = slab->axis == 0 ? SUM_RUN : 1;
-    int64_t low = slab->neighbours[0] == NO_RANK ? begin : round_up(begin + rim, unit);
-    int64_t high = slab->neighbours[1] == NO_RANK ? end : (end - rim) / unit * unit;
-    if (rim == 0 || !engine->halos.overlap || task_is(task, STAGE_REDUCE) || low >= high) {
-        halo_finish(engine);
-        launch_part(engine, task, launch, begin, end);
+static void launch_block(Engine *engine, const Task *task, Launch *launch) {
+    Footprint rim = halo_begin(engine, task_halos(task, engine->program, launch->depth));
+    Box rest = engine->partition.owned, inner = {.end = {0}};
+    if (rim.read && engine->halos.overlap && !task_is(task, STAGE_REDUCE))
+        inner = find_interior(&engine->partition, task, &rim);
+    launch_part(engine, task, launch, inner);
+    halo_finish(engine);
+    if (box_cells(&inner) == 0) {
+        launch_part(engine, task, launch, rest);
         return;
     }
-    launch_part(engine, task, launch, low, high);
-    halo_finish(engine);
-    launch_part(engine, task, launch, begin, low);
-    launch_part(engine, task, launch, high, end);
+    for (int axis = AXES - 1; axis >= 0; axis--) {
+        Box low = rest, high = rest;
+        low.end[axis] = rest.begin[axis] = inner.begin[axis];
+        high.begin[axis] = rest.end[axis] = inner.end[axis];
+        launch_part(engine, task, launch, low);
+        launch_part(engine, task, launch, high);
+    }
 }
 
 static void reduce_across_ranks(Engine *engine, const Task *task, Launch *launch) {
@@ -95,7 +110,7 @@ static void reduce_across_ranks(Engine *engine, const Task *task, Launch *launch
     int count = task->stage->reduce.count;
     Partial *partials = launch->partials = memory_new((size_t)count, sizeof *partials);
     uint64_t *keys = memory_new((size_t)count, sizeof *keys);
-    launch_slab(engine, task, launch);
+    launch_block(engine, task, launch);
     for (int i = 0; i < count; i++)
         keys[i] = partials[i].word[0];
     ON_RANKS(engine, ranks_add, (uint64_t *)partials, count * PARTIAL_WORDS);
@@ -141,7 +156,7 @@ static int run_task(Engine *engine, const Task *task, int64_t remaining, uint64_
     else if (task_is(task, STAGE_REDUCE) && ranks_count() > 1)
         reduce_across_ranks(engine, task, &launch);
     else if (task_is(task, STAGE_REDUCE) || writes)
-        launch_slab(engine, task, &launch);
+        launch_block(engine, task, &launch);
     adopt_buffers(engine, task_sources(task, engine->program, depth));
     return depth;
 }

@@ -8,8 +8,8 @@
 
 #include "base/ranks.h"
 #include "kernels/engine.h"
+#include "kernels/engine/partition.h"
 #include "kernels/engine/pool.h"
-#include "kernels/engine/slab.h"
 #include "kernels/engine/tasks.h"
 
 // Each sample in flight has the fence of its slot. These follow.
@@ -51,15 +51,23 @@ typedef struct {
 // A buffer whose halos are being refreshed.
 typedef struct {
     Buffer *buffer;
-    int64_t depth;
+    HaloGrowth growth;
 } Refresh;
 
+// The messages of an exchange that go one way, side by side in the order of their directions.
 typedef struct {
-    bool direct;  // messages go between the buffers themselves
+    void *on_device, *for_mpi;
+    size_t starts[DIRECTIONS + 1];
+    Parcel *parcels;
+    int parcel_count;
+} Mail;
+
+typedef struct {
+    bool staged;  // MPI gets copies of the messages in host memory
     bool overlap; // the interior is computed while they travel
-    char *staging;
-    size_t staging_bytes; // for each side of each field, one way
-    Refresh *refreshes;
+    int neighbours[DIRECTIONS];
+    Mail mail[2];       // by HaloPart
+    Refresh *refreshes; // NULL on a rank that exchanges nothing
     int count;
 } Halos;
 
@@ -70,7 +78,7 @@ struct Engine {
     Device *device;
     DeviceFacts device_facts;
     EngineFacts facts;
-    Slab slab;
+    Partition partition;
     PlanRequest request;
     Plan plan;
     Layout *layouts; // by shape
@@ -96,7 +104,7 @@ struct Engine {
 };
 
 static inline bool engine_works(const Engine *engine) {
-    return engine->status == STATUS_OK && !engine->slab.idle;
+    return engine->status == STATUS_OK && !engine->partition.idle;
 }
 
 // Nobody waits for a single rank, so it can stop at a failure.
@@ -158,6 +166,7 @@ typedef struct {
     const Program *program;
     const EngineOptions *options;
     const Notes *notes;
+    Partition partition;
     const Backend *backend;
     bool frugal; // as in PlanRequest
     bool no_tables;
@@ -178,10 +187,12 @@ void run_steps(Engine *engine, const Block *step, int64_t steps);
 // steps.c: the work of engine_advance.
 void steps_make(Engine *engine, int64_t steps);
 
-// halo.c. halo_begin finds the halos that `depth` iterations of a task need, and returns how far
-// from the slab's ends the launch must wait for them; halo_finish fetches them.
+// halo.c. halo_begin starts to fetch what is stale of some footprints, by field or NULL, and
+// returns how far from the block's sides a launch must wait for that; halo_finish ends it.
+// Plan.halo and Plan.halo_fields must allow for them.
 void halo_open(Engine *engine);
-int64_t halo_begin(Engine *engine, const Task *task, int depth);
+double halo_mail_bytes(const Engine *engine); // each way
+Footprint halo_begin(Engine *engine, const Footprint *wanted);
 void halo_finish(Engine *engine);
 
 // clock.c

@@ -77,7 +77,10 @@ static Needs find_needs(const Stopwatch *watch, const Group *group, const Offer 
     int *sources = memory_new(fields, sizeof *sources), reach[AXES];
     Sweep sweep = find_launched(program, group, memset(all, true, fields));
     sweep_reach(program, &sweep, reach);
-    needs.held = slab_held(watch->slab, (int64_t)offer->depth * reach[watch->slab->axis]);
+    int64_t halo[AXES];
+    for (int axis = 0; axis < AXES; axis++)
+        halo[axis] = (int64_t)offer->depth * reach[axis];
+    needs.held = partition_held(watch->supplier->partition, halo);
     stages_step_back(program, sweep.stages, sweep.stage_count, wanted);
     find_spots(watch, wanted, needs.in, &needs);
     needs.inputs = needs.count;
@@ -194,9 +197,7 @@ Status stopwatch_time(Stopwatch *watch, const Group *group, const Offer *offer, 
     size_t fields = (size_t)supplier->program->field_count;
     Needs needs = find_needs(watch, group, offer);
     void **in = memory_new(fields, sizeof *in), **out = memory_new(fields, sizeof *out);
-    const Slab *slab = watch->slab;
-    Launch launch = {in, out, slab->owned.begin[slab->axis], slab->owned.end[slab->axis],
-                     .depth = offer->depth};
+    Launch launch = {in, out, supplier->partition->owned, .depth = offer->depth};
     Status status;
     TRY_OR_CLEAN(allocate(watch, &needs, error));
     TRY_OR_CLEAN(fill_inputs(watch, needs.inputs, launch, out, error));

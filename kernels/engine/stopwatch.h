@@ -3,11 +3,9 @@
 #define CUSIM_KERNELS_ENGINE_STOPWATCH_H
 
 #include "kernels/engine/menu.h"
-#include "kernels/engine/slab.h"
 
 typedef struct {
     const Supplier *supplier;
-    const Slab *slab;
     double free_bytes;
     const Stage *fill_stage;
 

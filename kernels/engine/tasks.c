@@ -70,15 +70,51 @@ static void add_task(Planner *planner, Draft *draft, Task task) {
     draft->live = task.needed = needed;
     task.spared = spared;
     Plan *plan = planner->plan;
-    int halo_fields = 0;
-    for (size_t field = 0; task.reach && field < planner->field_count; field++) {
-        plan->halo = greatest(plan->halo, (int64_t)task.depth * task.reach[field]);
-        halo_fields += task.reach[field] > 0;
-    }
-    plan->halo_fields = (int)greatest(plan->halo_fields, halo_fields);
     if (task.kernel)
         *APPEND(plan->kernels, plan->kernel_count) = task.kernel;
     *APPEND(draft->reversed, draft->count) = task;
+}
+
+// Keeps what a launch of some depth reads along the axes that are cut, and makes room for it.
+static void note_halos(Planner *planner, const Footprint *reads, int depth, Footprint *halos) {
+    Plan *plan = planner->plan;
+    int count = 0;
+    for (size_t field = 0; field < planner->field_count; field++) {
+        Footprint *halo = &halos[(size_t)(depth - 1) * planner->field_count + field];
+        *halo = reads[field];
+        for (int axis = 0; axis < AXES; axis++) {
+            if (planner->request->supplier.partition->counts[axis] == 1)
+                halo->low[axis] = halo->high[axis] = 0;
+            plan->halo[axis] = greatest(plan->halo[axis], footprint_reach(halo, axis));
+        }
+        count += !footprint_is_cell(halo);
+    }
+    plan->halo_fields = (int)greatest(plan->halo_fields, count);
+}
+
+static const Footprint *stage_halos(Planner *planner, const Footprint *reads) {
+    if (planner->request->supplier.partition->count == 1)
+        return NULL;
+    Footprint *halos = by_field(planner, sizeof *halos);
+    note_halos(planner, reads, 1, halos);
+    return halos;
+}
+
+static const Footprint *sweep_halos(Planner *planner, const Sweep *sweep, int most,
+                                    const int reach[AXES]) {
+    if (planner->request->supplier.partition->count == 1)
+        return NULL;
+    Footprint *halos = by_field(planner, (size_t)most * sizeof *halos);
+    Footprint *reads = sweep_footprints(planner->program, sweep, 0);
+    for (int depth = 1; depth <= most; depth++) {
+        sweep_widen(planner->program, sweep, reads);
+        note_halos(planner, reads, depth, halos);
+    }
+    free(reads);
+    for (int axis = 0; axis < AXES; axis++)
+        planner->plan->halo[axis] =
+            greatest(planner->plan->halo[axis], (int64_t)most * reach[axis]);
+    return halos;
 }
 
 // A form's tables are read by its last stage.
@@ -102,38 +138,31 @@ static void add_stage(Planner *planner, Draft *draft, const Stage *stage, const 
     const Program *program = planner->program;
     note_reads(planner, stage, 0);
     bool *in_place = by_field(planner, sizeof *in_place);
-    int *reach = by_field(planner, sizeof *reach);
     Footprint *reads = footprints_of_stage(program, stage);
     for (int field = 0; field < program->field_count; field++) {
         in_place[field] = footprint_is_cell(&reads[field]) && !planner->renamed[field];
         in_place[field] |= offer->writes_in_place;
-        reach[field] = footprint_reach(&reads[field], grid_slab_axis(&program->grid));
     }
+    const Footprint *halos = stage_halos(planner, reads);
     free(reads);
     add_task(planner, draft,
              (Task){.stage = stage,
                     .kernel = stage_computes(program, stage) ? offer->kernel : NULL,
                     .depth = 1,
                     .in_place = in_place,
-                    .reach = reach,
-                    .sources = stage_sources(planner, stage)});
+                    .sources = stage_sources(planner, stage),
+                    .halos = halos});
 }
 
-// An input that the first of several iterations reads only in place is still read in its halo.
 static void add_sweep(Planner *planner, Draft *draft, const Sweep *sweep, const Offer *offer) {
     const Program *program = planner->program;
-    int axis = grid_slab_axis(&program->grid), farthest[AXES];
+    int farthest[AXES];
     sweep_reach(program, sweep, farthest);
     for (int i = 0; i < sweep->stage_count; i++)
         note_reads(planner, &sweep->stages[i], offer->form);
     Footprint *reads = sweep_footprints(program, sweep, 1);
-    bool *inputs = by_field(planner, sizeof *inputs);
-    stages_step_back(program, sweep->stages, sweep->stage_count, inputs);
-    int *reach = by_field(planner, sizeof *reach);
     bool *in_place = by_field(planner, sizeof *in_place);
     for (int field = 0; field < program->field_count; field++) {
-        if (inputs[field])
-            reach[field] = offer->depth > 1 ? farthest[axis] : footprint_reach(&reads[field], axis);
         in_place[field] = !farthest[0] && !farthest[1] && !farthest[2] && !planner->renamed[field];
         in_place[field] |= offer->writes_in_place && offer->depth == 1 &&
                            footprint_is_cell(&reads[field]) && !planner->renamed[field];
@@ -147,8 +176,9 @@ static void add_sweep(Planner *planner, Draft *draft, const Sweep *sweep, const 
                     .kernel = offer->kernel,
                     .depth = offer->depth,
                     .in_place = in_place,
-                    .reach = reach,
-                    .sources = sources});
+                    .sources = sources,
+                    .halos = sweep_halos(planner, sweep, offer->depth, farthest),
+                    .rows = offer->rows});
 }
 
 // Forces the candidate that the options name, if it is one of this menu's.

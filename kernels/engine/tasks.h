@@ -25,8 +25,10 @@ struct Task {
     const bool *needed;   // whether the value from before is read, by this task or a later one
     const bool *spared;   // whether the value from after is not, if the loop goes round again
     const bool *in_place; // whether the output may be the field's own input buffer
-    const int *reach;     // the halo that one iteration reads
     const int *sources;   // as from sweep_sources, for each depth in turn
+    // What is read along the axes that are cut, for each depth in turn. NULL if none is.
+    const Footprint *halos;
+    int rows; // Offer.rows
 };
 
 enum {
@@ -50,7 +52,7 @@ typedef struct {
     Evaluator **evaluators; // likewise
     int evaluator_count;
     int candidate_count; // of the step; see EngineOptions.candidate
-    int64_t halo;        // the deepest that any launch reads
+    int64_t halo[AXES];  // the deepest that any launch may touch
     int halo_fields;     // the most fields whose halos one launch reads
 
     // Fields whose buffers have one layout share a shape. Shape 0 is that of plain fields.
@@ -80,6 +82,9 @@ typedef struct {
 
 BufferCount plan_count_buffers(const Plan *plan, const Program *program, int shape);
 
+// What the busiest rank receives in a step, once the run is under way.
+double plan_halo_bytes(const Block *step, const Supplier *supplier);
+
 void plan_describe(const Plan *plan, const Supplier *supplier, Text *text);
 
 static inline const int *task_sources(const Task *task, const Program *program, int depth) {
@@ -89,6 +94,10 @@ static inline const int *task_sources(const Task *task, const Program *program, 
 // The most iterations that a loop's body makes in one pass.
 static inline int block_depth(const Block *block) {
     return block->count == 1 ? block->tasks->depth : 1;
+}
+
+static inline const Footprint *task_halos(const Task *task, const Program *program, int depth) {
+    return task->halos ? task->halos + (size_t)(depth - 1) * (size_t)program->field_count : NULL;
 }
 
 static inline bool task_is(const Task *task, StageKind kind) {

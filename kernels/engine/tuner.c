@@ -33,8 +33,9 @@ static uint64_t hash_node(const Program *program, const Node *node, const uint64
 static void write_key(const Supplier *supplier, const Sweep *run, const char *device, Text *key) {
     const Program *program = supplier->program;
     const int64_t *size = program->grid.size;
-    text_printf(key, "winners of cusim " CUSIM_VERSION " on %s, %s, %d ranks\n",
-                supplier->backend->name, device, ranks_count());
+    const int *counts = supplier->partition->counts;
+    text_printf(key, "winners of cusim " CUSIM_VERSION " on %s, %s, split %d,%d,%d\n",
+                supplier->backend->name, device, counts[0], counts[1], counts[2]);
     text_printf(key, "%" PRId64 " x %" PRId64 " x %" PRId64 ", fuse %d\n", size[0], size[1],
                 size[2], supplier->fuse);
     // Once passes are much shorter than a run of steps, its length no longer matters.
@@ -76,9 +77,10 @@ static Status share_winners(Text *winners, Error *error) {
 }
 
 // The trial buffers are new memory, whose pages a host clears as they are first touched.
-static double setup_seconds(const Tuner *tuner, const Program *program) {
+static double setup_seconds(const Tuner *tuner, const Supplier *supplier) {
+    const Program *program = supplier->program;
     static const double touched_each_second = 5e8; // bytes, on a virtual machine
-    double bytes = 2.0 * program->state_count * (double)box_cells(&tuner->slab->owned) *
+    double bytes = 2.0 * program->state_count * (double)box_cells(&supplier->partition->owned) *
                    (double)type_size(program->precision);
     return tuner->device->host_memory ? bytes / touched_each_second : 0;
 }
@@ -95,11 +97,10 @@ static Status search_if_it_pays(const Tuner *tuner, const Supplier *supplier, co
                         auto_share * iterations};
     double effort = fmin(allowance.seconds, allowance.iterations * seconds_each);
     if (tuner->only_recalls || !supplier->backend->release ||
-        effort <=
-            fmax(least_effort + 2 * setup_seconds(tuner, supplier->program), 3 * earlier_effort))
+        effort <= fmax(least_effort + 2 * setup_seconds(tuner, supplier), 3 * earlier_effort))
         return STATUS_OK;
     Menu menu = menu_open(supplier, run, true, MOST_OFFERS, arena);
-    Stopwatch watch = {supplier, tuner->slab, tuner->device->free_bytes, .fill_stage = tuner->fill};
+    Stopwatch watch = {supplier, tuner->device->free_bytes, .fill_stage = tuner->fill};
     SearchOutcome outcome;
     Status status = search_menu(&menu, &watch, allowance, &outcome, error);
     if (status == STATUS_OK && outcome != SEARCH_POINTLESS) {

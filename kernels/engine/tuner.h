@@ -11,7 +11,6 @@ typedef struct {
     bool only_recalls;   // nothing can run, but cached winners count
     int64_t steps;       // that the run is sure to make
     double most_seconds; // that it may last; 0 for no limit
-    const Slab *slab;
     const DeviceFacts *device;
     const Stage *fill; // from stopwatch_make_fill
 } Tuner;

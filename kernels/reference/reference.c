@@ -3,6 +3,7 @@
 #include "kernels/cpu/cores.h"
 #include "kernels/reduction.h"
 #include "kernels/reference/script.h"
+#include "model/spans.h"
 #include "plan/stage.h"
 
 #include <pthread.h>
@@ -46,38 +47,39 @@ static Region region_of(const Stage *stage) {
     return stage->kind == STAGE_REDUCE ? stage->reduce.region : REGION_GRID;
 }
 
-static Box launch_box(const Grid *grid, const Launch *launch) {
-    Box box = grid_box(grid);
-    box.begin[grid_slab_axis(grid)] = launch->begin;
-    box.end[grid_slab_axis(grid)] = launch->end;
-    return box;
+// The indices at which the diagonal lies within a box.
+static Spans find_diagonal(const Grid *grid, const Box *box) {
+    int64_t begin = 0, end = INT64_MAX;
+    for (int axis = 0; axis < grid->dimensions; axis++) {
+        begin = greatest(begin, box->begin[axis]);
+        end = least(end, box->end[axis]);
+    }
+    return spans_between(begin, end);
 }
 
 // A launch is cut into pieces, which are the runs of partial.h.
 static int64_t count_pieces(const Grid *grid, const Stage *stage, const Launch *launch) {
+    Box box = launch->box;
     if (region_of(stage) == REGION_CELL) {
-        int64_t index = stage->reduce.cell[grid_slab_axis(grid)];
-        return index >= launch->begin && index < launch->end;
+        const int64_t *cell = stage->reduce.cell;
+        box = box_overlap(
+            box, &(Box){{cell[0], cell[1], cell[2]}, {cell[0] + 1, cell[1] + 1, cell[2] + 1}});
     }
-    if (region_of(stage) == REGION_DIAGONAL) {
-        int64_t end = launch->end;
-        for (int axis = 0; axis < grid->dimensions; axis++)
-            end = least(end, grid->size[axis]);
-        return greatest(0, end - launch->begin);
-    }
-    Box box = launch_box(grid, launch);
+    if (region_of(stage) == REGION_DIAGONAL)
+        return spans_length(find_diagonal(grid, &box));
     return divide_up(box_extent(&box, 0), SUM_RUN) * box_extent(&box, 1) * box_extent(&box, 2);
 }
 
 static Cells find_piece(const Grid *grid, const Stage *stage, const Launch *launch, int64_t n) {
+    Box box = launch->box;
     if (region_of(stage) != REGION_GRID) {
         Cells cell = {.count = 1};
         for (int axis = 0; axis < grid->dimensions; axis++)
-            cell.first[axis] =
-                region_of(stage) == REGION_CELL ? stage->reduce.cell[axis] : launch->begin + n;
+            cell.first[axis] = region_of(stage) == REGION_CELL
+                                   ? stage->reduce.cell[axis]
+                                   : find_diagonal(grid, &box).begin[0] + n;
         return cell;
     }
-    Box box = launch_box(grid, launch);
     int64_t runs = divide_up(box_extent(&box, 0), SUM_RUN), row = n / runs;
     int64_t x = box.begin[0] + n % runs * SUM_RUN;
     return (Cells){
@@ -291,5 +293,6 @@ const Backend reference_backend = {
     .describe = reference_describe,
     .compile = reference_compile,
     .launch = reference_launch,
+    .move_parcels = host_move_parcels,
     HOST_BACKEND_MEMBERS,
 };

@@ -5,6 +5,8 @@
 #include "base/ranks.h"
 #include "io/config.h"
 #include "io/input.h"
+#include "kernels/engine/partition.h"
+#include "kernels/partial.h"
 #include "model/lower.h"
 #include "tests/conformance/models.h"
 #include "tests/conformance/record.h"
@@ -26,7 +28,8 @@ static const char usage[] =
     "  --must-fuse     fails a run that does not make several steps in a pass\n"
     "  --candidates N  also runs up to N of the tuner's candidates, spread over all of them\n"
     "  --threads N     by default 1 to 3, by model\n"
-    "  --ranks         under mpirun: compares with what one rank gives\n"
+    "  --ranks         under mpirun: compares with what one rank gives. The split varies by model\n"
+    "  --wide          adds 2048 cells along x, so that ranks can cut that too\n"
     "  --verbose       prints a line for each run\n"
     "  --print         prints the configs instead of running them\n";
 
@@ -36,7 +39,7 @@ typedef struct {
     const char *backend;
     int cases[2], seeds[2]; // the first, and one past the last
     int pack, scale, threads, candidates, fuses[MOST_FUSES], fuse_count;
-    bool must_fuse, ranks, verbose, print;
+    bool must_fuse, ranks, wide, verbose, print;
 } Settings;
 
 typedef struct {
@@ -64,19 +67,14 @@ static void read_range(const char *text, int range[2]) {
 }
 
 static bool read_settings(int argc, char **argv, Settings *settings) {
-    static const struct option options[] = {{"backend", 1, NULL, 'b'},
-                                            {"cases", 1, NULL, 'c'},
-                                            {"seeds", 1, NULL, 's'},
-                                            {"scale", 1, NULL, 'x'},
-                                            {"fuse", 1, NULL, 'f'},
-                                            {"threads", 1, NULL, 't'},
-                                            {"ranks", 0, NULL, 'r'},
-                                            {"verbose", 0, NULL, 'v'},
-                                            {"print", 0, NULL, 'p'},
-                                            {"pack", 1, NULL, 'k'},
-                                            {"must-fuse", 0, NULL, 'm'},
-                                            {"candidates", 1, NULL, 'n'},
-                                            {0}};
+    static const struct option options[] = {
+        {"backend", 1, NULL, 'b'},    {"cases", 1, NULL, 'c'},
+        {"seeds", 1, NULL, 's'},      {"scale", 1, NULL, 'x'},
+        {"fuse", 1, NULL, 'f'},       {"threads", 1, NULL, 't'},
+        {"ranks", 0, NULL, 'r'},      {"wide", 0, NULL, 'w'},
+        {"verbose", 0, NULL, 'v'},    {"print", 0, NULL, 'p'},
+        {"pack", 1, NULL, 'k'},       {"must-fuse", 0, NULL, 'm'},
+        {"candidates", 1, NULL, 'n'}, {0}};
     *settings = (Settings){.backend = "cpu", .pack = 1, .scale = 1};
     for (int letter; (letter = getopt_long(argc, argv, "v", options, NULL)) != -1;)
         switch (letter) {
@@ -89,6 +87,7 @@ static bool read_settings(int argc, char **argv, Settings *settings) {
         case 'n': settings->candidates = read_count(optarg); break;
         case 'm': settings->must_fuse = true; break;
         case 'r': settings->ranks = true; break;
+        case 'w': settings->wide = true; break;
         case 'v': settings->verbose = true; break;
         case 'p': settings->print = true; break;
         case 'f':
@@ -99,6 +98,17 @@ static bool read_settings(int argc, char **argv, Settings *settings) {
         default: return false;
         }
     return settings->pack >= 1 && settings->scale >= 1;
+}
+
+// The first size in a generated config is the grid's.
+static void widen(Text *config) {
+    const char *whole = text_string(config), *size = strchr(strstr(whole, "grid = {"), '[') + 1;
+    char *rest;
+    long width = strtol(size, &rest, 10) + 2L * SUM_RUN;
+    Text wide = {0};
+    text_printf(&wide, "%.*s%ld%s", (int)(size - whole), whole, width, rest);
+    text_free(config);
+    *config = wide;
 }
 
 static Trial *list_trials(const Settings *settings, char **paths, int *count) {
@@ -119,6 +129,8 @@ static Trial *list_trials(const Settings *settings, char **paths, int *count) {
         (void)snprintf(trial->name, sizeof trial->name, "seed %d", seed);
         random_model_write(seed, settings->scale, &trial->config);
     }
+    for (int i = 0; settings->wide && i < *count; i++)
+        widen(&trials[i].config);
     for (; *paths; paths++) {
         Trial *trial = APPEND(trials, *count);
         (void)snprintf(trial->name, sizeof trial->name, "%s", *paths);
@@ -144,6 +156,23 @@ static Status find_expected(Trial *trial) {
     return record_run(&trial->program, &options, &trial->expected, &trial->error);
 }
 
+// Takes any split that suits the grid, or with --wide any that cuts x. Else the engine chooses.
+static void pick_split(const Settings *settings, const Trial *trial, int split[AXES]) {
+    int ranks = ranks_count(), (*splits)[AXES] = NULL, count = 0;
+    for (int x = 1 + settings->wide; x <= ranks; x++)
+        for (int y = 1; x * y <= ranks; y++) {
+            const int counts[AXES] = {x, y, ranks / (x * y)};
+            Partition partition;
+            Error error;
+            if (ranks % (x * y) == 0 &&
+                partition_make(&trial->program, 0, counts, &partition, &error) == STATUS_OK)
+                memcpy(APPEND(splits, count), counts, sizeof counts);
+        }
+    if (count > 0)
+        memcpy(split, splits[(trial->number + trial->number / 5) % count], sizeof *splits);
+    free(splits);
+}
+
 // Returns how many candidates there are, if one is asked for.
 static int try_options(const Settings *settings, Trial *trial, int fuse, int candidate,
                        Tally *tally) {
@@ -153,11 +182,14 @@ static int try_options(const Settings *settings, Trial *trial, int fuse, int can
                                  settings->threads ? settings->threads : 1 + trial->number % 3,
                              .fuse = fuse,
                              .candidate = candidate,
+                             .always_overlap = trial->number % 3 != 2,
                              .overlap_frames = trial->number % 4 != 3};
     Record got = {0};
     Error error = trial->error;
     double start = clock_seconds();
     Status status = ranks_agree(trial->status, &error);
+    if (status == STATUS_OK && settings->ranks)
+        pick_split(settings, trial, options.split);
     if (status == STATUS_OK)
         status = record_run(&trial->program, &options, &got, &error);
     if (status == STATUS_OK)
@@ -169,9 +201,9 @@ static int try_options(const Settings *settings, Trial *trial, int fuse, int can
     tally->fused += got.depth > 1;
     tally->failures += status != STATUS_OK;
     if (ranks_self() == 0 && (status != STATUS_OK || settings->verbose)) {
-        printf("%s %s, --fuse %d --threads %d, candidate %d: depth %d, %.2f s\n",
-               status ? "FAILED" : "ok", trial->name, fuse, options.threads, candidate, got.depth,
-               clock_seconds() - start);
+        printf("%s %s, --fuse %d --threads %d --split %d,%d,%d, candidate %d: depth %d, %.2f s\n",
+               status ? "FAILED" : "ok", trial->name, fuse, options.threads, options.split[0],
+               options.split[1], options.split[2], candidate, got.depth, clock_seconds() - start);
         if (status != STATUS_OK)
             printf("%s %s\n%s%s\n", error.place, error.message, text_string(&trial->config),
                    text_string(&got.plan));

@@ -93,17 +93,20 @@ static bool agrees(double expected, double got) {
 static Status compare_field(const Program *program, const char *expected, const char *got,
                             const Box *box, Error *error) {
     const int64_t *size = program->grid.size;
-    // A slab is one stretch of the whole grid.
-    int64_t first = (box->begin[2] * size[1] + box->begin[1]) * size[0] + box->begin[0];
-    int64_t wrong = 0, example = 0, low[AXES] = {0}, high[AXES] = {0};
-    for (int64_t i = first; i < first + box_cells(box); i++) {
-        if (agrees(value_at(program, expected, i), value_at(program, got, i - first)))
+    const int64_t extents[AXES] = {box_extent(box, 0), box_extent(box, 1), box_extent(box, 2)};
+    int64_t wrong = 0, example = 0, own_example = 0, low[AXES] = {0}, high[AXES] = {0};
+    for (int64_t own = 0, cell[AXES]; own < box_cells(box); own++) {
+        cell_locate(extents, own, cell);
+        for (int axis = 0; axis < AXES; axis++)
+            cell[axis] += box->begin[axis];
+        int64_t i = (cell[2] * size[1] + cell[1]) * size[0] + cell[0];
+        if (agrees(value_at(program, expected, i), value_at(program, got, own)))
             continue;
-        const int64_t cell[AXES] = {i % size[0], i / size[0] % size[1], i / size[0] / size[1]};
         for (int axis = 0; axis < AXES; axis++) {
             low[axis] = wrong ? least(low[axis], cell[axis]) : cell[axis];
             high[axis] = greatest(high[axis], cell[axis]);
         }
+        own_example = wrong ? own_example : own;
         example = wrong++ ? example : i;
     }
     if (wrong == 0)
@@ -113,7 +116,7 @@ static Status compare_field(const Program *program, const char *expected, const 
                      "..%" PRId64 ", z %" PRId64 "..%" PRId64 "; the first, at x %" PRId64
                      ", is %.17g and should be %.17g",
                      wrong, low[0], high[0], low[1], high[1], low[2], high[2], example % size[0],
-                     value_at(program, got, example - first), value_at(program, expected, example));
+                     value_at(program, got, own_example), value_at(program, expected, example));
 }
 
 Status record_compare(const Program *program, const Record *expected, const Record *got,

@@ -95,8 +95,8 @@ static bool advance(Rig *rig, Launch launch, int form, const int64_t count[AXES]
                     void **after) {
     const Program *program = &rig->program;
     Sweep sweep = {program->step.stages, program->step.count, SWEEP_STEPS, rig->live, DEPTH};
-    Pipeline *pipeline =
-        pipeline_new(program, rig->forms[form], sweep.stage_count, launch.depth, rig->live);
+    Pipeline *pipeline = pipeline_new(&rig->cpu->host.setup, rig->forms[form], sweep.stage_count,
+                                      launch.depth, rig->live);
     Box cells = grid_box(&program->grid);
     Tiling tiling = tiling_start(program, pipeline, &cells);
     TileShape shape = {divide_up(box_extent(&tiling.box, 0), count[0]),

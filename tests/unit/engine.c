@@ -2,7 +2,6 @@
 
 #include "io/config.h"
 #include "io/input.h"
-#include "kernels/engine/slab.h"
 #include "kernels/partial.h"
 #include "model/lower.h"
 #include "tests/support/scratch.h"
@@ -177,44 +176,6 @@ static void data_wider_than_one_piece_arrives_whole(void **state) {
     assert_true(sample->series[SERIES_PER_FIELD] == 0);
 }
 
-static void check_slabs(int rank_count, int64_t reach) {
-    int axis = grid_slab_axis(&program.grid);
-    int64_t end = 0;
-    for (int rank = 0; rank < rank_count; rank++) {
-        Slab slab = slab_cut(&program, rank, rank_count);
-        if (slab.idle)
-            continue;
-        assert_int_equal(slab.owned.begin[axis], end);
-        assert_true(axis > 0 || end % SUM_RUN == 0);
-        end = slab.owned.end[axis];
-        assert_true(slab.halo_limit >= reach);
-        assert_true(slab.count == 1 || box_extent(&slab.owned, axis) > slab.halo_limit);
-        if (slab.neighbours[1] != NO_RANK)
-            assert_int_equal(slab_cut(&program, slab.neighbours[1], rank_count).neighbours[0],
-                             rank);
-    }
-    assert_int_equal(end, program.grid.size[axis]);
-}
-
-static void slabs_tile_the_grid_and_are_thicker_than_halos(void **state) {
-    (void)state;
-    static const char *const configs[] = {
-        "grid = { size = [9]; }; update = \"u = u[3]\"; fields = { u = { }; }; time = { steps = 1; "
-        "};",
-        "grid = { size = [9, 9]; }; update = \"u = u[0, -3]\"; boundary = \"periodic\";"
-        "fields = { u = { }; }; time = { steps = 1; };"};
-    for (int axis = 0; axis < 2; axis++) {
-        lower(configs[axis]);
-        for (int64_t size = 1; size < 20000; size += 1 + size / 5) {
-            program.grid.size[axis] = size;
-            for (int ranks = 1; ranks < 12; ranks++)
-                check_slabs(ranks, 3);
-        }
-    }
-    program.grid.size[1] = 19;
-    assert_int_equal(slab_cut(&program, 0, 8).count, 4);
-}
-
 int main(void) {
 #define TEST(name) cmocka_unit_test_teardown(name, clean_up)
     const struct CMUnitTest tests[] = {
@@ -226,7 +187,6 @@ int main(void) {
         TEST(samples_in_flight_see_the_one_before),
         TEST(loading_parts_fields_that_shared_a_buffer),
         TEST(data_wider_than_one_piece_arrives_whole),
-        TEST(slabs_tile_the_grid_and_are_thicker_than_halos),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

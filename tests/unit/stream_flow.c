@@ -24,7 +24,8 @@ static TripWork work_of(const char *fields, const char *update) {
     const bool kept[] = {true, true};
     Sweep sweep = {program.step.stages, program.step.count, SWEEP_STEPS, kept, 9};
     StreamJob job;
-    assert_true(stream_job_init(&job, &program, &sweep, false, &why_not));
+    const Setup setup = {.program = &program};
+    assert_true(stream_job_init(&job, &setup, &sweep, &why_not));
     StreamShape shape = {.cells = {CELLS, 1}, .levels = LEVELS, .pipe_stages = 1};
     StreamResults results;
     stream_results(&job, &shape, &results);

@@ -28,7 +28,7 @@ static Piece next_piece(const Gpu *gpu, int field, const void *buffer, const Box
                     (box->begin[1] + y - layout->held.begin[1]) * layout->pitch +
                     (box->begin[2] + z - layout->held.begin[2]) * layout->plane;
     int64_t rows =
-        height == box_extent(&layout->held, 1) ? height * box_extent(box, 2) - row : height - y;
+        height * layout->pitch == layout->plane ? height * box_extent(box, 2) - row : height - y;
     size_t pitch = (size_t)(layout->pitch * size);
     if (x > 0 || width > most || pitch > gpu->runtime->longest_pitch)
         rows = 1;
@@ -146,6 +146,14 @@ Status gpu_read(Device *device, int fence, int field, const void *buffer, const 
     Status status = read_staged(gpu, runtime->fences[fence], field, buffer, box, cells, error);
     (void)pthread_mutex_unlock(&runtime->staging.lock); // cannot fail: this thread holds it
     return status;
+}
+
+Status gpu_copy_mail(Device *device, void *mail, void *host, size_t bytes, bool to_host,
+                     Error *error) {
+    GpuRuntime *runtime = ((Gpu *)device)->runtime;
+    const Piece piece = {gpu_address(mail), host, bytes, 1, bytes};
+    TRY(submit(runtime, &piece, to_host ? TO_HOST : TO_DEVICE, runtime->direct, error));
+    return CUDA(cuStreamSynchronize, runtime->direct);
 }
 
 // The driver has taken a copy of ordinary memory by the time it returns, but reads pinned memory

@@ -1,6 +1,8 @@
 // Allocates on the device, and pinned memory on the host.
 #include "kernels/cuda/driver/state.h"
 
+#include <assert.h>
+
 static Status keep(GpuRuntime *runtime, CUresult result, CUdeviceptr address, size_t bytes,
                    void **memory, Error *error) {
     if (result == CUDA_ERROR_OUT_OF_MEMORY) {
@@ -45,17 +47,23 @@ Status gpu_allocate(Device *device, int field, const Box *held, int count, void 
                     Layout *layout, Error *error) {
     Gpu *gpu = device;
     const Program *program = gpu->setup.program;
-    gpu->layout = gpu_layout(program, PLAIN_FIELD, held);
-    *layout = gpu_layout(program, field, held);
+    gpu->layout = gpu_layout(&gpu->setup, PLAIN_FIELD, held);
+    *layout = gpu_layout(&gpu->setup, field, held);
+    assert(box_extent(&layout->held, 0) <= layout->pitch &&
+           box_extent(&layout->held, 1) * layout->pitch <= layout->plane);
     size_t row_bytes = (size_t)layout->pitch * type_size(program->precision);
-    size_t rows = (size_t)(box_extent(&layout->held, 1) * box_extent(&layout->held, 2));
-    size_t bytes = (size_t)gpu_buffer_bytes(program, field, held);
-    bool is_pitched =
-        rows > 1 && row_bytes <= gpu->runtime->longest_pitch && !field_skips(program, field, 0);
+    size_t bytes = (size_t)gpu_buffer_bytes(&gpu->setup, field, held);
+    bool is_pitched = box_cells(&layout->held) > box_extent(&layout->held, 0) &&
+                      row_bytes <= gpu->runtime->longest_pitch && !field_skips(program, field, 0);
     for (int i = 0; i < count; i++)
-        TRY(is_pitched ? allocate_pitched(gpu->runtime, row_bytes, rows, &buffers[i], error)
-                       : allocate_linear(gpu->runtime, bytes, &buffers[i], error));
+        TRY(is_pitched
+                ? allocate_pitched(gpu->runtime, row_bytes, bytes / row_bytes, &buffers[i], error)
+                : allocate_linear(gpu->runtime, bytes, &buffers[i], error));
     return STATUS_OK;
+}
+
+Status gpu_allocate_mail(Device *device, size_t bytes, void **memory, Error *error) {
+    return allocate_linear(((Gpu *)device)->runtime, bytes, memory, error);
 }
 
 Status gpu_release(Device *device, void *const *buffers, int count, Error *error) {

@@ -40,7 +40,7 @@ typedef struct GpuRuntime {
     CUdevice device;
     CUcontext context;
     CUstream work;   // all that is submitted, in order
-    CUstream direct; // reads into pinned memory
+    CUstream direct; // copies with pinned memory, beside that work
     CUevent fences[FENCES];
     Timeline timeline;
     Staging staging;

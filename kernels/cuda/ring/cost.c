@@ -194,20 +194,20 @@ static double uneven_seconds(const GpuLimits *limits, const RingShape *shape, co
 }
 
 RingDivision ring_divide(const Gpu *gpu, const RingShape *shape, const RingSchedule *schedule,
-                         const RingWork *work, int64_t slices) {
+                         const RingWork *work, const Box *box) {
     static const double launch_seconds = 4e-6;
     enum { MOST_WAVES = 16, MOST_PARTS = 65533 };
     const GpuLimits *limits = &gpu->limits;
     const Program *program = schedule->levels->program;
     const Grid *grid = &program->grid;
+    int64_t slices = box_extent(box, grid_slab_axis(grid));
     bool is_uneven = shape->has_interior;
     const double cycles[2] = {slice_cycles(limits, shape, schedule, &work->general),
                               is_uneven ? slice_cycles(limits, shape, schedule, &work->inner) : 0};
     double moved, starting;
     count_traffic(shape, schedule, &moved, &starting);
-    double bytes = (double)(grid->size[0] * grid->size[ring_axis(grid, ALONG_R)] * slices) *
-                   (double)type_size(program->precision);
-    int64_t tiles = shape_tiles(shape, grid, 0) * shape_tiles(shape, grid, 1);
+    double bytes = (double)box_cells(box) * (double)type_size(program->precision);
+    int64_t tiles = shape_tiles_in(shape, grid, box, 0) * shape_tiles_in(shape, grid, box, 1);
     int64_t wave = (int64_t)limits->multiprocessors * shape->blocks;
     int64_t fewest = shape->span ? divide_up(slices, shape->span) : 1, tried = 0;
     RingDivision best = {.seconds = INFINITY};

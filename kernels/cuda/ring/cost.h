@@ -31,6 +31,6 @@ typedef struct {
 } RingDivision;
 
 RingDivision ring_divide(const Gpu *gpu, const RingShape *shape, const RingSchedule *schedule,
-                         const RingWork *work, int64_t slices);
+                         const RingWork *work, const Box *box);
 
 #endif

@@ -1,5 +1,6 @@
 // The ring kernel as a FusedFamily.
 #include "kernels/cuda/fused.h"
+#include "kernels/cuda/packing.h"
 #include "kernels/cuda/ring/plan.h"
 #include "kernels/cuda/ring/source.h"
 #include "kernels/cuda/templates/ring_launch.h"
@@ -11,7 +12,7 @@
 
 // A split grid is launched in a few ranges, again and again.
 typedef struct {
-    int64_t slices;
+    Box box;
     int span;
 } KnownSpan;
 
@@ -90,7 +91,7 @@ static void add_offer(Gpu *gpu, const Sweep *sweep, const RingDesign *design, Of
     *offer = (Offer){ring,
                      design->shape.depth,
                      design->seconds,
-                     gpu_exchange_seconds(gpu),
+                     .rows = gpu->setup.program->grid.dimensions == 3 ? design->shape.tile[1] : 0,
                      .writes_in_place = computing == 1,
                      .form = design->shape.form};
     Text numbers = {0};
@@ -111,24 +112,24 @@ static void ring_plan(Gpu *gpu, const Sweep *sweep, const Wish *wish, Offers *of
     }
     if (wish->name) {
         shape.depth = (int)least(shape.depth, wish->limit);
-        if (ring_adopt(gpu, sweep, &shape, &named))
+        if (ring_adopt(gpu, sweep, wish, &shape, &named))
             add_offer(gpu, sweep, &named, offers);
         return;
     }
     int count;
-    RingDesign *designs = ring_designs(gpu, sweep, wish->limit, &count);
+    RingDesign *designs = ring_designs(gpu, sweep, wish, &count);
     for (int i = 0; i < least(count, wish->count); i++)
         add_offer(gpu, sweep, &designs[i], offers);
     free(designs);
 }
 
-static int span_for(const RingKernel *ring, Variant *variant, int64_t slices) {
+static int span_for(const RingKernel *ring, Variant *variant, const Box *box) {
     for (int i = 0; i < variant->span_count; i++)
-        if (variant->spans[i].slices == slices)
+        if (!memcmp(&variant->spans[i].box, box, sizeof *box))
             return variant->spans[i].span;
     int span =
-        ring_divide(ring->gpu, &variant->shape, &variant->schedule, &variant->work, slices).span;
-    *APPEND(variant->spans, variant->span_count) = (KnownSpan){slices, span};
+        ring_divide(ring->gpu, &variant->shape, &variant->schedule, &variant->work, box).span;
+    *APPEND(variant->spans, variant->span_count) = (KnownSpan){*box, span};
     return span;
 }
 
@@ -152,8 +153,10 @@ static void ring_describe(const Fused *fused, Text *line) {
     if (grid->dimensions == 3)
         text_printf(line, " x %d", shape->tile[1]);
     text_printf(line, " cells, %lld x %lld x %lld blocks of %d threads, ",
-                (long long)shape_tiles(shape, grid, 0), (long long)shape_tiles(shape, grid, 1),
-                (long long)divide_up(slices, span_for(ring, variant, slices)), shape->threads);
+                (long long)shape_tiles_in(shape, grid, &setup->owned, 0),
+                (long long)shape_tiles_in(shape, grid, &setup->owned, 1),
+                (long long)divide_up(slices, span_for(ring, variant, &setup->owned)),
+                shape->threads);
     if (shape->has_interior)
         text_add(line, "a simpler interior, ");
     if (kept > 0)
@@ -184,27 +187,28 @@ static Status ring_fit(Fused *fused, int64_t remaining, int *depth, Error *error
     return error_set(error, STATUS_MACHINE, "no kernel for a single step fits this GPU");
 }
 
-// Where stored slice 0 would be. That may be outside the buffer, so it is a number.
+// As in Arguments of templates/ring.cuh.
 static uintptr_t origin_of(const Gpu *gpu, int field, const void *buffer) {
-    const Program *program = gpu->setup.program;
-    Layout layout = gpu_field_layout(gpu, field);
-    int axis = grid_slab_axis(&program->grid);
-    int64_t before = layout.held.begin[axis] * (axis == 1 ? layout.pitch : layout.plane);
-    return (uintptr_t)buffer - (uintptr_t)before * type_size(program->precision);
+    const Setup *setup = &gpu->setup;
+    int64_t room =
+        gpu_halo_room(setup, 0) + gpu_halo_room(setup, 1) * gpu_field_layout(gpu, field).pitch;
+    return packing_origin(gpu, field, buffer) -
+           (uintptr_t)room * type_size(setup->program->precision);
 }
 
 // Sets the interior of a launch, and returns the parts that its slices are cut into.
 static int64_t divide_launch(const Variant *variant, RingLaunch *launch) {
     const Interior *interior = variant->levels->interior;
     if (!variant->shape.has_interior)
-        return divide_up(launch->end - launch->begin, launch->span);
+        return divide_up(launch->end[ALONG_S] - launch->begin[ALONG_S], launch->span);
     memcpy(launch->inner_begin, interior->begin, sizeof launch->inner_begin);
     memcpy(launch->inner_end, interior->end, sizeof launch->inner_end);
     int *begin = &launch->inner_begin[ALONG_S], *end = &launch->inner_end[ALONG_S];
-    *begin = (int)least(greatest(*begin, launch->begin), launch->end);
-    *end = (int)greatest(least(*end, launch->end), *begin);
-    return divide_up(*begin - launch->begin, launch->span) +
-           divide_up(*end - *begin, launch->span) + divide_up(launch->end - *end, launch->span);
+    *begin = (int)least(greatest(*begin, launch->begin[ALONG_S]), launch->end[ALONG_S]);
+    *end = (int)greatest(least(*end, launch->end[ALONG_S]), *begin);
+    return divide_up(*begin - launch->begin[ALONG_S], launch->span) +
+           divide_up(*end - *begin, launch->span) +
+           divide_up(launch->end[ALONG_S] - *end, launch->span);
 }
 
 static Status ring_launch(Fused *fused, const Launch *launch, Error *error) {
@@ -214,7 +218,7 @@ static Status ring_launch(Fused *fused, const Launch *launch, Error *error) {
     const Grid *grid = &program->grid;
     Variant *variant = variant_at(ring, launch->depth);
     const Levels *levels = variant->levels;
-    int axis = grid_slab_axis(grid), span = span_for(ring, variant, launch->end - launch->begin);
+    const Box *box = &launch->box;
     size_t inputs = (size_t)greatest(1, levels->input_count);
     RingLaunch *arguments = memory_new(
         1, sizeof *arguments + (inputs + (size_t)levels->result_count) * sizeof(uintptr_t));
@@ -222,11 +226,15 @@ static Status ring_launch(Fused *fused, const Launch *launch, Error *error) {
                               gpu->scalars,
                               launch->step,
                               launch->pass,
-                              (int)launch->begin,
-                              (int)launch->end,
-                              (int)gpu->layout.held.begin[axis],
-                              (int)gpu->layout.held.end[axis],
-                              .span = span};
+                              .tiles_x = (unsigned)shape_tiles_in(&variant->shape, grid, box, 0),
+                              .span = span_for(ring, variant, box)};
+    for (int axis = 0; axis < AXES; axis++) {
+        int own = ring_axis(grid, axis);
+        arguments->begin[axis] = (int)box->begin[own];
+        arguments->end[axis] = (int)box->end[own];
+        arguments->held_begin[axis] = (int)gpu->layout.held.begin[own];
+        arguments->held_end[axis] = (int)gpu->layout.held.end[own];
+    }
     int64_t parts = divide_launch(variant, arguments);
     uintptr_t *buffers = (uintptr_t *)(arguments + 1);
     for (int i = 0; i < levels->input_count; i++)
@@ -236,12 +244,12 @@ static Status ring_launch(Fused *fused, const Launch *launch, Error *error) {
         if (!launch->spared || !launch->spared[field])
             buffers[inputs + (size_t)i] = origin_of(gpu, field, launch->out[field]);
     }
-    GpuGeometry geometry = {.blocks = {(unsigned)(shape_tiles(&variant->shape, grid, 0) *
-                                                  shape_tiles(&variant->shape, grid, 1)),
-                                       (unsigned)parts, 1},
-                            .threads = {(unsigned)variant->shape.threads, 1, 1},
-                            .shared_bytes = shared_bytes(variant),
-                            .starts_early = true};
+    GpuGeometry geometry = {
+        .blocks = {arguments->tiles_x * (unsigned)shape_tiles_in(&variant->shape, grid, box, 1),
+                   (unsigned)parts, 1},
+        .threads = {(unsigned)variant->shape.threads, 1, 1},
+        .shared_bytes = shared_bytes(variant),
+        .starts_early = true};
     Status status = gpu_launch(gpu, &variant->function, &geometry, arguments, error);
     free(arguments);
     return status;

@@ -1,6 +1,5 @@
 #include "kernels/cuda/ring/plan.h"
 
-#include "base/ranks.h"
 #include "plan/keep.h"
 #include "plan/stage.h"
 
@@ -21,6 +20,7 @@ typedef struct {
     const Sweep *sweep;
     RingDesign *designs;
     int count;
+    const Wish *wish;
 } Search;
 
 // The best tiles so far for one schedule.
@@ -28,6 +28,7 @@ typedef struct {
     const RingSchedule *schedule;
     RingWork work;
     RingDesign best[TILES_EACH];
+    const Wish *wish;
 } Tiler;
 
 static int count_nodes(const Program *program, Routine stages) {
@@ -66,7 +67,9 @@ const char *ring_obstacle(const Program *program, const Sweep *sweep) {
         if (grid->size[axis] > MOST_SIZE)
             return "an axis has more than 2^28 cells";
     }
-    if (grid->dimensions == 3 && round_up(grid->size[0], 128) * grid->size[1] > INT32_MAX)
+    if (grid->dimensions == 3 &&
+        round_up(grid->size[0] + 4 * MOST_REACH, 128) * (grid->size[1] + 2 * MOST_REACH) >
+            INT32_MAX)
         return "a plane has more than 2^31 cells";
     return NULL;
 }
@@ -76,17 +79,15 @@ bool ring_takes(const Levels *levels) {
            levels->input_count + levels->result_count <= MOST_BUFFERS;
 }
 
-static RingDesign estimate(const Gpu *gpu, const RingShape *shape, const RingSchedule *schedule,
-                           const RingWork *work) {
-    const Grid *grid = &gpu->setup.program->grid;
-    int64_t slices = divide_up(grid->size[grid_slab_axis(grid)], ranks_count());
-    double pass =
-        ring_divide(gpu, shape, schedule, work, slices).seconds + gpu_exchange_seconds(gpu);
+static RingDesign estimate(const Gpu *gpu, const Wish *wish, const RingShape *shape,
+                           const RingSchedule *schedule, const RingWork *work) {
+    double pass = ring_divide(gpu, shape, schedule, work, &gpu->setup.typical).seconds +
+                  exchange_seconds(&wish->exchange, shape->depth);
     return (RingDesign){*shape, pass * sweep_passes_each(schedule->levels->sweep, shape->depth)};
 }
 
 static void consider(const Gpu *gpu, Tiler *tiler, const RingShape *shape) {
-    RingDesign design = estimate(gpu, shape, tiler->schedule, &tiler->work);
+    RingDesign design = estimate(gpu, tiler->wish, shape, tiler->schedule, &tiler->work);
     for (RingDesign *held = tiler->best; held < tiler->best + TILES_EACH; held++) {
         if (design.seconds >= held->seconds) {
             if (design.shape.tile[0] == held->shape.tile[0] &&
@@ -115,10 +116,11 @@ static const Margins *main_frame(const Tiler *tiler) {
     return &schedule->level_plans[main].frame;
 }
 
-// Takes the tallest tile that fits, or in 2D the widest, and then evens out the tiles of the grid.
+// Takes the tallest tile that fits, or in 2D the widest, and then evens out the tiles of a rank.
 static void try_block(const Gpu *gpu, Tiler *tiler, RingShape shape) {
     const Program *program = gpu->setup.program;
     const Grid *grid = &program->grid;
+    const Box *block = &gpu->setup.typical;
     const Margins *frame = main_frame(tiler);
     const int *patch = shape.style.patch;
     int axis = grid->dimensions == 3;
@@ -131,8 +133,8 @@ static void try_block(const Gpu *gpu, Tiler *tiler, RingShape shape) {
         shape.tile[axis] -= unit;
     if (shape.tile[axis] <= 0)
         return;
-    shape.tile[axis] =
-        (int)round_up(divide_up(grid->size[axis], shape_tiles(&shape, grid, axis)), unit);
+    shape.tile[axis] = (int)round_up(
+        divide_up(box_extent(block, axis), shape_tiles_in(&shape, grid, block, axis)), unit);
     shape.threads = (int)round_up(shape_items(&shape, frame), RING_WARP);
     if (ring_shape_fits(&shape, tiler->schedule, &gpu->limits) &&
         (!shape.has_interior || shape_suits_interior(&shape, tiler->schedule->levels)))
@@ -173,7 +175,7 @@ static uint64_t fingerprint(const RingSchedule *schedule) {
 
 static void try_schedule(Search *search, const RingSchedule *schedule) {
     const Levels *levels = schedule->levels;
-    Tiler tiler = {schedule, .work = ring_work(schedule)};
+    Tiler tiler = {schedule, .work = ring_work(schedule), .wish = search->wish};
     for (int marches = 1; marches <= 1 + !!levels->interior && tiler.work.code <= MOST_CODE;
          marches++) {
         for (int i = 0; i < TILES_EACH; i++)
@@ -262,10 +264,10 @@ static void rank_designs(RingDesign *designs, int count) {
     qsort(designs, (size_t)count, sizeof *designs, by_seconds);
 }
 
-RingDesign *ring_designs(const Gpu *gpu, const Sweep *sweep, int limit, int *count) {
+RingDesign *ring_designs(const Gpu *gpu, const Sweep *sweep, const Wish *wish, int *count) {
     static const int depths[] = {1, 2, 3, 4, 6, 8};
     const Program *program = gpu->setup.program;
-    Search search = {gpu, .sweep = sweep};
+    Search search = {gpu, .sweep = sweep, .wish = wish};
     int64_t last_form = 0;
     for (int i = 0; i < sweep->stage_count; i++)
         last_form = greatest(last_form, sweep->stages[i].map.form_count);
@@ -273,7 +275,8 @@ RingDesign *ring_designs(const Gpu *gpu, const Sweep *sweep, int limit, int *cou
         int nodes = count_sweep(program, sweep, form);
         double before = INFINITY;
         for (size_t i = 0;
-             i < COUNT_OF(depths) && depths[i] <= limit && nodes * depths[i] <= MOST_NODES; i++) {
+             i < COUNT_OF(depths) && depths[i] <= wish->limit && nodes * depths[i] <= MOST_NODES;
+             i++) {
             Levels *levels = interior_attach(levels_new(program, sweep, form, depths[i]));
             double best = ring_takes(levels) ? try_levels(&search, levels) : INFINITY;
             levels_free(levels);
@@ -288,7 +291,8 @@ RingDesign *ring_designs(const Gpu *gpu, const Sweep *sweep, int limit, int *cou
     return search.designs;
 }
 
-bool ring_adopt(const Gpu *gpu, const Sweep *sweep, const RingShape *shape, RingDesign *design) {
+bool ring_adopt(const Gpu *gpu, const Sweep *sweep, const Wish *wish, const RingShape *shape,
+                RingDesign *design) {
     const Program *program = gpu->setup.program;
     if ((int64_t)count_sweep(program, sweep, shape->form) * shape->depth > MOST_NODES)
         return false;
@@ -300,7 +304,7 @@ bool ring_adopt(const Gpu *gpu, const Sweep *sweep, const RingShape *shape, Ring
     bool fits = ring_takes(levels) && ring_shape_fits(&own, &schedule, &gpu->limits);
     if (fits) {
         RingWork work = ring_work(&schedule);
-        *design = estimate(gpu, &own, &schedule, &work);
+        *design = estimate(gpu, wish, &own, &schedule, &work);
         ring_work_free(&work);
     }
     schedule_free(&schedule);

@@ -16,9 +16,10 @@ const char *ring_obstacle(const Program *program, const Sweep *sweep);
 bool ring_takes(const Levels *levels);
 
 // The best few tiles for each style, the likeliest first, in a malloc'd array.
-RingDesign *ring_designs(const Gpu *gpu, const Sweep *sweep, int limit, int *count);
+RingDesign *ring_designs(const Gpu *gpu, const Sweep *sweep, const Wish *wish, int *count);
 
 // Estimates one shape, if it fits the device.
-bool ring_adopt(const Gpu *gpu, const Sweep *sweep, const RingShape *shape, RingDesign *design);
+bool ring_adopt(const Gpu *gpu, const Sweep *sweep, const Wish *wish, const RingShape *shape,
+                RingDesign *design);
 
 #endif

@@ -42,6 +42,11 @@ static inline int64_t shape_tiles(const RingShape *shape, const Grid *grid, int 
     return divide_up(grid->size[ring_axis(grid, axis)], shape->tile[axis]);
 }
 
+static inline int64_t shape_tiles_in(const RingShape *shape, const Grid *grid, const Box *box,
+                                     int axis) {
+    return divide_up(box_extent(box, ring_axis(grid, axis)), shape->tile[axis]);
+}
+
 // How many tiles along x or the rows lie within the interior, which must exist.
 int64_t shape_inner_tiles(const RingShape *shape, const Levels *levels, int axis);
 

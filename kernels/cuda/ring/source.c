@@ -10,6 +10,10 @@
 // A thread's passes over a level are unrolled up to this many instructions.
 enum { UNROLLED_INSTRUCTIONS = 400, PREFETCH_SLICES = 1 };
 
+static bool is_cut(const RingWriter *writer, int axis) {
+    return setup_cuts(&writer->gpu->setup, ring_axis(&writer->levels->program->grid, axis));
+}
+
 static void emit_constants(const RingWriter *writer, Text *out) {
     const Levels *levels = writer->levels;
     const Program *program = levels->program;
@@ -38,7 +42,11 @@ static void emit_constants(const RingWriter *writer, Text *out) {
                      {"SHARED_CELLS", shape_place_rings(shape, writer->schedule, NULL)},
                      {"INPUTS", levels->input_count},
                      {"RESULTS", levels->result_count},
-                     {"SPLIT", writer->gpu->setup.split},
+                     {"CUT_X", is_cut(writer, ALONG_X)},
+                     {"CUT_R", is_cut(writer, ALONG_R)},
+                     {"CUT_S", is_cut(writer, ALONG_S)},
+                     {"ROOM_X", gpu_halo_room(&writer->gpu->setup, 0)},
+                     {"ROOM_R", gpu_halo_room(&writer->gpu->setup, 1)},
                      {"HAS_INTERIOR", shape->has_interior},
                      {"SLOW_PATHS", has_slow_paths},
                      {"COUNTS_STEPS", levels->sweep->counter == SWEEP_STEPS},
@@ -130,9 +138,17 @@ static void test_near_grid(const RingWriter *writer, const Footprint *region,
                                       : grid->size[own] + region->high[axis] - 1;
         if (first + extent <= beyond->low[axis])
             text_printf(out, " & (grid_%c > %d)", "xrs"[axis], beyond -> low[axis] - extent);
-        if (last >= end)
+        if (last >= end || (axis < ALONG_S && is_cut(writer, axis)))
             text_printf(out, " & (grid_%c < %lld)", "xrs"[axis], (long long)end);
     }
+}
+
+// Adds to a condition that a patch has a cell that the launch needs, where ranks cut x or the rows.
+static void test_near_launch(const RingWriter *writer, const Footprint *region, Text *out) {
+    for (int axis = 0; axis < ALONG_S; axis++)
+        if (is_cut(writer, axis))
+            text_printf(out, " & (grid_%c < tile.launch.end[%d] + %d)", axis ? 'r' : 'x', axis,
+                        region->high[axis]);
 }
 
 // Opens a block in which a thread has its patches of a level's frame in turn.
@@ -247,9 +263,13 @@ static void emit_stores(const RingWriter *writer, int level, Text *out) {
         return;
     text_add(out, "                if (tile.covers(grid_s, 0, 0)");
     test_within(shape, &writer->schedule->level_plans[level].margins, &(Margins){{0}, {0}}, out);
-    if (grid->size[0] % shape->tile[0] != 0)
+    if (is_cut(writer, ALONG_X))
+        text_add(out, " & (grid_x < tile.launch.end[0])");
+    else if (grid->size[0] % shape->tile[0] != 0)
         text_add(out, " & (grid_x < SIZE_X)");
-    if (grid->size[ring_axis(grid, ALONG_R)] % shape->tile[1] != 0)
+    if (is_cut(writer, ALONG_R))
+        text_add(out, " & (grid_r + row < tile.launch.end[1])");
+    else if (grid->size[ring_axis(grid, ALONG_R)] % shape->tile[1] != 0)
         text_add(out, " & (grid_r + row < SIZE_R)");
     text_printf(out, ") {\n%s                }\n", text_string(&stores));
     text_free(&stores);
@@ -301,6 +321,7 @@ static void emit_level(const RingWriter *writer, int number, Text *prologue, Tex
     for (int i = 0; i < level->output_count; i++)
         text_printf(out, "            Patch out%d[PATCH_R] = {};\n", i);
     text_add(out, "            if (true");
+    test_near_launch(writer, &level->region, out);
     if (!writer->interior)
         test_near_grid(writer, &level->region, &level->outside, &plan->margins, out);
     text_add(out, ") {\n");

@@ -68,8 +68,9 @@ static Text write_walls(const RingWriter *writer, const Source *source, SourceTy
     for (int axis = 0; axis < AXES; axis++) {
         Side sides[2];
         levels_sides(writer->levels, source, axis, sides);
-        // Across ranks, halos hold the slices that wrap.
-        if (axis == ALONG_S && sides->map == MAP_WRAP && writer->gpu->setup.split)
+        // Across ranks, halos hold the cells that wrap.
+        if (sides->map == MAP_WRAP &&
+            setup_cuts(&writer->gpu->setup, ring_axis(&program->grid, axis)))
             sides[0].map = sides[1].map = MAP_OPEN;
         text_printf(&text, "Axis<SIZE_%c, %s, %s>, ", "XRS"[axis], maps[sides[0].map],
                     maps[sides[1].map]);

@@ -163,10 +163,10 @@ static double flat_seconds(const GpuLimits *limits, const StreamJob *job, const 
 }
 
 // What a pass moves through memory, in blocks of `trips` trips.
-static double pass_bytes(const StreamJob *job, const Design *design, int64_t slices, int blocks,
+static double pass_bytes(const StreamJob *job, const Design *design, const Box *box, int blocks,
                          double trips) {
     const Tiling *x = &design->tilings[0], *y = &design->tilings[1];
-    const Grid *grid = &job->program->grid;
+    int64_t slices = job->axis < 0 ? 1 : box_extent(box, job->axis);
     int cell_bytes = CHUNK_BYTES / job->chunk_cells;
     double halo = job->axis < 0 ? 0 : stream_depth(&design->shape) * job->reach[job->axis];
     double overlap = (x->width + row_end_bytes / cell_bytes) * y->width / x->stride / y->stride;
@@ -178,12 +178,12 @@ static double pass_bytes(const StreamJob *job, const Design *design, int64_t sli
                                                 : 0;
     double stored = (double)slices * design->stored *
                     (1 + split / (x->stride * cell_bytes) * trips / (trips + split_trips));
-    return (loaded + stored) * (double)grid->size[0] *
-           (job->axis == 2 ? (double)grid->size[1] : 1) * cell_bytes;
+    return (loaded + stored) * (double)box_extent(box, 0) *
+           (job->axis == 2 ? (double)box_extent(box, 1) : 1) * cell_bytes;
 }
 
 static double division_seconds(const GpuLimits *limits, const StreamJob *job, const Design *design,
-                               int64_t slices, Division division) {
+                               const Box *box, Division division) {
     const StreamShape *shape = &design->shape;
     const Tiling *tilings = design->tilings;
     const Grid *grid = &job->program->grid;
@@ -208,7 +208,7 @@ static double division_seconds(const GpuLimits *limits, const StreamJob *job, co
     cycles = cycles * trips + late * (full_waves ? full : part) +
              2 * load_cycles * (double)divide_up(blocks, wave) / shape->resident;
 
-    double bytes = pass_bytes(job, design, slices, division.blocks, trips);
+    double bytes = pass_bytes(job, design, box, division.blocks, trips);
     double rate = bandwidth(limits, bytes) * (axis == 2 ? planes_share : rows_share);
     double working = cycles / limits->clock_hz, moving = bytes / rate;
     // A card with quick doubles reaches its power limit, and then what memory draws slows its
@@ -240,14 +240,19 @@ static Division divide_among(const GpuLimits *limits, const StreamJob *job, cons
                       0};
 }
 
-Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Design *design,
-                     int64_t begin, int64_t end) {
+Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Design *whole,
+                     const Box *box) {
+    Design within = *whole, *design = &within;
+    for (int side = 0; side < 2; side++)
+        design->tilings[side] =
+            stream_tiling_within(job, &whole->shape, side, whole->tilings[side], box);
     Division best = {.blocks = 1, .span = 1, .seconds = INFINITY};
     if (job->axis < 0) {
         best.seconds = job->is_flat ? flat_seconds(limits, job, design)
-                                    : division_seconds(limits, job, design, 1, best);
+                                    : division_seconds(limits, job, design, box, best);
         return best;
     }
+    int64_t begin = box->begin[job->axis], end = box->end[job->axis];
     // Worth trying: the most blocks that fill each multiprocessor to the same count.
     int64_t tiles = design->tilings[0].count * design->tilings[1].count, tried = 0;
     int resident = design->shape.resident;
@@ -258,7 +263,7 @@ Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Design
             continue;
         tried = blocks;
         Division division = divide_among(limits, job, design, begin, end, blocks);
-        division.seconds = division_seconds(limits, job, design, end - begin, division);
+        division.seconds = division_seconds(limits, job, design, box, division);
         if (division.seconds < best.seconds)
             best = division;
     }

@@ -26,8 +26,8 @@ typedef struct {
 // The registers that a thread needs so as not to spill.
 int cost_registers(const StreamJob *job, const Design *design);
 
-// The quickest division of slices [begin, end).
+// The quickest division of the slices of a box.
 Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Design *design,
-                     int64_t begin, int64_t end);
+                     const Box *box);
 
 #endif

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { REMEMBERED_DIVISIONS = 4, SHAPE_NUMBERS = 9 };
+enum { REMEMBERED_DIVISIONS = 8, SHAPE_NUMBERS = 9 };
 
 // One shape of the sweep.
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     GpuFunction function;
     // A split grid is launched in a few ranges, again and again.
     struct {
-        int64_t begin, end;
+        Box box;
         Division division;
     } divisions[REMEMBERED_DIVISIONS];
     int division_count;
@@ -35,6 +35,7 @@ typedef struct {
     StreamJob job;
     Variant **variants; // the first makes whole passes, and the others what is left over
     int variant_count;
+    Exchange exchange;
     bool is_trusted; // not to spill, or else it was asked for by name
 } Stream;
 
@@ -63,7 +64,7 @@ static bool add_variant(Stream *stream, const Design *design) {
 
 static bool add_planned_variant(Stream *stream, PlanGoal goal) {
     Design designs[MOST_DESIGNS];
-    goal.exchange_seconds = gpu_exchange_seconds(stream->gpu);
+    goal.exchange = stream->exchange;
     int count = plan_choose(&stream->gpu->limits, &stream->job, goal, designs);
     for (int i = 0; i < count; i++)
         if (add_variant(stream, &designs[i]))
@@ -79,10 +80,11 @@ static void stream_free(Fused *fused) {
     free(stream);
 }
 
-static void add_offer(Gpu *gpu, const StreamJob *job, const Design *design, bool is_trusted,
-                      Offers *offers) {
+static void add_offer(Gpu *gpu, const StreamJob *job, const Wish *wish, const Design *design,
+                      bool is_trusted, Offers *offers) {
     Stream *stream = memory_new(1, sizeof *stream);
-    *stream = (Stream){{&stream_family}, gpu, *job, .is_trusted = is_trusted};
+    *stream =
+        (Stream){{&stream_family}, gpu, *job, .exchange = wish->exchange, .is_trusted = is_trusted};
     if (!add_variant(stream, design)) {
         stream_free(&stream->fused);
         return;
@@ -90,7 +92,7 @@ static void add_offer(Gpu *gpu, const StreamJob *job, const Design *design, bool
     const StreamShape *shape = &design->shape;
     Offer *offer = APPEND(offers->items, offers->count);
     *offer = (Offer){stream, stream_depth(shape), design->seconds,
-                     .exchange_seconds = gpu_exchange_seconds(gpu)};
+                     .rows = job->program->grid.dimensions == 3 ? design->tilings[1].stride : 0};
     (void)snprintf(offer->name, sizeof offer->name, "stream %d,%d,%d,%d,%d,%d,%d,%d,%d",
                    shape->cells[0], shape->cells[1], shape->threads[0], shape->threads[1],
                    shape->levels, shape->pipe_stages, shape->ring, shape->resident, shape->unroll);
@@ -101,36 +103,39 @@ static void stream_plan(Gpu *gpu, const Sweep *sweep, const Wish *wish, Offers *
     Design designs[MOST_DESIGNS];
     int n[SHAPE_NUMBERS];
     if ((wish->name && !fused_read_name(wish->name, "stream", n, SHAPE_NUMBERS)) ||
-        !stream_job_init(&job, gpu->setup.program, sweep, gpu->setup.split, &offers->why_not))
+        !stream_job_init(&job, &gpu->setup, sweep, &offers->why_not))
         return;
     if (wish->name) {
         StreamShape shape = {{n[0], n[1]}, {n[2], n[3]}, n[4], n[5], n[6], n[7], n[8]};
         if (stream_depth(&shape) <= wish->limit && plan_adopt(&gpu->limits, &job, &shape, designs))
-            add_offer(gpu, &job, designs, true, offers);
+            add_offer(gpu, &job, wish, designs, true, offers);
         return;
     }
-    PlanGoal goal = {wish->limit, sweep->iterations, .exchange_seconds = gpu_exchange_seconds(gpu)};
+    PlanGoal goal = {wish->limit, sweep->iterations, .exchange = wish->exchange};
     int count = plan_choose(&gpu->limits, &job, goal, designs);
     for (int i = 0; i < count && offers->count < wish->count; i++)
-        add_offer(gpu, &job, &designs[i], !designs[i].may_spill, offers);
+        add_offer(gpu, &job, wish, &designs[i], !designs[i].may_spill, offers);
     if (offers->count == 0)
         text_add(&offers->why_not,
                  "what a step keeps of its neighbours does not fit on a multiprocessor");
 }
 
-static Division divide(const Stream *stream, const Variant *variant, int64_t begin, int64_t end) {
-    return cost_divide(&stream->gpu->limits, &variant->job, &variant->design, begin, end);
+static Division divide(const Stream *stream, const Variant *variant, const Box *box) {
+    return cost_divide(&stream->gpu->limits, &variant->job, &variant->design, box);
+}
+
+static Tiling tiling_within(const Variant *variant, int side, const Box *box) {
+    const Design *design = &variant->design;
+    return stream_tiling_within(&variant->job, &design->shape, side, design->tilings[side], box);
 }
 
 static void stream_describe(const Fused *fused, Text *line) {
     const Stream *stream = (const Stream *)fused;
     const Variant *variant = stream->variants[0];
     const StreamShape *shape = &variant->design.shape;
-    const Tiling *tilings = variant->design.tilings;
     const Box *owned = &stream->gpu->setup.owned;
-    int axis = grid_slab_axis(&stream->job.program->grid);
-    Division division = divide(stream, variant, owned->begin[axis],
-                               greatest(owned->end[axis], owned->begin[axis] + 1));
+    const Tiling tilings[] = {tiling_within(variant, 0, owned), tiling_within(variant, 1, owned)};
+    Division division = divide(stream, variant, owned);
     text_printf(line, "streaming kernel, shape %d,%d,%d,%d,%d,%d,%d,%d: ", shape->cells[0],
                 shape->cells[1], shape->threads[0], shape->threads[1], shape->levels,
                 shape->pipe_stages, shape->ring, shape->resident);
@@ -195,19 +200,11 @@ static Status stream_fit(Fused *fused, int64_t remaining, int *depth, Error *err
 
 static Division remembered_division(const Stream *stream, Variant *variant, const Launch *launch) {
     for (int i = 0; i < least(variant->division_count, REMEMBERED_DIVISIONS); i++)
-        if (variant->divisions[i].begin == launch->begin &&
-            variant->divisions[i].end == launch->end)
+        if (!memcmp(&variant->divisions[i].box, &launch->box, sizeof(Box)))
             return variant->divisions[i].division;
     int place = variant->division_count++ % REMEMBERED_DIVISIONS;
-    variant->divisions[place].begin = launch->begin;
-    variant->divisions[place].end = launch->end;
-    return variant->divisions[place].division = divide(stream, variant, launch->begin, launch->end);
-}
-
-// The tile of a 1D grid that owns a cell.
-static int64_t owning_tile(const Tiling *tiling, int64_t cell) {
-    return least(greatest(cell - tiling->first - tiling->margin, 0) / tiling->stride,
-                 tiling->count - 1);
+    variant->divisions[place].box = launch->box;
+    return variant->divisions[place].division = divide(stream, variant, &launch->box);
 }
 
 static Status stream_launch(Fused *fused, const Launch *launch, Error *error) {
@@ -226,8 +223,8 @@ static Status stream_launch(Fused *fused, const Launch *launch, Error *error) {
                     .scalars = gpu->scalars,
                     .step = launch->step,
                     .pass = launch->pass,
-                    .begin = (int)launch->begin,
-                    .end = (int)launch->end,
+                    .begin = (int)launch->box.begin[axis],
+                    .end = (int)launch->box.end[axis],
                     .held_begin = (int)layout->held.begin[axis],
                     .held_end = (int)layout->held.end[axis],
                     .span = division.span,
@@ -242,16 +239,17 @@ static Status stream_launch(Fused *fused, const Launch *launch, Error *error) {
         if (variant->results.stored[pipe_stages - 1][i])
             *buffer = packing_origin(gpu, variant->results.fields[i],
                                      launch->out[variant->results.fields[i]]);
-    GpuGeometry geometry = {
-        .blocks = {design->tilings[0].count, design->tilings[1].count, division.blocks},
-        .threads = {stream_stage_threads(&design->shape), variant->job.is_flat ? 1 : pipe_stages,
-                    1},
-        .shared_bytes = variant->shared_bytes,
-        .starts_early = true};
-    if (axis == 0) {
-        arguments.launch.first_tile = (int)owning_tile(&design->tilings[0], launch->begin);
-        geometry.blocks[0] =
-            owning_tile(&design->tilings[0], launch->end - 1) - arguments.launch.first_tile + 1;
+    GpuGeometry geometry = {.blocks = {1, 1, division.blocks},
+                            .threads = {stream_stage_threads(&design->shape),
+                                        variant->job.is_flat ? 1 : pipe_stages, 1},
+                            .shared_bytes = variant->shared_bytes,
+                            .starts_early = true};
+    for (int side = 0; side < 2; side++) {
+        Tiling tiling = tiling_within(variant, side, &launch->box);
+        geometry.blocks[side] = (unsigned)tiling.count;
+        arguments.launch.sides[side] =
+            (StreamSide){tiling.first, (int)launch->box.begin[side], (int)launch->box.end[side],
+                         (int)layout->held.begin[side], (int)layout->held.end[side]};
     }
     return gpu_launch(stream->gpu, &variant->function, &geometry, &arguments, error);
 }

@@ -1,7 +1,6 @@
 #include "kernels/cuda/stream/plan.h"
 
 #include "base/numbers.h"
-#include "base/ranks.h"
 
 #include <math.h>
 
@@ -36,7 +35,6 @@ typedef struct {
     const GpuLimits *limits;
     const StreamJob *job;
     PlanGoal goal;
-    int64_t slices; // of a typical rank, so that all ranks choose alike
     Design *best;
     int count;
 } Search;
@@ -167,8 +165,8 @@ static void consider(Search *search, Design design) {
     const StreamJob *job = search->job;
     if (!lay_tiles(job, &design) || !fill_multiprocessor(search->limits, job, &design))
         return;
-    double pass = cost_divide(search->limits, job, &design, 0, search->slices).seconds;
-    pass += search->goal.exchange_seconds;
+    double pass = cost_divide(search->limits, job, &design, &job->setup->typical).seconds;
+    pass += exchange_seconds(&search->goal.exchange, stream_depth(&design.shape));
     int depth = stream_depth(&design.shape), levels = design.shape.levels;
     int64_t whole = search->goal.iterations / depth, left = search->goal.iterations % depth;
     // A shorter pass moves as many bytes. The last one may need a kernel of its own.
@@ -262,10 +260,9 @@ int plan_choose(const GpuLimits *limits, const StreamJob *job, PlanGoal goal,
     Search search = {.limits = limits, .job = job, .goal = goal, .best = chosen};
     search.goal.iterations = greatest(goal.iterations, 1);
     search.goal.depth = (int)least(goal.depth, search.goal.iterations);
-    search.slices = divide_up(grid->size[grid_slab_axis(grid)], ranks_count());
     if (grid->dimensions == 2)
         search_patches(&search, true);
-    if (grid->dimensions == 2 && !job->split &&
+    if (grid->dimensions == 2 && !job->setup->cut &&
         grid->size[0] * grid->size[1] / limits->multiprocessors <= FLAT_CELLS)
         search_flat(&search);
     if (!goal.for_remainder || search.count == 0)
@@ -282,7 +279,7 @@ bool plan_adopt(const GpuLimits *limits, const StreamJob *marching, const Stream
     const StreamJob shaped = stream_job_for(marching, shape), *job = &shaped;
     int dimensions = job->program->grid.dimensions, lanes = shape->threads[0];
     bool has_rows = job->sides == 2;
-    if ((job->is_flat && (job->split || shape->pipe_stages < 2)) ||
+    if ((job->is_flat && (job->setup->cut || shape->pipe_stages < 2)) ||
         shape->cells[0] % job->chunk_cells != 0 ||
         !within(shape->cells[0] / job->chunk_cells, 1, MOST_CHUNKS) ||
         shape->cells[0] / job->chunk_cells * shape->cells[1] > 32 ||

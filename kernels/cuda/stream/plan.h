@@ -10,7 +10,7 @@ typedef struct {
     // Wants a kernel for what is left of a run of iterations: `depth` of them, and where pipeline
     // stages can be left out, any smaller number too.
     bool for_remainder;
-    double exchange_seconds;
+    Exchange exchange;
     bool cautious; // leaves out the shapes that may spill
 } PlanGoal;
 

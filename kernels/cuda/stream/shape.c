@@ -1,6 +1,7 @@
 #include "kernels/cuda/stream/shape.h"
 
 #include "base/numbers.h"
+#include "model/arithmetic.h"
 #include "plan/stage.h"
 
 #include <stdlib.h>
@@ -84,12 +85,12 @@ StreamJob stream_job_for(const StreamJob *job, const StreamShape *shape) {
     return shaped;
 }
 
-bool stream_job_init(StreamJob *job, const Program *program, const Sweep *sweep, bool split,
-                     Text *why_not) {
-    *job = (StreamJob){.program = program,
+bool stream_job_init(StreamJob *job, const Setup *setup, const Sweep *sweep, Text *why_not) {
+    const Program *program = setup->program;
+    *job = (StreamJob){.setup = setup,
+                       .program = program,
                        .sweep = sweep,
-                       .chunk_cells = CHUNK_BYTES / (int)type_size(program->precision),
-                       .split = split};
+                       .chunk_cells = CHUNK_BYTES / (int)type_size(program->precision)};
     *job = stream_job_for(job, &(StreamShape){0});
     sweep_reach(program, sweep, job->reach);
     const char *obstacle = survey(job);
@@ -140,6 +141,21 @@ Tiling stream_tiling(const StreamJob *job, const StreamShape *shape, int side) {
     bool is_free = side == 0 && tiling.margin % cells == 0 &&
                    count_tiles(&shifted, grid->size[side], periodic) == tiling.count;
     return periodic || is_free ? shifted : tiling;
+}
+
+Tiling stream_tiling_within(const StreamJob *job, const StreamShape *shape, int side, Tiling tiling,
+                            const Box *box) {
+    const Grid *grid = &job->program->grid;
+    if (side >= job->sides || tiling.count == 0)
+        return tiling;
+    bool periodic = grid->periodic[side];
+    int64_t unit = !periodic ? shape->cells[side] : side == 0 ? job->chunk_cells : 1;
+    int64_t first = box->begin[side] - tiling.margin;
+    tiling.first = (int)greatest(tiling.first, first - cusim_wrap(first, unit));
+    int64_t wanted = greatest(
+        1, divide_up(greatest(0, box->end[side] - tiling.first - tiling.margin), tiling.stride));
+    tiling.count = periodic ? wanted : least(wanted, count_tiles(&tiling, grid->size[side], false));
+    return tiling;
 }
 
 static int result_place(StreamResults *results, int field) {

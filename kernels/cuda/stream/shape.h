@@ -11,19 +11,18 @@
 #ifndef CUSIM_KERNELS_CUDA_STREAM_SHAPE_H
 #define CUSIM_KERNELS_CUDA_STREAM_SHAPE_H
 
-#include "base/text.h"
-#include "plan/sweep.h"
+#include "kernels/backend.h"
 
 enum { WARP = 32, CHUNK_BYTES = 16, MAX_PIPE_STAGES = 16, MAX_STREAM_FIELDS = 48 };
 
 // What is to be fused.
 typedef struct {
+    const Setup *setup;
     const Program *program;
     const Sweep *sweep;
     int reach[AXES]; // of one iteration
 
     int chunk_cells;     // in one 16-byte access
-    bool split;          // across ranks
     bool has_slow_paths; // some operation takes longer on rare operands
     int field_count;     // that take part
     // These follow the shape; see stream_job_for.
@@ -58,8 +57,7 @@ typedef struct {
 } StreamResults;
 
 // False, with the reason, if no shape can fuse the sweep.
-bool stream_job_init(StreamJob *job, const Program *program, const Sweep *sweep, bool split,
-                     Text *why_not);
+bool stream_job_init(StreamJob *job, const Setup *setup, const Sweep *sweep, Text *why_not);
 
 // In 2D, a shape is flat if it has more than one row.
 StreamJob stream_job_for(const StreamJob *job, const StreamShape *shape);
@@ -84,6 +82,10 @@ static inline int stream_block_threads(const StreamJob *job, const StreamShape *
 
 // `side` is 0 for x, and 1 for y. If y is no side, it has one tile of one cell.
 Tiling stream_tiling(const StreamJob *job, const StreamShape *shape, int side);
+
+// Those tiles, moved and counted anew so that they just cover a box.
+Tiling stream_tiling_within(const StreamJob *job, const StreamShape *shape, int side, Tiling tiling,
+                            const Box *box);
 
 void stream_results(const StreamJob *job, const StreamShape *shape, StreamResults *results);
 

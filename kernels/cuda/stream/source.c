@@ -26,6 +26,7 @@ static void emit_side(Text *out, const StreamJob *job, const StreamShape *shape,
         int64_t value;
     } constants[] = {{"SIZE", exists ? grid->size[side] : 1},
                      {"PERIODIC", exists && grid->periodic[side]},
+                     {"CUT", exists && setup_cuts(job->setup, side)},
                      {"CELLS", shape->cells[side]},
                      {"THREADS", shape->threads[side]},
                      {"FIRST", tiling.first},
@@ -46,10 +47,10 @@ static void emit_constants(Text *out, const StreamJob *job, const StreamShape *s
     emit_side(out, job, shape, 1);
     emit_constant(out, "DIMENSIONS", program->grid.dimensions);
     emit_constant(out, "FLAT", job->is_flat);
-    emit_constant(out, "PITCH",
-                  gpu_row_bytes(program->grid.size[0], program->precision) /
-                      (int64_t)type_size(program->precision));
-    emit_constant(out, "SPLIT", job->split);
+    Layout layout = gpu_layout(job->setup, PLAIN_FIELD, &job->setup->owned);
+    emit_constant(out, "PITCH", layout.pitch);
+    emit_constant(out, "ROWS", axis == 2 ? layout.plane / layout.pitch : 1);
+    emit_constant(out, "CUT_SLICES", axis >= 0 && setup_cuts(job->setup, axis));
     emit_constant(out, "SLOW_PATHS", job->has_slow_paths);
     emit_constant(out, "SHARED_CHUNKS", memory.total);
     emit_constant(out, "SLICES", axis < 0 ? 1 : program->grid.size[axis]);
@@ -76,7 +77,7 @@ static void emit_packing(Text *out, const StreamJob *job, const StreamResults *r
     int fields[COUNT_OF(job->inputs) + COUNT_OF(results->fields)];
     memcpy(fields, job->inputs, (size_t)job->input_count * sizeof *fields);
     memcpy(fields + job->input_count, results->fields, (size_t)results->count * sizeof *fields);
-    packing_emit(job->program, fields, job->input_count + results->count, out);
+    packing_emit(job->setup, fields, job->input_count + results->count, out);
 }
 
 // Whether the grid is large enough for some block to get by with this body.

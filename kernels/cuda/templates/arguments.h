@@ -25,6 +25,8 @@ typedef struct {
 
     int64_t segment; // how far one thread of a map goes along the slab axis
 
+    int64_t across[2][2]; // the range of x and of y, for where ranks cut them
+
     int64_t origin[3]; // of a line
     Accumulator *accumulator;
     Partial *results; // or NULL to set scalars[targets[i]]
@@ -50,5 +52,18 @@ typedef struct {
     double *to;
     int count;
 } ScalarCopy;
+
+// Boxes of buffers, from their first cells, and where they lie dense. A row of blocks moves each.
+enum { LAUNCH_PARCELS = 64 };
+
+typedef struct {
+    void *spread, *dense;
+    int64_t pitch, plane, width, height, cells;
+} ParcelBox;
+
+typedef struct {
+    ParcelBox boxes[LAUNCH_PARCELS];
+    int packs;
+} ParcelMove;
 
 #endif

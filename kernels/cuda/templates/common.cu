@@ -1,5 +1,6 @@
 // Shared by the one-step kernels. The generator has defined real, Index, DIMENSIONS, the sizes NX,
-// NY and NZ, the strides PITCH and PLANE, and ENDLESS: whether halos continue the slab axis.
+// NY and NZ, the strides PITCH and PLANE, and two sets of axes, as bits: CUT for those that
+// ranks cut, and ENDLESS for those of them that are periodic, which halos continue.
 
 #define METHOD static __device__ __forceinline__
 

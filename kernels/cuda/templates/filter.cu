@@ -93,16 +93,17 @@ PORTABLE void filter_map(const Argument<BUFFERS> &argument) {
     __shared__ real staged[STAGED];
     const Work &work = argument.work;
     const Context at = context_of(argument);
-    constexpr unsigned BLOCKS_X = (NX - 1) / FILTER_WIDTH + 1;
-    constexpr unsigned BLOCKS_Y = (NY - 1) / WARP_THREADS + 1;
-    const unsigned rest = blockIdx.x / BLOCKS_X;
+    const unsigned blocks_x = Across<0>::count(work, FILTER_WIDTH);
+    const unsigned blocks_y = Across<1>::count(work, WARP_THREADS);
+    const unsigned rest = blockIdx.x / blocks_x;
     FilterTile tile;
-    tile.x = (Index)(blockIdx.x % BLOCKS_X) * FILTER_WIDTH;
+    tile.x = Across<0>::begin(work) + (Index)(blockIdx.x % blocks_x) * FILTER_WIDTH;
     tile.y = DIMENSIONS == 2 ? (Index)work.begin + (Index)rest * WARP_THREADS
-                             : (Index)(rest % BLOCKS_Y) * WARP_THREADS;
-    tile.z = DIMENSIONS == 2 ? 0 : (Index)work.begin + (Index)(rest / BLOCKS_Y);
-    tile.x_end = min(tile.x + FILTER_WIDTH, NX);
-    tile.y_end = min(tile.y + WARP_THREADS, DIMENSIONS == 2 ? (Index)work.end : NY);
+                             : Across<1>::begin(work) + (Index)(rest % blocks_y) * WARP_THREADS;
+    tile.z = DIMENSIONS == 2 ? 0 : (Index)work.begin + (Index)(rest / blocks_y);
+    tile.x_end = min(tile.x + FILTER_WIDTH, Across<0>::end(work));
+    tile.y_end =
+        min(tile.y + WARP_THREADS, DIMENSIONS == 2 ? (Index)work.end : Across<1>::end(work));
     const bool by_wall = !Cells::is_inside(tile.x, tile.y, tile.z) ||
                          !Cells::is_inside(tile.x_end - 1, tile.y_end - 1, tile.z);
 

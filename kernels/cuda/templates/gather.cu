@@ -70,7 +70,25 @@ struct Tile {
 };
 
 template <int AXIS> constexpr Index SIZE = AXIS == 0 ? NX : AXIS == 1 ? NY : NZ;
-template <int AXIS> constexpr bool WALLED = AXIS < DIMENSIONS - ENDLESS;
+template <int AXIS> constexpr bool WALLED = AXIS < DIMENSIONS && !(ENDLESS >> AXIS & 1);
+
+// A launch's cells along x or y, unless that is the slab axis. They are all, if it is not cut.
+template <int AXIS> struct Across {
+    static constexpr bool IS_PART = AXIS < DIMENSIONS - 1 && CUT >> AXIS & 1;
+
+    METHOD Index begin(const Work &work) {
+        return IS_PART ? (Index)work.across[AXIS][0] : 0;
+    }
+
+    METHOD Index end(const Work &work) {
+        return IS_PART ? (Index)work.across[AXIS][1] : SIZE<AXIS>;
+    }
+
+    // How many stretches of a length cover them.
+    METHOD Index count(const Work &work, int length) {
+        return (end(work) - begin(work) - 1) / length + 1;
+    }
+};
 
 // Whether an index of the grid is still in it once moved.
 template <int AXIS> PORTABLE bool stays_inside(Index index, int move) {

@@ -34,19 +34,21 @@ PORTABLE void store_row(const Context *at, const Work &work, Tile tile, int row,
 template <class Cells, int THREADS_X, int THREADS_Y, int AHEAD, int BUFFERS>
 PORTABLE void map(const Argument<BUFFERS> &argument) {
     constexpr int WIDTH = Cells::WIDTH, ROWS = Cells::ROWS, ACROSS = THREADS_X * THREADS_Y;
-    constexpr unsigned BLOCKS_X = DIMENSIONS > 1 ? (NX - 1) / (WIDTH * THREADS_X) + 1 : 1;
-    constexpr unsigned BLOCKS_Y = DIMENSIONS > 2 ? (NY - 1) / THREADS_Y + 1 : 1;
     constexpr bool MARCHES = AHEAD > 0;
     const Work &work = argument.work;
     const Context at = context_of(argument);
     const unsigned block = blockIdx.x, thread = threadIdx.x;
+    const unsigned blocks_x = DIMENSIONS > 1 ? Across<0>::count(work, WIDTH * THREADS_X) : 1;
+    const unsigned blocks_y = DIMENSIONS > 2 ? Across<1>::count(work, THREADS_Y) : 1;
 
     Index segment = MARCHES ? (Index)work.segment : DIMENSIONS == 1 ? WIDTH : ROWS;
     Index along =
-        (Index)(block / (BLOCKS_X * BLOCKS_Y)) * (BLOCK_THREADS / ACROSS) + thread / ACROSS;
+        (Index)(block / (blocks_x * blocks_y)) * (BLOCK_THREADS / ACROSS) + thread / ACROSS;
     along = along * segment + (Index)(DIMENSIONS == 1 ? work.begin & -WIDTH : work.begin);
-    Index x = ((Index)(block % BLOCKS_X) * THREADS_X + thread % THREADS_X) * WIDTH;
-    Index y = (Index)(block / BLOCKS_X % BLOCKS_Y) * THREADS_Y + thread / THREADS_X % THREADS_Y;
+    Index x = ((Index)(block % blocks_x) * THREADS_X + thread % THREADS_X) * WIDTH;
+    Index y = (Index)(block / blocks_x % blocks_y) * THREADS_Y + thread / THREADS_X % THREADS_Y;
+    x += Across<0>::begin(work);
+    y += Across<1>::begin(work);
     Tile tile = {DIMENSIONS == 1 ? along : x,
                  DIMENSIONS == 1   ? 0
                  : DIMENSIONS == 2 ? along
@@ -54,7 +56,7 @@ PORTABLE void map(const Argument<BUFFERS> &argument) {
                  DIMENSIONS == 3 ? along : 0, min(segment, (Index)work.end - along)};
 
     await_previous_kernel();
-    if (x >= NX || y >= NY || tile.rows <= 0)
+    if (x >= Across<0>::end(work) || y >= Across<1>::end(work) || tile.rows <= 0)
         return;
     Chunk chunks[Cells::CHUNKS];
 #pragma unroll

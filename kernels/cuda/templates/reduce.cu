@@ -199,18 +199,19 @@ PORTABLE void sum_lanes(const Context *at, Tile tile, Tally &tally, double scale
 template <class Cells, class Tally, int BATCH, int BUFFERS>
 PORTABLE void reduce_grid(const Argument<BUFFERS> &argument) {
     constexpr int COUNT = Cells::VALUES, SHARE = WARP_THREADS * Cells::WIDTH;
-    constexpr uint64_t ROW_RUNS = (NX - 1) / SUM_RUN + 1;
     const Work &work = argument.work;
+    const uint64_t row_runs = Across<0>::count(work, SUM_RUN), rows = Across<1>::count(work, 1);
     const Context at = context_of(argument);
     const int lane = threadIdx.x % WARP_THREADS;
     Tally tally;
     await_previous_kernel();
     for (uint64_t run = work.begin + blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP_THREADS;
          run < (uint64_t)work.end; run += gridDim.x * BLOCK_WARPS) {
-        uint64_t row = run / ROW_RUNS;
-        Tile tile = {(Index)(run % ROW_RUNS * SUM_RUN) + lane * Cells::WIDTH,
-                     (Index)(DIMENSIONS > 2 ? row % NY : row),
-                     DIMENSIONS > 2 ? (Index)(row / NY) : 0};
+        uint64_t row = run / row_runs;
+        Tile tile = {Across<0>::begin(work) + (Index)(run % row_runs * SUM_RUN) +
+                         lane * Cells::WIDTH,
+                     Across<1>::begin(work) + (Index)(DIMENSIONS > 2 ? row % rows : row),
+                     DIMENSIONS > 2 ? (Index)(row / rows) : 0};
         // A second round adds the sums that overflowed. Every lane has the same totals.
         unsigned pending = ~0U;
 #pragma unroll 1

@@ -27,7 +27,8 @@ typedef Cells<CHUNK_X> Chunk;
 
 extern __shared__ __align__(16) char shared[];
 
-// Buffers point at where stored slice 0 would be. A result that nothing will read has none.
+// Buffers point at where stored cell (-ROOM_X, -ROOM_R, 0) would be, so that no cell of a halo has
+// a negative offset. A result that nothing will read has none.
 struct Arguments {
     RingLaunch launch;
     real *inputs[INPUTS ? INPUTS : 1], *results[RESULTS];
@@ -43,12 +44,13 @@ struct Tile {
     int x, r, first, last;
     bool is_interior = false;
 
-    INLINE Tile(const RingLaunch &given)
-        : launch(given), x((int)(blockIdx.x % TILES_X) * TILE_X),
-          r((int)(blockIdx.x / TILES_X) * TILE_R) {
+    INLINE Tile(const RingLaunch &given) : launch(given) {
+        const unsigned across = CUT_X ? launch.tiles_x : TILES_X;
+        x = (CUT_X ? launch.begin[0] : 0) + (int)(blockIdx.x % across) * TILE_X;
+        r = (CUT_R ? launch.begin[1] : 0) + (int)(blockIdx.x / across) * TILE_R;
         int part = (int)blockIdx.y;
         if (!HAS_INTERIOR) {
-            take(launch.begin, launch.end, part);
+            take(launch.begin[2], launch.end[2], part);
             return;
         }
         // The ends are short, and fill the gaps that the other blocks leave.
@@ -56,8 +58,8 @@ struct Tile {
         if (take(begin[2], end[2], part))
             is_interior =
                 (x >= begin[0]) & (x + TILE_X <= end[0]) & (r >= begin[1]) & (r + TILE_R <= end[1]);
-        else if (!take(launch.begin, begin[2], part))
-            take(end[2], launch.end, part);
+        else if (!take(launch.begin[2], begin[2], part))
+            take(end[2], launch.end[2], part);
     }
 
     // Takes one part of some slices. If they have too few, it counts those off.
@@ -87,7 +89,8 @@ template <int SIZE, Map LOW, Map HIGH> struct Axis {
     static constexpr bool WALLED = LOW != WRAP && LOW != OPEN, BLANK = LOW == NONE && HIGH == NONE;
     // Whether an aligned run of cells lands on such a run, or else is blank from some cell on.
     template <int RUN>
-    static constexpr bool KEEPS_RUNS = RUN == 1 || (LOW == WRAP ? SIZE % RUN == 0 : BLANK);
+    static constexpr bool KEEPS_RUNS = RUN == 1 || LOW == OPEN ||
+                                       (LOW == WRAP ? SIZE % RUN == 0 : BLANK);
 
     static INLINE bool is_outside(int index) {
         return WALLED && (unsigned)index >= SIZE;
@@ -177,7 +180,7 @@ template <class AlongX, class AlongR, class AlongS, int PITCH, int64_t SLICE> st
     typedef AlongS S;
 
     static INLINE int offset(int x, int r) {
-        return X::place(x) + R::place(r) * PITCH;
+        return X::place(x) + ROOM_X + (R::place(r) + ROOM_R) * PITCH;
     }
 
     static INLINE int64_t slice(int s) {
@@ -185,10 +188,23 @@ template <class AlongX, class AlongR, class AlongS, int PITCH, int64_t SLICE> st
     }
 };
 
-// Slices beyond the halos matter to no result.
+// Where a read comes from. Cells beyond the halos matter to no result.
+template <class Along, int AXIS, bool CUT> static INLINE int held(const Tile &tile, int index) {
+    index = Along::source(index);
+    return CUT ? min(max(index, tile.launch.held_begin[AXIS]), tile.launch.held_end[AXIS] - 1)
+               : index;
+}
+
+template <class W> static INLINE int held_column(const Tile &tile, int x) {
+    return held<typename W::X, 0, CUT_X>(tile, x);
+}
+
+template <class W> static INLINE int held_row(const Tile &tile, int r) {
+    return held<typename W::R, 1, CUT_R>(tile, r);
+}
+
 template <class W> static INLINE int held_slice(const Tile &tile, int s) {
-    s = W::S::source(s);
-    return SPLIT ? min(max(s, tile.launch.held_begin), tile.launch.held_end - 1) : s;
+    return held<typename W::S, 2, CUT_S>(tile, s);
 }
 
 template <class W>
@@ -205,13 +221,13 @@ static INLINE Patch load(const Tile &tile, int iteration, const real *buffer, in
     constexpr bool ON_X = OUTSIDE & 1, ON_R = OUTSIDE & 2, ON_S = OUTSIDE & 4;
     constexpr bool IN_ONE = W::X::template KEEPS_RUNS<PATCH_X> || (W::X::WALLED && !ON_X);
     constexpr int RUN = IN_ONE ? PATCH_X : 1;
-    const int row = W::R::source(r), slice = held_slice<W>(tile, s);
+    const int row = held_row<W>(tile, r), slice = held_slice<W>(tile, s);
     const bool has_row =
         !W::R::is_blank(r) & !W::S::is_blank(s) & Store::R::has(row) & Store::S::has(slice);
     buffer += Store::slice(slice);
     Patch patch = {};
     UNROLLED for (int i = 0; i < PATCH_X; i += RUN) {
-        const int column = W::X::source(x + i) & -RUN;
+        const int column = held_column<W>(tile, x + i) & -RUN;
         Cells<RUN> run = {};
         if (has_row & !W::X::is_blank(x + i) & Store::X::has(column))
             run = *(const Cells<RUN> *)(buffer + Store::offset(column, row));
@@ -231,7 +247,8 @@ static INLINE void prefetch([[maybe_unused]] const Tile &tile, [[maybe_unused]] 
                             [[maybe_unused]] int x, [[maybe_unused]] int r,
                             [[maybe_unused]] int s) {
 #ifdef __CUDA_ARCH__
-    const int column = W::X::source(x), row = W::R::source(r), slice = held_slice<W>(tile, s);
+    const int column = held_column<W>(tile, x), row = held_row<W>(tile, r),
+              slice = held_slice<W>(tile, s);
     if (((x & (2 * CHUNK_X - 1)) == 0) & !W::X::is_blank(x) & !W::R::is_blank(r) &
         !W::S::is_blank(s) & Store::X::has(column) & Store::R::has(row) & Store::S::has(slice))
         asm volatile("prefetch.global.L2 [%0];" ::"l"(buffer + Store::slice(slice) +
@@ -311,8 +328,8 @@ template <class Shape, class W, class Store> struct Fetcher {
         return (pass + 1) * THREADS <= CHUNKS || chunk < CHUNKS;
     }
 
-    static INLINE int find_cell(int x, int r) {
-        const int column = W::X::source(x), row = W::R::source(r);
+    static INLINE int find_cell(const Tile &tile, int x, int r) {
+        const int column = held_column<W>(tile, x), row = held_row<W>(tile, r);
         const bool blank =
             W::X::is_blank(x) | W::R::is_blank(r) | !Store::X::has(column) | !Store::R::has(row);
         return blank ? BLANK : Store::offset(column, row);
@@ -323,7 +340,7 @@ template <class Shape, class W, class Store> struct Fetcher {
             int x, r;
             find_chunk(pass, x, r);
             x += tile.x;
-            const int offset = find_cell(x, tile.r + r);
+            const int offset = find_cell(tile, x, tile.r + r);
             offsets[pass] = offset < 0 ? BLANK : offset & -CHUNK_X;
             if (HAS_LOOSE && ((x < 0) | (x + CHUNK_X > SIZE_X)) && !W::X::is_blank(x))
                 offsets[pass] = x < SIZE_X + WIDEST_HALO ? LOOSE : BLANK;
@@ -347,7 +364,7 @@ template <class Shape, class W, class Store> struct Fetcher {
                 continue;
             }
             UNROLLED for (int i = 0; i < CHUNK_X; i++) {
-                const int offset = find_cell(tile.x + x + i, tile.r + r);
+                const int offset = find_cell(tile, tile.x + x + i, tile.r + r);
                 UNROLLED for (const Staged &input : inputs) copy_start_or_clear(
                     Shape::cell(input.start, slot, 0, x + i, r),
                     input.buffer + first + max(offset, 0), present & (offset >= 0));

@@ -11,8 +11,9 @@ typedef struct {
     const double *clock; // the row of the first iteration
     const double *scalars;
     int64_t step, pass;
-    // Along the slab axis: the slices to compute, and those in memory.
-    int begin, end, held_begin, held_end;
+    // Along x, the rows and the slices: the cells to compute, and those in memory.
+    int begin[3], end[3], held_begin[3], held_end[3];
+    unsigned tiles_x;
     int span; // of the slices that one block computes
     // The interior, along x, the rows and the slices. Its slices lie within those to compute.
     int inner_begin[3], inner_end[3];

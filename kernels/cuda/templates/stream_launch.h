@@ -11,6 +11,11 @@ enum { LEAST_FLOAT_EXPONENT = -80, LEAST_DOUBLE_EXPONENT = -880 };
 // These lift the remainders of such operands into the normal range.
 enum { FLOAT_LIFT_EXPONENT = 90, DOUBLE_LIFT_EXPONENT = 400 };
 
+// Along an axis that tiles cut: where the first starts, the cells to compute, and those in memory.
+typedef struct {
+    int first, begin, end, held_begin, held_end;
+} StreamSide;
+
 // What a launch is told, ahead of its buffers.
 typedef struct {
     const double *clock; // the row of the first iteration
@@ -22,7 +27,7 @@ typedef struct {
     int span, lead;
     int uncut;       // a longer march takes the slices near a wall apart
     int pipe_stages; // in use
-    int first_tile;  // in 1D
+    StreamSide sides[2];
 } StreamLaunch;
 
 #endif

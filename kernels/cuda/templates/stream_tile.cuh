@@ -9,15 +9,17 @@ constexpr int CHUNK_CELLS = 16 / sizeof(real), CHUNKS = CELLS_X / CHUNK_CELLS;
 constexpr bool TILES_Y = DIMENSIONS == 3 || FLAT, MARCHES = DIMENSIONS > 1 && !FLAT;
 constexpr int THREADS = THREADS_X * THREADS_Y;
 constexpr int WIDTH = CELLS_X * THREADS_X, HEIGHT = CELLS_Y * THREADS_Y;
-constexpr int64_t SLICE_CELLS = MARCHES ? (int64_t)PITCH * SIZE_Y : 0;
+constexpr int64_t SLICE_CELLS = MARCHES ? (int64_t)PITCH * ROWS : 0;
 constexpr bool HANDS_OVER = PIPE_STAGES > 1 || CHUNKS > 1;
-constexpr bool WRAPS_X = PERIODIC_X && !(DIMENSIONS == 1 && SPLIT);
+// Along an axis that ranks cut, halos hold the cells that wrap, and a launch takes a part.
+constexpr bool WRAPS_X = PERIODIC_X && !CUT_X, WRAPS_Y = PERIODIC_Y && !CUT_Y;
+constexpr bool PART_X = CUT_X || DIMENSIONS == 1;
 // Where a row is no whole number of chunks, unaligned cells are loaded one by one: those that wrap,
 // which are not aligned, and those that share a chunk with padding that might take a slow path.
 constexpr int WHOLE_X = SIZE_X - SIZE_X % CHUNK_CELLS;
-constexpr bool RAGGED = WHOLE_X < SIZE_X && (WRAPS_X || (SLOW_PATHS && DIMENSIONS > 1));
+constexpr bool RAGGED = WHOLE_X < SIZE_X && (WRAPS_X || (SLOW_PATHS && !PART_X));
 constexpr int UNALIGNED_MARGIN = WRAPS_X ? MARGIN_X : 0;
-constexpr bool WRAPS_SLICES = PERIODIC_SLICES && !SPLIT;
+constexpr bool WRAPS_SLICES = PERIODIC_SLICES && !CUT_SLICES;
 
 struct __align__(16) Chunk {
     real cell[CHUNK_CELLS];
@@ -126,38 +128,45 @@ static INLINE bool owns(int index, int number, int origin, int width, int stride
     return index >= begin && index < end;
 }
 
-// What lies beyond a wall is never used, and so not loaded.
+static INLINE bool holds_row(const StreamLaunch &launch, int y) {
+    const StreamSide &side = launch.sides[1];
+    return CUT_Y ? y >= side.held_begin && y < side.held_end : PERIODIC_Y || (unsigned)y < SIZE_Y;
+}
+
+// What lies beyond a wall or the halos is never used, and so not loaded.
 static INLINE void place_chunks(Tile &tile, const StreamLaunch &launch, int column, int left,
                                 int top) {
     constexpr bool WRAPS_CHUNKS = WRAPS_X && !RAGGED;
-    int low = DIMENSIONS == 1 ? launch.held_begin : 0;
-    int high = RAGGED ? WHOLE_X : DIMENSIONS == 1 ? launch.held_end : SIZE_X;
+    const StreamSide *sides = launch.sides;
+    int low = CUT_X ? sides[0].held_begin : 0;
+    int high = RAGGED ? WHOLE_X : CUT_X ? sides[0].held_end : SIZE_X;
     int first_x = WRAPS_CHUNKS ? wrap(tile.first_x, SIZE_X) : tile.first_x;
-    int first_y = PERIODIC_Y ? wrap(tile.context.origin[1], SIZE_Y) : tile.context.origin[1];
+    int first_y = WRAPS_Y ? wrap(tile.context.origin[1], SIZE_Y) : tile.context.origin[1];
     tile.offset = first_x + first_y * PITCH;
     tile.held = tile.owned = 0;
     UNROLLED for (int j = 0; j < CELLS_Y; j++) UNROLLED for (int k = 0; k < CHUNKS; k++) {
         int across = k * THREADS_X * CHUNK_CELLS;
         int x = tile.first_x + across, y = tile.context.origin[1] + j;
         tile.along_x[k] = WRAPS_CHUNKS && k ? wrap(x, SIZE_X) - first_x : across;
-        tile.along_y[j] = (PERIODIC_Y && j ? wrap(y, SIZE_Y) - first_y : j) * PITCH;
-        bool held = (WRAPS_CHUNKS || (x >= low && x < high)) &&
-                    (!TILES_Y || PERIODIC_Y || (y >= 0 && y < SIZE_Y));
+        tile.along_y[j] = (WRAPS_Y && j ? wrap(y, SIZE_Y) - first_y : j) * PITCH;
+        bool held = (WRAPS_CHUNKS || (x >= low && x < high)) && (!TILES_Y || holds_row(launch, y));
         bool owned = owns(x, column, left, WIDTH, STRIDE_X, MARGIN_X, SIZE_X, PERIODIC_X) &&
                      owns(y, blockIdx.y, top, HEIGHT, STRIDE_Y, MARGIN_Y, SIZE_Y, PERIODIC_Y) &&
-                     (DIMENSIONS > 1 || (x + CHUNK_CELLS > launch.begin && x < launch.end));
+                     (!PART_X || (x >= sides[0].begin && x < sides[0].end)) &&
+                     (!CUT_Y || (y >= sides[1].begin && y < sides[1].end));
         tile.held |= (unsigned)held << (j * CHUNKS + k);
         tile.owned |= (unsigned)owned << (j * CHUNKS + k);
     }
     tile.offset = (int)kept(tile.offset);
-    tile.held = WRAPS_CHUNKS && (!TILES_Y || PERIODIC_Y) ? ~0U : kept(tile.held);
+    tile.held = WRAPS_CHUNKS && (!TILES_Y || WRAPS_Y) ? ~0U : kept(tile.held);
     tile.owned = kept(tile.owned);
 }
 
 static INLINE Tile find_tile(const StreamLaunch &launch) {
     int lane = threadIdx.x % THREADS_X, row = THREADS_Y > 1 ? threadIdx.x / THREADS_X : 0;
-    int column = (DIMENSIONS == 1 ? launch.first_tile : 0) + blockIdx.x;
-    int left = FIRST_X + column * STRIDE_X, top = FIRST_Y + blockIdx.y * STRIDE_Y;
+    int column = blockIdx.x;
+    int left = (PART_X ? launch.sides[0].first : FIRST_X) + column * STRIDE_X;
+    int top = (CUT_Y ? launch.sides[1].first : FIRST_Y) + blockIdx.y * STRIDE_Y;
     Tile tile;
     // The shuffle tells the compiler that a warp agrees on its pipeline stage.
     tile.pipe_stage = PIPE_STAGES > 1 && !FLAT ? __shfl_sync(~0U, (int)threadIdx.y, 0) : 0;
@@ -206,9 +215,9 @@ struct Slice {
 static INLINE bool find_packed(const Tile &tile, Slice slice, int x, int j, real **cell) {
     [[maybe_unused]] const int y = tile.context.origin[1] + j;
     const int at[3] = {WRAPS_X ? wrap(x, SIZE_X) : x,
-                       !TILES_Y     ? slice.index
-                       : PERIODIC_Y ? wrap(y, SIZE_Y)
-                                    : y,
+                       !TILES_Y  ? slice.index
+                       : WRAPS_Y ? wrap(y, SIZE_Y)
+                                 : y,
                        slice.index};
     bool is_stored = true;
     *cell = slice.buffer;
@@ -242,7 +251,8 @@ static INLINE void fetch_patch(const Tile &tile, Slice slice, int slot, unsigned
 }
 
 // The threads of a row share out its unaligned cells.
-static INLINE void fetch_unaligned(const Tile &tile, Slice slice, int slot) {
+static INLINE void fetch_unaligned(const StreamLaunch &launch, const Tile &tile, Slice slice,
+                                   int slot) {
     constexpr int UNALIGNED = 2 * UNALIGNED_MARGIN + SIZE_X - WHOLE_X;
     int lane = threadIdx.x % THREADS_X, row = THREADS_Y > 1 ? threadIdx.x / THREADS_X : 0;
     int left = tile.first_x - lane * CHUNK_CELLS;
@@ -252,7 +262,7 @@ static INLINE void fetch_unaligned(const Tile &tile, Slice slice, int slot) {
         unsigned place = x - left;
         int chunk = slot + padded(row * THREADS_X * CHUNKS + (int)(place / CHUNK_CELLS));
         UNROLLED for (int j = 0; j < CELLS_Y; j++) {
-            bool has_row = PERIODIC_Y || (unsigned)(tile.context.origin[1] + j) < SIZE_Y;
+            bool has_row = holds_row(launch, tile.context.origin[1] + j);
             if (!(number < UNALIGNED && place < WIDTH && has_row))
                 continue;
             real *to = &((Chunk *)shared)[chunk + chunk_slot(0, j)].cell[place % CHUNK_CELLS];
@@ -285,7 +295,7 @@ static INLINE void fetch(const Arguments &arguments, const Tile &tile, int slot,
         bool needed = (unsigned)(slice - low) < (unsigned)(high - low);
         fetch_patch(tile, from, slot + chunk_slot(input, 0), needed ? wanted : 0);
         if (tile.ragged && needed)
-            fetch_unaligned(tile, from, slot + chunk_slot(input, 0));
+            fetch_unaligned(arguments.launch, tile, from, slot + chunk_slot(input, 0));
     }
     copies_close_group();
 }

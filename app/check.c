@@ -40,24 +40,37 @@ static void add_steps(Text *text, const Program *program) {
     text_add(text, "\n");
 }
 
+// As in "11 frames of u, v (64 x 64)".
+static void add_table(Text *text, const Program *program, Table table) {
+    const Record *record = layout_record(program, table);
+    int64_t count = layout_entries_after(program, table, -1);
+    if (record)
+        text_printf(text, "%s: %" PRId64 " %s", record->name, count,
+                    count == 1 ? "entry" : "entries");
+    else
+        wording_count(text, count, "frame");
+    for (int i = 0; layout_field(program, table, i); i++)
+        text_printf(text, "%s %s", i ? "," : " of", layout_field(program, table, i)->name);
+    Column column = layout_column(program, table, 0);
+    text_add(text, column.dimensions ? " (" : " (one number");
+    wording_size(text, column.size, column.dimensions);
+    for (int axis = 0, means = 0; record && axis < AXES; axis++)
+        if (record->lattice.averaged[axis])
+            text_printf(text, "%s %c", means++ ? " and" : ", the mean over", 'x' + axis);
+    text_add(text, ")");
+}
+
 static void add_output(Text *text, const Loaded *loaded) {
     const Program *program = &loaded->program;
-    int64_t size[AXES];
-    for (int axis = 0; axis < AXES; axis++)
-        size[axis] = layout_kept_cells(program, axis);
     wording_label(text, "Output");
     text_printf(text, "%s, %s ", loaded->output,
                 program->until.holds == NO_NODE ? "about" : "up to");
     text_add_size(text, result_bytes(program));
-    if (program->output_count > 0) {
-        text_add(text, "\n  ");
-        wording_count(text, layout_entries_after(program, TABLE_FRAMES, -1), "frame");
-        for (int i = 0; i < program->output_count; i++)
-            text_printf(text, "%s %s", i ? "," : " of", program->fields[program->outputs[i]].name);
-        text_add(text, " (");
-        wording_size(text, size, program->grid.dimensions);
-        text_add(text, ")");
-    }
+    for (Table table = TABLE_FRAMES; table < layout_table_count(program); table++)
+        if (layout_field(program, table, 0)) {
+            text_add(text, "\n  ");
+            add_table(text, program, table);
+        }
     text_add(text, "\n  ");
     wording_count(text, layout_entries_after(program, TABLE_SAMPLES, -1), "sample");
     text_printf(text, " of %d series\n", program->series_count);

@@ -5,7 +5,23 @@
 #include <string.h>
 #include <xxhash.h>
 
-static const char *const count_names[TABLES] = {"samples", "frames"};
+static const char *const count_names[TABLE_RECORDS] = {"samples", "frames"};
+
+CheckpointHeader checkpoint_header(int64_t step, const Counts *counts, const char *run_id) {
+    CheckpointHeader header = {step,
+                               .counts = {counts->of[TABLE_SAMPLES], counts->of[TABLE_FRAMES]}};
+    for (Table table = TABLE_RECORDS; table < MOST_TABLES; table++)
+        header.entries += counts->of[table];
+    (void)snprintf(header.run_id, sizeof header.run_id, "%s", run_id);
+    return header;
+}
+
+bool checkpoint_follows(const CheckpointHeader *header, const Counts *counts) {
+    CheckpointHeader held = checkpoint_header(0, counts, "");
+    return held.counts[TABLE_SAMPLES] >= header->counts[TABLE_SAMPLES] &&
+           held.counts[TABLE_FRAMES] >= header->counts[TABLE_FRAMES] &&
+           held.entries >= header->entries;
+}
 
 static Column state_column(const Program *program, int field) {
     Column column = {.name = program->fields[field].name,
@@ -39,9 +55,9 @@ static uint64_t hash_piece(const Program *program, int field, const Pieces *piec
 // Adds up the ranks' sums, and the header's.
 static Status finish_checksum(const CheckpointHeader *header, uint64_t *sum, Error *error) {
     TRY(ranks_add(sum, 1, error));
-    const int64_t numbers[] = {header->step, header->counts.of[TABLE_SAMPLES],
-                               header->counts.of[TABLE_FRAMES]};
-    *sum += XXH3_64bits(numbers, sizeof numbers);
+    const int64_t numbers[] = {header->step, header->counts[TABLE_SAMPLES],
+                               header->counts[TABLE_FRAMES]};
+    *sum += XXH3_64bits(numbers, sizeof numbers) + (uint64_t)header->entries;
     return STATUS_OK;
 }
 
@@ -61,9 +77,11 @@ static Status write_header(Writer *writer, const CheckpointHeader *header) {
     TRY(hdf5_write_text(scope, file, "cusim_version", CUSIM_VERSION, H5T_CSET_UTF8));
     TRY(hdf5_write_text(scope, file, "run_id", header->run_id, H5T_CSET_UTF8));
     TRY(hdf5_write_numbers(scope, file, "step", integer, &header->step, 1));
-    for (Table table = 0; table < TABLES; table++)
-        TRY(hdf5_write_numbers(scope, file, count_names[table], integer, &header->counts.of[table],
+    for (Table table = 0; table < TABLE_RECORDS; table++)
+        TRY(hdf5_write_numbers(scope, file, count_names[table], integer, &header->counts[table],
                                1));
+    if (header->entries > 0)
+        TRY(hdf5_write_numbers(scope, file, "entries", integer, &header->entries, 1));
     return hdf5_write_numbers(scope, file, "checksum", H5T_NATIVE_UINT64, &writer->checksum, 1);
 }
 
@@ -168,9 +186,11 @@ static Status read_header(Hdf5Scope *scope, CheckpointHeader *header, Text *run_
         return error_set(scope->error, STATUS_INPUT, "%s has the unknown format %lld", scope->path,
                          (long long)version);
     TRY(hdf5_read_numbers(scope, file, "step", integer, &header->step, 1));
-    for (Table table = 0; table < TABLES; table++)
-        TRY(hdf5_read_numbers(scope, file, count_names[table], integer, &header->counts.of[table],
-                              1));
+    for (Table table = 0; table < TABLE_RECORDS; table++)
+        TRY(hdf5_read_numbers(scope, file, count_names[table], integer, &header->counts[table], 1));
+    header->entries = 0;
+    if (H5Aexists(file, "entries") > 0)
+        TRY(hdf5_read_numbers(scope, file, "entries", integer, &header->entries, 1));
     TRY(hdf5_read_numbers(scope, file, "checksum", H5T_NATIVE_UINT64, &header->checksum, 1));
     return hdf5_read_text(scope, file, "run_id", run_id);
 }

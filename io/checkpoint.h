@@ -7,10 +7,17 @@
 
 typedef struct {
     int64_t step;
-    Counts counts; // what the result held by then
+    int64_t counts[TABLE_RECORDS]; // the samples and frames that the result held by then
+    int64_t entries;               // and those of all its records
     char run_id[RUN_ID_SIZE];
     uint64_t checksum; // as read; checkpoint_write makes its own
 } CheckpointHeader;
+
+// For a state at `step`, of a result that holds `counts`.
+CheckpointHeader checkpoint_header(int64_t step, const Counts *counts, const char *run_id);
+
+// Whether a result that holds `counts` has all that came before the checkpoint.
+bool checkpoint_follows(const CheckpointHeader *header, const Counts *counts);
 
 // Collective. The old checkpoint stays until the new one is on disk.
 MUST_CHECK Status checkpoint_write(const DraftName *name, const Program *program,

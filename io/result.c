@@ -1,5 +1,6 @@
 #include "io/result.h"
 
+#include "base/numbers.h"
 #include "io/result/archive.h"
 #include "io/result/build.h"
 
@@ -13,6 +14,7 @@ static const double spare_share = 0.05, spare_bytes = 512 << 10;
 // The numbers of entries that were added since the last commit. Rank 0 alone keeps them.
 typedef struct {
     int64_t *steps;
+    double *times;
     double *series; // of samples, one row each
     int64_t count;
 } Pending;
@@ -24,11 +26,11 @@ struct Result {
     Timing timing;
     ResultEnd end;
     Counts capacity;
-    Pending pending[TABLES];
-    Archive archive;       // on rank 0
-    RawFile raw;           // the same file, on every rank
-    Placement *placements; // of a frame's fields
-    bool published, frames_unsynced;
+    Pending pending[MOST_TABLES];
+    Archive archive;                    // on rank 0
+    RawFile raw;                        // the same file, on every rank
+    Placement *placements[MOST_TABLES]; // by column, on every rank
+    bool published, cells_unsynced;
     bool continued;       // so users may have added to the file
     bool records_failure; // as in the archive
     char failure[FAILURE_SIZE];
@@ -38,8 +40,8 @@ struct Result {
 };
 
 double result_bytes(const Program *program) {
-    Counts planned;
-    for (Table table = 0; table < TABLES; table++)
+    Counts planned = {{0}};
+    for (Table table = 0; table < layout_table_count(program); table++)
         planned.of[table] = layout_entries_after(program, table, -1);
     return layout_bytes(program, &planned);
 }
@@ -47,17 +49,19 @@ double result_bytes(const Program *program) {
 Result *result_new(const Destination *destination, const Program *program,
                    const Provenance *provenance) {
     Result *result = memory_new(1, sizeof *result);
-    *result = (Result){.destination = destination,
-                       .program = program,
-                       .provenance = *provenance,
-                       .end.last_step = {-1, -1},
-                       .placements = memory_new((size_t)program->output_count, sizeof(Placement))};
+    *result = (Result){.destination = destination, .program = program, .provenance = *provenance};
+    for (Table table = 0; table < layout_table_count(program); table++) {
+        result->end.last_step[table] = -1;
+        result->placements[table] =
+            memory_new((size_t)layout_column_count(program, table), sizeof(Placement));
+    }
     return result;
 }
 
 static void clear_pending(Result *result) {
-    for (Table table = 0; table < TABLES; table++) {
+    for (Table table = 0; table < MOST_TABLES; table++) {
         free(result->pending[table].steps);
+        free(result->pending[table].times);
         free(result->pending[table].series);
         result->pending[table] = (Pending){0};
     }
@@ -71,7 +75,8 @@ void result_close(Result *result) {
     (void)closed;
     archive_close(&result->archive);
     clear_pending(result);
-    free(result->placements);
+    for (Table table = 0; table < MOST_TABLES; table++)
+        free(result->placements[table]);
     free(result);
 }
 
@@ -119,11 +124,13 @@ static Status settle(Result *result, Status mine, Error *error) {
 // Tells every rank of the file that rank 0 has opened.
 static Status share(Result *result, Error *error) {
     const DraftName *name = &result->destination->result;
-    size_t bytes = (size_t)result->program->output_count * sizeof(Placement);
-    if (ranks_self() == 0)
-        memcpy(result->placements, result->archive.placements[TABLE_FRAMES], bytes);
+    for (Table table = TABLE_FRAMES; table < layout_table_count(result->program); table++) {
+        size_t bytes = (size_t)layout_column_count(result->program, table) * sizeof(Placement);
+        if (ranks_self() == 0)
+            memcpy(result->placements[table], result->archive.placements[table], bytes);
+        TRY(ranks_broadcast(result->placements[table], bytes, error));
+    }
     result->capacity = result->archive.capacity;
-    TRY(ranks_broadcast(result->placements, bytes, error));
     TRY(ranks_broadcast(&result->capacity, sizeof result->capacity, error));
     result->records_failure = result->archive.records_failure;
     TRY(ranks_broadcast(&result->records_failure, sizeof(bool), error));
@@ -134,16 +141,18 @@ static Status share(Result *result, Error *error) {
 
 static Counts choose_capacity(const Result *result) {
     const ResultEnd *end = &result->end;
-    Counts capacity;
-    for (Table table = 0; table < TABLES; table++)
+    Counts capacity = {{0}};
+    for (Table table = 0; table < layout_table_count(result->program); table++)
         capacity.of[table] =
             layout_capacity(result->program, table, end->counts.of[table], end->last_step[table]);
     return capacity;
 }
 
 static bool has_room(const Archive *archive, const Counts *wanted) {
-    return archive->capacity.of[TABLE_SAMPLES] >= wanted->of[TABLE_SAMPLES] &&
-           archive->capacity.of[TABLE_FRAMES] >= wanted->of[TABLE_FRAMES];
+    for (Table table = 0; table < layout_table_count(archive->tables.program); table++)
+        if (archive->capacity.of[table] < wanted->of[table])
+            return false;
+    return true;
 }
 
 static Status open_draft(const Result *result, const Counts *capacity, Archive *archive,
@@ -199,7 +208,7 @@ static Status continue_alone(Result *result, bool relabel, Error *error) {
     const char *path = result->destination->result.path;
     TRY(archive_open(path, path, result->program, &result->archive, error));
     Counts capacity = choose_capacity(result), needed = capacity;
-    for (Table table = 0; table < TABLES; table++)
+    for (Table table = 0; table < layout_table_count(result->program); table++)
         if (layout_grows(result->program, table))
             needed.of[table] = result->end.counts.of[table];
     if (relabel || !has_room(&result->archive, &needed))
@@ -228,10 +237,13 @@ static Status make_room(Result *result, Table table, Error *error) {
     return result->harm ? STATUS_OK : share(result, error);
 }
 
-static void count_entry(Result *result, Table table, int64_t step) {
+static void count_entry(Result *result, Table table, int64_t step, double time) {
     Pending *pending = &result->pending[table];
-    if (ranks_self() == 0)
+    if (ranks_self() == 0) {
+        pending->times = memory_grow(pending->times, (size_t)pending->count, sizeof time);
+        pending->times[pending->count] = time;
         *APPEND(pending->steps, pending->count) = step;
+    }
     result->end.counts.of[table]++;
     result->end.last_step[table] = step;
 }
@@ -244,7 +256,7 @@ Status result_add_sample(Result *result, int64_t step, const double *series, Err
         pending->series = memory_grow(pending->series, row, width * sizeof *series);
         memcpy(pending->series + row * width, series, width * sizeof *series);
     }
-    count_entry(result, TABLE_SAMPLES, step);
+    count_entry(result, TABLE_SAMPLES, step, program_time(result->program, step));
     return STATUS_OK;
 }
 
@@ -256,28 +268,64 @@ static Status write_field(Result *result, int output, const CellSource *source, 
     while (pieces_next(&pieces)) {
         TRY_OR_CLEAN(cells_read_thinned(&pieces, source, program->outputs[output],
                                         program->precision, program->stride, &block.box, error));
-        TRY_OR_CLEAN(
-            raw_write(&result->raw, &result->placements[output], &block, pieces.cells, error));
+        TRY_OR_CLEAN(raw_write(&result->raw, &result->placements[TABLE_FRAMES][output], &block,
+                               pieces.cells, error));
     }
 done:
     pieces_free(&pieces);
     return status;
 }
 
-Status result_add_frame(Result *result, int64_t step, const CellSource *source, Error *error) {
-    TRY(make_room(result, TABLE_FRAMES, error));
+// Leaves room for at least one entry, or else the result detached.
+static Status begin_cells(Result *result, Table table, Error *error) {
+    TRY(make_room(result, table, error));
     if (ranks_self() == 0)
         inspect(result, watch_check_time);
-    TRY(settle(result, STATUS_OK, error));
+    return settle(result, STATUS_OK, error);
+}
+
+static Status end_cells(Result *result, Status written, Error *error) {
+    TRY(settle(result, written, error));
+    if (ranks_self() == 0)
+        watch_note_cells(&result->archive.watch);
+    return STATUS_OK;
+}
+
+Status result_add_frame(Result *result, int64_t step, const CellSource *source, Error *error) {
+    TRY(begin_cells(result, TABLE_FRAMES, error));
     Status status = STATUS_OK;
     int count = result->detached ? 0 : result->program->output_count;
     for (int output = 0; status == STATUS_OK && output < count; output++)
         status = write_field(result, output, source, error);
-    TRY(settle(result, status, error));
-    if (ranks_self() == 0)
-        watch_note_cells(&result->archive.watch);
-    result->frames_unsynced = result->program->output_count > 0;
-    count_entry(result, TABLE_FRAMES, step);
+    TRY(end_cells(result, status, error));
+    result->cells_unsynced |= result->program->output_count > 0;
+    count_entry(result, TABLE_FRAMES, step, program_time(result->program, step));
+    return STATUS_OK;
+}
+
+static Status write_entries(Result *result, Table table, const EntryList *entries, int64_t first,
+                            int64_t count, Error *error) {
+    const Record *record = layout_record(result->program, table);
+    Block block = {layout_column_box(result->program, table, &entries->box),
+                   result->end.counts.of[table], count};
+    for (int value = 0; !result->detached && value < record->value_count; value++)
+        TRY(raw_write(&result->raw, &result->placements[table][value], &block,
+                      entries_cells(entries, record, value, first), error));
+    return STATUS_OK;
+}
+
+Status result_add_entries(Result *result, int record, const EntryList *entries, Error *error) {
+    Table table = TABLE_RECORDS + record;
+    for (int64_t done = 0; done < entries->count;) {
+        TRY(begin_cells(result, table, error));
+        int64_t count = entries->count - done;
+        if (!result->detached)
+            count = least(count, result->capacity.of[table] - result->end.counts.of[table]);
+        TRY(end_cells(result, write_entries(result, table, entries, done, count, error), error));
+        result->cells_unsynced = true;
+        for (; count > 0; count--, done++)
+            count_entry(result, table, entries->steps[done], entries->times[done]);
+    }
     return STATUS_OK;
 }
 
@@ -290,10 +338,10 @@ static Status write_pending(Result *result, Table table, Error *error) {
         {.end = {1, 1, 1}}, result->end.counts.of[table] - pending->count, pending->count};
     double *numbers = memory_new((size_t)pending->count, sizeof *numbers);
     Status status = STATUS_OK;
-    for (int index = table == TABLE_FRAMES ? step_column : 0; index < columns; index++) {
+    for (int index = table == TABLE_SAMPLES ? 0 : step_column; index < columns; index++) {
         for (int64_t row = 0; index != step_column && row < pending->count; row++)
             numbers[row] = index < step_column ? pending->series[row * step_column + index]
-                                               : program_time(program, pending->steps[row]);
+                                               : pending->times[row];
         const void *cells = index == step_column ? (void *)pending->steps : numbers;
         TRY_OR_CLEAN(raw_write(&result->archive.raw, &result->archive.placements[table][index],
                                &block, cells, error));
@@ -306,11 +354,13 @@ done:
 // A sync can take long, so the file is inspected after each.
 static Status commit_alone(Result *result, RunStatus status, Error *error) {
     Archive *archive = &result->archive;
-    bool added = result->pending[TABLE_SAMPLES].count + result->pending[TABLE_FRAMES].count > 0;
+    bool added = false;
     if (!inspect(result, watch_check_all))
         return STATUS_OK;
-    TRY(write_pending(result, TABLE_SAMPLES, error));
-    TRY(write_pending(result, TABLE_FRAMES, error));
+    for (Table table = 0; table < layout_table_count(result->program); table++) {
+        added |= result->pending[table].count > 0;
+        TRY(write_pending(result, table, error));
+    }
     watch_note_cells(&archive->watch);
     if (added && result->published)
         TRY(raw_sync(&archive->raw, error));
@@ -324,9 +374,9 @@ static Status commit_alone(Result *result, RunStatus status, Error *error) {
 
 Status result_commit(Result *result, RunStatus status, const Timing *timing, Error *error) {
     result->timing = *timing;
-    if (result->raw.shared && result->frames_unsynced && !result->detached)
+    if (result->raw.shared && result->cells_unsynced && !result->detached)
         TRY(settle(result, raw_sync(&result->raw, error), error));
-    result->frames_unsynced = false;
+    result->cells_unsynced = false;
     bool mine = ranks_self() == 0 && !result->detached;
     TRY(settle(result, mine ? commit_alone(result, status, error) : STATUS_OK, error));
     clear_pending(result);

@@ -5,6 +5,7 @@
 #define CUSIM_IO_RESULT_H
 
 #include "io/result/destination.h"
+#include "io/result/entries.h"
 #include "io/result/layout.h"
 
 typedef struct Result Result;
@@ -12,7 +13,7 @@ typedef struct Result Result;
 // How far a result has come.
 typedef struct {
     Counts counts;
-    int64_t last_step[TABLES]; // -1 in an empty table
+    int64_t last_step[MOST_TABLES]; // -1 in an empty table
 } ResultEnd;
 
 // The bytes of data that a whole run writes.
@@ -32,11 +33,15 @@ MUST_CHECK Status result_create(Result *result, Error *error);
 MUST_CHECK Status result_continue(Result *result, const ResultEnd *end, const Timing *timing,
                                   bool relabel, Error *error);
 
-// Entries come in the order of their steps, and a step's sample before its frame.
+// Entries come in the order of their steps, and a frame after all others up to its step.
 MUST_CHECK Status result_add_sample(Result *result, int64_t step, const double *series,
                                     Error *error);
 MUST_CHECK Status result_add_frame(Result *result, int64_t step, const CellSource *source,
                                    Error *error);
+
+// Each rank gives its part of the same entries.
+MUST_CHECK Status result_add_entries(Result *result, int record, const EntryList *entries,
+                                     Error *error);
 
 // Makes all that was added durable, and visible to readers.
 MUST_CHECK Status result_commit(Result *result, RunStatus status, const Timing *timing,

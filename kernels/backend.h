@@ -66,6 +66,10 @@ typedef struct {
     // For a reduction on several ranks: gets one Partial a reduction before the call returns.
     // If it is NULL, the device sets the scalars itself.
     Partial *partials;
+    // For an extract stage: memory from allocate_host, which is filled as kernels/extract.h says.
+    // Its one launch has all owned cells.
+    void *extracted;
+    bool wants_subtotals;
     const bool *spared; // by field, or NULL: outputs that nothing will read, and may stay unwritten
 } Launch;
 
@@ -118,7 +122,7 @@ typedef struct {
 
 typedef enum { PHASE_IDLE, PHASE_COMPILE, PHASE_UPDATE, PHASE_REDUCE, PHASE_COUNT } Phase;
 
-enum { FENCES = 80, CLOCK_ROWS = 1024 };
+enum { FENCES = 128, CLOCK_ROWS = 1024 };
 
 typedef struct {
     const char *name;
@@ -133,10 +137,10 @@ typedef struct {
     // be cheap to make.
 
     Weigh *weigh; // NULL for no tables
-    // The general kernel for one map, reduce or matmul stage. A map kernel skips stores that only
-    // change a name: those of a bare OP_LOAD at offset 0. Only a map stage needs an estimate, to
-    // which the engine adds the exchange. Without DeviceFacts.host_memory, it is asked for scalars
-    // stages too.
+    // The general kernel for one map, reduce, extract or matmul stage. A map kernel skips stores
+    // that only change a name: those of a bare OP_LOAD at offset 0. Only a map stage needs an
+    // estimate, to which the engine adds the exchange. Without DeviceFacts.host_memory, it is asked
+    // for scalars stages too.
     Offer (*plan_stage)(Device *device, const Stage *stage);
     // Adds offers, the likeliest first, for kernels that make iterations of a sweep in one pass,
     // and store the fields that sweep_sources calls written. They use no cell beyond

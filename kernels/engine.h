@@ -4,7 +4,7 @@
 #define CUSIM_KERNELS_ENGINE_H
 
 #include "base/text.h"
-#include "model/program.h"
+#include "model/record.h"
 
 typedef struct Engine Engine;
 
@@ -109,6 +109,16 @@ MUST_CHECK Status engine_sample(Engine *engine, Error *error);
 // Gives the oldest uncollected sample, or NULL if there is none, or it is not ready and not to be
 // waited for. With several ranks, it is always ready.
 MUST_CHECK Status engine_collect(Engine *engine, bool wait, const Sample **sample, Error *error);
+
+// Submits the current step's entry of a record that is taken on a lattice. If there is no room for
+// it, older ones must be collected first. Every rank finds the same, without a message.
+bool engine_can_extract(const Engine *engine, int record);
+MUST_CHECK Status engine_extract(Engine *engine, int record, Error *error);
+
+// Gives the oldest of those entries, of any record, as engine_collect gives a sample. It is valid
+// until the next call of either function. Each item of an entry goes to one rank.
+MUST_CHECK Status engine_collect_extract(Engine *engine, bool wait, const RecordEntry **entry,
+                                         Error *error);
 
 // Holds the current step's fields for engine_read: the outputs, or the state. There is one
 // snapshot at a time. Steps may go on under one of a frame if EngineFacts.overlap_frames.

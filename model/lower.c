@@ -9,6 +9,7 @@
 #include "model/lower/initial.h"
 #include "model/lower/members.h"
 #include "model/lower/outputs.h"
+#include "model/lower/records.h"
 #include "model/lower/settings.h"
 #include "model/lower/stability.h"
 #include "model/lower/step_formulas.h"
@@ -101,6 +102,7 @@ static Status lower_model(Lowering *lowering) {
     TRY(lower_routine(lowering, held_lower_start, &program->start));
     TRY(lower_routine(lowering, outputs_lower_sample, &program->sample));
     TRY(lower_routine(lowering, outputs_lower_frame, &program->frame));
+    TRY(records_lower(lowering));
     TRY(walls_finish(lowering));
     stability_check(lowering);
     warn_of_unused_parameters(lowering);

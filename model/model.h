@@ -91,6 +91,15 @@ typedef struct ModelStatement {
     int body_count;
 } ModelStatement;
 
+typedef struct {
+    const char *name;
+    Formulas fields; // names
+    Formula every, interval, from;
+    Formulas region[AXES], stride;
+    Formulas mean; // names of axes
+    Place place;
+} ModelRecord;
+
 typedef enum { INTEGRATOR_EULER, INTEGRATOR_RK2, INTEGRATOR_RK4 } Integrator;
 
 typedef struct {
@@ -127,10 +136,11 @@ typedef struct {
     struct {
         const char *file; // never NULL: the default is filled in
         Formula every, interval;
-        bool has_fields;
         Formulas fields; // names
         Formulas stride;
     } output;
+    const ModelRecord *records;
+    int record_count;
     struct {
         Formula every, interval;
         NamedFormulas values;

@@ -7,6 +7,7 @@
 #include "model/data.h"
 #include "model/field_set.h"
 #include "model/graph.h"
+#include "model/lattice.h"
 #include "model/schedule.h"
 
 // Which cell inside the grid a read outside it starts from. MAP_OPEN is for kept fields alone,
@@ -133,6 +134,7 @@ typedef struct {
 typedef enum {
     STAGE_MAP,
     STAGE_REDUCE,
+    STAGE_EXTRACT,
     STAGE_MATMUL,
     STAGE_REPEAT,
     STAGE_DATA,
@@ -156,6 +158,11 @@ struct Stage {
             Region region;
             int64_t cell[AXES]; // for REGION_CELL
         } reduce;
+        struct { // evaluates values on a lattice alone, and gives them, or their means, to the host
+            const NodeId *values; // f64 if they are averaged, else in the program's precision
+            int count;
+            const Lattice *lattice;
+        } extract;
         struct { // field[y][x] starts at +0, then takes fma(left[y][k], right[k][x], it), k rising
             int field;
             Factor left, right;
@@ -209,6 +216,21 @@ typedef struct {
     const char *path, *value; // such as "parameters.F" and "0.04"; neither holds a newline
     const char *libm_value;   // the value as version 0.1.0 may have recorded it, or NULL
 } Setting;
+
+enum { MOST_RECORDS = 64 };
+
+// A further output, with a schedule of its own. See model/record.h.
+typedef struct {
+    const char *name;
+    const Field *values; // for their names and labels
+    int value_count;
+    Type type; // of what it holds
+    Cadence cadence;
+    int64_t from;
+    Lattice lattice;
+    bool keeps[AXES]; // the axis is the grid's, and is neither averaged nor cut to a single index
+    Routine routine;  // ends in the extract stage that makes an entry; changes no state
+} Record;
 
 typedef struct StepFormulas StepFormulas;
 
@@ -269,6 +291,8 @@ typedef struct {
     Condition until;
     const Condition *expectations;
     int expectation_count;
+    const Record *records;
+    int record_count;
 
     const Parameter *parameters;
     int parameter_count;

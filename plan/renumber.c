@@ -14,6 +14,12 @@ static void change_roots(Program *program, RootChange *change, void *context) {
     for (size_t i = 0; i < COUNT_OF(routines); i++)
         *routines[i] = rewrite_roots(program, *routines[i], change, context);
 
+    Record *records =
+        arena_copy(arena, program->records, (size_t)program->record_count, sizeof *records);
+    for (int i = 0; i < program->record_count; i++)
+        records[i].routine = rewrite_roots(program, records[i].routine, change, context);
+    program->records = records;
+
     View *views = (View *)program->views; // the copy's own
     for (int i = 0; i < 2 * AXES * program->view_count; i++) {
         Side *side = &views[i / (2 * AXES)].sides[i / 2 % AXES][i % 2];

@@ -138,6 +138,11 @@ Routine rewrite_roots(Program *program, Routine routine, RootChange *change, voi
                                                           stage->scalars.count, change, context);
         } else if (stage->kind == STAGE_BREAK) {
             stage->condition = change(stage->condition, context);
+        } else if (stage->kind == STAGE_EXTRACT) {
+            NodeId *own = arena_new(arena, (size_t)stage->extract.count, sizeof *own);
+            for (int i = 0; i < stage->extract.count; i++)
+                own[i] = change(stage->extract.values[i], context);
+            stage->extract.values = own;
         }
     }
     return (Routine){stages, routine.count};

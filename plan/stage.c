@@ -12,12 +12,15 @@ int store_renamed(const Program *program, const Store *store) {
 NodeId *stage_roots(const Program *program, const Stage *stage, int *count) {
     *count = stage->kind == STAGE_MAP       ? stage->map.count
              : stage->kind == STAGE_REDUCE  ? stage->reduce.count
+             : stage->kind == STAGE_EXTRACT ? stage->extract.count
              : stage->kind == STAGE_SCALARS ? stage->scalars.count
                                             : 1;
     NodeId *roots = memory_new((size_t)*count, sizeof *roots);
     for (int i = 0; i < *count; i++) {
         if (stage->kind == STAGE_REDUCE)
             roots[i] = stage->reduce.reductions[i].value;
+        else if (stage->kind == STAGE_EXTRACT)
+            roots[i] = stage->extract.values[i];
         else if (stage->kind == STAGE_SCALARS)
             roots[i] = stage->scalars.stores[i].value;
         else if (stage->kind == STAGE_BREAK)
@@ -39,8 +42,8 @@ bool stage_computes(const Program *program, const Stage *stage) {
     for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++)
         if (store_renamed(program, &stage->map.stores[i]) < 0)
             return true;
-    return stage->kind == STAGE_REDUCE || stage->kind == STAGE_MATMUL ||
-           stage->kind == STAGE_SCALARS;
+    return stage->kind == STAGE_REDUCE || stage->kind == STAGE_EXTRACT ||
+           stage->kind == STAGE_MATMUL || stage->kind == STAGE_SCALARS;
 }
 
 bool stage_has_filter(const Program *program, const Stage *stage) {
@@ -78,4 +81,6 @@ void stages_visit(const Program *program, StageVisitor *visit, void *context) {
     visit_routine(program, &program->before_dt, visit, context);
     visit_routine(program, &program->sample, visit, context);
     visit_routine(program, &program->frame, visit, context);
+    for (int i = 0; i < program->record_count; i++)
+        visit_routine(program, &program->records[i].routine, visit, context);
 }

@@ -7,8 +7,8 @@
 // The field that a store only gives another name, or -1 if the store computes.
 int store_renamed(const Program *program, const Store *store);
 
-// The values that a map, reduce, scalars or break stage computes, in a malloc'd array: one for each
-// store or reduction, and NO_NODE for a change of name.
+// The values that a map, reduce, extract, scalars or break stage computes, in a malloc'd array: one
+// for each store, reduction or value, and NO_NODE for a change of name.
 NodeId *stage_roots(const Program *program, const Stage *stage, int *count);
 
 // All that those need, as graph_needed gives it, without the operands of filters.

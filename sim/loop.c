@@ -7,6 +7,7 @@
 #include "sim/cells.h"
 #include "sim/deadline.h"
 #include "sim/pacer.h"
+#include "sim/records.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -14,6 +15,7 @@
 
 typedef struct {
     Run *run;
+    Records records;
     Pacer pacer;
     double lap_began, lap_output; // the clock and the time spent on output, as the chunk began
     double checkpointed_at;
@@ -55,6 +57,18 @@ static void charge_output(Run *run, double since) {
     run->own.of[TIMING_OUTPUT] += clock_seconds() - since;
 }
 
+// The samples before an entry's step are ready by now, and none may follow one that has diverged.
+static Status write_entry(void *context, const RecordEntry *entry, Error *error) {
+    Run *run = context;
+    TRY(monitor_collect(&run->monitor, false, error));
+    if (monitor_diverged(&run->monitor) && entry->at.step > run->monitor.step)
+        return STATUS_OK;
+    double began = clock_seconds();
+    TRY(recorder_add_entry(run->recorder, entry, error));
+    charge_output(run, began);
+    return STATUS_OK;
+}
+
 static Status write_frame(Run *run, Error *error) {
     Timing timing;
     TRY(measure(run, &timing, error));
@@ -88,8 +102,8 @@ static Status save_state(Loop *loop, Error *error) {
     TRY(destination_protect_checkpoint(&run->destination,
                                        result_harm(run->result) ? "" : run->provenance.run_id,
                                        &caller_notes, error));
-    CheckpointHeader header = {.step = run->step, .counts = result_end(run->result)->counts};
-    memcpy(header.run_id, run->provenance.run_id, sizeof header.run_id);
+    CheckpointHeader header =
+        checkpoint_header(run->step, &result_end(run->result)->counts, run->provenance.run_id);
     CellSource source = cells_of_engine(run->engine);
     TRY(engine_snapshot(run->engine, SNAPSHOT_STATE, error));
     Status status =
@@ -107,6 +121,7 @@ static Status save_state(Loop *loop, Error *error) {
 static Status write_checkpoint(Loop *loop, Error *error) {
     Run *run = loop->run;
     TRY(monitor_collect(&run->monitor, true, error));
+    TRY(records_finish(&loop->records, error));
     if (monitor_diverged(&run->monitor) || run->verifier.failed ||
         loop->checkpoint_step == run->step)
         return STATUS_OK;
@@ -131,9 +146,11 @@ static Status visit(Loop *loop, bool sample, bool *wrote, Error *error) {
     Instant now = engine_now(run->engine);
     if (sample || schedule_has_sample(schedule, now))
         TRY(monitor_sample(monitor, step, error));
+    TRY(records_take(&loop->records, error));
     if (monitor->until_holds || schedule_has_frame(schedule, now)) {
         *wrote = true;
         TRY(monitor_collect(monitor, true, error));
+        TRY(records_finish(&loop->records, error));
         if (!monitor_diverged(monitor) || monitor->step == step)
             TRY(write_frame(run, error));
     }
@@ -186,7 +203,8 @@ static Status submit_chunk(Loop *loop, Error *error) {
     Run *run = loop->run;
     bool wrote = false;
     for (int64_t left = loop->pacer.chunk; left > 0 && !wrote && status_now(run) == RUN_RUNNING;) {
-        int64_t distance = steps_to_next_visit(&run->program->schedule, run->step);
+        int64_t distance = least(steps_to_next_visit(&run->program->schedule, run->step),
+                                 records_steps_to_next(&loop->records));
         if (distance > left && left < loop->pacer.chunk)
             break; // ending here, at a visit, cuts no pass in two
         Status status = engine_advance(run->engine, least(distance, left), error);
@@ -249,6 +267,7 @@ static Status run_chunk(Loop *loop, Error *error) {
     int64_t from = run->step;
     TRY(submit_chunk(loop, error));
     TRY(engine_pace(run->engine, error));
+    TRY(records_collect(&loop->records, error));
     TRY(monitor_collect(&run->monitor, false, error));
     run->status = status_now(run);
     if (run->status != RUN_RUNNING && !loop->abandoned)
@@ -310,6 +329,7 @@ static Status report_harm(Loop *loop, Error *error) {
 static Status conclude(Loop *loop, Error *error) {
     Run *run = loop->run;
     bool keep = run->program->schedule.keep_checkpoint;
+    TRY(records_finish(&loop->records, error));
     if (run->status == RUN_INTERRUPTED || (run->status == RUN_FINISHED && keep))
         TRY(write_checkpoint(loop, error));
     if (monitor_diverged(&run->monitor))
@@ -343,8 +363,10 @@ static Status step_to_the_end(Loop *loop, Error *error) {
 }
 
 Status run_loop(Run *run, Error *error) {
-    Loop loop = {
-        .run = run, .pacer = pacer_start(engine_facts(run->engine)->depth), .checkpoint_step = -1};
+    Loop loop = {.run = run,
+                 .records = {run->program, run->engine, write_entry, run},
+                 .pacer = pacer_start(engine_facts(run->engine)->depth),
+                 .checkpoint_step = -1};
     show_progress(run);
     Status status = step_to_the_end(&loop, error);
     if (status == STATUS_OK)

@@ -13,13 +13,17 @@
 enum { OVERLAP_BYTES = 1 << 20, LARGE_BYTES = 8 << 20 };
 static const double commit_seconds = 1;
 
+// Entries go to the thread once they make a batch, and wait for it up to the backlog. A huge one is
+// written from where it is.
+enum { BATCH_BYTES = 2 << 20, BACKLOG_BYTES = 256 << 20, HUGE_BYTES = 64 << 20 };
+
 typedef struct {
     int64_t *steps;
     double *series; // one row a sample
     int64_t count;
 } Samples;
 
-// Work for the result, done in this order.
+// Work for the result, done in this order. The records' entries follow the samples.
 typedef struct {
     Samples samples;
     bool has_frame;
@@ -33,8 +37,10 @@ struct Recorder {
     const Program *program;
     Engine *engine;
     double frame_bytes;
-    Samples samples;           // not yet in a job
-    int64_t last_step[TABLES]; // added
+    Samples samples;                // not yet in a job
+    EntryList *entries;             // likewise, by record
+    double entry_bytes;             // of those, on all ranks
+    int64_t last_step[MOST_TABLES]; // added
     bool uncommitted;
     Timing timing; // the latest
     double committed_at;
@@ -47,7 +53,8 @@ struct Recorder {
     // The thread owns these while it works.
     Result *result;
     Job job;
-    double job_seconds; // since the last frame began
+    EntryList *job_entries; // they take turns with `entries`, and keep their room
+    double job_seconds;     // since the last frame began
     Status status;
     Error error;
 };
@@ -63,6 +70,8 @@ Recorder *recorder_new(const Program *program, Engine *engine, Result *result) {
     recorder->engine = engine;
     recorder->result = result;
     recorder->frame_bytes = layout_entry_bytes(program, TABLE_FRAMES);
+    recorder->entries = memory_new((size_t)program->record_count, sizeof(EntryList));
+    recorder->job_entries = memory_new((size_t)program->record_count, sizeof(EntryList));
     recorder->committed_at = clock_seconds();
     memcpy(recorder->last_step, result_end(result)->last_step, sizeof recorder->last_step);
     return recorder;
@@ -79,6 +88,8 @@ static Status perform(Recorder *recorder, const Job *job, Error *error) {
     for (int64_t row = 0; row < job->samples.count; row++)
         TRY(result_add_sample(result, job->samples.steps[row],
                               job->samples.series + row * recorder->program->series_count, error));
+    for (int i = 0; i < recorder->program->record_count; i++)
+        TRY(result_add_entries(result, i, &recorder->job_entries[i], error));
     if (job->has_frame) {
         CellSource source = cells_of_engine(recorder->engine);
         TRY(result_add_frame(result, job->step, &source, error));
@@ -117,10 +128,17 @@ static Status finish_job(Recorder *recorder, Error *error) {
     return recorder->status;
 }
 
-// The last job must be finished. The samples so far become part of this one.
+// The last job must be finished. The samples and entries so far become part of this one.
 static Status start_job(Recorder *recorder, Job job, bool in_background, Error *error) {
     job.samples = recorder->samples;
     recorder->samples = (Samples){0};
+    for (int i = 0; i < recorder->program->record_count; i++) {
+        EntryList written = recorder->job_entries[i];
+        recorder->job_entries[i] = recorder->entries[i];
+        recorder->entries[i] = written;
+        recorder->entries[i].count = 0;
+    }
+    recorder->entry_bytes = 0;
     recorder->job = job;
     recorder->job_done = false;
     if (job.commit) {
@@ -142,6 +160,12 @@ void recorder_free(Recorder *recorder) {
         return;
     join(recorder);
     samples_free(&recorder->samples);
+    for (int i = 0; i < recorder->program->record_count; i++) {
+        entries_free(&recorder->entries[i]);
+        entries_free(&recorder->job_entries[i]);
+    }
+    free(recorder->entries);
+    free(recorder->job_entries);
     free(recorder);
 }
 
@@ -157,12 +181,42 @@ void recorder_add_sample(Recorder *recorder, const Sample *sample) {
     *APPEND(samples->steps, samples->count) = sample->step;
 }
 
+static bool is_busy(const Recorder *recorder) {
+    return recorder->working && !recorder->job_done;
+}
+
+static Status write_uncopied(Recorder *recorder, RecordEntry entry, Error *error) {
+    TRY(recorder_drain(recorder, error));
+    EntryList alone = {entry.box, 1, 1, &entry.at.step, &entry.at.time, (char *)entry.cells};
+    recorder->status = result_add_entries(recorder->result, entry.record, &alone, &recorder->error);
+    return finish_job(recorder, error);
+}
+
+Status recorder_add_entry(Recorder *recorder, const RecordEntry *entry, Error *error) {
+    const Record *record = &recorder->program->records[entry->record];
+    int64_t *last_step = &recorder->last_step[TABLE_RECORDS + entry->record];
+    if (entry->at.step <= *last_step)
+        return STATUS_OK;
+    *last_step = entry->at.step;
+    recorder->uncommitted = true;
+    if (record_entry_bytes(record) >= HUGE_BYTES)
+        return write_uncopied(recorder, *entry, error);
+    entries_add(&recorder->entries[entry->record], record, entry);
+    recorder->entry_bytes += record_entry_bytes(record);
+    if (recorder->entry_bytes < (is_busy(recorder) ? BACKLOG_BYTES : BATCH_BYTES))
+        return STATUS_OK;
+    TRY(finish_job(recorder, error));
+    return start_job(recorder, (Job){0}, true, error);
+}
+
+// Batches of entries may keep the thread busy for ever, so a commit waits for one of those.
 bool recorder_wants_commit(Recorder *recorder) {
-    if (recorder->working && !recorder->job_done)
-        return false;
+    bool is_due =
+        recorder->uncommitted && clock_seconds() - recorder->committed_at >= commit_seconds;
+    if (is_busy(recorder))
+        return is_due && !recorder->job.has_frame && !recorder->job.commit;
     join(recorder);
-    return recorder->status != STATUS_OK ||
-           (recorder->uncommitted && clock_seconds() - recorder->committed_at >= commit_seconds);
+    return is_due || recorder->status != STATUS_OK;
 }
 
 Status recorder_add_frame(Recorder *recorder, int64_t step, const Timing *timing, Error *error) {

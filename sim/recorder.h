@@ -1,6 +1,6 @@
-// Feeds a result with samples and frames. With one rank, large frames and all commits are written
-// on a second thread while stepping goes on. Calls are collective, and come from the main thread.
-// A failure may be that of an earlier call, and every later call repeats it.
+// Feeds a result with samples, frames and records. With one rank, large frames, records and all
+// commits are written on a second thread while stepping goes on. Calls are collective, and come
+// from the main thread. A failure may be that of an earlier call, and every later call repeats it.
 #ifndef CUSIM_SIM_RECORDER_H
 #define CUSIM_SIM_RECORDER_H
 
@@ -15,10 +15,13 @@ bool recorder_wants_overlap(const Program *program);
 Recorder *recorder_new(const Program *program, Engine *engine, Result *result);
 void recorder_free(Recorder *recorder);
 
-// These two pass over a step that the result has already, as after resuming.
+// These three pass over a step that the result has already, as after resuming.
 void recorder_add_sample(Recorder *recorder, const Sample *sample);
 MUST_CHECK Status recorder_add_frame(Recorder *recorder, int64_t step, const Timing *timing,
                                      Error *error);
+
+// Entries are copied, and written many at a time. This waits only if the disk falls far behind.
+MUST_CHECK Status recorder_add_entry(Recorder *recorder, const RecordEntry *entry, Error *error);
 
 // Not collective. Whether something has waited a second for a commit, or a failure is to be told.
 bool recorder_wants_commit(Recorder *recorder);

@@ -28,10 +28,8 @@ static Status read_checkpoint(const char *path, Resume *resume, Error *error) {
     TRY(checkpoint_read_header(path, &resume->checkpoint, error));
     if (strcmp(header->run_id, resume->history.run_id) != 0)
         return error_set(error, STATUS_INPUT, "%s belongs to another run", path);
-    for (Table table = 0; table < TABLES; table++)
-        if (header->counts.of[table] > resume->history.end.counts.of[table])
-            return error_set(error, STATUS_INPUT, "the result lacks entries that came before %s",
-                             path);
+    if (!checkpoint_follows(header, &resume->history.end.counts))
+        return error_set(error, STATUS_INPUT, "the result lacks entries that came before %s", path);
     return STATUS_OK;
 }
 

@@ -15,7 +15,7 @@ static const struct {
     [SECTION_TOP] = {"",
                      {"title", "grid", "precision", "seed", "parameters", "definitions",
                       "functions", "indices", "arrays", "fields", "boundary", "equations", "update",
-                      "time", "output", "diagnostics", "checkpoint", "expect"}},
+                      "time", "output", "diagnostics", "checkpoint", "expect", "records"}},
     [SECTION_GRID] = {"grid", {"size", "spacing", "length", "origin", "centering"}},
     [SECTION_TIME] = {"time",
                       {"steps", "end", "dt", "start", "integrator", "until", "allow_unstable"}},
@@ -31,6 +31,9 @@ static const struct {
                         "z_max"}},
     [SECTION_WALL] = {"boundary.SIDE", {"constant", "value", "gradient", "transfer"}},
     [SECTION_REPEAT] = {"update.LOOP", {"repeat", "update"}},
+    [SECTION_RECORD] = {"records.NAME",
+                        {"fields", "every", "interval", "from", "region", "stride", "mean"}},
+    [SECTION_REGION] = {"records.NAME.region", {"ix", "iy", "iz"}},
 };
 
 static size_t key_count(Section section) {

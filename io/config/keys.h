@@ -18,6 +18,8 @@ typedef enum {
     SECTION_SIDES,
     SECTION_WALL,
     SECTION_REPEAT,
+    SECTION_RECORD,
+    SECTION_REGION,
     SECTION_COUNT
 } Section;
 

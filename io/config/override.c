@@ -55,7 +55,7 @@ static bool names_a_declaration(const Override *override) {
     for (size_t i = 0; override->part_count > 1 && i < COUNT_OF(groups); i++)
         if (!strcmp(override->parts[0], groups[i]))
             return true;
-    return false;
+    return override->part_count > 2 && !strcmp(override->parts[0], "records");
 }
 
 static bool takes_text(const Override *override) {

@@ -4,6 +4,7 @@
 #include "io/config/boundary.h"
 #include "io/config/data.h"
 #include "io/config/keys.h"
+#include "io/config/records.h"
 
 #include <string.h>
 
@@ -188,7 +189,6 @@ static Status read_output(Tree *tree, Entry output, Model *model) {
     TRY(tree_text(tree, file, &model->output.file));
     if (file.value && !*model->output.file)
         return error_at(tree->error, entry_place(file), "`output.file` is empty");
-    model->output.has_fields = fields.value != NULL;
     TRY(tree_list(tree, fields, tree_expression, &model->output.fields));
     TRY(read_formula(tree, output, "every", &model->output.every));
     return read_formulas(tree, output, "stride", &model->output.stride);
@@ -236,6 +236,7 @@ Status config_settings(Tree *tree, Entry top, Model *model) {
     TRY(read_statements(tree, entry_find(top, "update"), &model->update, &model->update_count));
     TRY(read_time(tree, entry_find(top, "time"), model));
     TRY(read_output(tree, entry_find(top, "output"), model));
+    TRY(config_records(tree, entry_find(top, "records"), model));
     TRY(read_diagnostics(tree, entry_find(top, "diagnostics"), model));
     TRY(read_checkpoint(tree, entry_find(top, "checkpoint"), model));
     return tree_list(tree, entry_find(top, "expect"), tree_expression, &model->expect);

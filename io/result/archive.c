@@ -5,6 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+static int table_count(const Archive *archive) {
+    return layout_table_count(archive->tables.program);
+}
+
+// Frames come last: a run resumes from one, and so needs all other entries up to its step.
+static Table in_commit_order(const Archive *archive, int turn) {
+    if (turn == table_count(archive) - 1)
+        return TABLE_FRAMES;
+    return turn < TABLE_FRAMES ? turn : turn + 1;
+}
+
 static Hdf5Scope begin(const Archive *archive, Error *error) {
     return hdf5_begin("write", archive->held.path, STATUS_MACHINE, error);
 }
@@ -93,7 +104,7 @@ static Status locate_table(Archive *archive, Table table) {
 }
 
 static void start_watch(Archive *archive) {
-    for (Table table = 0; table < TABLES; table++)
+    for (Table table = 0; table < table_count(archive); table++)
         for (int index = 0; index < layout_column_count(archive->tables.program, table); index++) {
             const Placement *cells = &archive->placements[table][index];
             uint64_t bytes = (uint64_t)archive->capacity.of[table] * cells->pitch[ENTRY_AXIS];
@@ -108,8 +119,8 @@ Status archive_open(const char *path, const char *shown, const Program *program,
     *archive = (Archive){.held = hdf5_begin("write", shown, STATUS_MACHINE, error)};
     TRY(open_file(archive, path));
     TRY(tables_open(&archive->held, archive->file, program, &archive->tables));
-    TRY(locate_table(archive, TABLE_SAMPLES));
-    TRY(locate_table(archive, TABLE_FRAMES));
+    for (Table table = 0; table < table_count(archive); table++)
+        TRY(locate_table(archive, table));
     start_watch(archive);
     return STATUS_OK;
 }
@@ -120,7 +131,7 @@ void archive_close(Archive *archive) {
     hdf5_end_writing(&archive->held, archive->failed ? STATUS_MACHINE : STATUS_OK);
     tables_free(&archive->tables);
     watch_free(&archive->watch);
-    for (Table table = 0; table < TABLES; table++)
+    for (Table table = 0; table < MOST_TABLES; table++)
         free(archive->placements[table]);
     *archive = (Archive){0};
 }
@@ -172,11 +183,12 @@ static Status take_over(Archive *archive, Hdf5Scope *scope, const Provenance *pr
     TRY(set_vtk_steps(archive, scope, keep));
     TRY(flush(archive, scope));
     TRY(set_failure(archive, scope, ""));
-    for (int table = TABLES; table-- > 0;) {
+    for (int turn = table_count(archive); turn-- > 0;) {
+        Table table = in_commit_order(archive, turn);
         TRY(resize(archive, scope, table, true, keep->of[table], true));
         TRY(flush(archive, scope));
     }
-    for (Table table = 0; table < TABLES; table++)
+    for (Table table = 0; table < table_count(archive); table++)
         TRY(resize(archive, scope, table, false, keep->of[table], true));
     archive->tables.complete = *keep;
     return flush(archive, scope);
@@ -189,10 +201,11 @@ Status archive_take_over(Archive *archive, const Provenance *provenance, const C
 }
 
 // One flush a stage, as HDF5 writes in the order of addresses. No axis is ever longer than its
-// data, no frame appears before the samples up to its step, and the status comes last.
+// data, and the status comes last.
 static Status commit(Archive *archive, Hdf5Scope *scope, const Counts *counts, RunStatus status,
                      const char *failure, const Timing *timing) {
-    for (Table table = 0; table < TABLES; table++) {
+    for (int turn = 0; turn < table_count(archive); turn++) {
+        Table table = in_commit_order(archive, turn);
         int64_t length = counts->of[table];
         if (length == archive->tables.complete.of[table])
             continue;
@@ -252,7 +265,7 @@ static Status copy_column(Archive *archive, Hdf5Scope *scope, const Tables *from
 Status archive_copy(Archive *archive, const Tables *from, const Counts *counts, Error *error) {
     Hdf5Scope scope = hdf5_begin("read", archive->held.path, STATUS_MACHINE, error);
     Status status = STATUS_OK;
-    for (Table table = 0; table < TABLES; table++)
+    for (Table table = 0; table < table_count(archive); table++)
         for (int index = 0; index < layout_column_count(from->program, table); index++)
             TRY_OR_CLEAN(copy_column(archive, &scope, from, table, index, counts->of[table]));
 done:

@@ -12,9 +12,9 @@ typedef struct {
     hid_t file, timing, vtk_steps;
     Tables tables; // `complete` is what readers see
     RawFile raw;
-    Watch watch;                   // knows of every write that is made here
-    Placement *placements[TABLES]; // by column
-    Counts capacity;               // 0 where another program has stored a dataset differently
+    Watch watch;                        // knows of every write that is made here
+    Placement *placements[MOST_TABLES]; // by column
+    Counts capacity;                    // 0 where another program has stored a dataset differently
     RunStatus status;
     bool records_failure; // cusim 0.1.0 left no room for it
     bool failed;          // so it must be neither flushed nor closed

@@ -1,6 +1,7 @@
 #include "io/result/build.h"
 
 #include "base/numbers.h"
+#include "io/result/coordinates.h"
 #include "io/result/extras.h"
 #include "io/result/given.h"
 #include "io/result/scales.h"
@@ -17,15 +18,14 @@ enum { COLUMNS_PER_OPENING = 128, PARAMETERS_PER_OPENING = 4096 };
 enum { STATUS_WIDTH = 11, BACKEND_WIDTH = 16, DEVICE_WIDTH = 128 };
 
 static const unsigned creation_order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
-static const char *const axis_names[AXES] = {"x", "y", "z"};
 
 typedef struct {
     Hdf5Scope scope;
     const Program *program;
     const DraftName *name;
     hid_t file, access, group_creation;
-    int file_mark; // the scope's count before the file
-    Scale coordinates[AXES], times[TABLES];
+    int file_mark;             // the scope's count before the file
+    Scale scales[COLUMN_AXES]; // of the table being built, by the axes of its columns
 } Builder;
 
 // netCDF cannot append without the creation order.
@@ -138,51 +138,14 @@ static Status write_parameters_and_timing(Builder *builder) {
     return STATUS_OK;
 }
 
-static Status fill_coordinates(Builder *builder, int axis, hid_t dataset, hid_t space,
-                               Pieces *pieces) {
-    Hdf5Scope *scope = &builder->scope;
-    const Program *program = builder->program;
-    double *values = pieces->cells;
-    while (pieces_next(pieces)) {
-        hsize_t start = (hsize_t)pieces->piece.begin[0], count = (hsize_t)box_cells(&pieces->piece);
-        for (hsize_t i = 0; i < count; i++)
-            values[i] =
-                grid_coordinate(&program->grid, axis, (int64_t)(start + i) * program->stride[axis]);
-        hid_t memory;
-        TRY(hdf5_hold(scope, H5Screate_simple(1, &count, NULL), &memory));
-        TRY(hdf5_check(scope,
-                       H5Sselect_hyperslab(space, H5S_SELECT_SET, &start, NULL, &count, NULL)));
-        TRY(hdf5_check(scope,
-                       H5Dwrite(dataset, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, values)));
-    }
-    return STATUS_OK;
-}
-
-static Status write_coordinates(Builder *builder, int axis) {
-    Hdf5Scope *scope = &builder->scope;
-    Box line = {.end = {layout_kept_cells(builder->program, axis), 1, 1}};
-    hid_t creation, space, dataset;
-    TRY(new_properties(scope, H5P_DATASET_CREATE, true, &creation));
-    TRY(hdf5_hold(scope, H5Screate_simple(1, &(hsize_t){(hsize_t)line.end[0]}, NULL), &space));
-    TRY(hdf5_hold(scope,
-                  H5Dcreate2(builder->file, axis_names[axis], H5T_NATIVE_DOUBLE, space, H5P_DEFAULT,
-                             creation, H5P_DEFAULT),
-                  &dataset));
-    TRY(scale_make(scope, dataset, axis_names[axis], &builder->coordinates[axis]));
-    Pieces pieces = pieces_start(&line, TYPE_F64);
-    Status status = fill_coordinates(builder, axis, dataset, space, &pieces);
-    pieces_free(&pieces);
-    return status;
-}
-
 // With a fixed maximum size and early allocation, chunks need no index: growing the visible length
 // then changes one header and nothing else.
 static Status create_column(Builder *builder, hid_t group, const Column *column, int64_t capacity,
                             bool attributes_apart, hid_t *dataset) {
     Hdf5Scope *scope = &builder->scope;
     Box entry = column_box(column);
-    if (box_cells(&entry) == 1)
-        capacity = greatest(capacity, 2); // a dataset of one chunk cannot grow again
+    // A dataset of one chunk cannot grow again.
+    capacity = greatest(capacity, box_cells(&entry) == 1 ? 2 : 1);
     hsize_t extents[COLUMN_AXES], chunk[COLUMN_AXES];
     int rank = column_order(column, capacity, column->size, extents);
     column_choose_chunk(column, capacity, chunk);
@@ -207,7 +170,8 @@ static Status create_data_column(Builder *builder, Table table, int index, hid_t
     Hdf5Scope *scope = &builder->scope;
     const Program *program = builder->program;
     Column column = layout_column(program, table, index);
-    Field field = column.dimensions ? program->fields[program->outputs[index]] : (Field){0};
+    const Field *own = layout_field(program, table, index);
+    Field field = own ? *own : (Field){0};
     bool long_text = length_of(field.units) + length_of(field.description) > SHORT_TEXT;
     int mark = scope->count;
     hid_t dataset;
@@ -216,9 +180,11 @@ static Status create_data_column(Builder *builder, Table table, int index, hid_t
         TRY(write_text(builder, dataset, "units", field.units));
     if (field.description)
         TRY(write_text(builder, dataset, "long_name", field.description));
-    Scale *scales[COLUMN_AXES] = {&builder->times[table]};
+    if (own)
+        TRY(coordinates_describe(scope, program, table, dataset));
+    Scale *scales[COLUMN_AXES] = {&builder->scales[ENTRY_AXIS]};
     for (int axis = 0; axis < column.dimensions; axis++)
-        scales[column.dimensions - axis] = &builder->coordinates[axis];
+        scales[column.dimensions - axis] = &builder->scales[axis];
     TRY(scales_attach(scope, dataset, scales, 1 + column.dimensions));
     hdf5_release(scope, mark);
     return STATUS_OK;
@@ -226,19 +192,26 @@ static Status create_data_column(Builder *builder, Table table, int index, hid_t
 
 static Status create_table(Builder *builder, Table table, hid_t group, int64_t capacity) {
     Column axis = layout_column(builder->program, table, COLUMN_TIME);
-    hid_t time;
+    hid_t time, creation;
+    TRY(new_properties(&builder->scope, H5P_DATASET_CREATE, true, &creation));
+    TRY(coordinates_write(&builder->scope, builder->program, table, group, creation,
+                          builder->scales));
     TRY(create_column(builder, group, &axis, capacity, true, &time));
-    TRY(scale_make(&builder->scope, time, axis.name, &builder->times[table]));
+    TRY(scale_make(&builder->scope, time, axis.name, &builder->scales[ENTRY_AXIS]));
     // The model's time has no stated unit, so ParaView needs `axis` to know it for time.
     TRY(write_text(builder, time, "units", "1"));
     TRY(write_text(builder, time, "axis", "T"));
     int count = layout_column_count(builder->program, table) + COLUMN_TIME;
     for (int index = 0; index < count; index++) {
         if ((index + 1) % COLUMNS_PER_OPENING == 0)
-            TRY(reopen(builder, layout_group(table), &group));
+            TRY(reopen(builder, layout_group(builder->program, table), &group));
         TRY(create_data_column(builder, table, index, group, capacity));
     }
-    return scale_finish(&builder->scope, builder->file, &builder->times[table]);
+    for (int i = 0; i < COLUMN_AXES; i++) {
+        TRY(scale_finish(&builder->scope, builder->file, &builder->scales[i]));
+        scale_free(&builder->scales[i]);
+    }
+    return STATUS_OK;
 }
 
 static Status write_vtk_geometry(Builder *builder, hid_t group) {
@@ -246,8 +219,9 @@ static Status write_vtk_geometry(Builder *builder, hid_t group) {
     const Program *program = builder->program;
     int64_t extent[AXES][2] = {{0}};
     double origin[AXES] = {0}, spacing[AXES] = {1, 1, 1};
+    Lattice lattice = layout_lattice(program, TABLE_FRAMES);
     for (int axis = 0; axis < program->grid.dimensions; axis++) {
-        extent[axis][1] = layout_kept_cells(program, axis) - 1;
+        extent[axis][1] = lattice.count[axis] - 1;
         origin[axis] = grid_coordinate(&program->grid, axis, 0);
         spacing[axis] = program->grid.spacing[axis] * (double)program->stride[axis];
     }
@@ -289,14 +263,16 @@ static Status build(Builder *builder, const Provenance *provenance, const Counts
     const Program *program = builder->program;
     TRY(create_file(builder, layout_bytes(program, capacity) + given_bytes(provenance)));
     TRY(write_root_attributes(builder, provenance));
-    for (int axis = program->grid.dimensions; axis-- > 0;)
-        TRY(write_coordinates(builder, axis));
     TRY(create_table(builder, TABLE_FRAMES, builder->file, capacity->of[TABLE_FRAMES]));
-    for (int axis = 0; axis < AXES; axis++)
-        TRY(scale_finish(&builder->scope, builder->file, &builder->coordinates[axis]));
-    hid_t samples;
-    TRY(create_group(builder, layout_group(TABLE_SAMPLES), &samples));
-    TRY(create_table(builder, TABLE_SAMPLES, samples, capacity->of[TABLE_SAMPLES]));
+    for (Table table = 0; table < layout_table_count(program); table++) {
+        hid_t group;
+        if (table == TABLE_FRAMES)
+            continue;
+        if (table >= TABLE_RECORDS)
+            TRY(reopen(builder, "/", &group));
+        TRY(create_group(builder, layout_group(program, table), &group));
+        TRY(create_table(builder, table, group, capacity->of[table]));
+    }
     TRY(write_parameters_and_timing(builder));
     TRY(write_vtk_links(builder));
     TRY(given_write(&builder->scope, builder->file, builder->group_creation, provenance));
@@ -314,9 +290,7 @@ Status build_result(const DraftName *name, const Program *program, const Provena
                        .name = name};
     Status status = build(&builder, provenance, capacity, earlier);
     hdf5_end_writing(&builder.scope, status);
-    for (int axis = 0; axis < AXES; axis++)
-        scale_free(&builder.coordinates[axis]);
-    for (Table table = 0; table < TABLES; table++)
-        scale_free(&builder.times[table]);
+    for (int axis = 0; axis < COLUMN_AXES; axis++)
+        scale_free(&builder.scales[axis]);
     return status;
 }

@@ -80,7 +80,7 @@ static Status read_attributes(Reader *reader, const Provenance *provenance, Hist
 
 // Bisects for the entries at or before `step`.
 static Status find_end(Reader *reader, int64_t step, ResultEnd *end) {
-    for (Table table = 0; table < TABLES; table++) {
+    for (Table table = 0; table < layout_table_count(reader->tables.program); table++) {
         int64_t low = 0, high = reader->tables.complete.of[table], last = -1;
         while (low < high) {
             int64_t middle = low + (high - low) / 2, found;
@@ -91,7 +91,7 @@ static Status find_end(Reader *reader, int64_t step, ResultEnd *end) {
             else
                 high = middle;
         }
-        if (last < 0)
+        if (last < 0 && table < TABLE_RECORDS)
             return refuse(reader, "it lacks its first frame or sample");
         end->counts.of[table] = low;
         end->last_step[table] = last;

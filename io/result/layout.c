@@ -12,16 +12,55 @@ const char *const timing_names[TIMINGS] = {"compile_s", "update_s", "reduce_s",
                                            "output_s",  "wall_s",   "cell_updates_per_s"};
 const char *const label_names[LABELS] = {"cusim_version", "title", "config", "overrides", "inputs"};
 
-const char *layout_group(Table table) {
+const Record *layout_record(const Program *program, Table table) {
+    return table >= TABLE_RECORDS ? &program->records[table - TABLE_RECORDS] : NULL;
+}
+
+const char *layout_group(const Program *program, Table table) {
+    if (table >= TABLE_RECORDS)
+        return layout_record(program, table)->name;
     return table == TABLE_FRAMES ? "/" : "/diagnostics";
 }
 
-int64_t layout_kept_cells(const Program *program, int axis) {
-    return divide_up(program->grid.size[axis], program->stride[axis]);
+Lattice layout_lattice(const Program *program, Table table) {
+    if (table >= TABLE_RECORDS)
+        return layout_record(program, table)->lattice;
+    Lattice lattice = {0};
+    for (int axis = 0; axis < AXES; axis++) {
+        lattice.stride[axis] = program->stride[axis];
+        lattice.count[axis] = divide_up(program->grid.size[axis], program->stride[axis]);
+    }
+    return lattice;
+}
+
+bool layout_keeps(const Program *program, Table table, int axis) {
+    if (table >= TABLE_RECORDS)
+        return layout_record(program, table)->keeps[axis];
+    return table == TABLE_FRAMES && axis < program->grid.dimensions;
+}
+
+Box layout_column_box(const Program *program, Table table, const Box *box) {
+    Box own = {.end = {box_cells(box) > 0, 1, 1}};
+    for (int axis = 0, kept = 0; axis < AXES; axis++)
+        if (layout_keeps(program, table, axis)) {
+            own.begin[kept] = box->begin[axis];
+            own.end[kept++] = box->end[axis];
+        }
+    return own;
 }
 
 int layout_column_count(const Program *program, Table table) {
+    if (table >= TABLE_RECORDS)
+        return layout_record(program, table)->value_count - COLUMN_STEP;
     return (table == TABLE_FRAMES ? program->output_count : program->series_count) - COLUMN_STEP;
+}
+
+const Field *layout_field(const Program *program, Table table, int index) {
+    const Record *record = layout_record(program, table);
+    if (record)
+        return index < record->value_count ? &record->values[index] : NULL;
+    bool is_output = table == TABLE_FRAMES && index < program->output_count;
+    return is_output ? &program->fields[program->outputs[index]] : NULL;
 }
 
 Column layout_column(const Program *program, Table table, int index) {
@@ -29,19 +68,21 @@ Column layout_column(const Program *program, Table table, int index) {
     index += index < 0 ? count : 0;
     Column column = {.type = TYPE_F64, .has_time = true, .size = {1, 1, 1}};
     if (index == count + COLUMN_TIME) {
-        // xarray cannot open the tree if both axes have one name.
-        column.name = table == TABLE_FRAMES ? "time" : "t";
+        // xarray cannot open the tree if the samples' axis has the name of the frames'.
+        column.name = table == TABLE_SAMPLES ? "t" : "time";
     } else if (index == count + COLUMN_STEP) {
         column.name = "step";
         column.type = TYPE_INT;
     } else if (table == TABLE_SAMPLES) {
         column.name = program->series[index].name;
     } else {
-        column.name = program->fields[program->outputs[index]].name;
-        column.type = program->precision;
-        column.dimensions = program->grid.dimensions;
-        for (int axis = 0; axis < column.dimensions; axis++)
-            column.size[axis] = layout_kept_cells(program, axis);
+        column.name = layout_field(program, table, index)->name;
+        column.type =
+            table == TABLE_FRAMES ? program->precision : layout_record(program, table)->type;
+        Lattice lattice = layout_lattice(program, table);
+        for (int axis = 0; axis < AXES; axis++)
+            if (layout_keeps(program, table, axis))
+                column.size[column.dimensions++] = lattice.count[axis];
     }
     return column;
 }
@@ -57,15 +98,21 @@ double layout_entry_bytes(const Program *program, Table table) {
 
 double layout_bytes(const Program *program, const Counts *counts) {
     double bytes = 0;
-    for (int axis = 0; axis < program->grid.dimensions; axis++)
-        bytes += (double)layout_kept_cells(program, axis) * sizeof(double);
-    for (Table table = 0; table < TABLES; table++)
+    for (Table table = 0; table < layout_table_count(program); table++) {
         bytes += layout_entry_bytes(program, table) * (double)counts->of[table];
+        Lattice lattice = layout_lattice(program, table);
+        for (int axis = 0; axis < AXES; axis++)
+            if (layout_keeps(program, table, axis))
+                bytes += (double)lattice.count[axis] * sizeof(double);
+    }
     return bytes;
 }
 
 int64_t layout_entries_after(const Program *program, Table table, int64_t step) {
     const Schedule *schedule = &program->schedule;
+    if (table >= TABLE_RECORDS)
+        return record_entries_after(layout_record(program, table), schedule,
+                                    (Instant){step, schedule->start});
     int64_t first = step < 0, last = schedule->steps;
     int64_t every = table == TABLE_FRAMES ? schedule->frames.every : schedule->samples.every;
     step = greatest(step, 0);
@@ -80,6 +127,9 @@ static double planned_bytes(const Program *program, Table table) {
 
 // A run with no end in sight may plan more samples than any disk holds, and be stopped long before.
 bool layout_grows(const Program *program, Table table) {
+    const Record *record = layout_record(program, table);
+    if (record && !cadence_is_foreseeable(&program->schedule, record->cadence))
+        return true;
     return program->until.holds != NO_NODE ||
            (table == TABLE_SAMPLES &&
             planned_bytes(program, table) >

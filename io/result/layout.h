@@ -1,27 +1,41 @@
-// What a result file holds: two tables of columns, and facts about the run.
+// What a result file holds: tables of columns, and facts about the run.
 #ifndef CUSIM_IO_RESULT_LAYOUT_H
 #define CUSIM_IO_RESULT_LAYOUT_H
 
 #include "io/result/column.h"
-#include "model/program.h"
+#include "model/record.h"
 
 enum { FORMAT_VERSION = 1, RUN_ID_SIZE = 33, FAILURE_SIZE = 256 };
 
 // A table's columns are its data, then `step`, then its time axis. The length of that axis is the
-// number of complete entries.
-typedef enum { TABLE_SAMPLES, TABLE_FRAMES, TABLES } Table;
+// number of complete entries. Record r is table TABLE_RECORDS + r.
+typedef int Table;
+enum { TABLE_SAMPLES, TABLE_FRAMES, TABLE_RECORDS, MOST_TABLES = TABLE_RECORDS + MOST_RECORDS };
 enum { COLUMN_STEP = -2, COLUMN_TIME = -1 }; // from the end
 
 // A number of entries in each table.
 typedef struct {
-    int64_t of[TABLES];
+    int64_t of[MOST_TABLES];
 } Counts;
 
-const char *layout_group(Table table);
-int64_t layout_kept_cells(const Program *program, int axis); // after the stride
+static inline int layout_table_count(const Program *program) {
+    return TABLE_RECORDS + program->record_count;
+}
+
+// NULL for samples and frames.
+const Record *layout_record(const Program *program, Table table);
+const char *layout_group(const Program *program, Table table);
+
+// The cells that a table's entries are taken from, and whether they keep an axis.
+Lattice layout_lattice(const Program *program, Table table);
+bool layout_keeps(const Program *program, Table table, int axis);
+// A box of an entry on the axes of its columns, which are those that it keeps.
+Box layout_column_box(const Program *program, Table table, const Box *box);
 int layout_column_count(const Program *program, Table table);
 // A negative index counts from the end.
 Column layout_column(const Program *program, Table table, int index);
+// What a column of frames or of a record is of; NULL for any other.
+const Field *layout_field(const Program *program, Table table, int index);
 double layout_entry_bytes(const Program *program, Table table);
 double layout_bytes(const Program *program, const Counts *counts); // with the coordinates
 

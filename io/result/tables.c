@@ -6,12 +6,12 @@
 
 Status tables_open(Hdf5Scope *scope, hid_t file, const Program *program, Tables *tables) {
     *tables = (Tables){.program = program};
-    for (Table table = 0; table < TABLES; table++) {
+    for (Table table = 0; table < layout_table_count(program); table++) {
         int count = layout_column_count(program, table);
         tables->datasets[table] = memory_new((size_t)count, sizeof(hid_t));
         tables->complete.of[table] = INT64_MAX;
         hid_t group;
-        TRY(hdf5_hold(scope, H5Gopen2(file, layout_group(table), H5P_DEFAULT), &group));
+        TRY(hdf5_hold(scope, H5Gopen2(file, layout_group(program, table), H5P_DEFAULT), &group));
         for (int index = 0; index < count; index++) {
             Column column = layout_column(program, table, index);
             int64_t entries;
@@ -23,7 +23,7 @@ Status tables_open(Hdf5Scope *scope, hid_t file, const Program *program, Tables 
 }
 
 void tables_free(Tables *tables) {
-    for (Table table = 0; table < TABLES; table++)
+    for (Table table = 0; table < MOST_TABLES; table++)
         free(tables->datasets[table]);
     *tables = (Tables){0};
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     const Program *program;
-    hid_t *datasets[TABLES]; // by column; the scope holds them
+    hid_t *datasets[MOST_TABLES]; // by column; the scope holds them
     Counts complete;
 } Tables;
 

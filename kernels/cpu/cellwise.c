@@ -116,11 +116,48 @@ static void store_packed(const Work *work, const Context *at, int field, const c
     }
 }
 
+// A run for each output and one to spare, the outputs' addresses, and what a script needs.
+size_t cellwise_scratch_bytes(const Loop *loop) {
+    size_t bytes = ((size_t)loop->output_count + 1) * (SUM_RUN * sizeof(double) + sizeof(void *));
+    return bytes + (loop->script ? script_room(loop->script) * SCRIPT_CELLS * sizeof(Value) : 0);
+}
+
+// Evaluates the cells that `at` names.
+static void evaluate(const Work *work, Context *at, void **results) {
+    const Loop *loop = work->loop;
+    const Layout *layout = &work->cpu->host.layout;
+    at->fields = work->launch->in;
+    at->results = results;
+    at->pitch = layout->pitch;
+    at->plane = layout->plane;
+    at->origin = -layout->held.begin[0] - layout->held.begin[1] * at->pitch -
+                 layout->held.begin[2] * at->plane;
+    at->host = &work->cpu->host;
+    at->read_packed = read_packed;
+    if (loop->script)
+        interpret(work, at, (Value *)(results + loop->output_count));
+    else if (loop->output_count)
+        compiled_call(loop_find_code(loop, (Variant){0})->parts, at);
+}
+
+void *const *cellwise_evaluate(const Cpu *cpu, const Loop *loop, const Launch *launch, Cells cells,
+                               int thread) {
+    double(*runs)[SUM_RUN] = (void *)cpu->scratch[thread].bytes;
+    void **results = (void *)runs[loop->output_count + 1];
+    for (int i = 0; i < loop->output_count; i++)
+        results[i] = runs[i];
+    Context at = cpu_context(cpu, launch);
+    for (int axis = 0; axis < AXES; axis++)
+        at.begin[axis] = cells.first[axis];
+    at.end[0] = at.begin[0] + cells.count;
+    evaluate(&(Work){cpu, loop, .launch = launch}, &at, results);
+    return results;
+}
+
 static void run_cells(void *context, int64_t number, int thread) {
     const Work *work = context;
     const Loop *loop = work->loop;
     const Host *host = &work->cpu->host;
-    const Layout *layout = &host->layout;
     const Scratch *scratch = &work->cpu->scratch[thread];
     double(*runs)[SUM_RUN] = (void *)scratch->bytes;
     void **results = (void *)runs[loop->output_count + 1];
@@ -134,14 +171,6 @@ static void run_cells(void *context, int64_t number, int thread) {
     if (region_of(loop) == REGION_DIAGONAL)
         for (int axis = 1; axis < host->setup.program->grid.dimensions; axis++)
             at.begin[axis] = at.begin[0];
-    at.fields = work->launch->in;
-    at.results = results;
-    at.pitch = layout->pitch;
-    at.plane = layout->plane;
-    at.origin = -layout->held.begin[0] - layout->held.begin[1] * at.pitch -
-                layout->held.begin[2] * at.plane;
-    at.host = host;
-    at.read_packed = read_packed;
 
     const Program *program = host->setup.program;
     for (int i = 0; i < loop->output_count; i++) {
@@ -151,10 +180,7 @@ static void run_cells(void *context, int64_t number, int thread) {
                 ? (void *)runs[i]
                 : host_cell(host, work->launch->out[field], at.begin[0], at.begin[1], at.begin[2]);
     }
-    if (loop->script)
-        interpret(work, &at, (Value *)(results + loop->output_count));
-    else if (loop->output_count)
-        compiled_call(loop_find_code(loop, (Variant){0})->parts, &at);
+    evaluate(work, &at, results);
     for (int i = 0; i < loop->output_count; i++)
         if (field_is_packed(program, loop_output_field(loop, i)))
             store_packed(work, &at, loop_output_field(loop, i), results[i]);
@@ -189,10 +215,7 @@ static Status run_box(Cpu *cpu, const Loop *loop, Box box, const Launch *launch,
     int64_t count = work.runs_in_row * box_extent(&box, 1) * box_extent(&box, 2);
     double cycles = cellwise_cycles(loop, &box);
     bool threaded = cost_pays_for_threads(&cpu->machine, cycles);
-    size_t bytes = ((size_t)loop->output_count + 1) * (SUM_RUN * sizeof(double) + sizeof(void *));
-    if (loop->script)
-        bytes += script_room(loop->script) * SCRIPT_CELLS * sizeof(Value);
-    TRY(cpu_reserve(cpu, threaded, bytes, error));
+    TRY(cpu_reserve(cpu, threaded, cellwise_scratch_bytes(loop), error));
     cpu_run(cpu, threaded ? cycles : 0, count, run_cells, &work);
     return STATUS_OK;
 }

@@ -142,6 +142,8 @@ Loop *loop_new(const Program *program, const Stage *stage) {
     }
     for (int i = 0; stage->kind == STAGE_REDUCE && i < stage->reduce.count; i++)
         add_result(program, loop, stage->reduce.reductions[i].value);
+    for (int i = 0; stage->kind == STAGE_EXTRACT && i < stage->extract.count; i++)
+        *APPEND(loop->outputs, loop->output_count) = stage->extract.values[i];
     Survey survey = {program, .loop = loop};
     loop->cycles =
         survey_nodes(&survey, loop->outputs, loop->output_count, &(Footprint){.read = true}) +

@@ -1,4 +1,4 @@
-// A map or reduce stage as a loop over a box of cells: what it reads, makes and costs.
+// A map, reduce or extract stage as a loop over a box of cells: what it reads, makes and costs.
 // Offsets and boxes are on the axes of a tile; see templates/cpu_calls.h.
 #ifndef CUSIM_KERNELS_CPU_LOOP_H
 #define CUSIM_KERNELS_CPU_LOOP_H
@@ -72,8 +72,8 @@ typedef struct {
     Settled *settled;
     int settled_count;
 
-    // It computes cell by cell, straight from the grid. That serves a diagonal, a single cell, and
-    // a reach too long for a tile.
+    // It computes cell by cell, straight from the grid. That serves a diagonal, a single cell,
+    // a record, and a reach too long for a tile.
     bool is_cellwise;
     Script *script; // for one that would take minutes to compile, and is interpreted instead
 

@@ -78,6 +78,10 @@ Choice offers_for_stage(const Cpu *cpu, Code *code, const Stage *stage) {
     Choice choice = {{.forms = arena_copy(&code->arena, &form, 1, sizeof form), 1, .depth = 1},
                      {.depth = 1, .name = "general"}};
     Loop *loop = form.loops[0];
+    if (stage->kind == STAGE_EXTRACT) {
+        loop->is_cellwise = true;
+        return choice;
+    }
     Pipeline *pipeline = pipeline_new(setup, &form, 1, 1, NULL);
     Tiling tiling;
     loop->is_cellwise =

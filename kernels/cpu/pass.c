@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/cellwise.h"
 #include "kernels/cpu/cost.h"
+#include "kernels/cpu/extract.h"
 #include "kernels/cpu/tile.h"
 #include "kernels/reduction.h"
 
@@ -101,6 +102,8 @@ Status pass_launch(Cpu *cpu, Pass *pass, const Launch *launch, Error *error) {
     const Stage *stage = pass->forms->stage;
     if (stage->kind == STAGE_MAP)
         return run_loops(cpu, pass, launch, error);
+    if (stage->kind == STAGE_EXTRACT)
+        return cpu_extract(cpu, first_loop(pass), launch, error);
     // The spare partial keeps threads off each other's lines.
     int count = stage->reduce.count, threads = cpu->machine.threads;
     Partial *partials = memory_new((size_t)threads * ((size_t)count + 1), sizeof *partials);

@@ -38,6 +38,8 @@ static const Family *family_of(const Gpu *gpu, const Stage *stage) {
         return filter_family_suits(gpu, stage) ? &filter_family : &map_family;
     if (stage->kind == STAGE_SCALARS)
         return &scalars_family;
+    if (stage->kind == STAGE_EXTRACT)
+        return &extract_family;
     return stage->kind == STAGE_REDUCE ? &reduce_family : &matmul_family;
 }
 
@@ -241,9 +243,9 @@ static Part **list_parts(Kernel *const *kernels, int count, int *part_count) {
 // Follows the prelude.
 static void emit_parts(const Cuda *cuda, Part *const *parts, int count, Text *source) {
     emit_grid(cuda, source);
-    const char *const templates[] = {embedded_arguments_h, embedded_common_cu, embedded_gather_cu,
-                                     embedded_map_cu,      embedded_filter_cu, embedded_reduce_cu,
-                                     embedded_matmul_cu};
+    const char *const templates[] = {embedded_mean_h,    embedded_arguments_h, embedded_common_cu,
+                                     embedded_gather_cu, embedded_map_cu,      embedded_filter_cu,
+                                     embedded_reduce_cu, embedded_extract_cu,  embedded_matmul_cu};
     for (size_t i = 0; i < COUNT_OF(templates); i++)
         text_printf(source, "%s\n", templates[i]);
     if (cuda->resources.gpu.setup.cut)

@@ -56,7 +56,7 @@ static Status submit(Resources *resources, const Part *part, const Launch *launc
     }
     if (work.end == 0)
         return STATUS_OK;
-    return part_submit_work(&resources->gpu, part, launch, work, numbered,
+    return part_submit_work(&resources->gpu, part, launch, work, numbered, sizeof numbered,
                             divide_up(work.end, BLOCK_THREADS), error);
 }
 

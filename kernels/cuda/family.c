@@ -89,7 +89,10 @@ void part_emit_cells(const Gpu *gpu, const Part *part, const char *value_type, c
                      Text *source) {
     char space[sizeof part->name + 8], type[32];
     (void)snprintf(space, sizeof space, "for_%s", part->name);
-    (void)snprintf(type, sizeof type, "%sArgument<%d>", part->family == &box_family ? "Box" : "",
+    (void)snprintf(type, sizeof type, "%sArgument<%d>",
+                   part->family == &box_family       ? "Box"
+                   : part->family == &extract_family ? "Extract"
+                                                     : "",
                    (int)greatest(1, part->gather.field_count));
     gather_emit(&part->gather, &gpu->setup, space, value_type, source);
     if (*more)
@@ -113,7 +116,7 @@ Status part_submit(Gpu *gpu, const GpuFunction *function, int64_t blocks, const 
 }
 
 Status part_submit_work(Gpu *gpu, const Part *part, const Launch *launch, Work work,
-                        const NumberedBox *boxes, int64_t blocks, Error *error) {
+                        const void *tail, size_t tail_bytes, int64_t blocks, Error *error) {
     const Program *program = gpu->setup.program;
     const Gather *gather = &part->gather;
     for (int axis = 0; axis < 2; axis++) {
@@ -126,16 +129,15 @@ Status part_submit_work(Gpu *gpu, const Part *part, const Launch *launch, Work w
     work.scalars = gpu->scalars;
 
     size_t slots = (size_t)greatest(1, gather->field_count);
-    Work *argument =
-        memory_new(1, sizeof work + slots * sizeof(uint64_t) + LAUNCH_BOXES * sizeof *boxes);
+    Work *argument = memory_new(1, sizeof work + slots * sizeof(uint64_t) + tail_bytes);
     *argument = work;
     uint64_t *origins = (uint64_t *)(argument + 1);
     for (int i = 0; i < gather->field_count; i++) {
         void *const *buffers = i < gather->input_count ? launch->in : launch->out;
         origins[i] = packing_origin(gpu, gather->fields[i], buffers[gather->fields[i]]);
     }
-    if (boxes)
-        memcpy(origins + slots, boxes, LAUNCH_BOXES * sizeof *boxes);
+    if (tail)
+        memcpy(origins + slots, tail, tail_bytes);
     Status status = part_submit(gpu, &part->function, blocks, argument, error);
     free(argument);
     return status;

@@ -12,7 +12,9 @@ typedef struct {
     Gpu gpu;
     Accumulator *accumulator; // on the device
     Partial *results;         // pinned, MOST_REDUCTIONS of them
-    void **matrices;          // on the device, by Program.matrices
+    Subtotal *subtotals;      // on the device
+    int64_t subtotal_count;
+    void **matrices; // on the device, by Program.matrices
 } Resources;
 
 typedef struct Family Family;
@@ -35,6 +37,9 @@ typedef struct {
             int batch;
         } reduce;
         struct {
+            int first; // of the stage's values
+        } extract;
+        struct {
             int tile;
         } matmul;
     };
@@ -50,8 +55,8 @@ struct Family {
     Status (*launch)(Resources *resources, const Part *part, const Launch *launch, Error *error);
 };
 
-extern const Family map_family, box_family, filter_family, reduce_family, matmul_family,
-    scalars_family;
+extern const Family map_family, box_family, filter_family, reduce_family, extract_family,
+    matmul_family, scalars_family;
 
 // Whether a map stage goes to these families.
 bool box_family_suits(const Gpu *gpu, const Stage *stage);
@@ -78,8 +83,9 @@ MUST_CHECK Status part_submit(Gpu *gpu, const GpuFunction *function, int64_t blo
                               const void *argument, Error *error);
 
 // Submits a part with a Gather. Fills in what `work` takes from the launch, but for its range, and
-// appends the inputs, the outputs of a map stage, and LAUNCH_BOXES `boxes` unless that is NULL.
+// appends the inputs, the outputs of a map stage, and the bytes of any `tail`.
 MUST_CHECK Status part_submit_work(Gpu *gpu, const Part *part, const Launch *launch, Work work,
-                                   const NumberedBox *boxes, int64_t blocks, Error *error);
+                                   const void *tail, size_t tail_bytes, int64_t blocks,
+                                   Error *error);
 
 #endif

@@ -137,7 +137,7 @@ static Status submit(Resources *resources, const Part *part, const Launch *launc
     int64_t blocks = divide_up(box_extent(box, 0), tile_width(program)) *
                      divide_up(box_extent(box, 1), TILE_ROWS) * box_extent(box, 2);
     const Work work = {.begin = box->begin[axis], .end = box->end[axis]};
-    return part_submit_work(&resources->gpu, part, launch, work, NULL, blocks, error);
+    return part_submit_work(&resources->gpu, part, launch, work, NULL, 0, blocks, error);
 }
 
 const Family filter_family = {plan, describe, emit, NULL, submit};

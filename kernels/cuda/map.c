@@ -120,7 +120,7 @@ static Status submit(Resources *resources, const Part *part, const Launch *launc
         segment = round_up(divide_up(length, along * layers), gather->rows);
     }
     const Work work = {.begin = box->begin[axis], .end = box->end[axis], .segment = segment};
-    return part_submit_work(gpu, part, launch, work, NULL,
+    return part_submit_work(gpu, part, launch, work, NULL, 0,
                             across * divide_up(length, along * segment), error);
 }
 

@@ -119,7 +119,7 @@ static Status submit(Resources *resources, const Part *part, const Launch *launc
     }
     int64_t each = choose_range(&gpu->setup.program->grid, part, launch, &work);
     int64_t blocks = divide_up(greatest(1, work.end - work.begin), each);
-    TRY(part_submit_work(gpu, part, launch, work, NULL,
+    TRY(part_submit_work(gpu, part, launch, work, NULL, 0,
                          least(blocks, part_resident_blocks(gpu, part)), error));
     if (launch->partials) {
         TRY(gpu_wait(gpu, error));

@@ -50,7 +50,7 @@ static void emit(const Gpu *gpu, const Part *part, Text *source) {
 }
 
 static Status submit(Resources *resources, const Part *part, const Launch *launch, Error *error) {
-    return part_submit_work(&resources->gpu, part, launch, (Work){0}, NULL, 1, error);
+    return part_submit_work(&resources->gpu, part, launch, (Work){0}, NULL, 0, 1, error);
 }
 
 const Family scalars_family = {plan, describe, emit, NULL, submit};

@@ -21,6 +21,7 @@ void engine_resume(Engine *engine, Instant at, const double *saved, const double
     ON_DEVICE(engine, set_scalars, engine->scalars);
     clock_reset(engine, at.time);
     samples_reset(engine, last_series);
+    extracts_reset(engine);
     if (program->tables.count > 0)
         run_routine(engine, ROUTINE_TABLES);
 }

@@ -25,6 +25,15 @@ static void add_action(const Program *program, const Task *task, Text *text) {
                     regions[task->stage->reduce.region]);
         return;
     }
+    if (task_is(task, STAGE_EXTRACT)) {
+        const Lattice *lattice = task->stage->extract.lattice;
+        Box box = lattice_box(lattice);
+        int count = task->stage->extract.count;
+        text_printf(text, "%s %d value%s at %" PRId64 " cell%s",
+                    lattice_averages(lattice) ? "average" : "take", count, count == 1 ? "" : "s",
+                    box_cells(&box), box_cells(&box) == 1 ? "" : "s");
+        return;
+    }
     if (task_is(task, STAGE_SCALARS)) {
         int count = task->stage->scalars.count;
         text_printf(text, "set %d scalar%s", count, count == 1 ? "" : "s");
@@ -91,17 +100,21 @@ static void add_storage(const Program *program, Text *text) {
 }
 
 void plan_describe(const Plan *plan, const Supplier *supplier, Text *text) {
-    static const char *const headings[ROUTINE_COUNT] = {"functions of position, once",
-                                                        "at the start",
-                                                        "to work out dt",
-                                                        "each step",
-                                                        "each step in which no `every` falls due",
-                                                        "each sample",
-                                                        "each frame"};
+    static const char *const headings[ROUTINE_RECORDS] = {"functions of position, once",
+                                                          "at the start",
+                                                          "to work out dt",
+                                                          "each step",
+                                                          "each step in which no `every` falls due",
+                                                          "each sample",
+                                                          "each frame"};
     for (int routine = 0; routine < ROUTINE_COUNT; routine++) {
         if (plan->routines[routine].count == 0)
             continue;
-        text_printf(text, "%s\n", headings[routine]);
+        if (routine < ROUTINE_RECORDS)
+            text_printf(text, "%s\n", headings[routine]);
+        else
+            text_printf(text, "each entry of %s\n",
+                        supplier->program->records[routine - ROUTINE_RECORDS].name);
         add_block(supplier, &plan->routines[routine], 2,
                   routine == (supplier->program->period_count ? ROUTINE_PLAIN_STEP : ROUTINE_STEP),
                   text);

@@ -70,10 +70,10 @@ static Status check_state_fits(const Engine *engine, Error *error) {
     return check_fit(engine, bytes, "at least ", error);
 }
 
-// Sets how many buffers there are, and returns their bytes.
+// Sets how many buffers there are, and returns their bytes, with those of the records' entries.
 static double count_buffers(Engine *engine, const Box *held, bool overlap_frames) {
     const Plan *plan = &engine->plan;
-    double bytes = 2 * halo_mail_bytes(engine);
+    double bytes = 2 * halo_mail_bytes(engine) + extracts_bytes(engine);
     engine->buffer_count = 0;
     for (int shape = 0; shape < plan->shape_count; shape++) {
         BufferCount count = plan_count_buffers(plan, engine->program, shape);
@@ -135,6 +135,7 @@ static Status allocate_memory(Engine *engine, const Box *held, Error *error) {
     scalars_open(engine);
     clock_open(engine);
     samples_open(engine);
+    extracts_open(engine);
     halo_open(engine);
     return engine_settle(engine, error);
 }
@@ -185,7 +186,7 @@ static PassOptions choose_passes(const Attempt *attempt) {
     return (PassOptions){.compiles = attempt->backend->plan_fused != NULL,
                          .weigh = tabulates ? attempt->backend->weigh : NULL,
                          .deep = attempt->options->fuse != 1 &&
-                                 plan_steps_in_a_row(schedule) >= TABLE_STEPS,
+                                 plan_steps_in_a_row(attempt->program) >= TABLE_STEPS,
                          .fuses = attempt->backend->plan_fused && !attempt->frugal,
                          .whole_fields = attempt->options->whole_fields};
 }

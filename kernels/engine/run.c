@@ -88,7 +88,7 @@ static Box find_interior(const Partition *partition, const Task *task, const Foo
 static void launch_block(Engine *engine, const Task *task, Launch *launch) {
     Footprint rim = halo_begin(engine, task_halos(task, engine->program, launch->depth));
     Box rest = engine->partition.owned, inner = {.end = {0}};
-    if (rim.read && engine->halos.overlap && !task_is(task, STAGE_REDUCE))
+    if (rim.read && engine->halos.overlap && !task_gathers(task))
         inner = find_interior(&engine->partition, task, &rim);
     launch_part(engine, task, launch, inner);
     halo_finish(engine);
@@ -150,12 +150,14 @@ static int run_task(Engine *engine, const Task *task, int64_t remaining, uint64_
                      .step = engine->step,
                      .pass = (int64_t)pass,
                      .clock_row = clock_find_row(engine, counts_steps ? depth : 1),
+                     .extracted = engine->extracts.target,
+                     .wants_subtotals = engine->extracts.wants_subtotals,
                      .spared = remaining > depth ? task->spared : NULL};
     if (task_is(task, STAGE_DATA))
         data_fill(engine, task->stage, engine->out[task->stage->data.field]);
     else if (task_is(task, STAGE_REDUCE) && ranks_count() > 1)
         reduce_across_ranks(engine, task, &launch);
-    else if (task_is(task, STAGE_REDUCE) || writes)
+    else if (task_gathers(task) || writes)
         launch_block(engine, task, &launch);
     adopt_buffers(engine, task_sources(task, engine->program, depth));
     return depth;

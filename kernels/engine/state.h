@@ -12,13 +12,16 @@
 #include "kernels/engine/pool.h"
 #include "kernels/engine/tasks.h"
 
+enum { EXTRACTS_IN_FLIGHT = 32 };
+
 // Each sample in flight has the fence of its slot. These follow.
 enum {
     FENCE_PACE = SAMPLES_IN_FLIGHT, // and the next
     FENCE_SNAPSHOT = FENCE_PACE + 2,
     FENCE_HALO,
     FENCE_SCALARS,
-    FENCE_LOAD,
+    FENCE_EXTRACTS, // one for each in flight
+    FENCE_LOAD = FENCE_EXTRACTS + EXTRACTS_IN_FLIGHT,
 };
 _Static_assert((int)FENCE_LOAD < (int)FENCES, "the back ends have too few fences");
 
@@ -47,6 +50,23 @@ typedef struct {
     int oldest, count;
     Sample collected;
 } Samples;
+
+// Where the device leaves the entries of one record.
+typedef struct {
+    char *slots;
+    size_t slot_bytes;
+    int slot_count, newest, in_flight;
+    bool holds_subtotals; // ranks share its means
+    double *means;        // then: those of the entry that was collected last
+} Ring;
+
+typedef struct {
+    Ring *rings; // by record
+    RecordEntry queue[EXTRACTS_IN_FLIGHT];
+    int oldest, count;
+    void *target; // for the Launch of the entry that is being submitted
+    bool wants_subtotals;
+} Extracts;
 
 // A buffer whose halos are being refreshed.
 typedef struct {
@@ -95,6 +115,7 @@ struct Engine {
     double *fetched; // from allocate_host
     ClockTable clock;
     Samples samples;
+    Extracts extracts;
     Halos halos;
 
     Status status;
@@ -217,6 +238,11 @@ bool scalars_break(Engine *engine, const Task *task, uint64_t pass);
 
 // data.c: fills the owned cells of a buffer from a data stage.
 void data_fill(Engine *engine, const Stage *stage, void *buffer);
+
+// extract.c. extracts_bytes is what the rings take of the memory that buffers use too.
+double extracts_bytes(const Engine *engine);
+void extracts_open(Engine *engine);
+void extracts_reset(Engine *engine);
 
 // sample.c
 void samples_open(Engine *engine);

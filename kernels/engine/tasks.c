@@ -260,7 +260,7 @@ static const char *why_not_fused(Planner *planner, const Routine *routine, const
         return "dt is worked out at each step; see time.dt_every";
     if (draft->loop.iterations == 1)
         return draft->loop.counter == SWEEP_STEPS
-                   ? "a sample, a frame or a checkpoint follows every step"
+                   ? "a sample, a frame, a record or a checkpoint follows every step"
                    : "it runs once";
     return draft->refusal ? draft->refusal : "a deeper pass would be no faster";
 }
@@ -347,10 +347,17 @@ static Block plan_block(Planner *planner, const Routine *routine, Loop loop, con
     return block;
 }
 
-int64_t plan_steps_in_a_row(const Schedule *schedule) {
+int64_t plan_steps_in_a_row(const Program *program) {
+    const Schedule *schedule = &program->schedule;
     int64_t steps = greatest(1, schedule->steps);
     steps = least(steps, cadence_steps_to_next(schedule->samples, 0));
     steps = least(steps, cadence_steps_to_next(schedule->frames, 0));
+    for (int i = 0; i < program->record_count; i++) {
+        const Record *record = &program->records[i];
+        // One that begins late leaves most passes as they are.
+        if (record->routine.count > 0 && record->from <= schedule->steps / 2)
+            steps = least(steps, cadence_steps_to_next(record->cadence, 0));
+    }
     if (schedule_varies(schedule))
         steps = least(steps, schedule->dt_reads_state ? schedule->dt_every : CLOCK_ROWS);
     return schedule->checkpoint_every > 0 ? least(steps, schedule->checkpoint_every) : steps;
@@ -408,7 +415,7 @@ static void plan_steps(Planner *planner, const bool *state) {
     const Program *program = planner->program;
     Loop plain = {.fuses = request->supplier.backend->plan_fused && !request->frugal,
                   .counter = SWEEP_STEPS,
-                  .iterations = plan_steps_in_a_row(&program->schedule),
+                  .iterations = plan_steps_in_a_row(program),
                   .total = (double)request->tuner.steps};
     Loop whole = plain;
     for (int i = 0; i < program->period_count; i++) {
@@ -444,6 +451,9 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     plan_steps(&planner, state);
     plan->routines[ROUTINE_SAMPLE] = plan_block(&planner, &program->sample, once, state);
     plan->routines[ROUTINE_FRAME] = plan_block(&planner, &program->frame, once, shown);
+    for (int i = 0; i < program->record_count; i++)
+        plan->routines[ROUTINE_RECORDS + i] =
+            plan_block(&planner, &program->records[i].routine, once, state);
     if (planner.status == STATUS_OK)
         planner.status = agree_on_reads(&planner);
     find_shapes(&planner);

@@ -39,7 +39,8 @@ enum {
     ROUTINE_PLAIN_STEP,
     ROUTINE_SAMPLE,
     ROUTINE_FRAME,
-    ROUTINE_COUNT
+    ROUTINE_RECORDS, // and one more for each record after the first
+    ROUTINE_COUNT = ROUTINE_RECORDS + MOST_RECORDS
 };
 
 enum { NO_SHAPE = -1 };
@@ -68,8 +69,8 @@ typedef struct {
     int candidate; // EngineOptions.candidate
 } PlanRequest;
 
-// How many steps usually come between two samples, frames, checkpoints or waits for dt.
-int64_t plan_steps_in_a_row(const Schedule *schedule);
+// How many steps usually come between two samples, frames, entries, checkpoints or waits for dt.
+int64_t plan_steps_in_a_row(const Program *program);
 
 // Collective: every rank gets the same tasks and depths. Free the plan even if this fails.
 MUST_CHECK Status plan_make(const PlanRequest *request, Plan *plan, Error *error);
@@ -102,6 +103,11 @@ static inline const Footprint *task_halos(const Task *task, const Program *progr
 
 static inline bool task_is(const Task *task, StageKind kind) {
     return task->stage && task->stage->kind == kind;
+}
+
+// Whether it stores no field, and makes its results in one launch.
+static inline bool task_gathers(const Task *task) {
+    return task_is(task, STAGE_REDUCE) || task_is(task, STAGE_EXTRACT);
 }
 
 #endif

@@ -2,7 +2,7 @@
 #include "base/numbers.h"
 #include "kernels/cpu/cores.h"
 #include "kernels/reduction.h"
-#include "kernels/reference/script.h"
+#include "kernels/reference/extract.h"
 #include "model/spans.h"
 #include "plan/stage.h"
 
@@ -205,6 +205,10 @@ static Status reference_launch(Device *device, Kernel *planned, const Launch *la
     Reference *reference = device;
     const Interpreted *kernel = planned;
     const Stage *stage = kernel->stage;
+    if (stage->kind == STAGE_EXTRACT) {
+        reference_extract(&reference->host, stage, kernel->script, launch);
+        return STATUS_OK;
+    }
     int64_t pieces = count_pieces(&reference->host.setup.program->grid, stage, launch);
     int count = count_threads(reference, kernel, pieces);
     Share *shares = memory_new((size_t)count, sizeof *shares);

@@ -55,7 +55,6 @@ Status domain_check(Lowering *lowering) {
     TRY(check_per_axis(lowering, &model->spacing, "grid.spacing"));
     TRY(check_per_axis(lowering, &model->length, "grid.length"));
     TRY(check_per_axis(lowering, &model->origin, "grid.origin"));
-    TRY(check_per_axis(lowering, &model->output.stride, "output.stride"));
     if (model->field_count == 0)
         return error_at(error, file,
                         "fields is required, as in fields = { u = { initial = 0; }; };");
@@ -160,13 +159,20 @@ Status domain_resolve(Lowering *lowering) {
     return STATUS_OK;
 }
 
-Status domain_schedule(Lowering *lowering) {
-    Program *program = lowering->program;
+Status domain_stride(Lowering *lowering, const Formulas *list, const char *setting,
+                     int64_t stride[AXES]) {
+    TRY(check_per_axis(lowering, list, setting));
     for (int axis = 0; axis < AXES; axis++) {
-        program->stride[axis] = 1;
-        if (axis < program->grid.dimensions)
-            TRY(bind_whole(lowering, for_axis(&lowering->model->output.stride, axis),
-                           "output.stride", 1, LARGEST_WHOLE, &program->stride[axis]));
+        stride[axis] = 1;
+        if (axis < lowering->program->grid.dimensions)
+            TRY(bind_whole(lowering, for_axis(list, axis), setting, 1, LARGEST_WHOLE,
+                           &stride[axis]));
     }
+    return STATUS_OK;
+}
+
+Status domain_schedule(Lowering *lowering) {
+    TRY(domain_stride(lowering, &lowering->model->output.stride, "output.stride",
+                      lowering->program->stride));
     return schedule_lower(lowering);
 }

@@ -35,6 +35,8 @@ static Status translate_symbol(const Site *site, ExprId *value) {
     lowering->dt_reads += symbol->symbolic != symbol->value;
     if (symbols_on_missing_axis(lowering, symbol))
         return site_missing_axis(lowering, site->source, site->item, symbol->index);
+    if (symbol->kind == SYMBOL_RECORD)
+        return site_error(site, "'%.80s' is a record, which has no value", symbol->name);
     if (!symbol->resolved)
         return site_needs_constant(lowering, site->source, site->item);
     if (symbol->kind == SYMBOL_ARRAY || symbol->kind == SYMBOL_FAMILY)

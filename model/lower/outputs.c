@@ -79,53 +79,69 @@ Status outputs_lower_sample(Lowering *lowering, Stages *stages) {
     return STATUS_OK;
 }
 
-static Status find_output(Lowering *lowering, const Formula *name, Symbol **found) {
+static Status find_output(Lowering *lowering, const Formula *name, const char *setting,
+                          Symbol **found) {
     const char *word = name->text ? name->text : "";
     Symbol *symbol = *found = symbols_named(lowering, word);
     if (!symbol)
         return error_at(
-            lowering->error, name->place, "output.fields: unknown field or definition '%.80s'%s",
+            lowering->error, name->place, "%.200s: unknown field or definition '%.80s'%s", setting,
             word, symbols_suggest(lowering, word, 1U << SYMBOL_FIELD | 1U << SYMBOL_DEFINITION));
     if (symbol->kind != SYMBOL_FIELD && symbol->kind != SYMBOL_DEFINITION)
         return error_at(lowering->error, name->place,
-                        "output.fields: '%.80s' is %s, but a field or a definition is needed", word,
-                        symbol_kind_words(symbol));
-    if (symbol->is_output)
-        return error_at(lowering->error, name->place, "output.fields names '%.80s' twice", word);
+                        "%.200s: '%.80s' is %s, but a field or a definition is needed", setting,
+                        word, symbol_kind_words(symbol));
+    if (symbol->is_listed)
+        return error_at(lowering->error, name->place, "%.200s names '%.80s' twice", setting, word);
     if (expression_uses(&lowering->expressions, symbol->value, USES_PREVIOUS))
-        return error_at(lowering->error, name->place,
-                        "output.fields: '%.80s' reads the previous sample, which a frame lacks",
-                        word);
-    symbol->is_output = symbol->decides = true;
+        return error_at(
+            lowering->error, name->place,
+            "%.200s: '%.80s' reads the previous sample, which only the diagnostics have", setting,
+            word);
+    symbol->is_listed = symbol->decides = true;
+    return STATUS_OK;
+}
+
+Status outputs_list(Lowering *lowering, const Formulas *names, const char *setting,
+                    Symbol ***symbols, int *count) {
+    Formulas members = families_spell_out(lowering, *names);
+    *count = names->place.file ? members.count : lowering->program->state_count;
+    Symbol **found = *symbols = arena_new(&lowering->scratch, (size_t)*count, sizeof *found);
+    for (int i = 0; i < *count; i++) {
+        if (names->place.file)
+            TRY(find_output(lowering, &members.items[i], setting, &found[i]));
+        else
+            found[i] = symbols_named(lowering, lowering->fields[i].name);
+        TRY(bind_symbol(lowering, found[i]));
+    }
+    for (int i = 0; i < *count; i++)
+        found[i]->is_listed = false;
     return STATUS_OK;
 }
 
 Status outputs_lower_frame(Lowering *lowering, Stages *stages) {
-    const Formulas members = families_spell_out(lowering, lowering->model->output.fields),
-                   *names = &members;
+    const Formulas *names = &lowering->model->output.fields;
     Program *program = lowering->program;
-    bool listed = lowering->model->output.has_fields;
-    size_t count = (size_t)(listed ? names->count : program->state_count);
+    Symbol **symbols;
+    TRY(outputs_list(lowering, names, "output.fields", &symbols, &program->output_count));
+    size_t count = (size_t)program->output_count;
     int *outputs = arena_new(&program->arena, count, sizeof *outputs);
     int *temporaries = arena_new(&lowering->scratch, count, sizeof *temporaries);
     Root *values = arena_new(&lowering->scratch, count, sizeof *values);
     int computed = 0;
     for (size_t i = 0; i < count; i++) {
-        Symbol *symbol = NULL;
-        if (listed)
-            TRY(find_output(lowering, &names->items[i], &symbol));
-        outputs[i] = symbol ? symbol->index : (int)i;
-        if (!symbol || symbol->kind == SYMBOL_FIELD)
+        const Symbol *symbol = symbols[i];
+        outputs[i] = symbol->index;
+        if (symbol->kind == SYMBOL_FIELD)
             continue;
         if (computed == MOST_FIELDS)
-            return error_at(lowering->error, names->items[i].place,
+            return error_at(lowering->error, names->place,
                             "output.fields is past the limit of %d definitions", MOST_FIELDS);
         outputs[i] = temporaries[computed] = lowering_add_field(lowering, symbol->name);
         values[computed] = (Root){.expression = symbol->value, .source = symbol->source};
         TRY(stored_rewrite_root(lowering, &values[computed++]));
     }
     program->outputs = outputs;
-    program->output_count = (int)count;
     if (computed == 0)
         return STATUS_OK;
     return expand_stores(lowering, &(Context){.type = TYPE_F64}, temporaries, values, computed,

@@ -98,7 +98,7 @@ static int by_name(const void *a, const void *b) {
 const char *symbol_kind_words(const Symbol *symbol) {
     static const char *const words[] = {"a parameter",  "an index", "a function",
                                         "a definition", "an array", "a family of fields",
-                                        "a field",      "a series"};
+                                        "a field",      "a record", "a series"};
     if (symbol->kind == SYMBOL_SERIES && !symbol->source)
         return "one of a field's standard series";
     return symbol->kind <= SYMBOL_SERIES ? words[symbol->kind] : "a built-in name";
@@ -142,6 +142,8 @@ Status symbols_declare(Lowering *lowering) {
     for (int i = 0; i < model->field_count; i++)
         declare(lowering, model->fields[i].name, SYMBOL_FIELD, i, model->fields[i].place);
     TRY(declare_series(lowering));
+    for (int i = 0; i < model->record_count; i++)
+        declare(lowering, model->records[i].name, SYMBOL_RECORD, i, model->records[i].place);
 
     symbols->sorted = memory_new((size_t)symbols->count, sizeof *symbols->sorted);
     for (int i = 0; i < symbols->count; i++)

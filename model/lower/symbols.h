@@ -13,6 +13,7 @@ typedef enum {
     SYMBOL_ARRAY,
     SYMBOL_FAMILY,
     SYMBOL_FIELD,
+    SYMBOL_RECORD,
     SYMBOL_SERIES,
     // One an axis, which is `index`.
     SYMBOL_SIZE,
@@ -42,7 +43,7 @@ typedef struct Symbol {
     bool resolving, resolved;
     struct Symbol *waiting; // while it is being resolved: the one that needs it
     int next_item;          // and how far the search for its own needs has come
-    bool used, is_output;
+    bool used, is_listed;
     bool decides; // a formula of ROLE_MODEL depends on it; complete after symbols_spread_roles
 } Symbol;
 

@@ -9,6 +9,7 @@ bool values_available(const Lowering *lowering, const Symbol *symbol) {
     if (symbols_on_missing_axis(lowering, symbol))
         return false;
     switch (symbol->kind) {
+    case SYMBOL_RECORD:
     case SYMBOL_RESERVED: return false;
     case SYMBOL_PARAMETER:
     case SYMBOL_RANGE:

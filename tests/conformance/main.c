@@ -47,7 +47,7 @@ typedef struct {
     Text config;
     int number; // varies the options
     Program program;
-    Record expected;
+    Recording expected;
     Status status;
     Error error;
 } Trial;
@@ -184,7 +184,7 @@ static int try_options(const Settings *settings, Trial *trial, int fuse, int can
                              .candidate = candidate,
                              .always_overlap = trial->number % 3 != 2,
                              .overlap_frames = trial->number % 4 != 3};
-    Record got = {0};
+    Recording got = {0};
     Error error = trial->error;
     double start = clock_seconds();
     Status status = ranks_agree(trial->status, &error);

@@ -7,12 +7,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static size_t field_bytes(const Program *program, const Record *record) {
+static size_t field_bytes(const Program *program, const Recording *record) {
     return (size_t)box_cells(&record->box) * type_size(program->precision);
 }
 
-static Status read_frame(const Program *program, Engine *engine, const Record *record, Entry *entry,
-                         Error *error) {
+static Status read_frame(const Program *program, Engine *engine, const Recording *record,
+                         Entry *entry, Error *error) {
     size_t bytes = field_bytes(program, record);
     entry->cells = memory_new((size_t)program->output_count, bytes);
     Status status = STATUS_OK;
@@ -24,7 +24,7 @@ static Status read_frame(const Program *program, Engine *engine, const Record *r
 }
 
 // Collects the samples of entries from `*collected` on.
-static Status collect(const Program *program, Engine *engine, Record *record, int *collected,
+static Status collect(const Program *program, Engine *engine, Recording *record, int *collected,
                       Error *error) {
     for (; *collected < record->count; ++*collected) {
         const Sample *sample;
@@ -43,7 +43,7 @@ static Status collect(const Program *program, Engine *engine, Record *record, in
 }
 
 // Leaves samples in flight, and reads each frame as late as the engine allows.
-static Status drive(const Program *program, Engine *engine, Record *record, Error *error) {
+static Status drive(const Program *program, Engine *engine, Recording *record, Error *error) {
     const Schedule *schedule = &program->schedule;
     bool overlap = engine_facts(engine)->overlap_frames;
     int collected = 0;
@@ -68,7 +68,7 @@ static Status drive(const Program *program, Engine *engine, Record *record, Erro
     return STATUS_OK;
 }
 
-Status record_run(const Program *program, const EngineOptions *options, Record *record,
+Status record_run(const Program *program, const EngineOptions *options, Recording *record,
                   Error *error) {
     Engine *engine;
     TRY(engine_open(program, options, NULL, &engine, error));
@@ -119,7 +119,7 @@ static Status compare_field(const Program *program, const char *expected, const 
                      value_at(program, got, own_example), value_at(program, expected, example));
 }
 
-Status record_compare(const Program *program, const Record *expected, const Record *got,
+Status record_compare(const Program *program, const Recording *expected, const Recording *got,
                       Error *error) {
     for (int n = 0; n < expected->count; n++) {
         const Entry *wanted = &expected->entries[n], *entry = &got->entries[n];
@@ -140,12 +140,12 @@ Status record_compare(const Program *program, const Record *expected, const Reco
     return STATUS_OK;
 }
 
-void record_free(Record *record) {
+void record_free(Recording *record) {
     for (int i = 0; i < record->count; i++) {
         free(record->entries[i].series);
         free(record->entries[i].cells);
     }
     free(record->entries);
     text_free(&record->plan);
-    *record = (Record){0};
+    *record = (Recording){0};
 }

@@ -16,16 +16,16 @@ typedef struct {
     int count;
     int depth, candidate_count;
     Text plan;
-} Record;
+} Recording;
 
 // Collective. A failed `expect` is STATUS_NUMBERS.
-MUST_CHECK Status record_run(const Program *program, const EngineOptions *options, Record *record,
-                             Error *error);
+MUST_CHECK Status record_run(const Program *program, const EngineOptions *options,
+                             Recording *record, Error *error);
 
 // Compares with a record of the whole grid, bit for bit.
-MUST_CHECK Status record_compare(const Program *program, const Record *expected, const Record *got,
-                                 Error *error);
+MUST_CHECK Status record_compare(const Program *program, const Recording *expected,
+                                 const Recording *got, Error *error);
 
-void record_free(Record *record);
+void record_free(Recording *record);
 
 #endif

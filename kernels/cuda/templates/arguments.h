@@ -2,8 +2,8 @@
 #ifndef CUSIM_KERNELS_CUDA_TEMPLATES_ARGUMENTS_H
 #define CUSIM_KERNELS_CUDA_TEMPLATES_ARGUMENTS_H
 
-#ifndef CUSIM_KERNELS_PARTIAL_H
-#include "kernels/partial.h"
+#ifndef CUSIM_KERNELS_MEAN_H
+#include "kernels/mean.h"
 #endif
 
 enum { WARP_THREADS = 32, BLOCK_THREADS = 256, VECTOR_BYTES = 16, MOST_REDUCTIONS = 12 };
@@ -41,6 +41,21 @@ typedef struct {
     int64_t first, end; // of its numbers
     int64_t origin[3], width, height;
 } NumberedBox;
+
+// Of an extract stage. It follows the buffers.
+typedef struct {
+    int64_t first[3], stride[3], count[3]; // the owned cells of the lattice
+    int64_t threads[3];
+    int64_t kept; // the items of one value
+    void *items;
+
+    // Of means. A launch with `earlier_shares` evaluates nothing, and only merges those.
+    int lanes; // threads along x that merge their shares within a warp
+    int64_t shares, earlier_shares;
+    Subtotal *subtotals; // by share, then item
+    double terms;
+    bool wants_subtotals;
+} Extraction;
 
 typedef struct {
     const void *left, *right;

@@ -1,0 +1,85 @@
+#include "io/result/coordinates.h"
+
+static const char *const axis_names[AXES] = {"x", "y", "z"};
+static const char *const other_names[AXES] = {NOT_AN_AXIS "x", NOT_AN_AXIS "y", NOT_AN_AXIS "z"};
+
+static bool is_lone(const Program *program, Table table, int axis) {
+    const Record *record = layout_record(program, table);
+    return record && axis < program->grid.dimensions && !record->keeps[axis] &&
+           !record->lattice.averaged[axis];
+}
+
+static Status fill_axis(Hdf5Scope *scope, const Grid *grid, const Lattice *lattice, int axis,
+                        hid_t dataset, Pieces *pieces) {
+    double *values = pieces->cells;
+    hid_t space, memory;
+    TRY(hdf5_hold(scope, H5Dget_space(dataset), &space));
+    while (pieces_next(pieces)) {
+        hsize_t start = (hsize_t)pieces->piece.begin[0], count = (hsize_t)box_cells(&pieces->piece);
+        for (hsize_t i = 0; i < count; i++)
+            values[i] =
+                grid_coordinate(grid, axis, lattice_cell(lattice, axis, (int64_t)(start + i)));
+        TRY(hdf5_hold(scope, H5Screate_simple(1, &count, NULL), &memory));
+        if (lattice->count[axis] > 1)
+            TRY(hdf5_check(scope,
+                           H5Sselect_hyperslab(space, H5S_SELECT_SET, &start, NULL, &count, NULL)));
+        TRY(hdf5_check(scope,
+                       H5Dwrite(dataset, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, values)));
+    }
+    return STATUS_OK;
+}
+
+// Without a scale, the dataset is a lone number.
+static Status write_axis(Hdf5Scope *scope, const Grid *grid, const Lattice *lattice, int axis,
+                         hid_t group, hid_t creation, Scale *scale) {
+    Box line = {.end = {lattice->count[axis], 1, 1}};
+    hid_t space, dataset;
+    TRY(hdf5_hold(scope, H5Screate_simple(scale != NULL, &(hsize_t){(hsize_t)line.end[0]}, NULL),
+                  &space));
+    TRY(hdf5_hold(scope,
+                  H5Dcreate2(group, (scale ? axis_names : other_names)[axis], H5T_NATIVE_DOUBLE,
+                             space, H5P_DEFAULT, creation, H5P_DEFAULT),
+                  &dataset));
+    if (scale)
+        TRY(scale_make(scope, dataset, axis_names[axis], scale));
+    Pieces pieces = pieces_start(&line, TYPE_F64);
+    Status status = fill_axis(scope, grid, lattice, axis, dataset, &pieces);
+    pieces_free(&pieces);
+    return status;
+}
+
+Status coordinates_write(Hdf5Scope *scope, const Program *program, Table table, hid_t group,
+                         hid_t creation, Scale scales[AXES]) {
+    Lattice lattice = layout_lattice(program, table);
+    int kept = 0;
+    for (int axis = 0; axis < AXES; axis++)
+        kept += layout_keeps(program, table, axis);
+    for (int axis = AXES; axis-- > 0;) {
+        Scale *scale = layout_keeps(program, table, axis) ? &scales[--kept] : NULL;
+        if (scale || is_lone(program, table, axis))
+            TRY(write_axis(scope, &program->grid, &lattice, axis, group, creation, scale));
+    }
+    return STATUS_OK;
+}
+
+Status coordinates_describe(Hdf5Scope *scope, const Program *program, Table table, hid_t dataset) {
+    Lattice lattice = layout_lattice(program, table);
+    Text lone = {0}, means = {0};
+    for (int axis = 0; axis < AXES; axis++) {
+        if (is_lone(program, table, axis))
+            text_printf(&lone, "%s%s", lone.length ? " " : "", axis_names[axis]);
+        if (lattice.averaged[axis])
+            text_printf(&means, "%s: ", axis_names[axis]);
+    }
+    Status status = STATUS_OK;
+    if (lone.length)
+        TRY_OR_CLEAN(hdf5_write_text(scope, dataset, "coordinates", lone.bytes, H5T_CSET_UTF8));
+    if (means.length) {
+        text_add(&means, "mean");
+        status = hdf5_write_text(scope, dataset, "cell_methods", means.bytes, H5T_CSET_UTF8);
+    }
+done:
+    text_free(&lone);
+    text_free(&means);
+    return status;
+}

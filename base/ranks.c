@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static struct World {
-    int count, self, local_count, local_self, sharing_cores;
+    int count, self, local_count, local_self, sharing_cores, host;
 } world = {.count = 1, .local_count = 1, .sharing_cores = 1};
 
 int ranks_count(void) {
@@ -27,6 +27,10 @@ int ranks_local_count(void) {
 
 int ranks_local_self(void) {
     return world.local_self;
+}
+
+int ranks_host(void) {
+    return world.host;
 }
 
 int ranks_sharing_cores(void) {
@@ -116,6 +120,7 @@ static Status join(MPI_Comm communicator, Error *error) {
                       error));
     TRY(check_contact(MPI_Comm_size(host, &world.local_count), error));
     TRY(check_contact(MPI_Comm_rank(host, &world.local_self), error));
+    TRY(check_contact(MPI_Allreduce(&world.self, &world.host, 1, MPI_INT, MPI_MIN, host), error));
     TRY(count_sharers(host, error));
     TRY(check_contact(MPI_Comm_free(&host), error));
     return ranks_agree(choose_gpu_transfers(error), error);

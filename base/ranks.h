@@ -23,6 +23,7 @@ int ranks_count(void);
 int ranks_self(void);
 int ranks_local_count(void); // on this host
 int ranks_local_self(void);
+int ranks_host(void);          // the first rank on this host
 int ranks_sharing_cores(void); // those that may run on one of this rank's cores, itself included
 
 // Gives every rank the failure of the lowest rank that has one, so that it is printed once.

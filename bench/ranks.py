@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measures what splitting a grid across MPI ranks costs, on one host.
 
-Compares one-thread ranks with as many threads, two ranks on one GPU with one rank, and the peak
-host memory of a rank with its share of the grid. Needs mpirun and h5py.
+Compares one-thread ranks with as many threads, ranks that share one GPU with one rank, and the
+peak host memory of a rank with its share of the grid. Needs mpirun and h5py.
 """
 
 import argparse
@@ -15,13 +15,15 @@ from pathlib import Path
 
 import h5py
 
-CONFIG = """
-grid = {{ size = [{side}, {side}]; }}; precision = "float32";
-arrays = {{ w = ([0.05, 0.11, 0.07], [0.13, 0.25, 0.12], [0.08, 0.10, 0.09]); }};
-fields = {{ u = {{ initial = "uniform()"; }}; }}; update = "u = correlate(u, w)";
-time = {{ steps = {steps}; }}; diagnostics = {{ every = {steps}; }};
-output = {{ fields = [{fields}]; }};
-"""
+HERE = Path(__file__).resolve().parent
+GPU_RANKS = 4
+
+# A config, its dimensions, and the side and steps on the CPU and on the GPU.
+MODELS = {
+    "mhd3d": ("apps/mhd3d.cfg", 3, (256, 6), (256, 100)),
+    "maxwell3d": ("apps/maxwell3d.cfg", 3, (512, 96), (512, 600)),
+    "conv3": ("conv3.cfg", 2, (8192, 768), (16384, 4800)),
+}
 
 # Runs a rank, and leaves its peak resident memory in a file of its own.
 WATCHER = """
@@ -37,24 +39,32 @@ sys.exit(code)
 class Outcome:
     rate: float  # Gcell/s
     peak: float  # MiB, of the largest rank
-    mean: float  # of the field, at the end
+    samples: bytes  # all diagnostics, which ranks must not change
 
 
 @dataclass
 class Problem:
     program: Path
+    model: str
     backend: str
     side: int
     steps: int
     frames: bool = False
+    tune: str = "off"
 
     def run(self, ranks: int, threads: int) -> Outcome:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            fields = '"u"' if self.frames else ""
-            text = CONFIG.format(side=self.side, steps=self.steps, fields=fields)
-            (folder / "conv3.cfg").write_text(text)
-            command = [sys.executable, "-S", "-c", WATCHER, str(self.program), "run", "conv3.cfg"]
+            config, dimensions = MODELS[self.model][:2]
+            settings = {
+                "grid.size": [self.side] * dimensions,
+                "time.steps": self.steps,
+                "diagnostics.every": self.steps,
+                "output.fields": '["u"]' if self.frames else "[]",
+            }
+            command = [sys.executable, "-S", "-c", WATCHER, str(self.program), "run"]
+            command += [str(HERE / config), "-o", "result.h5", "--tune", self.tune]
+            command += [f"--set={path}={value}" for path, value in settings.items()]
             command += ["--quiet", "--backend", self.backend, "--threads", str(threads)]
             if self.backend == "cuda":
                 command += ["--device", "0"]
@@ -62,29 +72,27 @@ class Problem:
                 launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
                 command = [*launcher, "-n", str(ranks), *command]
             subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-            with h5py.File(folder / "conv3.h5") as file:
+            with h5py.File(folder / "result.h5") as file:
                 return Outcome(
                     rate=float(file["timing"].attrs["cell_updates_per_s"]) / 1e9,
                     peak=max(int(path.read_text()) for path in folder.glob("peak.*")) / 1024,
-                    mean=float(file["diagnostics/u_mean"][-1]),
+                    samples=b"".join(series[...].tobytes() for series in file["diagnostics"].values()),
                 )
 
 
 def compare(label: str, problem: Problem, ranks: int, threads: int, repeats: int) -> None:
     """Alternates one rank of `threads` with `ranks` of one thread, and keeps the best of each."""
     pairs = [(problem.run(1, threads), problem.run(ranks, 1)) for _ in range(repeats)]
-    if any(whole.mean != split.mean for whole, split in pairs):
+    if any(whole.samples != split.samples for whole, split in pairs):
         sys.exit(f"{label}: the results differ")
     whole, split = (max(pair[i].rate for pair in pairs) for i in (0, 1))
-    print(
-        f"| {label}, {problem.side}² | {whole:.1f} | {split:.1f} | {split / whole:.0%} |",
-        flush=True,
-    )
+    grid = f"`{problem.model}`, {problem.side}{'²³'[MODELS[problem.model][1] - 2]}"
+    print(f"| {grid} | {label} | {whole:.4g} | {split:.4g} | {split / whole:.0%} |", flush=True)
 
 
 def report_memory(program: Path, counts: list[int]) -> None:
     """A small grid shows what a rank takes whatever its share, and fills the kernel cache."""
-    large, small = (Problem(program, "reference", side, 1, frames=True) for side in (8192, 64))
+    large, small = (Problem(program, "conv3", "reference", side, 1, frames=True) for side in (8192, 64))
     print("\n| Ranks | Peak MiB a rank, 8192² | Above a 64² run | Times the ranks |")
     print("|---|---|---|---|")
     for ranks in counts:
@@ -106,20 +114,23 @@ def main() -> None:
     parser.add_argument("--cores", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--only", choices=["cpu", "gpu", "memory"])
+    parser.add_argument("--model", choices=MODELS, action="append", help="by default, all")
+    parser.add_argument("--tune", choices=["on", "off"], default="off")
     options = parser.parse_args()
     program, counts = options.cusim.resolve(), sorted({2, max(2, options.cores)})
 
     if options.only != "memory":
-        print("| 3×3 filter, float32 | One rank, Gcell/s | Split, Gcell/s | Ratio |")
-        print("|---|---|---|---|")
-    if options.only in (None, "cpu"):
-        for count in counts:
-            problem = Problem(program, "cpu", 8192, min(96 * count, 768))
-            label = f"{count} threads, or {count} ranks"
-            compare(label, problem, count, count, options.repeats)
-    if options.only in (None, "gpu") and has_gpu(program):
-        problem = Problem(program, "cuda", 16384, 4800)
-        compare("One GPU: one rank, or two", problem, 2, 1, options.repeats)
+        print("| Model | Ranks | One rank, Gcell/s | Split, Gcell/s | Ratio |")
+        print("|---|---|---|---|---|")
+    for model in options.model or MODELS:
+        on_cpu, on_gpu = MODELS[model][2:]
+        if options.only in (None, "cpu"):
+            problem = Problem(program, model, "cpu", *on_cpu, tune=options.tune)
+            label = f"{counts[-1]} of one thread, against as many threads"
+            compare(label, problem, counts[-1], counts[-1], options.repeats)
+        if options.only in (None, "gpu") and has_gpu(program):
+            problem = Problem(program, model, "cuda", *on_gpu, tune=options.tune)
+            compare(f"{GPU_RANKS} on one GPU", problem, GPU_RANKS, 1, options.repeats)
     if options.only in (None, "memory"):
         report_memory(program, [1, *counts])
 

@@ -120,6 +120,11 @@ typedef struct {
     void *cells;
 } Parcel;
 
+// Stands for such memory in another process.
+typedef struct {
+    char bytes[64];
+} MailKey;
+
 typedef enum { PHASE_IDLE, PHASE_COMPILE, PHASE_UPDATE, PHASE_REDUCE, PHASE_COUNT } Phase;
 
 enum { FENCES = 128, CLOCK_ROWS = 1024 };
@@ -179,13 +184,18 @@ typedef struct {
 
     // Device memory for messages.
     Status (*allocate_mail)(Device *device, size_t bytes, void **memory, Error *error);
-    // Submits copies of parcels from their buffers, or else into them. There may be none.
+    // Submits copies of parcels from their buffers, or else into them. There may be none, and the
+    // list is copied.
     Status (*move_parcels)(Device *device, const Parcel *parcels, int count, bool packs,
                            Error *error);
     // Copies between such memory and that of allocate_host, beside the work that was submitted, and
     // returns when it has. NULL with DeviceFacts.host_memory.
     Status (*copy_mail)(Device *device, void *mail, void *host, size_t bytes, bool to_host,
                         Error *error);
+    // Let other processes on this host pack into such memory. They give false or NULL where that
+    // cannot be done, and may both be NULL. All ranks must have closed the same earlier devices.
+    bool (*share_mail)(Device *device, void *mail, MailKey *key);
+    void *(*open_mail)(Device *device, const MailKey *key);
 
     // Running.
 

@@ -35,6 +35,8 @@ Status gpu_read(Device *device, int fence, int field, const void *buffer, const 
 Status gpu_allocate_mail(Device *device, size_t bytes, void **memory, Error *error);
 Status gpu_copy_mail(Device *device, void *mail, void *host, size_t bytes, bool to_host,
                      Error *error);
+bool gpu_share_mail(Device *device, void *mail, MailKey *key);
+void *gpu_open_mail(Device *device, const MailKey *key);
 Status gpu_set_clock(Device *device, const double *rows, int row_count, Error *error);
 Status gpu_set_scalars(Device *device, const double *scalars, Error *error);
 Status gpu_place_fence(Device *device, int fence, Error *error);

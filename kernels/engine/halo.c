@@ -2,80 +2,74 @@
 //
 // The device packs what all fields send in one direction into one message, and unpacks what
 // arrives. Edges and corners go straight to their ranks, so an exchange is a single round.
+//
+// On a link, the device packs straight into the neighbour's inbox, and MPI carries only a token
+// once it has. That also tells that the exchange before is unpacked, so its slot is free again.
 #include "base/ranks.h"
 #include "kernels/engine/state.h"
 
-double halo_mail_bytes(const Engine *engine) {
-    Box held = partition_held(&engine->partition, engine->plan.halo);
-    return (double)(box_cells(&held) - box_cells(&engine->partition.owned)) *
-           (double)type_size(engine->program->precision) * engine->plan.halo_fields;
+static char *on_device(const Halos *halos, const Route *route, HaloPart part) {
+    size_t turn = halos->turn * route->room;
+    if (part == HALO_RECEIVED)
+        return (char *)halos->inbox + halos->inbox_count * route->start + turn;
+    return route->link ? route->link + turn : (char *)halos->outbox + route->start;
 }
 
-void halo_open(Engine *engine) {
-    Halos *halos = &engine->halos;
-    const Partition *partition = &engine->partition;
-    size_t bytes = (size_t)halo_mail_bytes(engine), fields = (size_t)engine->plan.halo_fields;
-    if (partition->idle || bytes == 0)
-        return;
-    bool host_memory = engine->device_facts.host_memory;
-    halos->staged = !host_memory && !ranks_take_gpu_memory();
-    // Within one host, messages are copied by the very cores that would compute meanwhile.
-    halos->overlap |= !host_memory || ranks_local_count() < ranks_count();
-    halos->refreshes = arena_new(&engine->arena, fields, sizeof(Refresh));
-    for (int direction = 0; direction < DIRECTIONS; direction++)
-        halos->neighbours[direction] = partition_neighbour(partition, partition->rank, direction);
-    for (Mail *mail = halos->mail; mail < halos->mail + COUNT_OF(halos->mail); mail++) {
-        mail->parcels = arena_new(&engine->arena, fields * DIRECTIONS, sizeof(Parcel));
-        ON_DEVICE(engine, allocate_mail, bytes, &mail->on_device);
-        mail->for_mpi = mail->on_device;
-        if (halos->staged)
-            ON_DEVICE(engine, allocate_host, bytes, &mail->for_mpi);
-    }
+static char *for_mpi(const Halos *halos, const Route *route, HaloPart part) {
+    if (!halos->staging)
+        return on_device(halos, route, part);
+    return (char *)halos->staging + 2 * route->start + part * route->room;
 }
 
-static void list_parcels(Engine *engine, HaloPart part) {
+// Sets the bytes of the messages that go one way, and returns the count of their parcels.
+static int list_parcels(Engine *engine, HaloPart part) {
     const Program *program = engine->program;
     Halos *halos = &engine->halos;
-    Mail *mail = &halos->mail[part];
-    size_t bytes = 0;
-    mail->parcel_count = 0;
+    int count = 0;
     for (int direction = 0; direction < DIRECTIONS; direction++) {
-        for (int i = 0; halos->neighbours[direction] != NO_RANK && i < halos->count; i++) {
+        Route *route = &halos->routes[direction];
+        route->bytes[part] = 0;
+        for (int i = 0; route->rank != NO_RANK && i < halos->count; i++) {
             const Refresh *refresh = &halos->refreshes[i];
             int field = engine->plan.shape_fields[refresh->buffer->shape];
             Box box = partition_halo(&engine->partition.owned, &refresh->growth, direction, part);
             box = field_stored_box(program, field, &box);
             if (box_cells(&box) == 0)
                 continue;
-            mail->parcels[mail->parcel_count++] =
-                (Parcel){field, refresh->buffer->cells, box, (char *)mail->on_device + bytes};
-            bytes += (size_t)box_cells(&box) * type_size(program->precision);
+            halos->parcels[count++] = (Parcel){field, refresh->buffer->cells, box,
+                                               on_device(halos, route, part) + route->bytes[part]};
+            route->bytes[part] += (size_t)box_cells(&box) * type_size(program->precision);
         }
-        mail->starts[direction + 1] = bytes;
+        assert(route->bytes[part] <= route->room);
     }
+    return count;
 }
 
-static size_t message_bytes(const Mail *mail, int direction) {
-    return mail->starts[direction + 1] - mail->starts[direction];
+static void stage_message(Engine *engine, const Route *route, HaloPart part) {
+    const Halos *halos = &engine->halos;
+    if (halos->staging && !route->link && route->bytes[part] > 0)
+        ON_DEVICE(engine, copy_mail, on_device(halos, route, part), for_mpi(halos, route, part),
+                  route->bytes[part], part == HALO_SENT);
 }
 
 // A message is tagged with the direction that it leaves in, since several may lead to one rank.
 static void post_messages(Engine *engine) {
-    const Halos *halos = &engine->halos;
-    const Mail *in = &halos->mail[HALO_RECEIVED], *out = &halos->mail[HALO_SENT];
-    for (int direction = 0; direction < DIRECTIONS; direction++)
-        if (message_bytes(in, direction) > 0)
-            ON_RANKS(engine, ranks_receive, halos->neighbours[direction],
-                     direction_opposite(direction), (char *)in->for_mpi + in->starts[direction],
-                     message_bytes(in, direction));
+    static const char token = 0;
+    Halos *halos = &engine->halos;
     for (int direction = 0; direction < DIRECTIONS; direction++) {
-        size_t bytes = message_bytes(out, direction);
-        char *message = (char *)out->for_mpi + out->starts[direction];
-        if (bytes > 0 && halos->staged)
-            ON_DEVICE(engine, copy_mail, (char *)out->on_device + out->starts[direction], message,
-                      bytes, true);
+        Route *route = &halos->routes[direction];
+        size_t bytes = route->link ? sizeof token : route->bytes[HALO_RECEIVED];
         if (bytes > 0)
-            ON_RANKS(engine, ranks_send, halos->neighbours[direction], direction, message, bytes);
+            ON_RANKS(engine, ranks_receive, route->rank, direction_opposite(direction),
+                     route->link ? &route->token : for_mpi(halos, route, HALO_RECEIVED), bytes);
+    }
+    for (int direction = 0; direction < DIRECTIONS; direction++) {
+        const Route *route = &halos->routes[direction];
+        size_t bytes = route->link ? sizeof token : route->bytes[HALO_SENT];
+        stage_message(engine, route, HALO_SENT);
+        if (bytes > 0)
+            ON_RANKS(engine, ranks_send, route->rank, direction,
+                     route->link ? &token : for_mpi(halos, route, HALO_SENT), bytes);
     }
 }
 
@@ -102,11 +96,11 @@ Footprint halo_begin(Engine *engine, const Footprint *wanted) {
         return rim;
     for (int i = 0; i < halos->count; i++)
         footprint_join(&rim, &halos->refreshes[i].growth.wanted);
-    list_parcels(engine, HALO_SENT);
-    list_parcels(engine, HALO_RECEIVED);
-    const Mail *out = &halos->mail[HALO_SENT];
-    ON_DEVICE(engine, move_parcels, out->parcels, out->parcel_count, true);
+    halos->turn = (halos->turn + 1) % halos->inbox_count;
+    int count = list_parcels(engine, HALO_SENT);
+    ON_DEVICE(engine, move_parcels, halos->parcels, count, true);
     ON_DEVICE(engine, place_fence, FENCE_HALO);
+    halos->parcel_count = list_parcels(engine, HALO_RECEIVED);
     if (engine->device_facts.host_memory)
         post_messages(engine); // a host's launch returns only when it is done
     return rim;
@@ -114,7 +108,6 @@ Footprint halo_begin(Engine *engine, const Footprint *wanted) {
 
 void halo_finish(Engine *engine) {
     Halos *halos = &engine->halos;
-    const Mail *in = &halos->mail[HALO_RECEIVED];
     if (halos->count == 0)
         return;
     if (!engine->device_facts.host_memory) {
@@ -122,8 +115,8 @@ void halo_finish(Engine *engine) {
         post_messages(engine);
     }
     engine_note(engine, ranks_wait(&engine->later_failure));
-    if (halos->staged && in->starts[DIRECTIONS] > 0)
-        ON_DEVICE(engine, copy_mail, in->on_device, in->for_mpi, in->starts[DIRECTIONS], false);
-    ON_DEVICE(engine, move_parcels, in->parcels, in->parcel_count, false);
+    for (const Route *route = halos->routes; route < halos->routes + DIRECTIONS; route++)
+        stage_message(engine, route, HALO_RECEIVED);
+    ON_DEVICE(engine, move_parcels, halos->parcels, halos->parcel_count, false);
     halos->count = 0;
 }

@@ -73,7 +73,7 @@ static Status check_state_fits(const Engine *engine, Error *error) {
 // Sets how many buffers there are, and returns their bytes, with those of the records' entries.
 static double count_buffers(Engine *engine, const Box *held, bool overlap_frames) {
     const Plan *plan = &engine->plan;
-    double bytes = 2 * halo_mail_bytes(engine) + extracts_bytes(engine);
+    double bytes = mail_bytes(engine) + extracts_bytes(engine);
     engine->buffer_count = 0;
     for (int shape = 0; shape < plan->shape_count; shape++) {
         BufferCount count = plan_count_buffers(plan, engine->program, shape);
@@ -136,7 +136,7 @@ static Status allocate_memory(Engine *engine, const Box *held, Error *error) {
     clock_open(engine);
     samples_open(engine);
     extracts_open(engine);
-    halo_open(engine);
+    mail_open(engine);
     return engine_settle(engine, error);
 }
 

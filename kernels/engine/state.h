@@ -74,19 +74,25 @@ typedef struct {
     HaloGrowth growth;
 } Refresh;
 
-// The messages of an exchange that go one way, side by side in the order of their directions.
+// The way to the neighbour in one direction.
 typedef struct {
-    void *on_device, *for_mpi;
-    size_t starts[DIRECTIONS + 1];
+    int rank;           // or NO_RANK, if nothing ever goes that way
+    size_t start, room; // of its slot in the outbox, in bytes
+    char *link;         // the neighbour's own slots for this rank, if the device can write there
+    size_t bytes[2];    // of the present exchange, by HaloPart
+    char token;         // received on a link
+} Route;
+
+// Slots lie in the order of the routes. For each, the inbox has `inbox_count` that take turns, and
+// the staging has one for each HaloPart.
+typedef struct {
+    Route routes[DIRECTIONS];
+    void *outbox, *inbox; // on the device
+    void *staging;        // on the host, or NULL if MPI takes the device's memory
+    size_t inbox_count, turn;
+    bool overlap; // the interior is computed while messages travel
     Parcel *parcels;
     int parcel_count;
-} Mail;
-
-typedef struct {
-    bool staged;  // MPI gets copies of the messages in host memory
-    bool overlap; // the interior is computed while they travel
-    int neighbours[DIRECTIONS];
-    Mail mail[2];       // by HaloPart
     Refresh *refreshes; // NULL on a rank that exchanges nothing
     int count;
 } Halos;
@@ -208,11 +214,13 @@ void run_steps(Engine *engine, const Block *step, int64_t steps);
 // steps.c: the work of engine_advance.
 void steps_make(Engine *engine, int64_t steps);
 
+// mail.c
+double mail_bytes(const Engine *engine); // on the device
+void mail_open(Engine *engine);
+
 // halo.c. halo_begin starts to fetch what is stale of some footprints, by field or NULL, and
 // returns how far from the block's sides a launch must wait for that; halo_finish ends it.
 // Plan.halo and Plan.halo_fields must allow for them.
-void halo_open(Engine *engine);
-double halo_mail_bytes(const Engine *engine); // each way
 Footprint halo_begin(Engine *engine, const Footprint *wanted);
 void halo_finish(Engine *engine);
 

@@ -4,18 +4,22 @@
 #include "base/memory.h"
 #include "base/numbers.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { GUARD_BYTES = 1 << 20, PAGE_BYTES = 4096, ALIGNMENT = 256, PITCH_ALIGNMENT = 512 };
 
-typedef enum { ORDINARY, PINNED, DEVICE } Space;
+typedef enum { ORDINARY, PINNED, DEVICE, PEER } Space;
 
 typedef struct {
     char *start, *mapping;
     size_t bytes, mapped_bytes;
     Space space;
+    int descriptor; // if it is shared
 } Allocation;
 
 static Allocation *allocations;
@@ -33,7 +37,7 @@ static CUresult allocate(Space space, size_t bytes, void *result) {
         return CUDA_ERROR_OUT_OF_MEMORY;
     memset(mapping + GUARD_BYTES, 0xFF, open);
     char *start = mapping + GUARD_BYTES + open - round_up((int64_t)bytes, ALIGNMENT);
-    *APPEND(allocations, allocation_count) = (Allocation){start, mapping, bytes, mapped, space};
+    *APPEND(allocations, allocation_count) = (Allocation){start, mapping, bytes, mapped, space, 0};
     device_bytes += space == DEVICE ? bytes : 0;
     memcpy(result, &start, sizeof start);
     return CUDA_SUCCESS;
@@ -47,6 +51,8 @@ static CUresult release(Space space, const void *start) {
             continue;
         allocations[i] = allocations[--allocation_count];
         device_bytes -= space == DEVICE ? found.bytes : 0;
+        if (found.descriptor && close(found.descriptor) != 0)
+            return CUDA_ERROR_UNKNOWN;
         return munmap(found.mapping, found.mapped_bytes) ? CUDA_ERROR_UNKNOWN : CUDA_SUCCESS;
     }
     emulator_fail("%p was freed, but is not allocated", start);
@@ -100,6 +106,54 @@ CUresult cuMemAllocPitch(CUdeviceptr *dptr, size_t *pPitch, size_t WidthInBytes,
 CUresult cuMemFree(CUdeviceptr dptr) {
     EMULATOR_CALL;
     return release(DEVICE, (void *)dptr);
+}
+
+// What an interprocess handle holds: a file in memory, which the allocation now maps.
+typedef struct {
+    int process, descriptor;
+    size_t bytes;
+} Shared;
+
+CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr) {
+    EMULATOR_CALL;
+    for (Allocation *at = allocations; at < allocations + allocation_count; at++) {
+        if (at->start != (char *)dptr || dptr % PAGE_BYTES != 0)
+            continue;
+        Shared shared = {getpid(), memfd_create("shared", MFD_CLOEXEC), at->bytes};
+        if (write(shared.descriptor, at->start, at->bytes) != (ssize_t)at->bytes ||
+            mmap(at->start, at->bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                 shared.descriptor, 0) == MAP_FAILED)
+            emulator_fail("cannot share memory");
+        at->descriptor = shared.descriptor;
+        *pHandle = (CUipcMemHandle){0};
+        memcpy(pHandle, &shared, sizeof shared);
+        return CUDA_SUCCESS;
+    }
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned Flags) {
+    EMULATOR_CALL;
+    Shared shared;
+    memcpy(&shared, &handle, sizeof shared);
+    char path[64];
+    (void)snprintf(path, sizeof path, "/proc/%d/fd/%d", shared.process, shared.descriptor);
+    int descriptor = open(path, O_RDWR | O_CLOEXEC);
+    if (descriptor < 0)
+        return CUDA_ERROR_MAP_FAILED;
+    char *start = mmap(NULL, shared.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (close(descriptor) != 0 || start == MAP_FAILED ||
+        Flags != CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
+        emulator_fail("cannot open shared memory");
+    *APPEND(allocations, allocation_count) =
+        (Allocation){start, start, shared.bytes, shared.bytes, .space = PEER};
+    *pdptr = (CUdeviceptr)start;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuIpcCloseMemHandle(CUdeviceptr dptr) {
+    EMULATOR_CALL;
+    return release(PEER, (void *)dptr);
 }
 
 CUresult cuMemHostAlloc(void **pp, size_t bytesize, unsigned Flags) {

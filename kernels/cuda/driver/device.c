@@ -149,6 +149,7 @@ static void stop(GpuRuntime *runtime) {
     destroy_events(driver, runtime->timeline.events, MARKS);
     for (int i = 0; i < runtime->module_count; i++)
         (void)driver->cuModuleUnload(runtime->modules[i]);
+    peers_leave(runtime);
     for (int i = 0; i < runtime->allocation_count; i++)
         (void)driver->cuMemFree(runtime->allocations[i]);
     for (const Pinned *pinned = runtime->pinned; pinned; pinned = pinned->older)

@@ -17,7 +17,8 @@
     each(cuStreamDestroy) each(cuStreamSynchronize) each(cuStreamWaitEvent) each(cuEventCreate)    \
     each(cuEventDestroy) each(cuEventRecord) each(cuEventQuery) each(cuEventSynchronize)           \
     each(cuModuleLoadData) each(cuModuleUnload) each(cuModuleGetFunction) each(cuModuleGetGlobal)  \
-    each(cuFuncGetAttribute) each(cuFuncSetAttribute) each(cuLaunchKernelEx)
+    each(cuFuncGetAttribute) each(cuFuncSetAttribute) each(cuLaunchKernelEx)                       \
+    each(cuIpcGetMemHandle) each(cuIpcOpenMemHandle) each(cuIpcCloseMemHandle)
 // clang-format on
 
 typedef struct {

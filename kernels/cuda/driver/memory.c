@@ -62,8 +62,10 @@ Status gpu_allocate(Device *device, int field, const Box *held, int count, void 
     return STATUS_OK;
 }
 
+// The driver puts smaller allocations together, and would share them all.
 Status gpu_allocate_mail(Device *device, size_t bytes, void **memory, Error *error) {
-    return allocate_linear(((Gpu *)device)->runtime, bytes, memory, error);
+    return allocate_linear(((Gpu *)device)->runtime, (size_t)round_up((int64_t)bytes, 2 << 20),
+                           memory, error);
 }
 
 Status gpu_release(Device *device, void *const *buffers, int count, Error *error) {

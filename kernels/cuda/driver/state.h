@@ -49,11 +49,17 @@ typedef struct GpuRuntime {
     CUdeviceptr *allocations;
     int allocation_count;
     Pinned *_Atomic pinned; // a reading thread walks this list while it grows
+    CUdeviceptr shared;     // the allocation that other processes have opened, or 0
+    CUdeviceptr *opened;    // theirs
+    int opened_count;
     CUmodule *modules;
     int module_count;
     void **arrays; // by lookup: the copy of a user's array, once it is made
     Arena arena;
 } GpuRuntime;
+
+// peers.c: closes what was opened, and takes the shared allocation off the list.
+void peers_leave(GpuRuntime *runtime);
 
 // Calls the driver of the `runtime` in scope.
 #define CUDA(name, ...)                                                                            \

@@ -110,6 +110,7 @@ static Status lower_model(Lowering *lowering) {
     HAND_OVER(lowering, fields, field_count);
     HAND_OVER(lowering, filters, filter_count);
     HAND_OVER(lowering, lookups, lookup_count);
+    HAND_OVER(lowering, timed_indices, timed_index_count);
     HAND_OVER(lowering, matrices, matrix_count);
     HAND_OVER(lowering, clock, clock_count);
     HAND_OVER(lowering, series, series_count);
@@ -143,11 +144,11 @@ static Status lower_once(Members *members, const DataReader *reader, const Notes
     graph_free(&lowering.guard_questions);
     graph_free(&lowering.calls);
     arena_free(&lowering.scratch);
-    void *arrays[] = {lowering.typed.ranges, lowering.roots,         lowering.fields,
-                      lowering.filters,      lowering.matrices,      lowering.clock,
-                      lowering.series,       lowering.settings,      lowering.column_of_node,
-                      lowering.views,        lowering.guard_answers, lowering.lookups,
-                      lowering.call_values,  lowering.saved};
+    void *arrays[] = {lowering.typed.ranges,  lowering.roots,         lowering.fields,
+                      lowering.filters,       lowering.matrices,      lowering.clock,
+                      lowering.series,        lowering.settings,      lowering.column_of_node,
+                      lowering.views,         lowering.guard_answers, lowering.lookups,
+                      lowering.timed_indices, lowering.call_values,   lowering.saved};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return status;

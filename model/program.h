@@ -232,6 +232,14 @@ typedef struct {
     Routine routine;  // ends in the extract stage that makes an entry; changes no state
 } Record;
 
+// An index of a user's array that depends on the time alone, so the host can tell when it runs out.
+typedef struct {
+    const char *array;
+    NodeId index; // whole, from the leaves of the clock
+    int64_t extent;
+    bool in_clock; // the whole look-up is part of the clock
+} TimedIndex;
+
 typedef struct StepFormulas StepFormulas;
 
 typedef struct {
@@ -253,6 +261,8 @@ typedef struct {
     int filter_count;
     const Lookup *lookups;
     int lookup_count;
+    const TimedIndex *timed_indices; // plan/ leaves these out
+    int timed_index_count;
     const Matrix *matrices;
     int matrix_count;
     // f64 functions of OP_STEP, the time's scalars and those of `ahead`, as a step begins. They are

@@ -28,6 +28,7 @@ void rewrite_start(const Program *source, Program *copy) {
     *copy = *source;
     copy->arena = (Arena){0};
     copy->graph = (Graph){0};
+    copy->timed_index_count = 0;
     for (NodeId id = 1; id < source->graph.count; id++)
         graph_add(&copy->graph, source->graph.nodes[id]);
     copy->fields = with_room(&copy->arena, source->fields, source->field_count, source->field_count,

@@ -1,5 +1,6 @@
 #include "sim/monitor.h"
 
+#include "model/overrun.h"
 #include "sim/peak.h"
 
 #include <ctype.h>
@@ -29,6 +30,7 @@ void monitor_free(Monitor *monitor) {
 static void take_in(Monitor *monitor, const Sample *sample) {
     const Program *program = monitor->program;
     recorder_add_sample(monitor->recorder, sample);
+    monitor->step_before = monitor->step;
     monitor->step = sample->step;
     monitor->time = monitor->watch.time = sample->time;
     monitor->watch.dt = sample->dt;
@@ -195,11 +197,13 @@ Status monitor_verdict(const Monitor *monitor, bool finished, Error *error) {
     text_printf(&text, " at step %" PRId64 " (t = %g)", monitor->step, monitor->time);
     if (monitor->located)
         describe_cell(monitor, &text);
+    text_add(&text, "\n");
     if (monitor->blew_up)
-        text_add(&text, "\nThe step is unstable: try a smaller time.dt, or another scheme. If such "
+        text_add(&text, "The step is unstable: try a smaller time.dt, or another scheme. If such "
                         "growth is meant, set time.allow_unstable.");
-    else
-        text_printf(&text, "\n%s If such values are meant, set diagnostics.allow_nonfinite.",
+    else if (!overrun_describe(program, monitor->step_before,
+                               (Instant){monitor->step, monitor->time}, &text))
+        text_printf(&text, "%s If such values are meant, set diagnostics.allow_nonfinite.",
                     monitor->step == 0 ? "Check its initial value."
                                        : "If the model is unstable, try a smaller time.dt.");
     error_fill(error, STATUS_NUMBERS, (Place){0}, "%s", text_string(&text));

@@ -22,6 +22,7 @@ static Status bind_computed_array(Lowering *lowering, const ModelArray *written,
                        &array->shape.size[axis]));
         restriction.forbidden &= ~(unsigned)(USES_IX << axis);
     }
+    lowering->array_axes = written->size.count;
     TRY(bind_formula(lowering, &written->value,
                      lowering_string(lowering, "%s.value", array->setting), &restriction,
                      &array->formula));

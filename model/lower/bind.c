@@ -37,7 +37,9 @@ static Status report_cycle(Lowering *lowering, const Symbol *last, Symbol *again
 
 static Status finish_resolving(Lowering *lowering, Symbol *symbol) {
     const Binding *bindings = lowering->bindings;
+    int array_axes = lowering->array_axes;
     lowering->bindings = NULL;
+    lowering->array_axes = 0;
     TRY(values_assign(lowering, symbol));
     if (symbol->finish) {
         if (lowering->nesting++ == DEEPEST_NESTING)
@@ -47,6 +49,7 @@ static Status finish_resolving(Lowering *lowering, Symbol *symbol) {
         lowering->nesting--;
     }
     lowering->bindings = bindings;
+    lowering->array_axes = array_axes;
     symbols_set_resolved(lowering, symbol);
     return STATUS_OK;
 }

@@ -33,7 +33,8 @@ static Status begin(const Site *site, int number, Entry *entry) {
     TRY(arrays_need_values(lowering, number));
     Entries *entries = &lowering->expressions.arrays[number];
     if (!entries->values)
-        *entries = (Entries){*shape, array->values, .uses_dt = array->uses_dt};
+        *entries = (Entries){lowering_keep(lowering, written->name), *shape, array->values,
+                             .uses_dt = array->uses_dt};
     *entry = (Entry){.lowering = lowering, .array = number, .count = count};
     for (int i = 0; i < count; i++)
         entry->indices[i] = site->operands[1 + i];

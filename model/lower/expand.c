@@ -283,7 +283,7 @@ static NodeId attempt_arithmetic(Expansion *expansion, Demand demand, const Node
         return NO_NODE;
     Type real = real_type(expansion, demand);
     if ((int)node->op == EXPR_ENTRY)
-        return lookups_node(lowering, node->slot, operands, real);
+        return lookups_node(lowering, node, operands, real, demand.mode & MODE_HOST);
     bool sums = node->op == OP_ADD || node->op == OP_SUBTRACT;
     if (sums && expansion->context->fuses && !(demand.mode & MODE_WIDE))
         return algebra_fused_sum(typed, node->op, real, typed_narrow(typed, operands[0], real),

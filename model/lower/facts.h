@@ -84,6 +84,7 @@ typedef struct {
 
 // The values of a user's array, x fastest. They outlive the lowering.
 typedef struct {
+    const char *name;
     Shape shape;
     const double *values;
     bool uses_dt;

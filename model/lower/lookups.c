@@ -35,7 +35,9 @@ static NodeId is_inside(Typed *typed, Type real, NodeId index, int64_t extent) {
                 typed_binary(typed, OP_LESS, real, index, typed_number(typed, (double)extent)));
 }
 
-NodeId lookups_node(Lowering *lowering, int array, const NodeId indices[MAX_OPERANDS], Type real) {
+NodeId lookups_node(Lowering *lowering, const Node *entry, const NodeId indices[MAX_OPERANDS],
+                    Type real, bool on_host) {
+    int array = entry->slot;
     Typed *typed = &lowering->typed;
     const Entries *entries = &lowering->expressions.arrays[array];
     int count = 1;
@@ -50,6 +52,11 @@ NodeId lookups_node(Lowering *lowering, int array, const NodeId indices[MAX_OPER
         NodeId index =
             type_is_real(own) ? typed_unary(typed, OP_ROUND, own, indices[i]) : indices[i];
         inside = both(typed, inside, is_inside(typed, counting, index, extent));
+        unsigned uses = expression_facts(&lowering->expressions, entry->operand[i]).uses;
+        if ((uses & (USES_TIME | USES_CELL | USES_SCALAR)) == USES_TIME &&
+            typed->graph == &lowering->program->graph)
+            *APPEND(lowering->timed_indices, lowering->program->timed_index_count) =
+                (TimedIndex){entries->name, index, extent, on_host};
         if (number)
             number = typed_binary(typed, OP_MULTIPLY, counting, number,
                                   typed_number(typed, (double)extent));

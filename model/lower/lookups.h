@@ -4,8 +4,9 @@
 
 #include "model/lower/lowering.h"
 
-// `indices` are in NumPy's order, and NO_NODE past the last. They are rounded, and one that is out
-// of range gives NaN.
-NodeId lookups_node(Lowering *lowering, int array, const NodeId indices[MAX_OPERANDS], Type real);
+// `entry` is an EXPR_ENTRY, and `indices` are its operands' nodes. They are rounded, and one that
+// is out of range gives NaN.
+NodeId lookups_node(Lowering *lowering, const Node *entry, const NodeId indices[MAX_OPERANDS],
+                    Type real, bool on_host);
 
 #endif

@@ -72,6 +72,7 @@ typedef struct {
     KnownDifference *differences; // by axis, kind and order
 
     const Binding *bindings; // that the formula being translated sees, innermost first
+    int array_axes;          // of the array whose value it is, which may be more than the grid has
     int nesting;
     int64_t expanded; // work on functions and indices
     Graph calls;      // used as a set: chains of a function and its arguments
@@ -104,6 +105,7 @@ typedef struct {
     ViewUse *views;
     Filter *filters;
     Lookup *lookups;
+    TimedIndex *timed_indices;
     Matrix *matrices;
     NodeId *clock;
     Series *series;

@@ -203,8 +203,7 @@ static Status bind_values(const Parts *parts, Form form, Statement *statement) {
     if (decouples)
         source_warn(source, NOWHERE, lowering->notes,
                     "a first derivative of a first derivative along one axis decouples odd and "
-                    "even cells; use d2dx2, or the flux form (f - f[-1]) / dx with "
-                    "f = k * (u[1] - u) / dx");
+                    "even cells; use d2dx2, or the flux form backward(k * forward(u, 0), 0)");
     return STATUS_OK;
 }
 

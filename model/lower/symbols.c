@@ -211,6 +211,8 @@ const char *symbols_suggest(Lowering *lowering, const char *word, unsigned kinds
 }
 
 bool symbols_on_missing_axis(const Lowering *lowering, const Symbol *symbol) {
+    if (symbol->kind == SYMBOL_INDEX && symbol->index < lowering->array_axes)
+        return false;
     return symbol->kind >= SYMBOL_SIZE && symbol->kind <= SYMBOL_INDEX &&
            symbol->index >= lowering->program->grid.dimensions;
 }

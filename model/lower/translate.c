@@ -100,7 +100,8 @@ static Status translate_call(const Pass *pass, const Site *site, const Symbol *f
     ExprId arguments[MOST_FUNCTION_ARGUMENTS];
     source_operands(pass->source, (int)(site->item - pass->source->items), count, items);
     NodeId call =
-        graph_add(&lowering->calls, (Node){.slot = function->index, .integer = lowering->symbolic});
+        graph_add(&lowering->calls, (Node){.slot = function->index,
+                                           .offset = {lowering->symbolic, lowering->array_axes}});
     for (int i = 0; i < count; i++) {
         arguments[i] = *value_of(pass, items[i]);
         call = graph_add(&lowering->calls, (Node){.operand = {call, arguments[i]}});

@@ -6,6 +6,8 @@
 #include <math.h>
 
 bool values_available(const Lowering *lowering, const Symbol *symbol) {
+    if (symbol->kind == SYMBOL_INDEX) // an array has its own, whatever the grid
+        return true;
     if (symbols_on_missing_axis(lowering, symbol))
         return false;
     switch (symbol->kind) {
@@ -16,7 +18,6 @@ bool values_available(const Lowering *lowering, const Symbol *symbol) {
     case SYMBOL_FUNCTION:
     case SYMBOL_DEFINITION:
     case SYMBOL_ARRAY:
-    case SYMBOL_INDEX: // for an array that a constant needs
     case SYMBOL_SIZE:
     case SYMBOL_SPACING:
     case SYMBOL_DT:

@@ -10,7 +10,8 @@ typedef struct {
     Text *out;
     uint64_t seed, draws;
     int dimensions, field_count, reach;
-    int layer_count; // fields that live in a box: g0 and on
+    int layer_count;  // fields that live in a box: g0 and on
+    int member_count; // of the family m, over the index k; maybe 0
     int definition_count, definition_reach[MOST_DEFINITIONS]; // q0 and on, as written so far
     bool periodic[3], node_centred, roomy;                    // roomy: no read passes the far side
     bool transcendental;
@@ -33,6 +34,7 @@ static char some_axis(Draw *draw) {
 // Writes a form, in which each $ with a letter stands for something that is drawn:
 //   $f a field   $a an axis   $A the same axis again   $c a small number   $o offsets
 //   $w a few cells   $b a condition that holds on a box   $p a function of one coordinate
+//   $d the number of an axis
 //   $e an expression   $n one that reaches a cell less   $0 one that reads in place
 static void add_form(Draw *draw, const char *form, int reach, int depth);
 
@@ -71,6 +73,9 @@ static void add_expression(Draw *draw, int reach, int depth) {
         "t / (9 + t)",
         "$p",
         "hypot(ix - 3, i$a) / (nx + n$A)",
+        "series{mod(step, 5)} * series{mod(i$a, 7)}",
+        "sheet{mod(step + i$a, 3), min(abs(ix), 4)}",
+        "(isnan(series{i$a - 1}) ? $c : series{i$A - 1})",
     };
     static const char *const pointwise[] = {
         "(0.6*$e + 0.4*$e)",
@@ -87,12 +92,21 @@ static void add_expression(Draw *draw, int reach, int depth) {
         "sqrt(abs($e))",
         "mod($e, 0.7)",
         "(round(8*$e) - floor(4*$e)) / 4",
+        "series{clamp(3 + 3*$e, 0, 6)}",
+        "interp(sheet, 2*$f, 2 + 4*$e)",
+        "(isnan(sheet{$f > 0, 9*$f}) ? $e : $c)",
+        "blend($e, $e)",
+        "sum{j}(series{j} * j * $e) / 2",
     };
     static const char *const neighbourly[] = {
-        "0.1*laplacian($n)", "dd$a($n)", "0.25*d2d$a2($n)", "correlate($n, near)", "($n)[1]",
+        "0.1*laplacian($n)",    "dd$a($n)",    "0.25*d2d$a2($n)",
+        "correlate($n, near)",  "($n)[1]",     "0.5*forward($n, $d)",
+        "0.5*backward($n, $d)", "mid($n, $d)",
     };
     static const char *const far[] = {
         [2] = "0.1*laplacian($0, 4)", "0.5*dd$a($0, 6)", "0.05*laplacian($0, 8)"};
+    static const char *const staggered[] = {
+        [2] = "0.3*forward($0, $d, 4)", "0.3*backward($0, $d, 6)", "0.3*forward($0, $d, 8)"};
     static const char *const functions[] = {
         "sin($e)",
         "cos(1e9 * $e)",
@@ -121,7 +135,7 @@ static void add_expression(Draw *draw, int reach, int depth) {
     else if (reach >= WIDE_REACH && one_in(draw, 2))
         form = "convolve($0, wide)";
     else if (reach >= 2 && reach <= 4 && one_in(draw, 3))
-        form = far[reach];
+        form = one_in(draw, 3) ? staggered[reach] : far[reach];
     else
         form = reach > 0 && one_in(draw, 2) ? PICK(draw, neighbourly) : PICK(draw, pointwise);
     text_add(draw->out, "(");
@@ -164,6 +178,7 @@ static void add_form(Draw *draw, const char *form, int reach, int depth) {
         switch (*++form) {
         case 'f': text_printf(draw->out, "f%d", below(draw, draw->field_count)); break;
         case 'a': text_printf(draw->out, "%c", axis = some_axis(draw)); break;
+        case 'd': text_printf(draw->out, "%d", below(draw, draw->dimensions)); break;
         case 'A': text_printf(draw->out, "%c", axis); break;
         case 'c': text_printf(draw->out, "0.%02d", 1 + below(draw, 60)); break;
         case 'w': text_printf(draw->out, "%d", 1 + below(draw, 5)); break;
@@ -211,8 +226,7 @@ static void add_wall(Draw *draw) {
     if (!draw->roomy || one_in(draw, 2))
         add_form(draw, PICK(draw, anywhere), 0, 0);
     else
-        add_form(draw, draw->node_centred || below(draw, 3) ? PICK(draw, near) : PICK(draw, valued),
-                 0, 0);
+        add_form(draw, below(draw, 3) ? PICK(draw, near) : PICK(draw, valued), 0, 0);
 }
 
 static void add_boundary(Draw *draw) {
@@ -235,8 +249,17 @@ static void add_arrays(Draw *draw) {
     const char *weights = "value = \"1 + mod(3*ix, 4)\"; normalize = true;";
     text_printf(draw->out, "arrays = { near = { size = [%s]; %s };\n", near[draw->dimensions - 1],
                 weights);
+    text_add(draw->out, "  series = [0.3, -0.2, 0.9, 0.5, -0.7, 0.1, 0.6];\n"
+                        "  sheet = { size = [5, 3]; value = \"mod(7*ix + 3*iy, 5) / 5\"; };\n");
     text_printf(draw->out, "  wide = { size = [%s]; %s }; };\n", wide[draw->dimensions - 1],
                 weights);
+}
+
+static void add_functions(Draw *draw) {
+    text_printf(draw->out, "indices = { j = 3; k = %d; };\n",
+                draw->member_count + !draw->member_count);
+    text_add(draw->out, "functions = ( \"blend(a, b) = (a + a*b / (1 + abs(b))) / 2\",\n"
+                        "  \"mid(e, a) = (e + shift(e, a, 1)) / 2\" );\n");
 }
 
 static void add_fields(Draw *draw) {
@@ -249,6 +272,11 @@ static void add_fields(Draw *draw) {
     }
     for (int layer = 0; layer < draw->layer_count; layer++) {
         text_printf(draw->out, "  g%d = { ", layer);
+        add_boundary(draw);
+        text_add(draw->out, " };\n");
+    }
+    if (draw->member_count > 0) {
+        text_add(draw->out, "  m = { over = \"k\"; initial = \"uniform() / (1 + k)\"; ");
         add_boundary(draw);
         text_add(draw->out, " };\n");
     }
@@ -268,10 +296,13 @@ static void add_definitions(Draw *draw, int count) {
     text_add(draw->out, "definitions = {\n");
     for (int i = 0; i < count; i++) {
         int reach = draw->definition_reach[i] = i * draw->reach / count;
-        text_printf(draw->out, "  q%d = \"", i);
+        text_printf(draw->out, "  q%d = { value = \"", i);
         add_form(draw, reach > 0 ? PICK(draw, fluxes) : PICK(draw, in_place), reach,
                  below(draw, 2));
-        text_add(draw->out, "\";\n");
+        text_add(draw->out, "\"; ");
+        if (draw->reach < WIDE_REACH && one_in(draw, 3)) // a large filter cannot read past them
+            add_boundary(draw);
+        text_add(draw->out, " };\n");
         draw->definition_count++;
     }
     add_form(draw, "  shown = \"$e\"; };\n", draw->reach, 1);
@@ -338,11 +369,21 @@ static void add_layers(Draw *draw) {
     }
 }
 
+// The members trade places, each under a condition of its own.
+static void add_family(Draw *draw) {
+    if (draw->member_count == 0)
+        return;
+    text_printf(draw->out, "\n  \"m{k}, f0 = 0.5*m{%d - k}", draw->member_count - 1);
+    add_form(draw, "$o + 0.3*$e + 0.1*uniform(), 0.6*f0 + 0.1*sum{k}(m{k}$o)\",", draw->reach, 1);
+    add_form(draw, "\n  \"m{k} = series{k} * m{k} where i$a > k\",", 0, 0);
+}
+
 static void add_update(Draw *draw, int nesting) {
     text_add(draw->out, "update = (");
     int count = one_in(draw, 2) ? 1 : 2 + below(draw, 2);
     if (nesting == 0) {
         add_layers(draw);
+        add_family(draw);
         count += draw->field_count > 4 ? below(draw, draw->field_count) : 0;
     }
     for (int left = count; left > 0; left--) {
@@ -407,15 +448,17 @@ void random_model_write(int seed, int scale, Text *config) {
     int definition_count = one_in(draw, 3) ? 1 + below(draw, MOST_DEFINITIONS) : 0;
     if (definition_count > 0 && draw->reach < 2)
         draw->reach += 2; // room for a derivative of a derivative
+    draw->member_count = one_in(draw, 6) ? 1 + below(draw, 3) : 0;
     add_grid(draw, scale);
     text_printf(config, "seed = %d; precision = \"float%d\";\n", seed, one_in(draw, 2) ? 32 : 64);
     add_arrays(draw);
+    add_functions(draw);
     add_fields(draw);
     add_definitions(draw, definition_count);
     bool has_equations = one_in(draw, 3);
     if (has_equations)
         add_equations(draw);
-    if (!has_equations || draw->layer_count > 0 || one_in(draw, 3))
+    if (!has_equations || draw->layer_count + draw->member_count > 0 || one_in(draw, 3))
         add_update(draw, 0);
     int steps = 3 + below(draw, draw->field_count + definition_count > 4 ? 6 : 24);
     text_printf(config, "time = { steps = %d; dt = 0.375; ", steps);

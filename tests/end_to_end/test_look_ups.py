@@ -48,8 +48,9 @@ def test_interp(cusim):
     block = RANDOM.random((2, 3, 4))
     np.save(cusim.folder / "block.npy", block)
     config = """grid = { size = [12, 8]; }; time = { steps = 0; };
-        arrays = { block = { file = "block.npy"; }; w = [1, 5, 2]; one = [7]; };
-        parameters = { k = "interp(w, 0.25) + interp(w, 9)"; };
+        arrays = { block = { file = "block.npy"; }; deep = { size = [1, 1, 3]; value = "iz"; };
+                   w = [1, 5, 2]; one = [7]; };
+        parameters = { k = "interp(w, 0.25) + interp(w, 9) * interp(deep, 1, 0, 0)"; };
         fields = { u = { initial = "interp(block, 0.3, iy/2 - 1, 0.4*ix - 0.5)"; };
                    v = { initial = "interp(w, ix/4 - 0.5) + k * interp(one, x)"; }; };"""
     out = cusim.run(config)
@@ -68,3 +69,20 @@ def test_an_arrays_values_are_not_in_the_source(cusim):
         cusim("check", cusim.write("a.cfg", config % (n, n)), "--emit=c").stdout for n in (2, 3)
     )
     assert first == second and "at->clock[0]" in first
+
+
+@pytest.mark.parametrize(
+    ("source", "blamed"),
+    [
+        ("pulse{step}", "At step 3 an index of the array 'pulse' is 3"),
+        ("pulse{2 - t}", "At step 3 an index of the array 'pulse' is -1"),
+        ("rows{step, ix}", "At step 2 an index of the array 'rows' is 2"),
+        ("(step < 3 ? pulse{step} : 0) + sqrt(4 - step + 0*u)", "smaller time.dt"),
+    ],
+)
+def test_an_array_that_runs_out_is_named(cusim, source, blamed):
+    config = f"""grid = {{ size = 2; }}; arrays = {{ pulse = [1, 2, 3]; rows = ([1, 2], [3, 4]); }};
+        fields = {{ u = {{ }}; }}; update = "u = u + {source}"; time = {{ steps = 9; }};"""
+    assert (
+        blamed in cusim("run", cusim.write("a.cfg", config), "--backend=reference", code=3).stderr
+    )

@@ -10,7 +10,11 @@ enum { MOST_ITEMS = 4 };
 
 typedef struct {
     Model model;
-    ModelField fields[2];
+    ModelField fields[3];
+    Formula functions[MOST_ITEMS], over[2];
+    NamedFormula indices[2];
+    ModelBoundary own_walls;
+    const ModelBoundary *definition_walls[MOST_ITEMS];
     ModelArray array;
     Formula size[AXES], equations[MOST_ITEMS], expect;
     NamedFormula parameter, definitions[MOST_ITEMS], series[MOST_ITEMS];
@@ -23,16 +27,18 @@ static Formula number(double value) {
     return (Formula){.number = value, .place = PLACE};
 }
 
-static void set_walls(Model *model, Wall wall) {
+static void set_walls(ModelBoundary *boundary, Wall wall) {
     wall.place = PLACE;
     for (int axis = 0; axis < AXES; axis++)
-        model->boundary.walls[axis][0] = model->boundary.walls[axis][1] = wall;
+        boundary->walls[axis][0] = boundary->walls[axis][1] = wall;
 }
 
 static void start(Parts *parts) {
     *parts = (Parts){.fields = {{.name = "u", .place = PLACE}, {.name = "v", .place = PLACE}},
                      .array = {.name = "w", .value = {"1 + ix", 0, PLACE}, .place = PLACE},
                      .size = {number(5), number(5), number(3)},
+                     .over = {{"i", 0, PLACE}, {"j", 0, PLACE}},
+                     .indices = {{"i", number(2)}, {"j", number(3)}},
                      .parameter = {"k", number(2)}};
     parts->array.size = (Formulas){parts->size, 1, PLACE};
     parts->model = (Model){.path = PLACE.file,
@@ -42,6 +48,9 @@ static void start(Parts *parts) {
                            .size = {parts->size, 2, PLACE},
                            .parameters = {&parts->parameter, 1},
                            .definitions.items = parts->definitions,
+                           .definition_walls = parts->definition_walls,
+                           .functions.items = parts->functions,
+                           .indices = {parts->indices, 2},
                            .arrays = &parts->array,
                            .array_count = 1,
                            .fields = parts->fields,
@@ -70,6 +79,19 @@ static void add_statement(Parts *parts, Formula text, bool is_repeated) {
     parts->model.update_count++;
 }
 
+// The family is f, over i or over i and j.
+static void add_family(Parts *parts, int rank, Formula initial) {
+    parts->fields[2] = (ModelField){
+        .name = "f", .over = {parts->over, rank, PLACE}, .initial = initial, .place = PLACE};
+    parts->model.field_count = 3;
+}
+
+// They go to the definition that comes next.
+static void add_own_walls(Parts *parts, Wall wall) {
+    set_walls(&parts->own_walls, wall);
+    parts->definition_walls[parts->model.definitions.count % MOST_ITEMS] = &parts->own_walls;
+}
+
 static void add_line(Parts *parts, char role, Formula text) {
     static const char *const definitions[] = {"a", "b", "c", "d"};
     static const char *const series[] = {"p", "q", "r", "s"};
@@ -81,9 +103,20 @@ static void add_line(Parts *parts, char role, Formula text) {
     case 'f': model->single_precision = true; break;
     case 'n': model->node_centred = true; break;
     case 'R': model->time.integrator = INTEGRATOR_RK4; break;
-    case 'P': set_walls(model, (Wall){.kind = WALL_PERIODIC}); break;
-    case 'V': set_walls(model, (Wall){.kind = WALL_VALUE, .g = text}); break;
-    case 'G': set_walls(model, (Wall){.kind = WALL_GRADIENT, .g = text, .transfer = text}); break;
+    case 'P': set_walls(&model->boundary, (Wall){.kind = WALL_PERIODIC}); break;
+    case 'V': set_walls(&model->boundary, (Wall){.kind = WALL_VALUE, .g = text}); break;
+    case 'G':
+        set_walls(&model->boundary, (Wall){.kind = WALL_GRADIENT, .g = text, .transfer = text});
+        break;
+    case 'B': add_own_walls(parts, (Wall){.kind = WALL_VALUE, .g = text}); break;
+    case 'C': add_own_walls(parts, (Wall){.kind = WALL_GRADIENT, .g = text}); break;
+    case 'm':
+    case 'M': add_family(parts, role == 'm' ? 1 : 2, text); break;
+    case 'I': parts->indices[0].value = text; break;
+    case 'F':
+        if (model->functions.count < MOST_ITEMS)
+            parts->functions[model->functions.count++] = text;
+        break;
     case 'k': parts->parameter.value = text; break;
     case 'w': parts->array.value = text; break;
     case 'i': parts->fields[1].initial = text; break;

@@ -4,6 +4,7 @@
 #define CUSIM_KERNELS_BACKEND_H
 
 #include "base/text.h"
+#include "kernels/cones/cones.h"
 #include "kernels/partial.h"
 #include "plan/sweep.h"
 #include "plan/tables.h"
@@ -22,6 +23,8 @@ typedef struct {
     Box typical;     // the busiest rank's, for estimates on which all ranks should agree
     unsigned cut;    // a bit for each axis along which other ranks hold parts of the grid
     int reach[AXES]; // the farthest that any one stage reads along those axes
+    const PointSpread
+        *spreads; // by set of points. They are filled before any launch, and may change
 } Setup;
 
 static inline bool setup_cuts(const Setup *setup, int axis) {
@@ -71,6 +74,7 @@ typedef struct {
     void *extracted;
     bool wants_subtotals;
     const bool *spared; // by field, or NULL: outputs that nothing will read, and may stay unwritten
+    const ConeWork *cones; // for a kernel of plan_cones, which has no use for the box
 } Launch;
 
 // One way to make a stage, or up to `depth` iterations of a sweep, in one pass over memory.
@@ -151,6 +155,12 @@ typedef struct {
     // and store the fields that sweep_sources calls written. They use no cell beyond
     // sweep_footprints, and touch none that is not held. May be NULL.
     void (*plan_fused)(Device *device, const Sweep *sweep, const Wish *wish, Offers *offers);
+    // The kernel for some cones. Without traits it gets only those of one sampling, has no use for
+    // windows, and evaluates OP_INJECT itself.
+    const ConeTraits *cone_traits;
+    Kernel *(*plan_cones)(Device *device, const Cones *cones);
+    // The deepest halo that buffers can hold along an axis that is cut. May be NULL, for any.
+    int64_t (*halo_room)(Device *device, int axis);
     void (*describe)(Device *device, const Kernel *kernel, Text *line);
     void (*emit)(Device *device, Kernel *const *kernels, int count, Text *source); // may be NULL
     // Makes kernels ready to launch, on all cores. Some may be so already.
@@ -196,6 +206,14 @@ typedef struct {
     // cannot be done, and may both be NULL. All ranks must have closed the same earlier devices.
     bool (*share_mail)(Device *device, void *mail, MailKey *key);
     void *(*open_mail)(Device *device, const MailKey *key);
+
+    // Frees `*memory` unless it is NULL, once no work uses it. Sets it to device memory with a copy
+    // of `contents`, or zeros for NULL.
+    Status (*replace)(Device *device, size_t bytes, const void *contents, void **memory,
+                      Error *error);
+    // Copies from such memory, as `read` does from a buffer.
+    Status (*fetch)(Device *device, int fence, const void *memory, size_t bytes, void *to,
+                    Error *error);
 
     // Running.
 

@@ -98,6 +98,7 @@ static void emit_expression(const Writer *writer, const Node *node, const char *
     case OP_PASS: text_add(out, "at->pass"); break;
     case OP_CLOCK: text_printf(out, "at->clock[%d]", node->slot); break;
     case OP_SCALAR: text_printf(out, "at->scalars[%d]", node->slot); break;
+    case OP_INJECT: text_printf(out, "CELL_INJECTED(at, %d)", node->slot); break;
     case OP_LOAD: writer->load(out, writer->program, node, cell, writer->context); break;
     default: {
         char names[MAX_OPERANDS][NAME_BYTES];

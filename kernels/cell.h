@@ -4,6 +4,7 @@
 //   real, Index                   the program's precision; a signed type that holds index + reach
 //   Context                       a struct with `step`, `pass`, and arrays `clock` and `scalars`
 //   CELL_HELD(at, field, x, y, z) a held cell of a field, given `const Context *at`
+//   CELL_INJECTED(at, slot)       the value of an OP_INJECT, if the roots have one
 //   CELL_TABLE                    what declares a constant table, such as `static const`
 #ifndef CUSIM_KERNELS_CELL_H
 #define CUSIM_KERNELS_CELL_H

@@ -120,6 +120,28 @@ MUST_CHECK Status engine_extract(Engine *engine, int record, Error *error);
 MUST_CHECK Status engine_collect_extract(Engine *engine, bool wait, const RecordEntry **entry,
                                          Error *error);
 
+// engine_advance takes an entry of each Sampling at the steps that it reaches at which one is due.
+// This takes one at the current step, unless that has one.
+MUST_CHECK Status engine_take_entry(Engine *engine, int sampling, Error *error);
+
+// The oldest come first, and every rank gets them whole. They are valid until the engine next moves
+// on, or takes or collects an entry of that sampling.
+typedef struct {
+    int64_t count;
+    const Instant *instants;
+    const double *values; // by entry, then by value, then by point
+} Entries;
+
+// Gives the uncollected entries. Unless it is to wait for `all`, it may leave out those of the last
+// engine_advance, so that the device stays busy. Starting or resuming drops any that are left.
+MUST_CHECK Status engine_collect_entries(Engine *engine, int sampling, bool all, Entries *entries,
+                                         Error *error);
+
+// Gives a set of points other positions, as many as it has. A failure of points_check is
+// STATUS_INPUT, and changes nothing.
+MUST_CHECK Status engine_move_points(Engine *engine, int set, const double *positions,
+                                     Error *error);
+
 // Holds the current step's fields for engine_read: the outputs, or the state. There is one
 // snapshot at a time. Steps may go on under one of a frame if EngineFacts.overlap_frames.
 typedef enum { SNAPSHOT_FRAME, SNAPSHOT_STATE } SnapshotKind;

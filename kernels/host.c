@@ -208,6 +208,23 @@ Status host_move_parcels(Device *device, const Parcel *parcels, int count, bool 
     return STATUS_OK;
 }
 
+Status host_replace(Device *device, size_t bytes, const void *contents, void **memory,
+                    Error *error) {
+    if (*memory)
+        TRY(host_release(device, memory, 1, error));
+    TRY(host_allocate_host(device, bytes, memory, error));
+    if (contents)
+        memcpy(*memory, contents, bytes);
+    return STATUS_OK;
+}
+
+Status host_fetch(Device *device, int fence, const void *memory, size_t bytes, void *to,
+                  Error *error) {
+    (void)device, (void)fence, (void)error;
+    memcpy(to, memory, bytes);
+    return STATUS_OK;
+}
+
 Status host_set_clock(Device *device, const double *rows, int row_count, Error *error) {
     (void)error;
     Host *host = device;

@@ -18,6 +18,7 @@ typedef enum {
     OP_PASS,   // int: passes finished of the enclosing STAGE_REPEATs, as one mixed-radix number
     OP_CLOCK,  // f64: Program.clock[slot] at this step
     OP_SCALAR, // f64: scalar `slot`, set by a reduction or a scalars stage
+    OP_INJECT, // Program.injections[slot] at the cell, in the program's precision
     OP_LOAD,   // Program.views[slot] at the cell + `offset`, in the program's precision
 
     // The sum over Program.filters[slot], in order, of weight * (operand 0 at the cell + the tap's

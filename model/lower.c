@@ -9,6 +9,7 @@
 #include "model/lower/initial.h"
 #include "model/lower/members.h"
 #include "model/lower/outputs.h"
+#include "model/lower/points.h"
 #include "model/lower/records.h"
 #include "model/lower/settings.h"
 #include "model/lower/stability.h"
@@ -92,6 +93,7 @@ static Status lower_model(Lowering *lowering) {
     symbols_reopen_functions(lowering);
     TRY(bind_all(lowering, SYMBOL_ARRAY));
     TRY(bind_all(lowering, SYMBOL_RANGE));
+    TRY(points_bind(lowering));
     TRY(bind_all(lowering, SYMBOL_DEFINITION));
     TRY(bind_all(lowering, SYMBOL_FUNCTION));
     members_record(lowering);
@@ -112,6 +114,8 @@ static Status lower_model(Lowering *lowering) {
     HAND_OVER(lowering, lookups, lookup_count);
     HAND_OVER(lowering, timed_indices, timed_index_count);
     HAND_OVER(lowering, matrices, matrix_count);
+    HAND_OVER(lowering, injections, injection_count);
+    HAND_OVER(lowering, samplings, sampling_count);
     HAND_OVER(lowering, clock, clock_count);
     HAND_OVER(lowering, series, series_count);
     HAND_OVER(lowering, saved, saved_count);
@@ -148,7 +152,8 @@ static Status lower_once(Members *members, const DataReader *reader, const Notes
                       lowering.filters,       lowering.matrices,      lowering.clock,
                       lowering.series,        lowering.settings,      lowering.column_of_node,
                       lowering.views,         lowering.guard_answers, lowering.lookups,
-                      lowering.timed_indices, lowering.call_values,   lowering.saved};
+                      lowering.timed_indices, lowering.call_values,   lowering.saved,
+                      lowering.injections,    lowering.samplings};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return status;

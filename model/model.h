@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "model/data.h"
+#include "model/points.h"
 
 // A number, or the text of an expression. It is absent if place.file is NULL.
 typedef struct {
@@ -84,6 +85,14 @@ typedef struct {
     Place place;
 } ModelField;
 
+typedef struct {
+    const char *name;
+    ModelData at;
+    Interpolation interpolation;
+    Formula image;
+    Place place;
+} ModelPoints;
+
 // A statement's text, or an inner loop if `repeat` is present.
 typedef struct ModelStatement {
     Formula text, repeat;
@@ -123,6 +132,8 @@ typedef struct {
     int array_count;
     const ModelField *fields;
     int field_count;
+    const ModelPoints *points;
+    int point_set_count;
     ModelBoundary boundary;
     Formulas equations;
     const ModelStatement *update;

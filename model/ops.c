@@ -9,6 +9,7 @@ static const OpInfo ops[OP_COUNT] = {
     [OP_PASS] = {NULL, 0, {0, 0}, {0}, {0}},
     [OP_CLOCK] = {NULL, 0, {0, 0}, {0}, {0}},
     [OP_SCALAR] = {NULL, 0, {0, 0}, {0}, {0}},
+    [OP_INJECT] = {NULL, 0, {1, 1}, {0}, {0}},
     [OP_LOAD] = {NULL, 0, {1, 1}, {0}, {0}},
     [OP_FILTER] = {NULL, 1, {1, 1}, {0}, {0}},
     [OP_LOOKUP] = {NULL, 1, {4, 4}, {"LOOK_UP(lookup_$s, $n, $0)", NULL}, {0}},

@@ -8,6 +8,7 @@
 #include "model/field_set.h"
 #include "model/graph.h"
 #include "model/lattice.h"
+#include "model/points.h"
 #include "model/schedule.h"
 
 // Which cell inside the grid a read outside it starts from. MAP_OPEN is for kept fields alone,
@@ -151,6 +152,9 @@ struct Stage {
             // Set by plan/ alone: other ways to the same stores, for a fused kernel. See keep.h.
             const Routine *forms;
             int form_count;
+            // Likewise: if the stage injects, these are its stores, and the others have +0 for
+            // each OP_INJECT. See plan/sources.h.
+            const Store *injecting;
         } map;
         struct { // none of these reads another's scalar
             const Reduction *reductions;
@@ -197,6 +201,25 @@ typedef struct {
 
 // The series of user field f are 4 * f + these. The config's own follow.
 enum { SERIES_MIN, SERIES_MAX, SERIES_MEAN, SERIES_DIAG_MIN, SERIES_PER_FIELD };
+
+// For OP_INJECT. A cell starts at +0 and takes fma(weight, amount, it) for each of its terms in the
+// set's PointSpread, in float64. The sum is then rounded to the program's precision.
+typedef struct {
+    int set;       // in Program.points
+    NodeId amount; // f64. It has no load, and in it OP_INDEX is the point's number
+} Injection;
+
+// Values at a set of points. An *entry* holds them all at one step. For one point, each index of
+// its support along x has a column, which starts at +0 and takes fma(wz * wy, value, it) in storage
+// order. The result starts at +0, and takes fma(wx, column, it) with x rising.
+typedef struct {
+    int set;
+    const NodeId *values; // f64, evaluated as the operand of a filter is: also outside the grid
+    int count;
+    int64_t every, from; // it is due at the multiples of `every` from `from` on; for 0, never
+    bool reduces;        // so Program.before_entry must run first
+    bool reads_time; // and the step varies, so that the clock is another between steps than in one
+} Sampling;
 
 // `until` or an `expect`.
 typedef struct {
@@ -265,6 +288,12 @@ typedef struct {
     int timed_index_count;
     const Matrix *matrices;
     int matrix_count;
+    const PointSet *points;
+    int point_set_count;
+    const Injection *injections;
+    int injection_count;
+    const Sampling *samplings;
+    int sampling_count;
     // f64 functions of OP_STEP, the time's scalars and those of `ahead`, as a step begins. They are
     // always evaluated on the host. Each precedes its OP_CLOCK.
     const NodeId *clock;
@@ -279,12 +308,13 @@ typedef struct {
     const ScalarStore *ahead;
     int ahead_count;
 
-    Routine tables;    // set by plan/ alone: fills the tables, at the start and on resuming
-    Routine start;     // writes every state field, at step 0
-    Routine step;      // advances from OP_STEP to the next
-    Routine sample;    // sets the scalars that series and conditions read; changes no state
-    Routine frame;     // fills the temporaries among `outputs`; changes no state
-    Routine before_dt; // sets the scalars that `dt` reads; changes no state
+    Routine tables;       // set by plan/ alone: fills the tables, at the start and on resuming
+    Routine start;        // writes every state field, at step 0
+    Routine step;         // advances from OP_STEP to the next
+    Routine sample;       // sets the scalars that series and conditions read; changes no state
+    Routine frame;        // fills the temporaries among `outputs`; changes no state
+    Routine before_entry; // sets the scalars that samplings read; changes no state
+    Routine before_dt;    // sets the scalars that `dt` reads; changes no state
     NodeId dt; // a varying step before it is cut short, from the leaves of a series; or NO_NODE
     // Set by plan/ alone, if there are periods: the step without the loops that have one of them.
     Routine plain_step;

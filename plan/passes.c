@@ -6,6 +6,7 @@
 #include "plan/packing.h"
 #include "plan/renumber.h"
 #include "plan/rewrite.h"
+#include "plan/sources.h"
 
 void passes_run(const Program *source, const PassOptions *options, Program *planned) {
     rewrite_start(source, planned);
@@ -21,4 +22,5 @@ void passes_run(const Program *source, const PassOptions *options, Program *plan
     if (options->weigh)
         tables_make(planned, options->weigh, options->deep);
     renumber_nodes(planned);
+    sources_take_out(planned);
 }

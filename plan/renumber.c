@@ -8,9 +8,9 @@
 // Passes every node that a program names through `change`.
 static void change_roots(Program *program, RootChange *change, void *context) {
     Arena *arena = &program->arena;
-    Routine *routines[] = {&program->tables,    &program->start, &program->step,
-                           &program->sample,    &program->frame, &program->before_dt,
-                           &program->plain_step};
+    Routine *routines[] = {&program->tables,     &program->start,       &program->step,
+                           &program->sample,     &program->frame,       &program->before_dt,
+                           &program->plain_step, &program->before_entry};
     for (size_t i = 0; i < COUNT_OF(routines); i++)
         *routines[i] = rewrite_roots(program, *routines[i], change, context);
 
@@ -34,6 +34,22 @@ static void change_roots(Program *program, RootChange *change, void *context) {
     program->ahead =
         rewrite_scalar_stores(program, program->ahead, program->ahead_count, change, context);
     program->dt = change(program->dt, context);
+
+    Injection *injections = arena_copy(arena, program->injections, (size_t)program->injection_count,
+                                       sizeof *injections);
+    for (int i = 0; i < program->injection_count; i++)
+        injections[i].amount = change(injections[i].amount, context);
+    program->injections = injections;
+
+    Sampling *samplings =
+        arena_copy(arena, program->samplings, (size_t)program->sampling_count, sizeof *samplings);
+    for (Sampling *at = samplings; at < samplings + program->sampling_count; at++) {
+        NodeId *values = arena_copy(arena, at->values, (size_t)at->count, sizeof *values);
+        for (int i = 0; i < at->count; i++)
+            values[i] = change(values[i], context);
+        at->values = values;
+    }
+    program->samplings = samplings;
 
     Series *series =
         arena_copy(arena, program->series, (size_t)program->series_count, sizeof *series);

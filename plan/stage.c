@@ -83,4 +83,5 @@ void stages_visit(const Program *program, StageVisitor *visit, void *context) {
     visit_routine(program, &program->frame, visit, context);
     for (int i = 0; i < program->record_count; i++)
         visit_routine(program, &program->records[i].routine, visit, context);
+    visit_routine(program, &program->before_entry, visit, context);
 }

@@ -38,6 +38,8 @@ static Status spare_inputs(const Model *model, const Destination *destination, b
             return error_set(error, STATUS_INPUT, "the output %s is part of the config", output);
     for (int i = 0; force && i < model->array_count; i++)
         TRY(spare_data(&model->arrays[i].data, destination, error));
+    for (int i = 0; force && i < model->point_set_count; i++)
+        TRY(spare_data(&model->points[i].at, destination, error));
     for (int i = 0; force && i < model->field_count; i++)
         TRY(spare_data(&model->fields[i].data, destination, error));
     return STATUS_OK;

@@ -12,10 +12,10 @@ static const struct {
     const char *path;
     const char *keys[MOST_KEYS + 1];
 } SECTIONS[SECTION_COUNT] = {
-    [SECTION_TOP] = {"",
-                     {"title", "grid", "precision", "seed", "parameters", "definitions",
-                      "functions", "indices", "arrays", "fields", "boundary", "equations", "update",
-                      "time", "output", "diagnostics", "checkpoint", "expect", "records"}},
+    [SECTION_TOP] = {"", {"title",       "grid",       "precision", "seed",    "parameters",
+                          "definitions", "functions",  "indices",   "arrays",  "fields",
+                          "boundary",    "equations",  "update",    "time",    "output",
+                          "diagnostics", "checkpoint", "expect",    "records", "points"}},
     [SECTION_GRID] = {"grid", {"size", "spacing", "length", "origin", "centering"}},
     [SECTION_TIME] = {"time",
                       {"steps", "end", "dt", "start", "integrator", "until", "allow_unstable"}},
@@ -26,6 +26,7 @@ static const struct {
     [SECTION_DEFINITION] = {"definitions.NAME", {"value", "boundary"}},
     [SECTION_ARRAY] = {"arrays.NAME", {"size", "value", "normalize", FILE_KEYS}},
     [SECTION_FILE] = {"fields.NAME.initial", {FILE_KEYS}},
+    [SECTION_POINTS] = {"points.NAME", {"at", "interpolation", "image"}},
     [SECTION_SIDES] = {"boundary",
                        {"all", "x", "x_min", "x_max", "y", "y_min", "y_max", "z", "z_min",
                         "z_max"}},

@@ -147,6 +147,37 @@ static Status read_fields(Tree *tree, Entry group, Model *model) {
     return STATUS_OK;
 }
 
+static Status read_point_set(Tree *tree, Entry entry, ModelPoints *points) {
+    static const char *const kinds[] = {
+        [INTERPOLATION_LINEAR] = "linear", [INTERPOLATION_SINC] = "sinc", NULL};
+    *points = (ModelPoints){.name = name_of(tree, entry), .place = entry.key_place};
+    if (!entry_is_group(entry))
+        return tree_refuse(tree, entry, "a group such as { at = [0.5, 2]; }");
+    TRY(keys_check(tree, entry, SECTION_POINTS));
+    int kind = INTERPOLATION_LINEAR;
+    TRY(tree_choice(tree, entry_find(entry, "interpolation"), kinds, &kind));
+    points->interpolation = (Interpolation)kind;
+    TRY(read_formula(tree, entry, "image", &points->image));
+    Entry at = entry_find(entry, "at");
+    if (!at.value)
+        return error_at(tree->error, entry_place(entry),
+                        "the points `%.60s` need `at`, with a row for each", points->name);
+    if (!entry_is_group(at))
+        return config_inline_data(tree, at, &points->at);
+    TRY(keys_check(tree, at, SECTION_FILE));
+    return config_file_data(tree, at, &points->at);
+}
+
+static Status read_points(Tree *tree, Entry group, Model *model) {
+    TRY(tree_group(tree, group));
+    model->point_set_count = entry_member_count(group);
+    ModelPoints *sets = arena_new(tree->arena, (size_t)model->point_set_count, sizeof *sets);
+    model->points = sets;
+    for (int i = 0; i < model->point_set_count; i++)
+        TRY(read_point_set(tree, entry_member(group, i), &sets[i]));
+    return STATUS_OK;
+}
+
 static Status read_statements(Tree *tree, Entry list, const ModelStatement **result, int *count) {
     *count = entry_item_count(list);
     ModelStatement *statements = arena_new(tree->arena, (size_t)*count, sizeof *statements);
@@ -231,6 +262,7 @@ Status config_settings(Tree *tree, Entry top, Model *model) {
     TRY(read_named_formulas(tree, entry_find(top, "indices"), &model->indices));
     TRY(read_arrays(tree, entry_find(top, "arrays"), model));
     TRY(read_fields(tree, entry_find(top, "fields"), model));
+    TRY(read_points(tree, entry_find(top, "points"), model));
     TRY(config_boundary(tree, entry_find(top, "boundary"), &model->boundary));
     TRY(tree_list(tree, entry_find(top, "equations"), tree_expression, &model->equations));
     TRY(read_statements(tree, entry_find(top, "update"), &model->update, &model->update_count));

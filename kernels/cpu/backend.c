@@ -1,4 +1,5 @@
 // The cpu back end: generated C, vectorised for this processor, on OpenMP threads.
+#include "kernels/cpu/cones.h"
 #include "kernels/cpu/cores.h"
 #include "kernels/cpu/cost.h"
 #include "kernels/cpu/offers.h"
@@ -8,8 +9,9 @@
 #include <stdlib.h>
 
 typedef struct {
-    Pass pass; // unless there is a product
+    Pass pass; // unless there is a product, or there are cones
     Product product;
+    CpuCones cones;
 } CpuKernel;
 
 typedef struct {
@@ -70,7 +72,7 @@ static Status cpu_open(const Setup *setup, Device **device, DeviceFacts *facts, 
 
 static CpuKernel *add_kernel(CpuDevice *self, Pass pass, const Stage *product) {
     CpuKernel *kernel = memory_new(1, sizeof *kernel);
-    *kernel = (CpuKernel){pass, {.stage = product}};
+    *kernel = (CpuKernel){pass, .product = {.stage = product}};
     return *APPEND(self->kernels, self->kernel_count) = kernel;
 }
 
@@ -102,9 +104,17 @@ static void cpu_plan_fused(Device *device, const Sweep *sweep, const Wish *wish,
     free(choices);
 }
 
+static Kernel *cpu_plan_cones(Device *device, const Cones *cones) {
+    CpuKernel *kernel = add_kernel(device, (Pass){0}, NULL);
+    kernel->cones.cones = cones;
+    return kernel;
+}
+
 static void cpu_describe(Device *device, const Kernel *kernel, Text *line) {
     const CpuKernel *own = kernel;
-    if (own->product.stage)
+    if (own->cones.cones)
+        cones_describe(own->cones.cones, line);
+    else if (own->product.stage)
         text_printf(line, "blocks of up to %d x %d", PRODUCT_COLUMNS, PRODUCT_ROWS);
     else
         pass_describe(device, &own->pass, line);
@@ -132,6 +142,9 @@ static void cpu_emit(Device *device, Kernel *const *kernels, int count, Text *te
     free(all);
     listing_free(&listing);
     free(requests.items);
+    for (int i = 0; i < count; i++)
+        if (((CpuKernel *)kernels[i])->cones.cones)
+            cpu_cones_emit(&((CpuKernel *)kernels[i])->cones, text);
 }
 
 static Status cpu_compile(Device *device, Kernel *const *kernels, int count, Error *error) {
@@ -140,10 +153,15 @@ static Status cpu_compile(Device *device, Kernel *const *kernels, int count, Err
         CpuKernel *own = kernels[i];
         if (own->product.stage)
             TRY(product_prepare(&self->cpu, &own->product, error));
+        if (own->cones.cones)
+            cpu_cones_request(&own->cones, &self->code);
     }
     Requests requests = list_requests(kernels, count);
     Status status = code_compile(&self->code, &self->cpu, &requests, error);
     free(requests.items);
+    for (int i = 0; i < count && status == STATUS_OK; i++)
+        if (((CpuKernel *)kernels[i])->cones.cones)
+            status = cpu_cones_link(&((CpuKernel *)kernels[i])->cones, &self->code, error);
     return status;
 }
 
@@ -155,6 +173,8 @@ static Status cpu_fit(Device *device, Kernel *kernel, int64_t remaining, int *de
 
 static Status cpu_launch(Device *device, Kernel *kernel, const Launch *launch, Error *error) {
     CpuKernel *own = kernel;
+    if (own->cones.cones)
+        return cpu_cones_launch(device, &own->cones, launch, error);
     return own->product.stage ? product_launch(device, &own->product, launch, error)
                               : pass_launch(device, &own->pass, launch, error);
 }
@@ -191,6 +211,8 @@ const Backend cpu_backend = {
     .weigh = cpu_weigh,
     .plan_stage = cpu_plan_stage,
     .plan_fused = cpu_plan_fused,
+    .cone_traits = &cpu_cone_traits,
+    .plan_cones = cpu_plan_cones,
     .describe = cpu_describe,
     .emit = cpu_emit,
     .compile = cpu_compile,

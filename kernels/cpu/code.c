@@ -106,6 +106,15 @@ static void keep_numbers(Code *code, const Numbers *numbers, const void **arrays
     }
 }
 
+int code_add_library(Code *code, Numbers *numbers, bool is_quick,
+                     const void *arrays[NUMBER_ARRAYS]) {
+    int library = add_library(code, (Library){numbers->source, .is_quick = is_quick});
+    keep_numbers(code, numbers, arrays);
+    numbers->source = (Text){0};
+    numbers_free(numbers);
+    return library;
+}
+
 // Deals the functions out to libraries. `places` gets the bundle of each, and its place in that.
 static Bundle *add_bundles(Code *code, const Cpu *cpu, const Listing *listing, int (*places)[2],
                            int *count) {
@@ -127,11 +136,8 @@ static Bundle *add_bundles(Code *code, const Cpu *cpu, const Listing *listing, i
             bundle->nodes > LONGEST_OPTIMISED ||
             (bundle->count == 1 && listing->functions[bundle->functions[0]].is_seldom_run);
         total += is_quick ? 0 : bundle->nodes;
-        bundle->library = add_library(
-            code, (Library){numbers.source, .is_quick = is_quick || total > MOST_OPTIMISED});
-        keep_numbers(code, &numbers, bundle->numbers);
-        numbers.source = (Text){0};
-        numbers_free(&numbers);
+        bundle->library =
+            code_add_library(code, &numbers, is_quick || total > MOST_OPTIMISED, bundle->numbers);
     }
     return bundles;
 }

@@ -22,6 +22,11 @@ typedef struct {
 // A form of a stage, numbered as by stage_form. Kernels share its loops.
 Form code_form(Code *code, const Program *program, const Stage *stage, int number);
 
+// Adds a library that is no loop's to those that code_compile builds, and returns its number. It
+// takes `numbers`, and points `arrays` at copies that last.
+int code_add_library(Code *code, Numbers *numbers, bool is_quick,
+                     const void *arrays[NUMBER_ARRAYS]);
+
 // Sets the functions of the requested loops, of their walls, and those that `cpu` needs for them.
 MUST_CHECK Status code_compile(Code *code, Cpu *cpu, const Requests *requests, Error *error);
 void code_free(Code *code);

@@ -1,4 +1,5 @@
 // The cuda back end: hands each kernel to its family.
+#include "kernels/cuda/cones.h"
 #include "kernels/cuda/family.h"
 #include "kernels/cuda/fused.h"
 #include "kernels/cuda/parcels.h"
@@ -15,9 +16,10 @@
 
 static const FusedFamily *const fused_families[] = {&stream_family, &ring_family};
 
-// A fused kernel, or else some parts.
+// A fused kernel, cones, or else some parts.
 typedef struct {
     Fused *fused;
+    GpuCones cones;
     Part *parts;
     int part_count;
     bool built; // the parts
@@ -51,6 +53,7 @@ static void close_device(Device *device) {
             kernel->fused->family->free(kernel->fused);
         for (int k = 0; k < kernel->part_count; k++)
             gather_close(&kernel->parts[k].gather);
+        text_free(&kernel->cones.module.source);
         free(kernel->parts);
         free(kernel);
     }
@@ -191,10 +194,23 @@ static void plan_fused(Device *device, const Sweep *sweep, const Wish *given, Of
         ask_families(device, sweep, &wish, offers);
 }
 
+static int64_t halo_room(Device *device, int axis) {
+    const Setup *setup = &((const Gpu *)device)->setup;
+    return axis == grid_slab_axis(&setup->program->grid) ? INT64_MAX : gpu_halo_room(setup, axis);
+}
+
+static Kernel *plan_cones(Device *device, const Cones *cones) {
+    CudaKernel *kernel = add_kernel(device, NULL);
+    kernel->cones.cones = cones;
+    return kernel;
+}
+
 static void describe(Device *device, const Kernel *kernel, Text *line) {
     const CudaKernel *own = kernel;
     if (own->fused)
         own->fused->family->describe(own->fused, line);
+    else if (own->cones.cones)
+        cones_describe(own->cones.cones, line);
     else if (own->part_count == 0)
         text_add(line, "no kernel");
     for (const Part *part = own->parts; part < own->parts + own->part_count; part++) {
@@ -265,6 +281,12 @@ static void emit(Device *device, Kernel *const *kernels, int count, Text *source
     free(parts);
     for (int i = 0; i < count; i++) {
         Fused *fused = ((CudaKernel *)kernels[i])->fused;
+        const Cones *cones = ((CudaKernel *)kernels[i])->cones.cones;
+        if (cones) {
+            text_add(source, "\n#if 0 // A module of its own, for the cells around points.\n");
+            gpu_cones_emit(device, cones, source);
+            text_add(source, "#endif\n");
+        }
         if (!fused)
             continue;
         text_printf(source, "\nnamespace pass_%d {\n#define %s %s_%d\n", i, FUSED_KERNEL_NAME,
@@ -308,6 +330,9 @@ static Status compile(Device *device, Kernel *const *kernels, int count, Error *
         Fused *fused = ((CudaKernel *)kernels[i])->fused;
         if (fused)
             *APPEND(modules, module_count) = fused->family->module(fused);
+        GpuCones *cones = &((CudaKernel *)kernels[i])->cones;
+        if (cones->cones)
+            *APPEND(modules, module_count) = gpu_cones_module(device, cones);
     }
     for (int i = 0, first = 0; i < shared_count; i++, first += MODULE_PARTS) {
         write_module(cuda, parts + first, (int)least(MODULE_PARTS, part_count - first), &shared[i]);
@@ -358,7 +383,9 @@ static Status move_parcels(Device *device, const Parcel *parcels, int count, boo
 
 static Status launch_kernel(Device *device, Kernel *kernel, const Launch *launch, Error *error) {
     Cuda *cuda = device;
-    const CudaKernel *own = kernel;
+    CudaKernel *own = kernel;
+    if (own->cones.cones)
+        return gpu_cones_launch(device, &own->cones, launch, error);
     if (own->fused)
         return own->fused->family->launch(own->fused, launch, error);
     for (const Part *part = own->parts; part < own->parts + own->part_count; part++)
@@ -375,6 +402,9 @@ const Backend cuda_backend = {
     .weigh = weigh,
     .plan_stage = plan_stage,
     .plan_fused = plan_fused,
+    .cone_traits = &gpu_cone_traits,
+    .plan_cones = plan_cones,
+    .halo_room = halo_room,
     .describe = describe,
     .emit = emit,
     .compile = compile,
@@ -393,6 +423,8 @@ const Backend cuda_backend = {
     .copy_mail = gpu_copy_mail,
     .share_mail = gpu_share_mail,
     .open_mail = gpu_open_mail,
+    .replace = gpu_replace,
+    .fetch = gpu_fetch,
     .set_clock = gpu_set_clock,
     .set_scalars = gpu_set_scalars,
     .place_fence = gpu_place_fence,

@@ -22,12 +22,14 @@ void engine_resume(Engine *engine, Instant at, const double *saved, const double
     clock_reset(engine, at.time);
     samples_reset(engine, last_series);
     extracts_reset(engine);
+    queues_reset(engine);
     if (program->tables.count > 0)
         run_routine(engine, ROUTINE_TABLES);
 }
 
 Status engine_advance(Engine *engine, int64_t steps, Error *error) {
     engine->halted = false;
+    queues_fence(engine);
     ON_DEVICE(engine, enter_phase, PHASE_UPDATE);
     steps_make(engine, steps);
     ON_DEVICE(engine, enter_phase, PHASE_IDLE);
@@ -36,6 +38,12 @@ Status engine_advance(Engine *engine, int64_t steps, Error *error) {
         return STATUS_OK;
     *error = engine->halt;
     return STATUS_NUMBERS;
+}
+
+Status engine_take_entry(Engine *engine, int sampling, Error *error) {
+    if (engine->queues[sampling].latest != engine->step)
+        run_entry(engine, sampling);
+    return engine_settle(engine, error);
 }
 
 Status engine_pace(Engine *engine, Error *error) {

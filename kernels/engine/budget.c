@@ -61,6 +61,7 @@ BufferCount plan_count_buffers(const Plan *plan, const Program *program, int sha
     int sample = block_peak(&counter, &plan->routines[ROUTINE_SAMPLE]) + temporaries;
     int64_t others = greatest(block_peak(&counter, &plan->routines[ROUTINE_START]),
                               block_peak(&counter, &plan->routines[ROUTINE_FRAME]));
+    others = greatest(others, block_peak(&counter, &plan->routines[ROUTINE_BEFORE_ENTRY]));
     free(counter.changed);
     return (BufferCount){
         .plain = (int)greatest(others, greatest(step, sample)),

@@ -50,6 +50,8 @@ Instant engine_now(const Engine *engine) {
 
 void clock_fill_row(Engine *engine, int row) {
     ClockTable *clock = &engine->clock;
+    if (schedule_varies(&engine->program->schedule))
+        clock->times[row] = clock->scalars[SCALAR_TIME];
     evaluator_run(clock->evaluator, engine->step + row, clock->scalars,
                   clock->rows + (size_t)row * (size_t)engine->program->clock_count);
 }

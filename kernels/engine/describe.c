@@ -54,6 +54,16 @@ static void add_action(const Program *program, const Task *task, Text *text) {
         text_printf(text, ", fusion depth %d", task->depth);
 }
 
+static void add_cones(const Supplier *supplier, const ConeJob *job, int indent, Text *text) {
+    const Cones *cones = &job->cones;
+    text_printf(text, "%*sand again around the points, to %s: ", indent, "",
+                !cones->sampling_count ? "inject"
+                : cones->injects       ? "inject and sample"
+                                       : "sample");
+    supplier->backend->describe(supplier->device, job->kernel, text);
+    text_add(text, "\n");
+}
+
 static void add_block(const Supplier *supplier, const Block *block, int indent, bool is_loop,
                       Text *text) {
     if (is_loop && block->not_fused)
@@ -74,6 +84,8 @@ static void add_block(const Supplier *supplier, const Block *block, int indent, 
             supplier->backend->describe(supplier->device, task->kernel, text);
         }
         text_add(text, "\n");
+        if (task->cones)
+            add_cones(supplier, task->cones, indent + 2, text);
     }
 }
 
@@ -106,7 +118,8 @@ void plan_describe(const Plan *plan, const Supplier *supplier, Text *text) {
                                                           "each step",
                                                           "each step in which no `every` falls due",
                                                           "each sample",
-                                                          "each frame"};
+                                                          "each frame",
+                                                          "before an entry at points"};
     for (int routine = 0; routine < ROUTINE_COUNT; routine++) {
         if (plan->routines[routine].count == 0)
             continue;

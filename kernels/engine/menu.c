@@ -1,6 +1,7 @@
 #include "kernels/engine/menu.h"
 
 #include "base/ranks.h"
+#include "kernels/engine/cone_jobs.h"
 #include "plan/stage.h"
 
 #include <stdlib.h>
@@ -49,6 +50,60 @@ static void ask_general(const Supplier *supplier, const Sweep *sweep, Offers *of
     *APPEND(offers->items, offers->count) = offer;
 }
 
+static int limit_for_cones(const Supplier *supplier, const Sweep *sweep, int limit) {
+    const Backend *backend = supplier->backend;
+    int64_t halos[AXES];
+    for (int axis = 0; axis < AXES; axis++) {
+        halos[axis] = supplier->partition->halo_limit[axis];
+        if (backend->halo_room && supplier->partition->counts[axis] > 1)
+            halos[axis] = least(halos[axis], backend->halo_room(supplier->device, axis));
+    }
+    return cone_job_deepest(backend, supplier->program, sweep, limit, halos);
+}
+
+// Adds offers, with what their halos and cones cost. Returns the cones' share of the first.
+static double ask_priced(const Supplier *supplier, const Sweep *sweep, const Wish *wish,
+                         Offers *offers) {
+    Offers own = {.why_not = offers->why_not};
+    supplier->backend->plan_fused(supplier->device, sweep, wish, &own);
+    offers->why_not = own.why_not;
+    double first = 0, share = 0;
+    for (int i = 0; i < own.count; i++) {
+        Offer *offer = &own.items[i];
+        if (!supplier->fuse && (i == 0 || offer->depth != offer[-1].depth))
+            share = cone_job_share(supplier->backend, supplier->program, sweep, offer->depth);
+        first = i == 0 ? share : first;
+        offer->exchange_seconds =
+            exchange_seconds(&wish->exchange, offer->depth) + share * offer->seconds * offer->depth;
+        offer->seconds *= 1 + share;
+        *APPEND(offers->items, offers->count) = *offer;
+    }
+    free(own.items);
+    return first;
+}
+
+static int by_seconds(const void *first, const void *second) {
+    const Offer *a = first, *b = second;
+    return a->seconds != b->seconds ? (a->seconds < b->seconds ? -1 : 1) : strcmp(a->name, b->name);
+}
+
+// Where cones cover much of the grid, shallower passes may be quicker. A choice that was timed
+// stands unless they have come to outweigh its pass.
+static void ask_at_depths(const Supplier *supplier, const Sweep *sweep, Wish wish, Offers *offers) {
+    int first = 0;
+    while (ask_priced(supplier, sweep, &wish, offers) > (wish.name ? 1 : 0)) {
+        wish.limit = offers->items[first].depth / 2;
+        wish.name = NULL;
+        first = offers->count;
+    }
+    if (first == 0)
+        return;
+    qsort(offers->items, (size_t)offers->count, sizeof(Offer), by_seconds);
+    offers->count = (int)least(offers->count, wish.count);
+    text_clear(&offers->why_not);
+    text_add(&offers->why_not, "the points' surroundings would cover much of the grid");
+}
+
 static void ask_fused(const Supplier *supplier, const Sweep *sweep, Wish wish, Offers *offers) {
     const Program *program = supplier->program;
     int64_t limit = least(sweep->iterations, CLOCK_ROWS), deepest = INT64_MAX;
@@ -61,13 +116,10 @@ static void ask_fused(const Supplier *supplier, const Sweep *sweep, Wish wish, O
     bool computes = false;
     for (int i = 0; i < sweep->stage_count; i++)
         computes |= stage_computes(program, &sweep->stages[i]);
-    wish.limit = (int)limit;
+    wish.limit = limit_for_cones(supplier, sweep, (int)limit);
     wish.exchange = price_exchange(supplier, sweep);
-    if (computes && limit > 0)
-        supplier->backend->plan_fused(supplier->device, sweep, &wish, offers);
-    for (int i = 0; i < offers->count; i++)
-        offers->items[i].exchange_seconds =
-            exchange_seconds(&wish.exchange, offers->items[i].depth);
+    if (computes && wish.limit > 0)
+        ask_at_depths(supplier, sweep, wish, offers);
     if (deepest <= 1) {
         text_clear(&offers->why_not);
         text_add(&offers->why_not, "the blocks of the ranks are too thin");

@@ -23,6 +23,7 @@ static Status open_device(Engine *engine, const Attempt *attempt, Error *error) 
                    .device = options->device,
                    .threads = options->threads,
                    .plan_only = options->plan_only,
+                   .spreads = engine->spreads,
                    .owned = partition->owned,
                    .typical = partition_block(partition, partition->busiest),
                    .cut = partition_cut(partition)};
@@ -137,6 +138,8 @@ static Status allocate_memory(Engine *engine, const Box *held, Error *error) {
     samples_open(engine);
     extracts_open(engine);
     mail_open(engine);
+    cones_open(engine);
+    queues_open(engine);
     return engine_settle(engine, error);
 }
 
@@ -196,6 +199,7 @@ Status engine_attempt(Attempt *attempt, Engine **engine, Error *error) {
     PassOptions passes = choose_passes(attempt);
     passes_run(attempt->program, &passes, &(*engine)->planned);
     (*engine)->program = &(*engine)->planned;
+    cones_start(*engine);
     attempt->table_count = (*engine)->planned.tables.count;
     (*engine)->partition = attempt->partition;
     Status status = set_up(*engine, attempt, error);
@@ -214,6 +218,8 @@ void engine_close(Engine *engine) {
         engine->backend->close(engine->device);
     clock_close(&engine->clock);
     evaluator_free(engine->samples.evaluator);
+    cones_close(engine);
+    queues_close(engine);
     plan_free(&engine->plan);
     program_free(&engine->planned);
     arena_free(&engine->arena);

@@ -75,6 +75,10 @@ static Partition start(const Program *program, int rank, bool cuts) {
     Partition partition = {.grid = program->grid, .counts = {1, 1, 1}, .rank = rank};
     if (cuts)
         stages_visit(program, note_reach, partition.reach);
+    for (int i = 0; cuts && i < program->sampling_count; i++)
+        for (int axis = 0; axis < AXES; axis++)
+            partition.reach[axis] = (int)greatest(
+                partition.reach[axis], cones_sampling_reach(program, &program->samplings[i], axis));
     return partition;
 }
 

@@ -105,6 +105,23 @@ static void launch_block(Engine *engine, const Task *task, Launch *launch) {
     }
 }
 
+// Cones read the inputs, so they go first if the pass overwrites any.
+static void launch_with_cones(Engine *engine, const Task *task, Launch *launch, bool writes) {
+    bool precedes = !writes;
+    for (int field = 0; field < engine->program->field_count; field++)
+        precedes |= engine->out[field] && engine->out[field] == engine->in[field];
+    if (precedes && (task->cones->reads_halos || !writes)) {
+        halo_begin(engine, task_halos(task, engine->program, launch->depth));
+        halo_finish(engine);
+    }
+    if (precedes)
+        cones_launch(engine, task->cones, launch, CONES_PRECEDE);
+    if (!writes)
+        return;
+    launch_block(engine, task, launch);
+    cones_launch(engine, task->cones, launch, precedes ? CONES_COMMIT : CONES_FOLLOW);
+}
+
 static void reduce_across_ranks(Engine *engine, const Task *task, Launch *launch) {
     const Reduction *reductions = task->stage->reduce.reductions;
     int count = task->stage->reduce.count;
@@ -157,6 +174,8 @@ static int run_task(Engine *engine, const Task *task, int64_t remaining, uint64_
         data_fill(engine, task->stage, engine->out[task->stage->data.field]);
     else if (task_is(task, STAGE_REDUCE) && ranks_count() > 1)
         reduce_across_ranks(engine, task, &launch);
+    else if (task->cones)
+        launch_with_cones(engine, task, &launch, writes);
     else if (task_gathers(task) || writes)
         launch_block(engine, task, &launch);
     adopt_buffers(engine, task_sources(task, engine->program, depth));
@@ -188,4 +207,16 @@ void run_steps(Engine *engine, const Block *step, int64_t steps) {
         engine->step += run_block(engine, step, end - engine->step, 0);
     if (!engine->halted)
         engine->step = end;
+}
+
+void run_entry(Engine *engine, int sampling) {
+    if (engine->program->samplings[sampling].reduces)
+        run_routine(engine, ROUTINE_BEFORE_ENTRY);
+    for (int field = 0; field < engine->program->field_count; field++) {
+        engine->in[field] = engine->fields[field] ? engine->fields[field]->cells : NULL;
+        engine->out[field] = NULL;
+    }
+    cones_take_entry(engine, sampling,
+                     &(Launch){engine->in, engine->out, .step = engine->step,
+                               .clock_row = clock_find_row(engine, 1)});
 }

@@ -19,6 +19,7 @@ enum {
     FENCE_PACE = SAMPLES_IN_FLIGHT, // and the next
     FENCE_SNAPSHOT = FENCE_PACE + 2,
     FENCE_HALO,
+    FENCE_ENTRIES,
     FENCE_SCALARS,
     FENCE_EXTRACTS, // one for each in flight
     FENCE_LOAD = FENCE_EXTRACTS + EXTRACTS_IN_FLIGHT,
@@ -37,6 +38,7 @@ typedef struct {
     Evaluator *dt, *ahead;
     double *next;   // by Program.ahead
     double landing; // the next time that a step must land on, or NaN if it is not known yet
+    double times[CLOCK_ROWS]; // by row, if the step varies
 } ClockTable;
 
 typedef struct {
@@ -67,6 +69,19 @@ typedef struct {
     void *target; // for the Launch of the entry that is being submitted
     bool wants_subtotals;
 } Extracts;
+
+// The entries of one sampling are numbered as they are taken.
+typedef struct {
+    void *rows; // a ring on the device
+    int row_count;
+    // Of those from `first` on, the host has all instants, and the values up to `fetched`.
+    int64_t first, given, fetched, fenced, taken;
+    Instant *instants;
+    int64_t instant_room;
+    double *values;
+    int64_t value_room;
+    int64_t latest, next_step; // the step of the last entry, or -1; the first that may get one
+} EntryQueue;
 
 // A buffer whose halos are being refreshed.
 typedef struct {
@@ -123,6 +138,12 @@ struct Engine {
     Samples samples;
     Extracts extracts;
     Halos halos;
+
+    PointSet *point_sets; // the planned program's own
+    double **positions;   // by set; NULL until it is moved
+    PointSpread *spreads; // by set
+    void *terms;          // on the device: those of all spreads
+    EntryQueue *queues;   // by sampling
 
     Status status;
     Error failure, later_failure;
@@ -208,6 +229,8 @@ MUST_CHECK Status engine_attempt(Attempt *attempt, Engine **engine, Error *error
 
 // run.c: runs a routine once, at the current step.
 void run_routine(Engine *engine, int routine);
+// Takes an entry at the current step.
+void run_entry(Engine *engine, int sampling);
 // Makes steps from the current one with a routine, unless the run halts.
 void run_steps(Engine *engine, const Block *step, int64_t steps);
 
@@ -251,6 +274,26 @@ void data_fill(Engine *engine, const Stage *stage, void *buffer);
 double extracts_bytes(const Engine *engine);
 void extracts_open(Engine *engine);
 void extracts_reset(Engine *engine);
+
+// cones.c. The sets of points come first, since the device is opened with their spreads.
+void cones_start(Engine *engine);
+void cones_open(Engine *engine);
+void cones_close(Engine *engine);
+// Launches the cones of a pass, and takes the entries that are due before its last iteration.
+void cones_launch(Engine *engine, const ConeJob *job, const Launch *pass, ConeMode mode);
+void cones_take_entry(Engine *engine, int sampling, const Launch *launch);
+
+// queue.c. Opening again clears the rings, and keeps their entries.
+void queues_open(Engine *engine);
+void queues_close(Engine *engine);
+void queues_reset(Engine *engine);
+// Puts the fence up to which entries are fetched.
+void queues_fence(Engine *engine);
+// The first step that has no entry yet and should, or INT64_MAX.
+int64_t queue_next_due(const Engine *engine, int sampling);
+// Makes room for entries that are about to be launched, and returns the row of the first. That one
+// is `first` steps on. Those within a pass have rows of the clock.
+int queue_add(Engine *engine, int sampling, int first, int count, bool in_pass);
 
 // sample.c
 void samples_open(Engine *engine);

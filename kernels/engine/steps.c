@@ -92,12 +92,29 @@ static const Block *find_step(const Engine *engine, int64_t *steps) {
     return &engine->plan.routines[is_plain ? ROUTINE_PLAIN_STEP : ROUTINE_STEP];
 }
 
+// Takes the entries of the current step that the passes of a block would not, and returns how many
+// steps they may make before the next of those.
+static int64_t take_entries(Engine *engine, const Block *block) {
+    bool samples = block && block_depth(block) > 1 && block->tasks->cones;
+    int64_t steps = INT64_MAX;
+    for (int i = 0; i < engine->program->sampling_count; i++) {
+        if (samples && cones_can_sample(&engine->program->samplings[i]))
+            continue;
+        if (queue_next_due(engine, i) == engine->step)
+            run_entry(engine, i);
+        steps = least(steps, queue_next_due(engine, i) - engine->step);
+    }
+    return steps;
+}
+
 void steps_make(Engine *engine, int64_t steps) {
     int64_t end = engine->step + steps;
     bool stops = false;
     while (engine->step < end && !stops && !engine->halted && engine_goes_on(engine)) {
         int64_t count = end - engine->step;
         const Block *step = find_step(engine, &count);
+        count = least(count, take_entries(engine, step));
         run_steps(engine, step, run_ahead(engine, count, block_depth(step), &stops));
     }
+    take_entries(engine, NULL);
 }

@@ -15,6 +15,7 @@ typedef struct {
     size_t field_count;
     bool *renamed; // by field: takes part in a change of name, so its buffer may be shared
     bool *read;    // by field, for tables: some chosen kernel reads it
+    bool *sampled; // by field: at points
     Status status;
     Error *error;
 } Planner;
@@ -46,6 +47,45 @@ static bool *copy_set(Planner *planner, const bool *set) {
     return arena_copy(&planner->plan->arena, set, planner->field_count, sizeof *set);
 }
 
+static ConeJob *add_cones(Planner *planner, const Cones *cones) {
+    const Supplier *supplier = &planner->request->supplier;
+    Plan *plan = planner->plan;
+    ConeJob *job = NULL;
+    if (cones_are_needed(cones) && planner->status == STATUS_OK)
+        planner->status = cone_job_new(supplier->backend, supplier->device, cones, &plan->arena,
+                                       &job, planner->error);
+    if (!job)
+        return NULL;
+    job->next = plan->cone_jobs;
+    plan->cone_jobs = job;
+    *APPEND(plan->kernels, plan->kernel_count) = job->kernel;
+    for (int i = 0; i < cones->sampling_count; i++)
+        plan->most_entries = (int)greatest(
+            plan->most_entries,
+            cones->depth
+                ? divide_up(cones->depth, planner->program->samplings[cones->samplings[i]].every)
+                : 1);
+    return job;
+}
+
+// Cones compute each stage as it is written, with all its tables.
+static ConeJob *add_sweep_cones(Planner *planner, const Sweep *sweep, int depth,
+                                const bool *in_place) {
+    const Program *program = planner->program;
+    if (program->point_set_count == 0)
+        return NULL;
+    Cones cones = cones_of_sweep(program, planner->request->supplier.backend->cone_traits, sweep,
+                                 depth, &planner->plan->arena);
+    ConeJob *job = add_cones(planner, &cones);
+    for (int i = 0; job && i < sweep->stage_count; i++) {
+        const Stage *stage = &sweep->stages[i];
+        stages_step_back(program, stage, 1, planner->read);
+        for (int k = 0; k < stage->map.count; k++)
+            job->may_precede |= in_place[stage->map.stores[k].field];
+    }
+    return job;
+}
+
 static void note_renames(const Program *program, const Stage *stage, void *context) {
     bool *renamed = context;
     for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++) {
@@ -64,6 +104,11 @@ static void add_task(Planner *planner, Draft *draft, Task task) {
         spared[field] = !draft->looping[field];
     stages_step_back(planner->program, stages, stage_count, needed);
     stages_step_back(planner->program, stages, stage_count, draft->looping);
+    // An entry may be due between two passes, or be taken from the inputs of one.
+    for (size_t field = 0; field < planner->field_count; field++) {
+        spared[field] &= !planner->sampled[field];
+        needed[field] |= planner->sampled[field] && task.cones && task.cones->cones.sampling_count;
+    }
     // A buffer that is passed on under another name must be whole.
     for (size_t field = 0; field < planner->field_count; field++)
         spared[field] &= !planner->renamed[field];
@@ -100,16 +145,25 @@ static const Footprint *stage_halos(Planner *planner, const Footprint *reads) {
     return halos;
 }
 
-static const Footprint *sweep_halos(Planner *planner, const Sweep *sweep, int most,
-                                    const int reach[AXES]) {
+static const Footprint *sweep_halos(Planner *planner, const Sweep *sweep, const ConeJob *job,
+                                    int most, const int reach[AXES]) {
     if (planner->request->supplier.partition->count == 1)
         return NULL;
     Footprint *halos = by_field(planner, (size_t)most * sizeof *halos);
     Footprint *reads = sweep_footprints(planner->program, sweep, 0);
+    Footprint *sampled = job && job->cones.sampling_count ? cone_job_sampled(&job->cones) : NULL;
+    Footprint *all = by_field(planner, sizeof *all);
     for (int depth = 1; depth <= most; depth++) {
         sweep_widen(planner->program, sweep, reads);
-        note_halos(planner, reads, depth, halos);
+        for (size_t field = 0; sampled && field < planner->field_count; field++) {
+            footprint_join(&all[field], &reads[field]);
+            footprint_join(&all[field], &sampled[field]);
+        }
+        note_halos(planner, sampled ? all : reads, depth, halos);
+        if (sampled)
+            sweep_widen(planner->program, sweep, sampled);
     }
+    free(sampled);
     free(reads);
     for (int axis = 0; axis < AXES; axis++)
         planner->plan->halo[axis] =
@@ -145,8 +199,10 @@ static void add_stage(Planner *planner, Draft *draft, const Stage *stage, const 
     }
     const Footprint *halos = stage_halos(planner, reads);
     free(reads);
+    Sweep alone = {.stages = stage, .stage_count = stage->kind == STAGE_MAP};
     add_task(planner, draft,
              (Task){.stage = stage,
+                    .cones = add_sweep_cones(planner, &alone, 1, in_place),
                     .kernel = stage_computes(program, stage) ? offer->kernel : NULL,
                     .depth = 1,
                     .in_place = in_place,
@@ -171,13 +227,15 @@ static void add_sweep(Planner *planner, Draft *draft, const Sweep *sweep, const 
     int *sources = by_field(planner, (size_t)offer->depth * sizeof *sources);
     for (int depth = 1; depth <= offer->depth; depth++)
         sweep_sources(program, sweep, depth, sources + (depth - 1) * planner->field_count);
+    ConeJob *cones = add_sweep_cones(planner, sweep, offer->depth, in_place);
     add_task(planner, draft,
              (Task){.sweep = sweep,
+                    .cones = cones,
                     .kernel = offer->kernel,
                     .depth = offer->depth,
                     .in_place = in_place,
                     .sources = sources,
-                    .halos = sweep_halos(planner, sweep, offer->depth, farthest),
+                    .halos = sweep_halos(planner, sweep, cones, offer->depth, farthest),
                     .rows = offer->rows});
 }
 
@@ -428,6 +486,23 @@ static void plan_steps(Planner *planner, const bool *state) {
     routines[ROUTINE_PLAIN_STEP] = plan_block(planner, &program->plain_step, plain, state);
 }
 
+static void plan_entries(Planner *planner) {
+    const Program *program = planner->program;
+    Plan *plan = planner->plan;
+    plan->entry_jobs = arena_new(&plan->arena, (size_t)program->sampling_count, sizeof(ConeJob *));
+    planner->sampled = by_field(planner, sizeof(bool));
+    for (int i = 0; i < program->sampling_count; i++) {
+        cones_mark_sampled(program, &program->samplings[i], planner->sampled);
+        Cones cones = cones_of_sampling(program, planner->request->supplier.backend->cone_traits, i,
+                                        &plan->arena);
+        Footprint *reads = cone_job_sampled(&cones);
+        plan->entry_jobs[i] = add_cones(planner, &cones);
+        if (plan->entry_jobs[i])
+            plan->entry_jobs[i]->halos = stage_halos(planner, reads);
+        free(reads);
+    }
+}
+
 Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     const Program *program = request->supplier.program;
     Planner planner = {.request = request,
@@ -438,6 +513,7 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     planner.renamed = by_field(&planner, sizeof(bool));
     planner.read = by_field(&planner, sizeof(bool));
     stages_visit(program, note_renames, planner.renamed);
+    plan_entries(&planner);
 
     bool *state = by_field(&planner, sizeof(bool));
     for (int field = 0; field < program->field_count; field++)
@@ -450,6 +526,8 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     plan->routines[ROUTINE_BEFORE_DT] = plan_block(&planner, &program->before_dt, once, state);
     plan_steps(&planner, state);
     plan->routines[ROUTINE_SAMPLE] = plan_block(&planner, &program->sample, once, state);
+    plan->routines[ROUTINE_BEFORE_ENTRY] =
+        plan_block(&planner, &program->before_entry, once, state);
     plan->routines[ROUTINE_FRAME] = plan_block(&planner, &program->frame, once, shown);
     for (int i = 0; i < program->record_count; i++)
         plan->routines[ROUTINE_RECORDS + i] =

@@ -2,6 +2,7 @@
 #ifndef CUSIM_KERNELS_ENGINE_TASKS_H
 #define CUSIM_KERNELS_ENGINE_TASKS_H
 
+#include "kernels/engine/cone_jobs.h"
 #include "kernels/engine/tuner.h"
 
 typedef struct Task Task;
@@ -21,6 +22,7 @@ struct Task {
     Evaluator *evaluator; // of a break, and of a scalars stage that has no kernel
     Block body;           // of a repeat
     int depth;            // the most iterations in a launch
+    ConeJob *cones;       // for its sources, and the entries within its passes; or NULL
 
     const bool *needed;   // whether the value from before is read, by this task or a later one
     const bool *spared;   // whether the value from after is not, if the loop goes round again
@@ -39,6 +41,7 @@ enum {
     ROUTINE_PLAIN_STEP,
     ROUTINE_SAMPLE,
     ROUTINE_FRAME,
+    ROUTINE_BEFORE_ENTRY,
     ROUTINE_RECORDS, // and one more for each record after the first
     ROUTINE_COUNT = ROUTINE_RECORDS + MOST_RECORDS
 };
@@ -52,9 +55,12 @@ typedef struct {
     int kernel_count;
     Evaluator **evaluators; // likewise
     int evaluator_count;
-    int candidate_count; // of the step; see EngineOptions.candidate
-    int64_t halo[AXES];  // the deepest that any launch may touch
-    int halo_fields;     // the most fields whose halos one launch reads
+    int candidate_count;  // of the step; see EngineOptions.candidate
+    int64_t halo[AXES];   // the deepest that any launch may touch
+    int halo_fields;      // the most fields whose halos one launch reads
+    ConeJob *cone_jobs;   // a list of them all
+    ConeJob **entry_jobs; // by sampling: the one that only takes an entry
+    int most_entries;     // of a sampling, in one pass
 
     // Fields whose buffers have one layout share a shape. Shape 0 is that of plain fields.
     int *shapes;       // by field; NO_SHAPE for a table that no kernel reads

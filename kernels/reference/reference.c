@@ -3,6 +3,7 @@
 #include "kernels/cpu/cores.h"
 #include "kernels/reduction.h"
 #include "kernels/reference/extract.h"
+#include "kernels/reference/points.h"
 #include "model/spans.h"
 #include "plan/stage.h"
 
@@ -204,6 +205,10 @@ static Status reference_launch(Device *device, Kernel *planned, const Launch *la
     (void)error;
     Reference *reference = device;
     const Interpreted *kernel = planned;
+    if (launch->cones) {
+        reference_take_entry(kernel->script, &reference->host, launch);
+        return STATUS_OK;
+    }
     const Stage *stage = kernel->stage;
     if (stage->kind == STAGE_EXTRACT) {
         reference_extract(&reference->host, stage, kernel->script, launch);
@@ -278,6 +283,14 @@ static Offer reference_plan_stage(Device *device, const Stage *stage) {
     return (Offer){kernel, .depth = 1};
 }
 
+static Kernel *reference_plan_cones(Device *device, const Cones *cones) {
+    Reference *reference = device;
+    const Sampling *sampling = &cones->program->samplings[cones->samplings[0]];
+    Interpreted *kernel = memory_new(1, sizeof *kernel);
+    kernel->script = script_new(cones->program, sampling->values, sampling->count);
+    return *APPEND(reference->kernels, reference->kernel_count) = kernel;
+}
+
 static void reference_describe(Device *device, const Kernel *kernel, Text *line) {
     (void)device, (void)kernel;
     text_add(line, "interpreted");
@@ -294,6 +307,7 @@ const Backend reference_backend = {
     .open = reference_open,
     .close = reference_close,
     .plan_stage = reference_plan_stage,
+    .plan_cones = reference_plan_cones,
     .describe = reference_describe,
     .compile = reference_compile,
     .launch = reference_launch,

@@ -7,7 +7,7 @@
 // One node. Its values are row number `line - script->lines` of the scratch memory.
 typedef struct {
     Node node;                // with operands numbered by line
-    Script *operand;          // of a filter
+    Script *operand;          // of a filter, or the amount of an injection
     Script *outside[AXES][2]; // of a load: alpha and beta of the sides that it may cross
 } Line;
 
@@ -44,6 +44,8 @@ static Script *add_inner(Script *script, const Program *program, const NodeId *r
 static void add_inner_scripts(Script *script, const Program *program, Line *line) {
     if (line->node.op == OP_FILTER)
         line->operand = add_inner(script, program, line->node.operand, 1);
+    if (line->node.op == OP_INJECT)
+        line->operand = add_inner(script, program, &program->injections[line->node.slot].amount, 1);
     for (int axis = 0; line->node.op == OP_LOAD && axis < AXES; axis++)
         for (int high = 0; high < 2; high++) {
             const Side *side = &program->views[line->node.slot].sides[axis][high];
@@ -175,6 +177,27 @@ static void run_filter(const Frame *frame, const Line *line, Cells cells, Value 
     }
 }
 
+static void run_injection(const Frame *frame, const Line *line, Cells cells, Value *out) {
+    const Program *program = frame->host->setup.program;
+    const PointSpread *spread =
+        &frame->host->setup.spreads[program->injections[line->node.slot].set];
+    const int64_t *size = program->grid.size;
+    int64_t first = (cells.first[2] * size[1] + cells.first[1]) * size[0] + cells.first[0];
+    for (int i = 0; i < cells.count; i++)
+        out[i].real = 0;
+    for (int64_t at = spread_find(spread, first);
+         at < spread->count && spread->cells[at] < first + cells.count; at++) {
+        double sum = 0;
+        for (int64_t term = spread->starts[at]; term < spread->starts[at + 1]; term++) {
+            Cells point = {{spread->terms[term].point}, 1};
+            script_run(line->operand, frame->host, frame->launch, point, frame->spare);
+            sum = fma(spread->terms[term].weight,
+                      script_result(line->operand, 0, point, frame->spare)->real, sum);
+        }
+        out[spread->cells[at] - first].real = rounded(line->node.type, sum);
+    }
+}
+
 // A leaf that is the same at every cell.
 static Value uniform_leaf(const Frame *frame, const Node *node) {
     const Host *host = frame->host;
@@ -230,6 +253,8 @@ void script_run(const Script *script, const Host *host, const Launch *launch, Ce
                 out[i].integer = cells.first[node->slot] + (node->slot == 0 ? i : 0);
         } else if (node->op == OP_LOAD) {
             run_load(&frame, line, cells, out);
+        } else if (node->op == OP_INJECT) {
+            run_injection(&frame, line, cells, out);
         } else if (node->op == OP_FILTER) {
             run_filter(&frame, line, cells, out);
         } else if (node->op == OP_LOOKUP) {

@@ -8,6 +8,7 @@
 #include "model/lower/symbols.h"
 #include "model/ops.h"
 
+#include <math.h>
 #include <string.h>
 
 typedef struct Function Function;
@@ -207,6 +208,32 @@ static Status bind_probe(const Site *site, const Function *function, ExprId *val
     return STATUS_OK;
 }
 
+static Status bind_inject(const Site *site, const Function *function, ExprId *value) {
+    (void)function;
+    Lowering *lowering = site->lowering;
+    Expressions *expressions = &lowering->expressions;
+    Symbol *name = NULL;
+    TRY(named_argument(site, 0, SYMBOL_POINTS, "a set of points", &name));
+    if (!lowering->points)
+        return site_needs_constant(lowering, site->source, site->item);
+    if (expression_uses(expressions, site->operands[1], USES_CELL & ~USES_POINT))
+        return source_error(
+            site->source, source_start(site->source, site->items[1]), lowering->error,
+            "what is injected may use the time, scalars, arrays and ip, but nothing "
+            "that differs from cell to cell: multiply inject(...) by that instead");
+    PointSet *set = &lowering->points[name->index];
+    if (!set->is_injected) {
+        set->is_injected = true;
+        TRY(points_check(set, expressions->grid, lowering->error));
+        double terms = (double)set->count * pow(points_width(set), expressions->grid->dimensions);
+        TRY(lowering_check_memory(lowering, set->place, "injecting these points", 64 * terms));
+    }
+    *value = expression_add(
+        expressions,
+        (Node){.op = (Op)EXPR_INJECT, .operand = {site->operands[1]}, .slot = name->index});
+    return STATUS_OK;
+}
+
 static Status bind_matmul(const Site *site, const Function *function, ExprId *value) {
     (void)function;
     *value = NO_NODE;
@@ -244,6 +271,7 @@ static const Function functions[] = {
     {"mean", 1, 1, bind_mean, 0, 0},
     {"integral", 1, 1, bind_integral, 0, 0},
     {"at", 1, 1 + AXES, bind_probe, 0, 0},
+    {"inject", 2, 2, bind_inject, 0, 0},
     {"previous", 1, 1, bind_previous, 0, 0},
 };
 
@@ -345,7 +373,9 @@ Status calls_check(const Site *site) {
 
 // Which argument is a name, or -1.
 static int named_operand(const Function *function) {
-    return function->bind == bind_filter ? 1 : function->bind == bind_interp ? 0 : -1;
+    if (function->bind == bind_interp || function->bind == bind_inject)
+        return 0;
+    return function->bind == bind_filter ? 1 : -1;
 }
 
 Status calls_bind(const Site *site, ExprId *value) {
@@ -360,7 +390,12 @@ Status calls_bind(const Site *site, ExprId *value) {
                      (function->bind == bind_reduction && item->operand_count == 2);
     if (!pointwise && !site->lowering->grid_known)
         return site_needs_constant(site->lowering, site->source, item);
-    return function->bind(site, function, value);
+    TRY(function->bind(site, function, value));
+    const Expressions *expressions = &site->lowering->expressions;
+    if ((int)expression_node(expressions, *value).op == EXPR_REDUCE &&
+        expression_uses(expressions, *value, USES_POINT))
+        return site_error(site, "ip has no value inside a reduction, which runs over the cells");
+    return STATUS_OK;
 }
 
 Status calls_need_value(Lowering *lowering, const Source *source, int at, ExprId value) {
@@ -368,6 +403,11 @@ Status calls_need_value(Lowering *lowering, const Source *source, int at, ExprId
     if (!symbol)
         return STATUS_OK;
     const Item *item = &source->items[at];
+    if (symbol->kind == SYMBOL_POINTS)
+        return source_error(
+            source, item->at, lowering->error,
+            "'%.80s' is a set of points, which only inject(POINTS, e) and records can use",
+            symbol->name);
     return source_error(
         source, item->at, lowering->error, "'%.80s' is %s: pick one %s, as in %.*s{0}%s",
         symbol->name, symbol_kind_words(symbol), symbol->kind == SYMBOL_ARRAY ? "entry" : "member",

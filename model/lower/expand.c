@@ -5,6 +5,7 @@
 #include "model/lower/linear_sum.h"
 #include "model/lower/lookups.h"
 #include "model/lower/separable.h"
+#include "model/lower/views.h"
 #include "model/lower/wall_terms.h"
 
 #include <math.h>
@@ -16,6 +17,8 @@ enum {
     MODE_HOST = 2,
     MODE_IN_FILTER = 4,
     MODE_ROUNDED = 8,   // as MODE_WIDE, for a user in float32
+    MODE_INJECTS = 16,  // for a store of a map stage
+    MODE_ANYWHERE = 32, // at a cell that may itself be outside the grid
     MODE_ON_WALL = 256, // times 1 + the side: positions across that wall are the wall's
 };
 
@@ -31,6 +34,7 @@ typedef struct {
 typedef struct {
     Lowering *lowering;
     const Context *context;
+    Stages *stages;
     Graph demands;   // used as a set: each node is one Demand
     NodeId *results; // by demand
     int result_count;
@@ -165,8 +169,43 @@ static NodeId attempt_reduction(Expansion *expansion, Demand demand, const Node 
     return typed_add(&lowering->typed, (Node){.op = OP_SCALAR, .type = TYPE_F64, .slot = scalar});
 }
 
+// Only a map stage can inject, so any other reads a temporary.
+static NodeId store_apart(Expansion *expansion, NodeId value) {
+    Lowering *lowering = expansion->lowering;
+    Program *program = lowering->program;
+    stages_add_reductions(lowering, expansion->stages, expansion->pending,
+                          expansion->pending_count);
+    expansion->pending_count = 0;
+    Store store = {lowering_add_field(lowering, "inject"), value};
+    stages_add(expansion->stages,
+               (Stage){.kind = STAGE_MAP,
+                       .map = {arena_copy(&program->arena, &store, 1, sizeof store), .count = 1}});
+    return typed_add(&lowering->typed, (Node){.op = OP_LOAD,
+                                              .type = program->precision,
+                                              .slot = views_inner(lowering, store.field)});
+}
+
+static NodeId attempt_injection(Expansion *expansion, Demand demand, const Node *node) {
+    Lowering *lowering = expansion->lowering;
+    Program *program = lowering->program;
+    NodeId amount = require(expansion, (Demand){.expression = node->operand[0], .mode = MODE_WIDE});
+    if (!amount)
+        return NO_NODE;
+    Injection wanted = {node->slot, typed_as(&lowering->typed, amount, TYPE_F64)};
+    int slot = 0;
+    while (slot < program->injection_count && (lowering->injections[slot].set != wanted.set ||
+                                               lowering->injections[slot].amount != wanted.amount))
+        slot++;
+    if (slot == program->injection_count)
+        *APPEND(lowering->injections, program->injection_count) = wanted;
+    lowering->work += slot / WORK_PER_VISIT;
+    NodeId value = typed_add(&lowering->typed,
+                             (Node){.op = OP_INJECT, .type = program->precision, .slot = slot});
+    return demand.mode & MODE_INJECTS ? value : store_apart(expansion, value);
+}
+
 static Position position_of(Demand demand) {
-    Position position = {.in_filter = demand.mode & MODE_IN_FILTER};
+    Position position = {.in_filter = demand.mode & (MODE_IN_FILTER | MODE_ANYWHERE)};
     memcpy(position.offset, demand.offset, sizeof position.offset);
     return position;
 }
@@ -316,6 +355,7 @@ static NodeId attempt(Expansion *expansion, Demand demand) {
     case EXPR_SHIFT: return require_moved(expansion, demand, node.operand[0], node.offset);
     case EXPR_EXTENDED: return attempt_extended(expansion, demand, &node);
     case EXPR_WALLED: return attempt_walled(expansion, demand, &node);
+    case EXPR_INJECT: return attempt_injection(expansion, demand, &node);
     case EXPR_REDUCE: return attempt_reduction(expansion, demand, &node);
     case EXPR_STENCIL:
         return facts.linear ? attempt_linear_sum(expansion, demand)
@@ -329,7 +369,15 @@ static NodeId attempt(Expansion *expansion, Demand demand) {
 static Status expand_root(Expansion *expansion, Root root, NodeId *value) {
     Lowering *lowering = expansion->lowering;
     Demand whole = {.expression = root.expression,
-                    .mode = expansion->context->on_host ? MODE_HOST : 0};
+                    .mode = (expansion->context->on_host ? MODE_HOST : 0) |
+                            (expansion->context->anywhere ? MODE_ANYWHERE : 0)};
+    if (expansion->context->in_map &&
+        expression_uses(&lowering->expressions, root.expression, USES_INJECT))
+        whole.mode |= MODE_INJECTS;
+    if (expression_uses(&lowering->expressions, root.expression, USES_POINT))
+        return source_error(
+            root.source, NOWHERE, lowering->error,
+            "ip is the number of a point, which only the e of inject(POINTS, e) has");
     require(expansion, whole);
     while (expansion->depth > 0) {
         NodeId id = expansion->stack[expansion->depth - 1];
@@ -380,8 +428,10 @@ static int64_t count_operations(const Expansion *expansion, const NodeId *values
 Status expand_roots(Lowering *lowering, const Context *context, const Root *roots, int count,
                     Type type, NodeId *values, Stages *stages) {
     Status status = STATUS_OK;
-    Expansion expansion = {
-        .lowering = lowering, .context = context, .operations_before = lowering->typed.operations};
+    Expansion expansion = {.lowering = lowering,
+                           .context = context,
+                           .stages = stages,
+                           .operations_before = lowering->typed.operations};
     int costliest = 0;
     int64_t most_work = 0;
     for (int i = 0; i < count; i++) {
@@ -427,7 +477,9 @@ Status expand_stores(Lowering *lowering, const Context *context, const int *fiel
                      const Root *values, int count, Stages *stages) {
     Program *program = lowering->program;
     NodeId *nodes = arena_new(&lowering->scratch, (size_t)count, sizeof *nodes);
-    TRY(expand_roots(lowering, context, values, count, program->precision, nodes, stages));
+    Context own = *context;
+    own.in_map = true;
+    TRY(expand_roots(lowering, &own, values, count, program->precision, nodes, stages));
     Store *stores = arena_new(&program->arena, (size_t)count, sizeof *stores);
     for (int i = 0; i < count; i++)
         stores[i] = (Store){fields[i], nodes[i]};

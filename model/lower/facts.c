@@ -81,6 +81,10 @@ static void deduce_uses(const Expressions *expressions, const Node *node, Facts 
     case EXPR_DT: facts->uses = USES_DT; break;
     case OP_UNIFORM:
     case OP_NORMAL: facts->uses = USES_NOISE; break;
+    case EXPR_POINT: facts->uses = USES_POINT; break;
+    case EXPR_INJECT:
+        facts->uses = (facts->uses & ~(unsigned)USES_POINT) | USES_NOISE | USES_INJECT;
+        break;
     case EXPR_PREVIOUS: facts->uses = USES_PREVIOUS; break;
     case EXPR_FIELD:
         facts->uses = USES_FIELD;

@@ -28,6 +28,8 @@ enum {
     EXPR_WALLED,   // the operand, but Expressions.walls[slot] give its value outside the grid
     EXPR_ENTRY,    // of Expressions.arrays[slot], with an operand for each index, in NumPy's order
     EXPR_NAME,     // symbol number `slot`, which has no value, as the argument of a call
+    EXPR_POINT,    // the number of a point
+    EXPR_INJECT,   // the operand, spread from set `slot`
 };
 
 enum {
@@ -48,9 +50,11 @@ enum {
     USES_DECOUPLING = 1 << 16, // a first derivative of one on the same axis
     USES_DT = 1 << 17,
     USES_WALLED = 1 << 24, // a definition with walls of its own
+    USES_POINT = 1 << 28,  // its number. An injection hides this
+    USES_INJECT = 1 << 29, // it comes with USES_NOISE, since neither can be moved
 
     USES_INDEX = 7 * USES_IX,
-    USES_CELL = USES_INDEX | USES_COORDINATE | USES_FIELD | USES_NOISE,
+    USES_CELL = USES_INDEX | USES_COORDINATE | USES_FIELD | USES_NOISE | USES_POINT,
     USES_SCALAR = USES_REDUCTION | USES_PREVIOUS,
 };
 

@@ -39,7 +39,8 @@ static Status translate_symbol(const Site *site, ExprId *value) {
         return site_error(site, "'%.80s' is a record, which has no value", symbol->name);
     if (!symbol->resolved)
         return site_needs_constant(lowering, site->source, site->item);
-    if (symbol->kind == SYMBOL_ARRAY || symbol->kind == SYMBOL_FAMILY)
+    if (symbol->kind == SYMBOL_ARRAY || symbol->kind == SYMBOL_FAMILY ||
+        symbol->kind == SYMBOL_POINTS)
         *value = symbols_as_argument(lowering, symbol);
     return symbol->kind == SYMBOL_RANGE ? translate_index(site, symbol, value) : STATUS_OK;
 }
@@ -61,7 +62,7 @@ static Status translate_entry(const Site *site, ExprId *value) {
         return site_error(site, "there are %d indices, more than any array or family takes",
                           site->item->operand_count - 1);
     const Symbol *symbol = symbols_in_argument(site->lowering, site->operands[0]);
-    if (!symbol)
+    if (!symbol || symbol->kind == SYMBOL_POINTS)
         return site_error(
             site,
             "'%.*s' is no array or family, so it takes no index: a neighbour needs square brackets",

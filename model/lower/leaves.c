@@ -126,6 +126,7 @@ NodeId leaves_node(Lowering *lowering, const Context *context, const Node *leaf,
     case EXPR_TIME: return time_at(lowering, context);
     case EXPR_FIELD: return load(lowering, context, leaf, position);
     case EXPR_PREVIOUS: return previous(lowering, leaf->slot);
+    case EXPR_POINT: return typed_point(&lowering->typed);
     default: return noise(lowering, context, leaf);
     }
 }

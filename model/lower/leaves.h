@@ -9,6 +9,8 @@ typedef struct {
     Type type;               // of arithmetic that differs from cell to cell
     bool fuses;              // whether a * b + c may become an fma
     bool on_host;            // the roots are for an Evaluator, and so need no clock
+    bool in_map;             // the roots are stores of a map stage
+    bool anywhere;           // the roots are evaluated outside the grid too
     double time_offset;      // from the start of the step, in steps
     NodeId pass;             // NO_NODE outside any repeat
     const int *stage_fields; // by state field: the one that stands in for it. May be NULL

@@ -60,6 +60,7 @@ typedef struct {
     Symbols *symbols;
     const Families *families;
     Array *arrays;
+    PointSet *points; // the program's
     Walls *walls;
     Stored *stored;
     Expressions expressions;
@@ -85,6 +86,7 @@ typedef struct {
     FieldSet carried;      // assigned, but not everywhere before they are read
     FieldSet shares_walls; // stored noise, products and copies, which keep an inherited wall
     FieldSet originals[MOST_FIELDS]; // the fields that each is assigned a copy or a stage of
+    int sampled_reach[MOST_FIELDS];  // how far past a wall a point may read each
 
     // A symbolic formula keeps dt as a variable, to tell what another would do.
     bool symbolic;    // formulas are being translated so
@@ -107,6 +109,8 @@ typedef struct {
     Lookup *lookups;
     TimedIndex *timed_indices;
     Matrix *matrices;
+    Injection *injections;
+    Sampling *samplings;
     NodeId *clock;
     Series *series;
     SavedScalar *saved;

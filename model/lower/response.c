@@ -72,6 +72,7 @@ static double apply(const Tape *tape, const Node *node, const Conditions *condit
         // Freezing a coefficient does not make its derivative 0.
         return stencil->sum == 0 && !fields_any(operands[0].inputs) ? NAN : stencil->sum * a;
     }
+    case EXPR_INJECT: gain[0] = 0; return 0;
     case EXPR_REDUCE:
     case OP_SELECT: gain[0] = gain[1] = NAN; return NAN;
     case OP_ADD: break;

@@ -66,8 +66,10 @@ Status site_index(const Site *site, int operand, const char *name, int64_t size,
 Status site_check_movable(const Site *site) {
     if (!expression_uses(&site->lowering->expressions, site->operands[0], USES_NOISE))
         return STATUS_OK;
-    return site_error(site, "noise cannot be shifted, filtered or differentiated: store it in a "
-                            "field first");
+    bool injects = expression_uses(&site->lowering->expressions, site->operands[0], USES_INJECT);
+    return site_error(site,
+                      "%s cannot be shifted, filtered or differentiated: store it in a field first",
+                      injects ? "inject" : "noise");
 }
 
 Status site_shift(const Site *site, const int32_t offset[AXES], ExprId *value) {

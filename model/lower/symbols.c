@@ -89,6 +89,13 @@ static Status declare_series(Lowering *lowering) {
     return STATUS_OK;
 }
 
+static void declare_point(Lowering *lowering) {
+    for (int i = 0; i < lowering->symbols->count; i++)
+        if (strcmp(lowering->symbols->all[i].name, "ip") == 0)
+            return;
+    declare(lowering, "ip", SYMBOL_POINT, 0, (Place){0});
+}
+
 static int by_name(const void *a, const void *b) {
     const Symbol *first = *(Symbol *const *)a, *second = *(Symbol *const *)b;
     int order = strcmp(first->name, second->name);
@@ -96,9 +103,9 @@ static int by_name(const void *a, const void *b) {
 }
 
 const char *symbol_kind_words(const Symbol *symbol) {
-    static const char *const words[] = {"a parameter",  "an index", "a function",
-                                        "a definition", "an array", "a family of fields",
-                                        "a field",      "a record", "a series"};
+    static const char *const words[] = {
+        "a parameter",        "an index", "a function", "a definition",    "an array",
+        "a family of fields", "a field",  "a record",   "a set of points", "a series"};
     if (symbol->kind == SYMBOL_SERIES && !symbol->source)
         return "one of a field's standard series";
     return symbol->kind <= SYMBOL_SERIES ? words[symbol->kind] : "a built-in name";
@@ -141,9 +148,12 @@ Status symbols_declare(Lowering *lowering) {
         declare(lowering, model->arrays[i].name, SYMBOL_ARRAY, i, model->arrays[i].place);
     for (int i = 0; i < model->field_count; i++)
         declare(lowering, model->fields[i].name, SYMBOL_FIELD, i, model->fields[i].place);
+    for (int i = 0; i < model->point_set_count; i++)
+        declare(lowering, model->points[i].name, SYMBOL_POINTS, i, model->points[i].place);
     TRY(declare_series(lowering));
     for (int i = 0; i < model->record_count; i++)
         declare(lowering, model->records[i].name, SYMBOL_RECORD, i, model->records[i].place);
+    declare_point(lowering);
 
     symbols->sorted = memory_new((size_t)symbols->count, sizeof *symbols->sorted);
     for (int i = 0; i < symbols->count; i++)

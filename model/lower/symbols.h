@@ -14,6 +14,7 @@ typedef enum {
     SYMBOL_FAMILY,
     SYMBOL_FIELD,
     SYMBOL_RECORD,
+    SYMBOL_POINTS,
     SYMBOL_SERIES,
     // One an axis, which is `index`.
     SYMBOL_SIZE,
@@ -26,6 +27,7 @@ typedef enum {
     SYMBOL_TIME,
     SYMBOL_STEP,
     SYMBOL_INTERIOR,
+    SYMBOL_POINT,    // ip, unless the user has taken that name
     SYMBOL_RESERVED, // has no value
 } SymbolKind;
 

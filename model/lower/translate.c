@@ -205,6 +205,8 @@ static Status run_pass(Pass *pass) {
 
 static const char *breach(const Facts *facts, const Restriction *restriction) {
     unsigned uses = facts->uses & restriction->forbidden;
+    if (restriction != &restriction_definition && facts->uses & USES_POINT)
+        return "is for inject";
     if (uses & USES_SERIES)
         return "reads a series";
     if (uses & USES_PREVIOUS)
@@ -214,7 +216,7 @@ static const char *breach(const Facts *facts, const Restriction *restriction) {
     if (uses & USES_FIELD)
         return "has a value in every cell";
     if (uses & USES_NOISE)
-        return "is noise";
+        return facts->uses & USES_INJECT ? "has a value in every cell" : "is noise";
     if (uses & (USES_INDEX | USES_COORDINATE | USES_RAW_COORDINATE))
         return "depends on position";
     if (uses & USES_TIME)
@@ -241,6 +243,11 @@ static Status report_breach(const Pass *pass, const Restriction *restriction) {
     }
     const Item *item = &source->items[at];
     const Facts *culprit = &facts[*value_of(pass, at)];
+    if (culprit->uses & USES_POINT)
+        return source_error(
+            source, item->at, lowering->error,
+            "'%.*s' needs the number of a point, which only the e of inject(POINTS, e) has",
+            SPELLING(source, item));
     if (breach(culprit, restriction))
         return source_error(source, item->at, lowering->error, "'%.*s' %s, but %s",
                             SPELLING(source, item), breach(culprit, restriction),

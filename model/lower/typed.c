@@ -1,6 +1,7 @@
 #include "model/lower/typed.h"
 
 #include "base/memory.h"
+#include "model/points.h"
 
 #include <math.h>
 
@@ -40,6 +41,11 @@ NodeId typed_add(Typed *typed, Node node) {
 NodeId typed_counter(Typed *typed, Op op, int slot, double bound) {
     return add_with_range(typed, (Node){.op = op, .type = TYPE_INT, .slot = slot},
                           (Range){true, op == OP_INDEX ? -bound : 0, bound});
+}
+
+NodeId typed_point(Typed *typed) {
+    return add_with_range(typed, (Node){.op = OP_INDEX, .type = TYPE_INT, .integer = 1},
+                          (Range){true, 0, MOST_POINTS});
 }
 
 static NodeId add_constant(Typed *typed, Type type, double value) {

@@ -34,6 +34,8 @@ double op_fold(Op op, double a, double b, double c);
 NodeId typed_add(Typed *typed, Node node);
 // Adds an int leaf whose size is at most `bound`.
 NodeId typed_counter(Typed *typed, Op op, int slot, double bound);
+// The OP_INDEX of an Injection.
+NodeId typed_point(Typed *typed);
 // A constant that takes its type, and its one rounding, from its user.
 NodeId typed_number(Typed *typed, double value);
 NodeId typed_as(Typed *typed, NodeId id, Type type);

@@ -130,12 +130,14 @@ static Status assign_plain(Lowering *lowering, Symbol *symbol) {
         return translate_source(lowering, symbol->source, &restriction_definition, &symbol->value);
     case SYMBOL_FUNCTION: return items_check(lowering, symbol->source, symbol->source->count - 1);
     case SYMBOL_ARRAY:
-    case SYMBOL_FAMILY: return STATUS_OK;
+    case SYMBOL_FAMILY:
+    case SYMBOL_POINTS: return STATUS_OK;
     case SYMBOL_SERIES: return assign_series(lowering, symbol);
     case SYMBOL_INTERIOR: symbol->value = interior(expressions); return STATUS_OK;
     case SYMBOL_FIELD: node = (Node){.op = (Op)EXPR_FIELD, .slot = symbol->index}; break;
     case SYMBOL_COORDINATE: node = (Node){.op = (Op)EXPR_COORDINATE, .slot = symbol->index}; break;
     case SYMBOL_INDEX: node = (Node){.op = OP_INDEX, .slot = symbol->index}; break;
+    case SYMBOL_POINT: node.op = (Op)EXPR_POINT; break;
     case SYMBOL_TIME: node.op = (Op)EXPR_TIME; break;
     case SYMBOL_STEP: node.op = OP_STEP; break;
     default: TRY(assign_constant(lowering, symbol, &node.real));

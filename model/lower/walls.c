@@ -1,5 +1,6 @@
 #include "model/lower/walls.h"
 
+#include "base/numbers.h"
 #include "model/lower/bind.h"
 #include "model/lower/boundary.h"
 #include "model/lower/expand.h"
@@ -212,6 +213,8 @@ static Status lower_view(Lowering *lowering, ViewUse use, const Footprint *footp
         Side *side = &view->sides[i / 2][i % 2];
         *side = program->grid.periodic[i / 2] ? (Side){.map = MAP_WRAP} : (Side){.beta = zero};
         int reach = use.owner == NO_OWNER ? 0 : footprints[use.owner].depth[READS_ALL][i].cells;
+        if (use.owner != NO_OWNER && i < 2 * program->grid.dimensions)
+            reach = (int)greatest(reach, lowering->sampled_reach[use.owner]);
         if (reach > 0)
             TRY(lower_side(lowering, &context, use.owner, reach, side));
     }

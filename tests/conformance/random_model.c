@@ -15,6 +15,7 @@ typedef struct {
     int definition_count, definition_reach[MOST_DEFINITIONS]; // q0 and on, as written so far
     bool periodic[3], node_centred, roomy;                    // roomy: no read passes the far side
     bool transcendental;
+    int point_sets; // p0 and on
 } Draw;
 
 static int below(Draw *draw, int bound) {
@@ -308,11 +309,56 @@ static void add_definitions(Draw *draw, int count) {
     add_form(draw, "  shown = \"$e\"; };\n", draw->reach, 1);
 }
 
+// Some lie on a cell or a wall, and some beside the point before.
+static void add_position(Draw *draw, int axis, int *last) {
+    static const int ends[] = {0, 1000};
+    int share = one_in(draw, 5) ? PICK(draw, ends) : one_in(draw, 2) ? *last : below(draw, 1001);
+    const char *length = draw->node_centred ? " - 1" : "";
+    *last = share;
+    if (draw->periodic[axis] && one_in(draw, 4))
+        text_printf(draw->out, "\"%d.3\"", below(draw, 200) - 100);
+    else if (one_in(draw, 4))
+        text_printf(draw->out, "\"floor(%d * (n%c - 1) / 1000) + %g\"", share, "xyz"[axis],
+                    draw -> node_centred ? 0 : 0.5);
+    else
+        text_printf(draw->out, "\"%d * (n%c%s) / 1000\"", share, "xyz"[axis], length);
+}
+
+static void add_points(Draw *draw) {
+    static const int counts[] = {1, 1, 2, 5, 24};
+    text_add(draw->out, "points = {\n");
+    for (int set = 0; set < draw->point_sets; set++) {
+        int last[3] = {500, 500, 500};
+        text_printf(draw->out, "  p%d = { interpolation = \"%s\"; image = %d; at = (", set,
+                    draw->roomy && one_in(draw, 2) ? "sinc" : "linear", below(draw, 3) - 1);
+        for (int left = PICK(draw, counts); left > 0; left--) {
+            for (int axis = 0; axis < draw->dimensions; axis++) {
+                text_add(draw->out, axis ? ", " : "[");
+                add_position(draw, axis, &last[axis]);
+            }
+            text_add(draw->out, left > 1 ? "], " : "]); };\n");
+        }
+    }
+    text_add(draw->out, "};\n");
+}
+
+static void add_source(Draw *draw) {
+    static const char *const amounts[] = {"$c", "$c / (1 + t)", "mod(ip + step, 3) / 9",
+                                          "$c * (ip - 1) / (2 + t + ip)"};
+    if (draw->point_sets == 0 || one_in(draw, 2))
+        return;
+    add_form(draw, one_in(draw, 3) ? " - 0.1*$f * " : " + 0.2*", 0, 0);
+    text_printf(draw->out, "inject(p%d, ", below(draw, draw->point_sets));
+    add_form(draw, PICK(draw, amounts), 0, 0);
+    text_add(draw->out, ")");
+}
+
 // Keeps some of the old value, so that an early error lasts.
 static void add_value(Draw *draw, int field) {
     static const char *const forms[] = {"0.4*$e", "0.2*$e + 0.2*$e", "0.3*$f$o + 0.1*$e"};
     text_printf(draw->out, "0.6*f%d + ", field);
     add_form(draw, PICK(draw, forms), draw->reach, below(draw, 3));
+    add_source(draw);
     if (one_in(draw, 6))
         text_add(draw->out, draw->transcendental ? " + 0.01*normal()" : " + 0.1*uniform()");
 }
@@ -356,7 +402,9 @@ static void add_assignment(Draw *draw) {
 static void add_layers(Draw *draw) {
     for (int layer = 0; layer < draw->layer_count; layer++) {
         text_printf(draw->out, "\n  \"g%d = 0.5*g%d", layer, layer);
-        add_form(draw, " * $p + 0.4 * $p * ($f$o - $f) where $b\",", draw->reach, 0);
+        add_form(draw, " * $p + 0.4 * $p * ($f$o - $f)", draw->reach, 0);
+        add_source(draw);
+        add_form(draw, " where $b\",", draw->reach, 0);
     }
     for (int layer = 0; layer < draw->layer_count; layer++) {
         int field = below(draw, draw->field_count);
@@ -453,6 +501,9 @@ void random_model_write(int seed, int scale, Text *config) {
     text_printf(config, "seed = %d; precision = \"float%d\";\n", seed, one_in(draw, 2) ? 32 : 64);
     add_arrays(draw);
     add_functions(draw);
+    draw->point_sets = seed % 3 == 2 ? 1 + below(draw, 3) : 0;
+    if (draw->point_sets > 0)
+        add_points(draw);
     add_fields(draw);
     add_definitions(draw, definition_count);
     bool has_equations = one_in(draw, 3);

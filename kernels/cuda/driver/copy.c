@@ -156,6 +156,14 @@ Status gpu_copy_mail(Device *device, void *mail, void *host, size_t bytes, bool 
     return CUDA(cuStreamSynchronize, runtime->direct);
 }
 
+Status gpu_fetch(Device *device, int fence, const void *memory, size_t bytes, void *to,
+                 Error *error) {
+    GpuRuntime *runtime = ((Gpu *)device)->runtime;
+    TRY(CUDA(cuStreamWaitEvent, runtime->direct, runtime->fences[fence], 0));
+    TRY(CUDA(cuMemcpyDtoHAsync, to, gpu_address(memory), bytes, runtime->direct));
+    return CUDA(cuStreamSynchronize, runtime->direct);
+}
+
 // The driver has taken a copy of ordinary memory by the time it returns, but reads pinned memory
 // when the stream gets there.
 static Status set_table(Gpu *gpu, const double *table, const double *values, size_t count,

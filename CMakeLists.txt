@@ -63,7 +63,8 @@ target_include_directories(cusim_io SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS})
 file(GLOB templates CONFIGURE_DEPENDS kernels/*/templates/* model/elementary/*.h)
 cusim_embed(cusim_kernels "${PROJECT_SOURCE_DIR}/model/arithmetic.h"
             "${PROJECT_SOURCE_DIR}/kernels/partial.h" "${PROJECT_SOURCE_DIR}/kernels/marks.h"
-            "${PROJECT_SOURCE_DIR}/kernels/mean.h" ${templates})
+            "${PROJECT_SOURCE_DIR}/kernels/mean.h" "${PROJECT_SOURCE_DIR}/kernels/strided.h"
+            ${templates})
 
 # A parallel HDF5's headers include mpi.h. FindHDF5 does not always know that it is one.
 include(CheckSymbolExists)

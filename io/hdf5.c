@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -83,18 +85,27 @@ void hdf5_end(Hdf5Scope *scope) {
     scope->held = NULL;
 }
 
-void hdf5_end_writing(Hdf5Scope *scope, Status outcome) {
-    if (outcome != STATUS_OK)
-        scope->count = 0;
-    hdf5_end(scope);
+// Where the writes of closing a file can go instead, or -1. A limit on the size of files holds in
+// memory too, and /dev/null cannot be lengthened.
+static int open_sink(hid_t file, int descriptor) {
+    struct rlimit limit;
+    struct stat facts;
+    hsize_t size = 0;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY)
+        return memfd_create("cusim-abandoned", MFD_CLOEXEC);
+    bool is_whole = H5Fget_filesize(file, &size) >= 0 && fstat(descriptor, &facts) == 0 &&
+                    (hsize_t)facts.st_size >= size;
+    return is_whole ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1;
 }
 
-void hdf5_abandon(hid_t file) {
+// Left open, a file would keep its lock and its space, HDF5 would hand its stale metadata to
+// whoever opened it next in this process, and its exit handler would write to it.
+static void abandon(hid_t file) {
     void *descriptor = NULL;
-    if (H5Iis_valid(file) <= 0 || H5Fget_obj_count(file, H5F_OBJ_FILE) != 1 ||
+    if (H5Fget_obj_count(file, H5F_OBJ_FILE) != 1 ||
         H5Fget_vfd_handle(file, H5P_DEFAULT, &descriptor) < 0)
         return;
-    int sink = open("/dev/null", O_RDWR | O_CLOEXEC);
+    int sink = open_sink(file, *(int *)descriptor);
     if (sink < 0)
         return;
     bool diverted = dup3(sink, *(int *)descriptor, O_CLOEXEC) >= 0;
@@ -104,6 +115,13 @@ void hdf5_abandon(hid_t file) {
         diverted = H5Idec_ref(part) >= 0;
     if (diverted)
         (void)H5Fclose(file);
+}
+
+void hdf5_end_writing(Hdf5Scope *scope, Status outcome) {
+    for (; outcome != STATUS_OK && scope->count > 0; scope->count--)
+        if (H5Iget_type(scope->held[scope->count - 1]) == H5I_FILE)
+            abandon(scope->held[scope->count - 1]);
+    hdf5_end(scope);
 }
 
 // The innermost entry has the cause. A failed system call is a long line with errno in it.

@@ -42,14 +42,9 @@ void hdf5_end(Hdf5Scope *scope);
 // Like hdf5_release, for a new file: closing it still writes, even after a flush.
 MUST_CHECK Status hdf5_close(Hdf5Scope *scope, int keep);
 
-// Ends a scope that wrote. After a failure nothing is closed: closing flushes, which under a
-// file-size limit ruins the whole file.
+// Ends a scope that wrote. After a failure, no more writes reach its files: closing flushes, which
+// under a file-size limit would ruin a whole file.
 void hdf5_end_writing(Hdf5Scope *scope, Status outcome);
-
-// After such a failure, closes a file of fixed size without a write reaching it. Left open, it
-// would keep its lock, and HDF5 would hand its stale metadata to whoever opened it next in this
-// process.
-void hdf5_abandon(hid_t file);
 
 // Fills the scope's error with the cause of the HDF5 call that just failed.
 void hdf5_explain(Hdf5Scope *scope);

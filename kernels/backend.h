@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "kernels/cones/cones.h"
 #include "kernels/partial.h"
+#include "kernels/strided.h"
 #include "plan/sweep.h"
 #include "plan/tables.h"
 
@@ -35,6 +36,7 @@ typedef struct {
     char name[256];
     double free_bytes;
     bool host_memory; // buffers can be read directly, and work is done when it is submitted
+    int number;       // of a GPU
 } DeviceFacts;
 
 // Where cells lie in each buffer: cell (x, y, z) is element
@@ -230,6 +232,14 @@ typedef struct {
     Status (*enter_phase)(Device *device, Phase phase, Error *error);
     // Waits for all work, and gives the totals.
     Status (*phase_seconds)(Device *device, double seconds[PHASE_COUNT], Error *error);
+
+    // Sharing the device with a host program. All are NULL with DeviceFacts.host_memory.
+
+    // As engine_enter and engine_leave. A failure shows in the next call.
+    void (*enter)(Device *device);
+    void (*leave)(Device *device);
+    Status (*wait_for_all)(Device *device, Error *error); // other libraries' work too
+    Status (*copy_strided)(Device *device, const StridedCopy *copy, Error *error); // submits it
 } Backend;
 
 extern const Backend reference_backend, cpu_backend, cuda_backend;

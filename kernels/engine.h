@@ -4,6 +4,7 @@
 #define CUSIM_KERNELS_ENGINE_H
 
 #include "base/text.h"
+#include "kernels/strided.h"
 #include "model/record.h"
 
 typedef struct Engine Engine;
@@ -32,6 +33,7 @@ typedef struct {
 
 typedef struct {
     const char *backend, *device;
+    int gpu;             // its number, or -1
     Box owned;           // empty on a rank that the grid is too thin for
     int split[AXES];     // blocks along each axis
     int depth;           // steps in a pass: advancing by multiples of it is fastest
@@ -65,6 +67,7 @@ MUST_CHECK Status engine_start(Engine *engine, Error *error);
 // Whether some field is packed. Then engine_load fails with STATUS_MACHINE if that field is not +0
 // outside its spans, as may happen if another version, with other last bits, saved it.
 bool engine_packs(const Engine *engine);
+bool engine_packs_field(const Engine *engine, int field);
 
 // Or, to resume: load every owned cell of every state field, from dense boxes in the program's
 // precision (not collective), then give the instant, the values of Program.saved, and the series
@@ -105,6 +108,9 @@ typedef struct {
 // Submits a sample of the current step. Fewer than SAMPLES_IN_FLIGHT may be uncollected, and none
 // if Program.sample_reads_previous.
 MUST_CHECK Status engine_sample(Engine *engine, Error *error);
+
+// Sets the series for previous(), or none with NULL. No sample may be uncollected.
+void engine_set_previous(Engine *engine, const double *series);
 
 // Gives the oldest uncollected sample, or NULL if there is none, or it is not ready and not to be
 // waited for. With several ranks, it is always ready.
@@ -151,5 +157,30 @@ void engine_release(Engine *engine);
 // Copies a box of owned cells from the snapshot, dense, in the program's precision, with every
 // NaN the one quiet NaN. Not collective, and a second thread may call it.
 MUST_CHECK Status engine_read(Engine *engine, int field, const Box *box, void *cells, Error *error);
+
+// The rest is for an engine that shares its thread and its device with a host program.
+
+// Between these, the thread is bound to the engine's device, as calls need it to be. Opening
+// enters, and closing leaves. Neither is collective, and either may be repeated.
+void engine_enter(Engine *engine);
+void engine_leave(Engine *engine);
+
+// The owned cells of a field, in the device's memory.
+typedef struct {
+    Strided cells;
+    struct Buffer *buffer;
+} Loan;
+
+// Waits for the cells of a state field that is not packed, and keeps them as they are until they
+// are taken back. `compact` ones have no padding. Taking them back is not collective.
+MUST_CHECK Status engine_lend(Engine *engine, int field, bool compact, Loan *loan, Error *error);
+MUST_CHECK Status engine_take_back(Engine *engine, Loan *loan, Error *error);
+
+// Frees the buffers that are not on loan. Only taking back and closing may follow. Not collective.
+void engine_shed(Engine *engine);
+
+// Sets the owned cells of a state field that is not packed, from the GPU's memory.
+MUST_CHECK Status engine_load_strided(Engine *engine, int field, const Strided *cells,
+                                      Error *error);
 
 #endif

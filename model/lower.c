@@ -1,10 +1,12 @@
 #include "model/lower.h"
 
 #include "model/lower/array_sources.h"
+#include "model/lower/arrays.h"
 #include "model/lower/bind.h"
 #include "model/lower/boundary.h"
 #include "model/lower/domain.h"
 #include "model/lower/equations.h"
+#include "model/lower/families.h"
 #include "model/lower/held.h"
 #include "model/lower/initial.h"
 #include "model/lower/members.h"
@@ -29,6 +31,16 @@ static void add_state_fields(Lowering *lowering) {
         lowering->fields[i].description = lowering_keep(lowering, model->fields[i].description);
     }
     lowering->program->state_count = model->field_count;
+}
+
+static void list_arrays(Lowering *lowering) {
+    Program *program = lowering->program;
+    program->array_count = lowering->model->array_count;
+    ArrayShape *arrays = arena_new(&program->arena, (size_t)program->array_count, sizeof *arrays);
+    for (int i = 0; i < program->array_count; i++)
+        arrays[i] = (ArrayShape){lowering_keep(lowering, lowering->model->arrays[i].name),
+                                 lowering->arrays[i].shape};
+    program->arrays = arrays;
 }
 
 // Those that nothing uses are checked too.
@@ -109,6 +121,8 @@ static Status lower_model(Lowering *lowering) {
     stability_check(lowering);
     warn_of_unused_parameters(lowering);
     settings_finish(lowering);
+    list_arrays(lowering);
+    families_hand_over(lowering);
     HAND_OVER(lowering, fields, field_count);
     HAND_OVER(lowering, filters, filter_count);
     HAND_OVER(lowering, lookups, lookup_count);

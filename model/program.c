@@ -21,6 +21,13 @@ int64_t index_map_apply(IndexMap map, int64_t index, int64_t size) {
     }
 }
 
+bool program_uses_previous(const Program *program) {
+    for (int i = 0; i < program->series_count; i++)
+        if (program->series[i].previous_scalar >= 0)
+            return true;
+    return false;
+}
+
 bool field_skips(const Program *program, int field, int axis) {
     return field_is_packed(program, field) &&
            spans_length(program->fields[field].stored[axis]) < program->grid.size[axis];

@@ -233,6 +233,21 @@ typedef struct {
     double value;
 } Parameter;
 
+enum { MOST_FAMILY_INDICES = 4 };
+
+// Its members follow one another among the fields, with the last index running fastest.
+typedef struct {
+    const char *name;
+    int first, count;
+    int rank, sizes[MOST_FAMILY_INDICES];
+} FamilyShape;
+
+// A user's array.
+typedef struct {
+    const char *name;
+    Shape shape;
+} ArrayShape;
+
 // One setting that decides the results, in a form that ignores layout and comments, and that
 // stays the same from release to release. A run resumes only if all are unchanged.
 typedef struct {
@@ -336,11 +351,17 @@ typedef struct {
 
     const Parameter *parameters;
     int parameter_count;
+    const ArrayShape *arrays; // in the model's order
+    int array_count;
+    const FamilyShape *families;
+    int family_count;
     const Setting *settings; // complete on rank 0 alone
     int setting_count;
 } Program;
 
 void program_free(Program *program);
+
+bool program_uses_previous(const Program *program);
 
 // Stands for any field that is not packed, where only the shape of a buffer matters.
 enum { PLAIN_FIELD = -1 };

@@ -121,6 +121,110 @@ typedef struct {
 cusim_status cusim_run(const cusim_config *config, const cusim_options *options,
                        const cusim_run_options *run, cusim_error *error);
 
+// ---- Simulations
+
+// A model in memory. It writes no result and needs no end. One thread at a time may use it.
+typedef struct cusim_sim cusim_sim;
+
+// Opens a simulation at step 0, or gives NULL. It copies the config and its arrays.
+cusim_status cusim_open(const cusim_config *config, const cusim_options *options, cusim_sim **sim,
+                        cusim_error *error);
+void cusim_close(cusim_sim *sim); // accepts NULL
+
+// The oldest warning that has not been taken, or NULL. It lasts until the next call.
+const char *cusim_take_warning(cusim_sim *sim);
+
+// "cuda", "cpu" or "reference", and the number of the GPU or -1.
+const char *cusim_backend(const cusim_sim *sim);
+int cusim_gpu(const cusim_sim *sim);
+
+// Makes steps, fused as in a run. A GPU may still be at work on the last of them, which any call
+// that reads the state waits for. CUSIM_DIVERGED means that the model cannot make the next one.
+cusim_status cusim_step(cusim_sim *sim, int64_t steps, cusim_error *error);
+// Makes as many of the `steps` as take about a tenth of a second, and subtracts them.
+cusim_status cusim_step_briefly(cusim_sim *sim, int64_t *steps, cusim_error *error);
+cusim_status cusim_wait(cusim_sim *sim, cusim_error *error);
+
+int64_t cusim_steps(const cusim_sim *sim);
+double cusim_time(const cusim_sim *sim);
+
+// Changes the config, and keeps the state and the time. After a failure nothing has changed.
+cusim_status cusim_set(cusim_sim *sim, const cusim_settings *settings, cusim_error *error);
+// Starts again from the initial values of the config as it is now.
+cusim_status cusim_reset(cusim_sim *sim, cusim_error *error);
+
+// Lasts until the next call.
+typedef struct {
+    int count;
+    const char *const *names;
+    const double *values;
+} cusim_series;
+
+// Gives the series now, and also with CUSIM_DIVERGED, which comes where a run would stop.
+cusim_status cusim_sample(cusim_sim *sim, cusim_series *series, cusim_error *error);
+
+typedef enum {
+    CUSIM_FIELD,
+    CUSIM_FAMILY,     // its indices are the leading axes
+    CUSIM_DEFINITION, // can only be read
+    CUSIM_SCALAR,
+    CUSIM_ARRAY,     // can only be written
+    CUSIM_PARAMETER, // can only be read
+} cusim_kind;
+
+enum { CUSIM_MOST_AXES = 8 };
+
+// With MPI, the shape is that of this rank's block of the grid, which begins at `start`.
+typedef struct {
+    cusim_kind kind;
+    bool is_float; // or else its cells are doubles
+    int dimensions;
+    int64_t shape[CUSIM_MOST_AXES], start[CUSIM_MOST_AXES];
+    size_t bytes;
+} cusim_info;
+
+cusim_status cusim_describe(cusim_sim *sim, const char *name, cusim_info *info, cusim_error *error);
+
+// Copy dense cells in the host's memory, of the type and the bytes that cusim_describe gives.
+cusim_status cusim_read(cusim_sim *sim, const char *name, void *cells, size_t bytes,
+                        cusim_error *error);
+cusim_status cusim_write(cusim_sim *sim, const char *name, const void *cells, size_t bytes,
+                         cusim_error *error);
+
+enum { CUSIM_HOST_MEMORY = 1, CUSIM_CUDA_MEMORY = 2 };
+enum { CUSIM_SIGNED = 0, CUSIM_UNSIGNED = 1, CUSIM_FLOAT = 2, CUSIM_BOOL = 6 };
+
+// This is DLPack's DLTensor, so a pointer to one may be cast to the other.
+typedef struct {
+    void *data;
+    int32_t memory, device;
+    int32_t dimensions;
+    uint8_t type, bits;
+    uint16_t lanes;
+    int64_t *shape;
+    int64_t *strides; // in cells; NULL if dense
+    uint64_t byte_offset;
+} cusim_tensor;
+
+// Sets a field or a family from memory on the simulation's GPU, of any strides and real type but
+// for half precision. It waits for all work on that GPU first, and for the copy.
+cusim_status cusim_write_tensor(cusim_sim *sim, const char *name, const cusim_tensor *tensor,
+                                cusim_error *error);
+
+// Likewise, this is a DLManagedTensor. Any thread may call `release`.
+typedef struct cusim_view {
+    cusim_tensor tensor;
+    void *owner;
+    void (*release)(struct cusim_view *view);
+} cusim_view;
+
+// Lends the cells of a field where they lie, to be read. They stay valid and unchanged until they
+// are released, whatever becomes of the simulation. `compact` copies them if their rows are padded.
+cusim_status cusim_lend(cusim_sim *sim, const char *name, bool compact, cusim_view **view,
+                        cusim_error *error);
+// The view then needs one more release.
+void cusim_share(cusim_view *view);
+
 // ---- MPI
 
 // Splits later runs and simulations over a communicator, given as MPI_Comm_c2f(comm). Every call is

@@ -29,7 +29,8 @@ void monitor_free(Monitor *monitor) {
 
 static void take_in(Monitor *monitor, const Sample *sample) {
     const Program *program = monitor->program;
-    recorder_add_sample(monitor->recorder, sample);
+    if (monitor->recorder)
+        recorder_add_sample(monitor->recorder, sample);
     monitor->step_before = monitor->step;
     monitor->step = sample->step;
     monitor->time = monitor->watch.time = sample->time;
@@ -63,7 +64,8 @@ Status monitor_collect(Monitor *monitor, bool wait, Error *error) {
 }
 
 static Status hold_state(Monitor *monitor, Error *error) {
-    TRY(recorder_drain(monitor->recorder, error));
+    if (monitor->recorder)
+        TRY(recorder_drain(monitor->recorder, error));
     return engine_snapshot(monitor->engine, SNAPSHOT_STATE, error);
 }
 
@@ -122,6 +124,22 @@ Status monitor_locate(Monitor *monitor, int64_t step, Error *error) {
     monitor->cell_step = step;
     monitor->located = status == STATUS_OK && (monitor->blew_up || !isfinite(size));
     return status;
+}
+
+Status monitor_sample_afresh(Monitor *monitor, Error *error) {
+    if (monitor->step >= engine_now(monitor->engine).step)
+        monitor->step = -1;
+    monitor->diverged_field = -1;
+    monitor->blew_up = monitor->located = false;
+    TRY(engine_sample(monitor->engine, error));
+    monitor->in_flight = 1;
+    return monitor_collect(monitor, true, error);
+}
+
+Status monitor_judge(Monitor *monitor, Error *error) {
+    TRY(look_for_blow_up(monitor, error));
+    TRY(monitor_locate(monitor, monitor->step, error));
+    return monitor_verdict(monitor, false, error);
 }
 
 static bool in_name(char letter) {

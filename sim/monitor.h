@@ -9,7 +9,7 @@
 typedef struct {
     const Program *program;
     Engine *engine;
-    Recorder *recorder;
+    Recorder *recorder; // or NULL
     int in_flight;
 
     // The last sample that counts.
@@ -43,6 +43,11 @@ MUST_CHECK Status monitor_collect(Monitor *monitor, bool wait, Error *error);
 // Ends the run as diverged, with a last sample, after engine_advance has left STATUS_NUMBERS in
 // `error`. A field that is no longer finite is the likelier cause, and is reported instead.
 MUST_CHECK Status monitor_halt(Monitor *monitor, Error *error);
+
+// For a caller who may mend the state: takes in a sample of the current step, and forgets any
+// divergence before it. monitor_judge then gives the verdict on that sample.
+MUST_CHECK Status monitor_sample_afresh(Monitor *monitor, Error *error);
+MUST_CHECK Status monitor_judge(Monitor *monitor, Error *error);
 
 // If a field has diverged, finds its worst cell at the current step.
 MUST_CHECK Status monitor_locate(Monitor *monitor, int64_t step, Error *error);

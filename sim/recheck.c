@@ -54,15 +54,7 @@ static Status judge_by_state(Resume *resume, const Destination *destination,
     const Sample *sample;
     Status status;
     TRY_OR_CLEAN(engine_open(last->program, options, &caller_notes, &engine, error));
-    status = resume_load_last(resume, destination, last->program, engine, error);
-    if (status == STATUS_MACHINE && engine_packs(engine)) {
-        EngineOptions whole = *options;
-        whole.whole_fields = true;
-        engine_close(engine);
-        TRY_OR_CLEAN(engine_open(last->program, &whole, &caller_notes, &engine, error));
-        status = resume_load_last(resume, destination, last->program, engine, error);
-    }
-    TRY_OR_CLEAN(status);
+    TRY_OR_CLEAN(resume_load_last(resume, destination, last->program, options, &engine, error));
     TRY_OR_CLEAN(engine_sample(engine, error));
     TRY_OR_CLEAN(engine_collect(engine, true, &sample, error));
     memcpy(last->expectation_holds, sample->expectation_holds,

@@ -152,8 +152,8 @@ done:
     return status;
 }
 
-Status resume_load(Resume *resume, const Destination *destination, const Program *program,
-                   Engine *const engines[2], Error *error) {
+static Status load_newest(Resume *resume, const Destination *destination, const Program *program,
+                          Engine *const engines[2], Error *error) {
     const char *path = destination->result.path;
     Status status = load_engine(resume, destination, program, engines[0], error);
     if (status == STATUS_INPUT && resume->has_checkpoint) {
@@ -177,10 +177,35 @@ Status resume_load(Resume *resume, const Destination *destination, const Program
     return position_engines(resume, path, program, engines, error);
 }
 
-Status resume_load_last(Resume *resume, const Destination *destination, const Program *program,
-                        Engine *engine, Error *error) {
+static Status load_last(Resume *resume, const Destination *destination, const Program *program,
+                        Engine *const engines[2], Error *error) {
     resume->has_checkpoint &= !history_frames_are_full(program);
-    TRY(load_engine(resume, destination, program, engine, error));
-    return position_engines(resume, destination->result.path, program, (Engine *[]){engine, NULL},
-                            error);
+    TRY(load_engine(resume, destination, program, engines[0], error));
+    return position_engines(resume, destination->result.path, program, engines, error);
+}
+
+typedef Status Load(Resume *resume, const Destination *destination, const Program *program,
+                    Engine *const engines[2], Error *error);
+
+static Status load_or_unpack(Load *load, Resume *resume, const Destination *destination,
+                             const Program *program, EngineOptions options, Engine **engine,
+                             Engine *reference, Error *error) {
+    Status status = load(resume, destination, program, (Engine *[]){*engine, reference}, error);
+    if (status != STATUS_MACHINE || !engine_packs(*engine))
+        return status;
+    options.whole_fields = true;
+    engine_close(*engine);
+    TRY(engine_open(program, &options, &caller_notes, engine, error));
+    return load(resume, destination, program, (Engine *[]){*engine, reference}, error);
+}
+
+Status resume_load(Resume *resume, const Destination *destination, const Program *program,
+                   const EngineOptions *options, Engine **engine, Engine *reference, Error *error) {
+    return load_or_unpack(load_newest, resume, destination, program, *options, engine, reference,
+                          error);
+}
+
+Status resume_load_last(Resume *resume, const Destination *destination, const Program *program,
+                        const EngineOptions *options, Engine **engine, Error *error) {
+    return load_or_unpack(load_last, resume, destination, program, *options, engine, NULL, error);
 }

@@ -29,14 +29,19 @@ typedef struct {
 MUST_CHECK Status resume_survey(const Destination *destination, const Program *program,
                                 const Provenance *provenance, Resume *resume, Error *error);
 
-// For RESUME_STATE: loads the engines, of which the second may be NULL. If the checkpoint proves to
-// be damaged, it falls back to the last full frame, or to RESUME_AFRESH.
+// If a state does not fit the packed fields of the engine, these two open it again with whole ones,
+// from its `options`. It is NULL if that fails.
+
+// For RESUME_STATE: loads the engine, and the `reference` unless that is NULL. If the checkpoint
+// proves to be damaged, it falls back to the last full frame, or to RESUME_AFRESH.
 MUST_CHECK Status resume_load(Resume *resume, const Destination *destination,
-                              const Program *program, Engine *const engines[2], Error *error);
+                              const Program *program, const EngineOptions *options, Engine **engine,
+                              Engine *reference, Error *error);
 
 // For RESUME_FINISHED, if the run has a checkpoint or full frames: loads the state of its last
 // step.
 MUST_CHECK Status resume_load_last(Resume *resume, const Destination *destination,
-                                   const Program *program, Engine *engine, Error *error);
+                                   const Program *program, const EngineOptions *options,
+                                   Engine **engine, Error *error);
 
 #endif

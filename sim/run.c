@@ -36,29 +36,15 @@ static bool signalled(void) {
     return caller_signal() != 0;
 }
 
-static Status open_engine(Run *run, int64_t first_step, bool whole_fields, Error *error) {
-    EngineOptions options = run->engine_options;
-    options.first_step = first_step;
-    options.most_seconds = run->options->max_wall;
-    options.overlap_frames = recorder_wants_overlap(run->program);
-    options.whole_fields = whole_fields;
-    engine_close(run->engine);
-    TRY(engine_open(run->program, &options, &caller_notes, &run->engine, error));
+static Status open_engine(Run *run, int64_t first_step, Error *error) {
+    EngineOptions *options = &run->engine_options;
+    options->first_step = first_step;
+    options->most_seconds = run->options->max_wall;
+    options->overlap_frames = recorder_wants_overlap(run->program);
+    TRY(engine_open(run->program, options, &caller_notes, &run->engine, error));
     // From here on, giving up on a kernel would lose the state that a stop saves.
     stop_watch((StopPolicy){0});
-    run->provenance.backend = engine_facts(run->engine)->backend;
-    run->provenance.device = engine_facts(run->engine)->device;
     return STATUS_OK;
-}
-
-static Status load_state(Run *run, Resume *resume, Error *error) {
-    Engine *engines[] = {run->engine, run->verifier.reference};
-    Status status = resume_load(resume, &run->destination, run->program, engines, error);
-    if (status != STATUS_MACHINE || !engine_packs(run->engine))
-        return status;
-    TRY(open_engine(run, resume->step, true, error));
-    engines[0] = run->engine;
-    return resume_load(resume, &run->destination, run->program, engines, error);
 }
 
 // Nothing is written, and no earlier result is moved, until all input has been read.
@@ -87,11 +73,14 @@ static Status begin_again(Run *run, const Resume *resume, Error *error) {
 }
 
 static Status begin(Run *run, Resume *resume, Error *error) {
-    TRY(open_engine(run, resume->kind == RESUME_STATE ? resume->step : 0, false, error));
+    TRY(open_engine(run, resume->kind == RESUME_STATE ? resume->step : 0, error));
     if (run->options->verify)
         TRY(verifier_open(run->program, run->engine, &run->verifier, error));
     if (resume->kind == RESUME_STATE)
-        TRY(load_state(run, resume, error));
+        TRY(resume_load(resume, &run->destination, run->program, &run->engine_options, &run->engine,
+                        run->verifier.reference, error));
+    run->provenance.backend = engine_facts(run->engine)->backend;
+    run->provenance.device = engine_facts(run->engine)->device;
     if (resume->kind == RESUME_AFRESH)
         caller_info("%s has no full state to resume from, so it starts again at step 0",
                     run->destination.result.path);

@@ -48,6 +48,17 @@ foreach(script IN LISTS scripts)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "${test_environment}")
 endforeach()
 
+# Python loads the library, so the sanitizer must be there first. unit_library looks for leaks.
+if(CUSIM_SANITIZE)
+  foreach(name asan stdc++)
+    execute_process(COMMAND "${CMAKE_C_COMPILER}" -print-file-name=lib${name}.so
+                    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+    string(APPEND preloads " ${path}")
+  endforeach()
+  set_property(TEST test_python test_python_files test_python_host APPEND PROPERTY ENVIRONMENT
+               "LD_PRELOAD=${preloads}" "LSAN_OPTIONS=detect_leaks=0")
+endif()
+
 # Tests with needs of their own.
 file(GLOB extras CONFIGURE_DEPENDS */tests.cmake)
 foreach(extra IN LISTS extras)

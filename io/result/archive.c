@@ -126,8 +126,6 @@ Status archive_open(const char *path, const char *shown, const Program *program,
 }
 
 void archive_close(Archive *archive) {
-    if (archive->failed)
-        hdf5_abandon(archive->file);
     hdf5_end_writing(&archive->held, archive->failed ? STATUS_MACHINE : STATUS_OK);
     tables_free(&archive->tables);
     watch_free(&archive->watch);

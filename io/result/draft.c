@@ -6,12 +6,17 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 // Without this, a hopeless reservation would fill the disk for everyone before it failed.
 static Status check_room(const char *path, double bytes, Error *error) {
+    struct rlimit limit; // HDF5 cannot close a new file that has met it
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+        bytes > (double)limit.rlim_cur)
+        return error_set(error, STATUS_MACHINE, "cannot write %s: %s", path, strerror(EFBIG));
     double room = 0x1p62; // offsets must not overflow
     struct statvfs disk;
     int folder = file_open_folder(path);

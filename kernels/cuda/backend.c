@@ -5,6 +5,7 @@
 #include "kernels/cuda/parcels.h"
 #include "kernels/cuda/price.h"
 #include "kernels/cuda/runtime.h"
+#include "kernels/cuda/strided.h"
 #include "kernels/embedded.h"
 #include "kernels/emit.h"
 
@@ -29,7 +30,7 @@ typedef struct {
     Resources resources; // first, so that this is a Gpu too
     CudaKernel **kernels;
     int kernel_count;
-    GpuFunction copy_scalars, move_parcels;
+    GpuFunction copy_scalars, move_parcels, copy_strided;
     bool has_warned; // of CUSIM_CUDA_SHAPE
 } Cuda;
 
@@ -381,6 +382,10 @@ static Status move_parcels(Device *device, const Parcel *parcels, int count, boo
     return parcels_submit(&cuda->resources.gpu, &cuda->move_parcels, parcels, count, packs, error);
 }
 
+static Status copy_strided(Device *device, const StridedCopy *copy, Error *error) {
+    return strided_submit(device, &((Cuda *)device)->copy_strided, copy, error);
+}
+
 static Status launch_kernel(Device *device, Kernel *kernel, const Launch *launch, Error *error) {
     Cuda *cuda = device;
     CudaKernel *own = kernel;
@@ -412,6 +417,7 @@ const Backend cuda_backend = {
     .buffer_bytes = buffer_bytes,
     .get_scalars = get_scalars,
     .move_parcels = move_parcels,
+    .copy_strided = copy_strided,
     .launch = launch_kernel,
 #ifdef CUSIM_HAVE_CUDA // without it, a device opens only to plan
     .allocate = gpu_allocate,
@@ -431,5 +437,8 @@ const Backend cuda_backend = {
     .check_fence = gpu_check_fence,
     .enter_phase = gpu_enter_phase,
     .phase_seconds = gpu_phase_seconds,
+    .enter = gpu_enter,
+    .leave = gpu_leave,
+    .wait_for_all = gpu_wait_for_all,
 #endif
 };

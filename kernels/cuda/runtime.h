@@ -46,5 +46,8 @@ Status gpu_place_fence(Device *device, int fence, Error *error);
 Status gpu_check_fence(Device *device, int fence, bool wait, bool *reached, Error *error);
 Status gpu_enter_phase(Device *device, Phase phase, Error *error);
 Status gpu_phase_seconds(Device *device, double seconds[PHASE_COUNT], Error *error);
+void gpu_enter(Device *device);
+void gpu_leave(Device *device);
+Status gpu_wait_for_all(Device *device, Error *error);
 
 #endif

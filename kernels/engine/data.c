@@ -87,6 +87,10 @@ bool engine_packs(const Engine *engine) {
     return packs;
 }
 
+bool engine_packs_field(const Engine *engine, int field) {
+    return field_is_packed(engine->program, field);
+}
+
 Status engine_load(Engine *engine, int field, const Box *box, const void *cells, Error *error) {
     Buffer **slot = &engine->fields[field];
     if (!*slot || (*slot)->holders > 1) {

@@ -39,6 +39,7 @@ static Status open_device(Engine *engine, const Attempt *attempt, Error *error) 
     engine->facts.ranks_are_absent = options->ranks > ranks_count();
     if (engine->facts.ranks_are_absent)
         engine->facts.free_bytes = imagined_bytes;
+    engine->facts.gpu = engine->device_facts.host_memory ? -1 : engine->device_facts.number;
     return ranks_agree(status, error);
 }
 

@@ -38,6 +38,10 @@ void samples_reset(Engine *engine, const double *last_series) {
         engine->samples.previous[i] = last_series ? last_series[i] : partial_nan();
 }
 
+void engine_set_previous(Engine *engine, const double *series) {
+    samples_reset(engine, series);
+}
+
 static double *find_slot(const Engine *engine, int slot) {
     return engine->samples.slots + (size_t)slot * (size_t)engine->program->scalar_count;
 }

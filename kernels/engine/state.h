@@ -129,6 +129,8 @@ struct Engine {
     int buffer_count, *shape_counts;     // in all, and by shape
     Buffer **fields, **next, **snapshot; // by field; `next` is empty between tasks
     void **in, **out;
+    int spare_count; // plain buffers beyond those that the plan needs, for loans
+    Buffer *bare;    // a list of those whose cells have been freed
 
     int64_t step;
     int64_t paces;

@@ -59,3 +59,16 @@ Formulas families_spell_out(Lowering *lowering, Formulas names) {
     }
     return (Formulas){items, count, names.place};
 }
+
+void families_hand_over(Lowering *lowering) {
+    Program *program = lowering->program;
+    program->family_count = lowering->families->count;
+    FamilyShape *shapes = arena_new(&program->arena, (size_t)program->family_count, sizeof *shapes);
+    for (int i = 0; i < program->family_count; i++) {
+        const Family *own = &lowering->families->items[i];
+        shapes[i] = (FamilyShape){lowering_keep(lowering, own->name), own->first, own->count,
+                                  .rank = own->rank};
+        memcpy(shapes[i].sizes, own->sizes, sizeof own->sizes);
+    }
+    program->families = shapes;
+}

@@ -27,4 +27,7 @@ MUST_CHECK Status families_member(const Site *site, int family, ExprId *value);
 // A list of names, with the members of each family in its place.
 Formulas families_spell_out(Lowering *lowering, Formulas names);
 
+// Sets Program.families.
+void families_hand_over(Lowering *lowering);
+
 #endif

@@ -14,7 +14,7 @@ MUST_CHECK Status site_check_whole(Lowering *lowering, const Source *source, int
 MUST_CHECK Status site_check_positive(Lowering *lowering, const Source *source, double value);
 
 // One item being bound, after its operands.
-enum { MOST_FAMILY_INDICES = 4, MOST_ARGUMENTS = 1 + MOST_FAMILY_INDICES };
+enum { MOST_ARGUMENTS = 1 + MOST_FAMILY_INDICES };
 typedef struct {
     Lowering *lowering;
     const Source *source;

@@ -119,6 +119,11 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
     return cuDeviceGet(&dev, dev);
 }
 
+CUresult cuCtxGetCurrent(CUcontext *pctx) {
+    *pctx = current;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxSetCurrent(CUcontext ctx) {
     current = ctx;
     return CUDA_SUCCESS;

@@ -78,6 +78,12 @@ CUresult cuStreamSynchronize(CUstream hStream) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxSynchronize(void) {
+    EMULATOR_CALL;
+    stream_drain_all();
+    return CUDA_SUCCESS;
+}
+
 // The stream stays, since events may still point into it.
 CUresult cuStreamDestroy(CUstream hStream) {
     return cuStreamSynchronize(hStream);

@@ -3,6 +3,8 @@
 import os
 import shutil
 import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import h5py
@@ -12,7 +14,12 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("CUSIM", ROOT / "build/cusim")).resolve()
 MPIRUN = os.environ.get("CUSIM_MPIRUN", "mpirun")
 OPEN_MPI_OPTIONS = ["--oversubscribe", "--allow-run-as-root"]
+BUILD = Path(os.environ.get("CUSIM_BUILD", PROGRAM.parent))
 SKIPPED = 77  # tells CTest that nothing ran
+
+# The Python package runs from the checkout, on the library that was built.
+os.environ["CUSIM_LIBRARY"] = str(BUILD / "libcusim.so")
+sys.path.insert(0, str(ROOT / "python"))
 
 
 class Cusim:
@@ -66,6 +73,20 @@ class Cusim:
         """Runs the text of a config as model.cfg, and returns the datasets of model.h5."""
         self("run", self.write("model.cfg", config), *options, **how)
         return self.read("model.h5")
+
+    def python(self, script, env=None, code=0):
+        """Runs a script that may import the package, in a process of its own."""
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", textwrap.dedent(script)],
+            cwd=self.folder,
+            env={**os.environ, "PYTHONPATH": str(ROOT / "python"), **(env or {})},
+            capture_output=True,
+            text=True,
+            timeout=300,
+            check=False,
+        )
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
 
     def read(self, name):
         """Every dataset of a result, by path."""

@@ -1,13 +1,12 @@
 """Selects the GPU emulator of tests/emulator, and compares the cuda back end with the reference."""
 
 import os
-from pathlib import Path
 
 import pytest
-from conftest import PROGRAM
+from conftest import BUILD
 from jobs import assert_same
 
-FOLDER = Path(os.environ.get("CUSIM_BUILD", PROGRAM.parent)) / "emulator"
+FOLDER = BUILD / "emulator"
 
 
 def emulator(libraries=("cuda", "nvrtc"), **settings):

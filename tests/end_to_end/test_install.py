@@ -1,16 +1,12 @@
 """The program and its examples work where they are installed or unpacked."""
 
-import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import h5py
 import pytest
-from conftest import PROGRAM
-
-BUILD = Path(os.environ.get("CUSIM_BUILD", PROGRAM.parent))
+from conftest import BUILD, PROGRAM
 
 
 def call(*command, **how):

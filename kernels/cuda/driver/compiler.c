@@ -5,6 +5,7 @@
 #include "base/stop.h"
 #include "kernels/cache.h"
 #include "kernels/cpu/cores.h"
+#include "kernels/cuda/driver/handlers.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -235,6 +236,7 @@ static Status finish_job(Job *job, Text *image, Error *error) {
     static const struct timespec nap = {.tv_nsec = 1000000};
     Status status = STATUS_OK;
     while (status == STATUS_OK && pthread_tryjoin_np(job->thread, NULL) == EBUSY) {
+        handlers_restore();
         status = stop_ends_process() ? stop_check(error) : STATUS_OK;
         (void)nanosleep(&nap, NULL); // a signal only shortens it
     }
@@ -306,6 +308,7 @@ Status gpu_compiler_run(GpuCompiler *compiler, int architecture, Compilation *wa
     Order *orders = memory_new((size_t)count, sizeof *orders);
     Status status = STATUS_OK;
     int placed = 0, running = 0, cores = cores_share();
+    handlers_guard();
     for (int i = 0; i < count; i++) {
         for (; status == STATUS_OK && placed < count && running < cores; placed++) {
             status = place_order(compiler, architecture, wanted, placed, &orders[placed], error);
@@ -317,6 +320,7 @@ Status gpu_compiler_run(GpuCompiler *compiler, int architecture, Compilation *wa
         running -= orders[i].job != NULL;
         text_free(&orders[i].key);
     }
+    handlers_release();
     free(orders);
     return status;
 }

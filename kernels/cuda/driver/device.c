@@ -50,6 +50,7 @@ static Status inspect(const Driver *driver, int number, CUdevice *device, GpuLim
     TRY(DRIVER_CALL(driver, cuDeviceTotalMem, &bytes, *device));
     facts->free_bytes = (double)bytes;
     facts->host_memory = false;
+    facts->number = number;
     return read_limits(driver, *device, limits, error);
 }
 
@@ -73,6 +74,20 @@ Status gpu_list(Text *lines, Error *error) {
     return STATUS_OK;
 }
 
+void gpu_enter(Device *device) {
+    GpuRuntime *runtime = ((Gpu *)device)->runtime;
+    if (!runtime->is_entered)
+        runtime->is_entered = runtime->driver.cuCtxGetCurrent(&runtime->displaced) == CUDA_SUCCESS;
+    (void)runtime->driver.cuCtxSetCurrent(runtime->context);
+}
+
+void gpu_leave(Device *device) {
+    GpuRuntime *runtime = ((Gpu *)device)->runtime;
+    if (runtime->is_entered)
+        (void)runtime->driver.cuCtxSetCurrent(runtime->displaced);
+    runtime->is_entered = false;
+}
+
 // No stream is the default one, or waits for it.
 static Status create_queues(GpuRuntime *runtime, Error *error) {
     TRY(CUDA(cuStreamCreate, &runtime->work, CU_STREAM_NON_BLOCKING));
@@ -92,7 +107,7 @@ static Status start(Gpu *gpu, DeviceFacts *facts, Error *error) {
     CUcontext context; // slow to make, so it lasts as long as the process
     TRY(CUDA(cuDevicePrimaryCtxRetain, &context, runtime->device));
     runtime->context = context;
-    TRY(CUDA(cuCtxSetCurrent, context));
+    gpu_enter(gpu);
     TRY(create_queues(runtime, error));
 
     int pitch;
@@ -162,8 +177,11 @@ void gpu_close(Gpu *gpu) {
     GpuRuntime *runtime = gpu->runtime;
     if (!runtime)
         return;
-    if (runtime->context)
+    if (runtime->context) {
+        gpu_enter(gpu);
         stop(runtime);
+        gpu_leave(gpu);
+    }
     free(runtime->modules);
     free(runtime->allocations);
     arena_free(&runtime->arena);

@@ -11,6 +11,7 @@
     each(cuInit) each(cuDriverGetVersion) each(cuGetErrorName) each(cuGetErrorString)              \
     each(cuDeviceGetCount) each(cuDeviceGet) each(cuDeviceGetName) each(cuDeviceGetAttribute)      \
     each(cuDeviceTotalMem) each(cuDevicePrimaryCtxRetain)                                          \
+    each(cuCtxGetCurrent) each(cuCtxSynchronize)                                                   \
     each(cuCtxSetCurrent) each(cuMemGetInfo) each(cuMemAlloc) each(cuMemAllocPitch)                \
     each(cuMemFree) each(cuMemHostAlloc) each(cuMemFreeHost) each(cuMemsetD8Async)                 \
     each(cuMemcpyHtoDAsync) each(cuMemcpyDtoHAsync) each(cuMemcpy2DAsync) each(cuStreamCreate)     \

@@ -39,8 +39,10 @@ typedef struct GpuRuntime {
     GpuCompiler compiler;
     CUdevice device;
     CUcontext context;
-    CUstream work;   // all that is submitted, in order
-    CUstream direct; // copies with pinned memory, beside that work
+    bool is_entered;
+    CUcontext displaced; // the one that the thread had before
+    CUstream work;       // all that is submitted, in order
+    CUstream direct;     // copies with pinned memory, beside that work
     CUevent fences[FENCES];
     Timeline timeline;
     Staging staging;

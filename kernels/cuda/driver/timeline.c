@@ -6,6 +6,11 @@ Status gpu_wait(Gpu *gpu, Error *error) {
     return CUDA(cuStreamSynchronize, runtime->work);
 }
 
+Status gpu_wait_for_all(Device *device, Error *error) {
+    const Driver *driver = &((Gpu *)device)->runtime->driver;
+    return driver_check(driver, driver->cuCtxSynchronize(), "cuCtxSynchronize", error);
+}
+
 Status gpu_place_fence(Device *device, int fence, Error *error) {
     GpuRuntime *runtime = ((Gpu *)device)->runtime;
     return CUDA(cuEventRecord, runtime->fences[fence], runtime->work);

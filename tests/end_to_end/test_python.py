@@ -1,0 +1,320 @@
+"""The Python package's Simulation."""
+
+import copy
+import gc
+import warnings
+
+import cusim as package
+import numpy as np
+import pytest
+from cusim import ConfigError, Diverged
+from numpy.testing import assert_allclose, assert_array_equal
+
+START = np.random.default_rng(5).random((12, 20))
+ROD = {
+    "grid": {"size": [20, 12]},
+    "boundary": "no_flux",
+    "parameters": {"D": 0.3, "gain": 0.01},
+    "definitions": {"flux": "-D * ddx(u)"},
+    "arrays": {"w": {"file": np.arange(1.0, 4), "normalize": True}},
+    "fields": {"u": {"initial": START}, "v": {"initial": "gain * ix"}},
+    "equations": "du/dt = D * laplacian(u) + gain * sin(t)",
+    "update": "v = correlate(v, w)",
+    "time": {"dt": 0.5},
+}
+
+
+def simulate(config=ROD, settings=None, backend="reference", **options):
+    return package.Simulation(config, settings, backend=backend, **options)
+
+
+def line(update, fields, **more):
+    return {"grid": {"size": 6}, "fields": fields, "update": update, **more}
+
+
+@pytest.fixture
+def sim():
+    with simulate() as simulation:
+        yield simulation
+
+
+@pytest.fixture(params=["reference", "cpu"])
+def any_sim(request):
+    with simulate(backend=request.param) as simulation:
+        yield simulation
+
+
+def test_steps_in_any_portions_give_the_bits_of_a_run(any_sim, tmp_path):
+    pytest.importorskip("xarray")
+    settings = {"time.steps": 41, "output.fields": ["u", "v", "flux"]}
+    package.run(ROD, settings, output=tmp_path / "a.h5", backend="reference")
+    want = package.open(tmp_path / "a.h5").isel(time=-1)
+    for count in (1, 0, 23):
+        any_sim.step(count)
+    any_sim["flux"]  # moves the state to another engine
+    any_sim.step(np.int32(17))
+    assert (any_sim.steps, any_sim.t) == (41, 20.5)
+    for name in ("u", "v", "flux"):
+        assert_array_equal(any_sim[name], want[name])
+    series = package.open(tmp_path / "a.h5", "diagnostics").isel(t=-1)
+    assert any_sim.sample() == {name: series[name] for name in series if name != "step"}
+
+
+def test_settings_keep_the_state_and_a_reset_starts_from_them(sim):
+    sim.step(4)
+    before = {name: sim[name] for name in "uv"}
+    sim.set({"D": 0.1})
+    sim.set({"parameters.gain": "D / 5"})
+    assert (sim.steps, sim["gain"]) == (4, 0.1 / 5)
+    sim.step(3)
+    changed = {"D": 0.1, "gain": "D / 5"}
+    starts = {f"fields.{name}.initial": cells for name, cells in before.items()}
+    with simulate(ROD, {**changed, **starts, "time.start": 2}) as other:
+        other.step(3)
+        assert_array_equal(sim["u"], other["u"])
+    sim.reset()
+    assert (sim.steps, sim.t) == (0, 0)
+    assert_array_equal(sim["u"], START)
+    assert_array_equal(sim["v"][0], 0.1 / 5 * np.arange(20))
+
+
+def test_time_goes_on_when_dt_changes(sim):
+    sim.step(4)
+    sim.set({"time.dt": 0.25})
+    sim.step(2)
+    assert (sim.steps, sim.t) == (6, 2.5)
+    sim.reset()
+    sim.step(2)
+    assert sim.t == 0.5
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"Dd": 1}, "did you mean `D`"),
+        ({"D": "1 +"}, "parameters.D"),
+        ({"precision": "float32"}, "cannot change the precision"),
+        ({"grid.size": [20, 12, 1]}, "cannot change the grid's size"),
+        ({"fields.u.initial": START.T}, "shape"),
+        ({"D=1\ngain": 2}, "not a name"),
+        ({"D": np.inf}, "finite"),
+        (["D=1"], "a dict"),
+    ],
+)
+def test_refused_settings_change_nothing(sim, settings, words):
+    with pytest.raises(ConfigError, match=words):
+        sim.set(settings)
+    sim.set({"gain": 0})
+    sim.reset()
+    assert sim["D"] == 0.3
+    assert_array_equal(sim["u"], START)
+
+
+def test_another_value_compiles_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUSIM_CACHE_DIR", str(tmp_path))
+    with simulate(settings={"D": 0.3137}, backend="cpu") as sim:
+        entries = sorted(tmp_path.iterdir())
+        for value in (0.2713, 0.1234):
+            sim.set({"D": value})
+            sim.reset()
+            sim.step(9)
+        assert entries and sorted(tmp_path.iterdir()) == entries
+
+
+def test_a_file_and_its_data_are_found_once(tmp_path, monkeypatch):
+    np.save(tmp_path / "u.npy", np.arange(3.0))
+    config = tmp_path / "model.cfg"
+    config.write_text("""grid = { size = 3; }; parameters = { k = 2; }; update = "u = k * u";
+        fields = { u = { initial = { file = "u.npy"; }; }; };""")
+    monkeypatch.chdir(tmp_path)
+    with simulate("model.cfg") as sim:
+        config.write_text("edited")
+        monkeypatch.chdir("/")
+        sim.set({"k": 3})
+        sim.reset()
+        sim.step()
+        assert list(sim["u"]) == [0, 3, 6]
+        (tmp_path / "u.npy").rename(tmp_path / "gone.npy")
+        with pytest.raises(ConfigError, match="u.npy"):
+            sim.reset()
+        with pytest.raises(ConfigError, match="no state"):
+            sim.step()
+        (tmp_path / "gone.npy").rename(tmp_path / "u.npy")
+        sim.reset()
+        assert list(sim["u"]) == [0, 1, 2]
+
+
+def test_arrays_are_copied_when_they_are_given():
+    cells = START.copy()
+    with simulate(settings={"fields.u.initial": cells}) as sim:
+        cells[...] = 0
+        sim.reset()
+        assert_array_equal(sim["u"], START)
+
+
+class OnlyDlpack:
+    def __dlpack__(self, **how):
+        return START.__dlpack__(**how)
+
+    def __dlpack_device__(self):
+        return START.__dlpack_device__()
+
+
+@pytest.mark.parametrize(
+    ("value", "want"),
+    [
+        (2, 2),
+        (np.array(True), 1),
+        (START.tolist(), START),
+        (START[::-1, ::-1], START[::-1, ::-1]),
+        (START.astype(">f4"), START.astype("f4")),
+        (np.ma.masked_less(START, 0.5), np.where(START < 0.5, np.nan, START)),
+        (OnlyDlpack(), START),
+    ],
+)
+def test_a_field_takes_any_kind_of_array(sim, value, want):
+    sim["v"] = value
+    assert_array_equal(sim["v"], want)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [
+        ("u", START.T, r"shape \(12, 20\), not \(20, 12\); x is the last"),
+        ("u", START[0], "shape"),
+        ("u", START + 1j, "real numbers"),
+        ("u", "3", "real numbers"),
+        ("u", [[1], [2, 3]], "array"),
+        ("w", [1, 2], "shape"),
+        ("flux", 0, "is a definition"),
+        ("D", 0, "is a parameter"),
+        ("flx", 0, "did you mean 'flux'"),
+        ("u\0", 0, "NUL"),
+    ],
+)
+def test_a_wrong_value_is_refused(sim, name, value, words):
+    with pytest.raises(ConfigError, match=words):
+        sim[name] = value
+    assert_array_equal(sim["u"], START)
+
+
+def test_an_array_is_set_and_still_normalized(sim):
+    sim["w"] = [0, 0, 5]
+    before = sim["v"]
+    sim.step()
+    assert_array_equal(sim["v"][:, :-1], before[:, 1:])
+
+
+def test_a_family_has_its_indices_first():
+    fields = {"s": {"over": ["a", "b"], "initial": "10*a + b"}}
+    config = line("s{a, b} = 2 * s{a, b}", fields, indices={"a": 2, "b": 3}, precision="float32")
+    with simulate(config) as sim:
+        assert sim["s"].dtype == np.float32
+        assert_array_equal(sim["s"][..., 0], [[0, 1, 2], [10, 11, 12]])
+        sim["s"] = np.arange(36).reshape(2, 3, 6)
+        sim.step()
+        assert_array_equal(sim["s_1_0"], 2 * np.arange(18, 24))
+
+
+def test_a_packed_field_can_be_set_anywhere():
+    config = {
+        "grid": {"size": [96, 64]},
+        "fields": {"u": {"initial": 1}, "memory": {}},
+        "update": ["memory = memory / 2 + u where iy < 4", "u = u + memory"],
+    }
+    with simulate(config, backend="cpu") as sim, simulate(config) as reference:
+        for each in (sim, reference):
+            each.step(2)
+            each["memory"] = 1
+            each.step(2)
+        assert_array_equal(sim["u"], reference["u"])
+        assert sim["u"][30, 30] == 3
+
+
+def test_previous_is_the_scheduled_sample_before():
+    diagnostics = {"every": 3, "values": {"gain": "u_max - previous(u_max)"}}
+    with simulate(line("u = u + 1", {"u": {}}, diagnostics=diagnostics)) as sim:
+        gains = []
+        for count in (0, 2, 1, 0, 7):
+            sim.step(count)
+            gains.append(sim.sample()["gain"])
+    assert_array_equal(gains, [np.nan, 2, 3, 3, 1])
+
+
+def test_a_diverged_simulation_can_be_mended(sim):
+    sim["v"] = np.where(START == START[3, 7], np.inf, 0)
+    with pytest.raises(Diverged, match="'v' holds infinity at step 0 .* ix = 7, iy = 3"):
+        sim.sample()
+    sim["v"] = 1
+    assert sim.sample()["v_mean"] == 1
+
+
+def test_a_blow_up_is_found_and_warned_of_once():
+    with pytest.warns(package.ConfigWarning, match="unstable") as caught:
+        sim = simulate(settings={"D": 2})
+    assert [warning.filename for warning in caught] == [__file__]
+    with sim, warnings.catch_warnings():
+        warnings.simplefilter("error")
+        sim["flux"]
+        sim.step(30)
+        with pytest.raises(Diverged, match="has blown up"):
+            sim.sample()
+
+
+def test_views_outlast_anything(any_sim):
+    arrays, copies = [], []
+    for change in (
+        lambda: any_sim.step(3),
+        lambda: any_sim.__setitem__("u", START[::-1]),
+        lambda: (any_sim.set({"D": 0.2}), any_sim.step()),
+        any_sim.reset,
+        any_sim.close,
+    ):
+        for compact in (False, True):
+            arrays.append(np.from_dlpack(any_sim.view("u", compact=compact)))
+            copies.append(any_sim["u"])
+        change()
+    gc.collect()
+    assert_array_equal(arrays, copies)
+    assert [array.flags.c_contiguous for array in arrays[:2]] == [False, True]
+
+
+def test_a_view_is_no_copy_and_its_memory_comes_back(any_sim):
+    def address():
+        return np.from_dlpack(any_sim.view("u")).ctypes.data
+
+    held = np.from_dlpack(any_sim.view("u"))
+    assert address() == held.ctypes.data
+    addresses = set()
+    for _ in range(40):
+        any_sim.view("u").__dlpack__()  # a capsule that nobody takes
+        addresses.add(address())
+        any_sim.step()
+    assert len(addresses) < 10
+    assert_allclose(held, START, rtol=0)
+
+
+def test_misuse_is_an_exception(sim):
+    for call, words in [
+        (lambda: sim.step(-1), "cannot make -1 steps"),
+        (lambda: sim.step(2**64), "cannot make"),
+        (lambda: sim["w"], "can be set but not read"),
+        (lambda: sim.view("flux"), "one field"),
+        (lambda: simulate(backend="gpu"), "no back end"),
+        (lambda: simulate(threads=0), "threads"),
+        (lambda: simulate(threads=10**6), "threads"),
+        (lambda: simulate("missing.cfg"), "missing.cfg"),
+        (lambda: simulate({**ROD, "grdi": {}}), "^[^<]*did you mean `grid`"),
+        (lambda: simulate({**ROD, "title; seed": 1}), "not a name"),
+        (lambda: simulate({**ROD, "title": object()}), "title cannot be"),
+        (lambda: simulate(line("u = u", {"u": {}}), {"grid.size": 10**13}), "does not fit"),
+        (lambda: simulate(ROD, {"arrays.w": np.zeros((0, 2))}), "empty"),
+        (lambda: simulate(ROD, {"fields.u.initial": START * np.nan}), "missing"),
+    ]:
+        with pytest.raises(ConfigError, match=words):
+            call()
+    with pytest.raises(TypeError):
+        copy.copy(sim)
+    sim.close()
+    with pytest.raises(ConfigError, match="closed"):
+        sim.step()

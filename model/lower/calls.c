@@ -351,13 +351,8 @@ static Status check_count(const Site *site, const Function *function) {
                       function->most, count);
 }
 
-static Status find_called(const Site *site, Function *function) {
-    const Symbol *own = symbols_called(site->lowering, site->source, site->item);
-    if (own)
-        *function = (Function){.name = own->name,
-                               .fewest = own->source->argument_count,
-                               .most = own->source->argument_count};
-    else if (!find(site->source->text + site->item->at, (size_t)site->item->length, function))
+static Status find_built_in(const Site *site, Function *function) {
+    if (!find(site->source->text + site->item->at, (size_t)site->item->length, function))
         return report_unknown(site);
     if (function->bind == bind_noise && site->source->function_name)
         return site_error(
@@ -367,8 +362,11 @@ static Status find_called(const Site *site, Function *function) {
 }
 
 Status calls_check(const Site *site) {
-    Function function;
-    return find_called(site, &function);
+    const Symbol *own = symbols_called(site->lowering, site->source, site->item);
+    if (!own)
+        return find_built_in(site, &(Function){0});
+    int count = own->source->argument_count;
+    return check_count(site, &(Function){.name = own->name, .fewest = count, .most = count});
 }
 
 // Which argument is a name, or -1.
@@ -381,7 +379,7 @@ static int named_operand(const Function *function) {
 Status calls_bind(const Site *site, ExprId *value) {
     const Item *item = site->item;
     Function *function = &(Function){0};
-    TRY(find_called(site, function));
+    TRY(find_built_in(site, function));
     for (int i = 0; i < item->operand_count; i++)
         if (i != named_operand(function))
             TRY(calls_need_value(site->lowering, site->source, site->items[i], site->operands[i]));

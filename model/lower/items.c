@@ -128,7 +128,7 @@ static ExprId translate_operator(const Site *site) {
     ExprId a = site->operands[item->swapped], b = site->operands[!item->swapped];
     if (item->op == OP_EQUAL || item->op == OP_NOT_EQUAL)
         warn_of_equality(site);
-    ExprId rest = item->is_term ? drop_zero_terms(expressions, item->op, a, b) : NO_NODE;
+    ExprId rest = site->lowering->in_sum ? drop_zero_terms(expressions, item->op, a, b) : NO_NODE;
     return rest ? rest : expression_apply(expressions, item->op, a, b, site->operands[2]);
 }
 

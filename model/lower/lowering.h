@@ -74,6 +74,7 @@ typedef struct {
 
     const Binding *bindings; // that the formula being translated sees, innermost first
     int array_axes;          // of the array whose value it is, which may be more than the grid has
+    bool in_sum;             // within a sum{}, also through calls
     int nesting;
     int64_t expanded; // work on functions and indices
     Graph calls;      // used as a set: chains of a function and its arguments

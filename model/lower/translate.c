@@ -12,8 +12,8 @@
 // Room for constants and for expressions that are never used, above the limit on operations.
 enum { MOST_EXPRESSIONS = 10 * MOST_OPERATIONS };
 
-// Items that are translated for functions and indices, and the expressions that they add.
-enum { MOST_EXPANDED = 10 * MOST_OPERATIONS };
+// Items that are translated for functions and indices. An expression that they add takes longer.
+enum { MOST_EXPANDED = 10 * MOST_OPERATIONS, ITEMS_PER_EXPRESSION = 3 };
 
 const Restriction restriction_constant = {~0U, "a constant is needed", INT_MAX, INT_MAX};
 const Restriction restriction_definition = {0, "", INT_MAX, INT_MAX};
@@ -71,11 +71,14 @@ static Status descend(const Site *site, Pass pass, const Binding *bindings, Expr
     if (lowering->nesting >= DEEPEST_NESTING)
         return site_error(site, "calls and sums are nested more than %d deep", DEEPEST_NESTING);
     const Binding *outer = lowering->bindings;
+    bool in_sum = lowering->in_sum;
+    lowering->in_sum |= site->item->kind == ITEM_SUM;
     lowering->bindings = bindings;
     lowering->nesting++;
     Status status = run_pass(&pass);
     lowering->nesting--;
     lowering->bindings = outer;
+    lowering->in_sum = in_sum;
     *value = *value_of(&pass, pass.root);
     free(pass.values);
     return status;
@@ -100,8 +103,9 @@ static Status translate_call(const Pass *pass, const Site *site, const Symbol *f
     ExprId arguments[MOST_FUNCTION_ARGUMENTS];
     source_operands(pass->source, (int)(site->item - pass->source->items), count, items);
     NodeId call =
-        graph_add(&lowering->calls, (Node){.slot = function->index,
-                                           .offset = {lowering->symbolic, lowering->array_axes}});
+        graph_add(&lowering->calls,
+                  (Node){.slot = function->index,
+                         .offset = {lowering->symbolic, lowering->array_axes, lowering->in_sum}});
     for (int i = 0; i < count; i++) {
         arguments[i] = *value_of(pass, items[i]);
         call = graph_add(&lowering->calls, (Node){.operand = {call, arguments[i]}});
@@ -137,6 +141,7 @@ static Status translate_sum(const Pass *pass, const Site *site, ExprId *value) {
         TRY(descend(site, term, &bound, &own));
         if (!expression_facts(expressions, own).vanishes)
             *value = *value ? expression_binary(expressions, OP_ADD, *value, own) : own;
+        TRY(spend(site, ITEMS_PER_EXPRESSION));
     }
     *value = *value ? *value : expression_number(expressions, 0);
     return STATUS_OK;
@@ -161,7 +166,7 @@ static Status translate_item(const Pass *pass, int at) {
         NodeId before = lowering->expressions.graph.count;
         TRY(items_translate(&site, pass->arguments, value));
         if (pass->arguments || lowering->bindings)
-            TRY(spend(&site, lowering->expressions.graph.count - before));
+            TRY(spend(&site, ITEMS_PER_EXPRESSION * (lowering->expressions.graph.count - before)));
     }
     return *value ? check_limits(&site, *value) : STATUS_OK;
 }

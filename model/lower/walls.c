@@ -105,8 +105,8 @@ WallFormulas walls_of_field(const Lowering *lowering, int field, int axis, int s
                        &lowering->walls->coefficients[field][axis][side]);
 }
 
-// Puts a value between the walls from slot `first` on. At a corner the later axis wins.
-static ExprId within_walls(Expressions *expressions, int first, ExprId value) {
+// These two take the walls from slot `first` on. At a corner the later axis wins.
+static ExprId with_held_nodes(Expressions *expressions, int first, ExprId value) {
     for (int side = 2 * first; side < 2 * expressions->wall_count; side++) {
         int axis = expressions->walls[side / 2].axis;
         WallFormulas wall = expressions->walls[side / 2].sides[side % 2];
@@ -114,6 +114,10 @@ static ExprId within_walls(Expressions *expressions, int first, ExprId value) {
             value = expression_apply(expressions, OP_SELECT,
                                      wall_is_at(expressions, axis, side % 2), wall.g, value);
     }
+    return value;
+}
+
+static ExprId within_walls(Expressions *expressions, int first, ExprId value) {
     for (int slot = first; slot < expressions->wall_count; slot++)
         value = expression_add(expressions,
                                (Node){.op = (Op)EXPR_WALLED, .operand = {value}, .slot = slot});
@@ -140,7 +144,9 @@ static Status bind_definition(Lowering *lowering, Symbol *symbol) {
                             {formulas_of(&own[0], &coefficients[axis][0]),
                              formulas_of(&own[1], &coefficients[axis][1])}};
     }
-    symbol->value = within_walls(expressions, first, symbol->value);
+    symbol->value =
+        within_walls(expressions, first, with_held_nodes(expressions, first, symbol->value));
+    // The analysis of stability leaves out the walls.
     symbol->symbolic = within_walls(expressions, first, symbol->symbolic);
     Text words = {0};
     boundary_describe(lowering, boundary, NULL, &words);

@@ -411,18 +411,6 @@ static Status function(Parser *parser) {
     return accept(parser, '=') ? expression(parser) : unexpected(parser, "'='");
 }
 
-// Whether a 0 in this operand of a term leaves a term out, or makes it 0.
-static bool passes_on_terms(const Item *items, int at) {
-    int parent = items[at].parent;
-    Op op = items[parent].op;
-    if (items[parent].kind == ITEM_SUM)
-        return true;
-    bool is_first = items[at].first == items[parent].first;
-    return items[parent].is_term && items[parent].kind == ITEM_OPERATOR &&
-           (op == OP_ADD || op == OP_SUBTRACT || op == OP_NEGATE || op == OP_MULTIPLY ||
-            (op == OP_DIVIDE && is_first) || (op == OP_SELECT && !is_first));
-}
-
 static Status parse(Parser *parser, const Formula *formula) {
     if (!formula->text) {
         emit(parser, ITEM_NUMBER, (Token){.number = formula->number}, 0);
@@ -434,8 +422,6 @@ static Status parse(Parser *parser, const Formula *formula) {
                                         : statement(parser));
     if (parser->token.kind != TOKEN_END)
         return unexpected_after_expression(parser, "an operator or the end");
-    for (int at = parser->count - 1; at >= 0; at--)
-        parser->items[at].is_term = parser->items[at].parent && passes_on_terms(parser->items, at);
     return STATUS_OK;
 }
 

@@ -26,7 +26,6 @@ typedef struct {
     int argument; // of a name in a function's body: 1 + its place among the arguments, or 0
     Op op;
     bool swapped; // a > b is b < a
-    bool is_term; // of an ITEM_SUM, or a factor of one
     bool warned;  // of the first item: its formula has had the warning about equality
     union {
         double number;

@@ -40,7 +40,8 @@ def test_functions_and_arrays_serve_in_constants(cusim):
 
 def test_sums(cusim):
     settings = """indices = { a = 2; b = 3; }; arrays = { c = [0, 2, 0]; big = [1e16, 1, -1e16]; };
-        functions = ( "term(n) = c{n} * sqrt(n - u) / 2", "total(w) = sum{b}(w{b})" );"""
+        functions = ( "term(n) = c{n} * sqrt(n - u) / 2", "total(w) = sum{b}(w{b})",
+                      "guarded(n) = 3 - n * log(-u)" );"""
     got = values(
         cusim,
         settings,
@@ -48,10 +49,11 @@ def test_sums(cusim):
         "total(big)",
         "sum{b}(1 + c{b} * (b == 1 ? u : sqrt(-1)) - 0 * log(-u))",
         "sum{a}(term(2 * a))",
+        "sum{a}(guarded(0)^2) + isnan(guarded(0))",
         "sum{b}(b < 2 ? shift(u, b, 1) : 0)",
     )
     u = X**2 + Y
-    wanted = [621, 0, 3 + 2 * u, 0, np.roll(u, -1, 0) + np.roll(u, -1, 1)]
+    wanted = [621, 0, 3 + 2 * u, 0, 19, np.roll(u, -1, 0) + np.roll(u, -1, 1)]
     for own, right in zip(got, wanted, strict=True):
         assert_array_equal(own, right)
 

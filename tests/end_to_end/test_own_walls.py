@@ -113,3 +113,10 @@ def test_each_stage_holds_the_wall_at_its_own_time(cusim, integrator, order):
     )
     assert fine[0] == pytest.approx(np.cos(1), rel=1e-15)
     assert np.log2((coarse[1] - exact) / (fine[1] - exact)) == pytest.approx(order, abs=0.1)
+
+
+def test_the_stability_warning_sees_through_walls(cusim):
+    config = """grid = { size = 64; centering = "node"; }; boundary = { value = 0; };
+        definitions = { m = { value = "laplacian(u)"; boundary = { value = 0; }; }; };
+        fields = { u = { }; }; equations = "du/dt = -laplacian(m)"; time = { dt = 1; steps = 1; };"""
+    assert "stable dt is 0.12" in cusim("check", cusim.write("a.cfg", config), REFERENCE).stderr

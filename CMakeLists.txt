@@ -78,8 +78,13 @@ elseif(CUSIM_MPI)
   find_package(MPI COMPONENTS C)
 endif()
 if(CUSIM_MPI AND MPI_C_FOUND)
-  target_link_libraries(cusim_base PRIVATE MPI::MPI_C)
-  target_compile_definitions(cusim_base PRIVATE CUSIM_HAVE_MPI)
+  # Only this file sees MPI's headers, whose folder may hold another library's iconv.h too.
+  target_link_libraries(cusim_base INTERFACE $<LINK_ONLY:MPI::MPI_C>)
+  list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mpi_options)
+  list(REMOVE_ITEM mpi_options -isystem/usr/include) # naming it would upset the search order
+  set_source_files_properties(base/ranks.c PROPERTIES
+                              COMPILE_OPTIONS "${mpi_options};${MPI_C_COMPILE_OPTIONS}"
+                              COMPILE_DEFINITIONS "CUSIM_HAVE_MPI;${MPI_C_COMPILE_DEFINITIONS}")
 endif()
 
 if(CUSIM_CAIRO)

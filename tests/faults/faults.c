@@ -105,11 +105,15 @@ int fallocate(int descriptor, int mode, off_t offset, off_t length) {
                : REAL(fallocate)(descriptor, mode, offset, length);
 }
 
+int fallocate64(int, int, off64_t, off64_t) __attribute__((alias("fallocate")));
+
 int posix_fadvise(int descriptor, off_t offset, off_t length, int advice) {
     if (advice == POSIX_FADV_DONTNEED)
         (void)disk_is_full_for(descriptor, CALL(NULL, offset, length));
     return REAL(posix_fadvise)(descriptor, offset, length, advice);
 }
+
+int posix_fadvise64(int, off64_t, off64_t, int) __attribute__((alias("posix_fadvise")));
 
 // A kill loses nothing that was written, so the tests need not wait for the disk.
 int fdatasync(int descriptor) {
@@ -142,5 +146,9 @@ int fstatfs(int descriptor, struct statfs *facts) {
     if (number_in("FAULT_NFS"))
         facts->f_type = NFS_SUPER_MAGIC;
     return outcome;
+}
+
+int fstatfs64(int descriptor, struct statfs64 *facts) {
+    return fstatfs(descriptor, (struct statfs *)facts); // the same on 64-bit systems
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

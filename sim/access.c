@@ -70,6 +70,8 @@ static Status unpack(cusim_sim *sim, Error *error) {
 // Reads the scalar into `value`, or else sets it to that.
 static Status visit_scalar(cusim_sim *sim, int index, double *value, bool sets, Error *error) {
     Engine *engine = sim->instance->engine;
+    if (sets) // resuming drops the entries that are on their way
+        TRY(records_finish(&sim->records, error));
     double *saved = memory_new((size_t)simulation_program(sim)->saved_count, sizeof *saved);
     Status status = engine_saved_scalars(engine, saved, error);
     if (status == STATUS_OK && sets) {

@@ -163,6 +163,37 @@ typedef struct {
 // Gives the series now, and also with CUSIM_DIVERGED, which comes where a run would stop.
 cusim_status cusim_sample(cusim_sim *sim, cusim_series *series, cusim_error *error);
 
+typedef struct {
+    const char *name;
+    const char *units, *description; // or NULL
+} cusim_label;
+
+typedef struct {
+    const char *name;
+    int axis; // along which it has its values, or -1 if it has just one
+    const double *values;
+} cusim_coordinate;
+
+// Lasts until the next call. With MPI, it has this rank's part of each entry.
+typedef struct {
+    int64_t count; // of entries
+    const int64_t *steps;
+    const double *times;
+    int value_count;
+    const cusim_label *values;
+    int dimensions; // of one value in one entry
+    const char *axes[3];
+    int64_t shape[3], start[3];
+    int coordinate_count;
+    cusim_coordinate coordinates[3];
+    bool is_float;
+    const void *cells; // by entry, then by value
+} cusim_record;
+
+// Gives a record's entries since the last reset, or since a setting changed its items.
+cusim_status cusim_read_record(cusim_sim *sim, const char *name, cusim_record *record,
+                               cusim_error *error);
+
 typedef enum {
     CUSIM_FIELD,
     CUSIM_FAMILY,     // its indices are the leading axes

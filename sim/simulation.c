@@ -120,6 +120,11 @@ static Status open_engine(cusim_sim *sim, Error *error) {
     monitor_free(&sim->monitor);
     sim->monitor = monitor_start(program, instance->engine, NULL);
     sim->monitor.watch = watch;
+    sim->records = (Records){.program = program,
+                             .engine = instance->engine,
+                             .sink = journal_add,
+                             .context = &sim->journal};
+    journal_follow(&sim->journal, program);
     return STATUS_OK;
 }
 
@@ -137,7 +142,9 @@ static Status move_state(cusim_sim *sim, Error *error) {
     if (sim->former) {
         Engine *engine = sim->former->engine;
         engine_enter(engine);
-        Status status = parking_fill(&sim->parking, &sim->former->loaded.program, engine, error);
+        Status status = records_finish(&sim->records, error);
+        if (status == STATUS_OK)
+            status = parking_fill(&sim->parking, &sim->former->loaded.program, engine, error);
         engine_leave(engine);
         TRY(status);
         retire_former(sim);
@@ -189,6 +196,7 @@ static void free_simulation(cusim_sim *sim) {
     instance_retire(sim->instance);
     parking_free(&sim->parking);
     monitor_free(&sim->monitor);
+    journal_free(&sim->journal);
     recipe_free(&sim->recipe, NULL);
     warnings_free(&sim->warnings);
     arena_free(&sim->arena);

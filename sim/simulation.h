@@ -8,10 +8,12 @@
 
 #include "sim/caller.h"
 #include "sim/instance.h"
+#include "sim/journal.h"
 #include "sim/monitor.h"
 #include "sim/pacer.h"
 #include "sim/parking.h"
 #include "sim/recipe.h"
+#include "sim/records.h"
 #include "sim/warnings.h"
 
 struct cusim_sim {
@@ -34,6 +36,8 @@ struct cusim_sim {
 
     Pacer pacer;
     Monitor monitor;
+    Records records; // of the engine that has the state
+    Journal journal;
     double *previous; // the series at the last scheduled sample before now, or NULL
     int previous_count;
     const char **series_names;

@@ -1,4 +1,4 @@
-// Steps a simulation, and samples it.
+// Steps a simulation, and takes its samples and records.
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/ranks.h"
@@ -23,8 +23,17 @@ static Status judge(cusim_sim *sim, Error *error) {
     return monitor_judge(&sim->monitor, error);
 }
 
+// The entries of step 0 wait until they are needed, since the caller may set the fields first.
+static Status take_first_entries(cusim_sim *sim, Error *error) {
+    if (sim->now.step > 0)
+        return STATUS_OK;
+    TRY(records_finish(&sim->records, error));
+    journal_clear(&sim->journal);
+    return records_take(&sim->records, error);
+}
+
 // Takes the samples that later ones need: the scheduled ones for previous(), and the first, from
-// which growth counts. They wait until now, since the caller may have set a field meanwhile.
+// which growth counts. They wait likewise.
 static Status leave_instant(cusim_sim *sim, Error *error) {
     const Program *program = simulation_program(sim);
     const Schedule *schedule = &program->schedule;
@@ -54,11 +63,15 @@ static Status advance(cusim_sim *sim, int64_t steps, Error *error) {
     Engine *engine = sim->instance->engine;
     for (int64_t end = sim->now.step + steps; sim->now.step < end;) {
         TRY(leave_instant(sim, error));
-        int64_t count = end - sim->now.step;
+        TRY(take_first_entries(sim, error));
+        int64_t from = sim->now.step,
+                count = least(end - from, records_steps_to_next(&sim->records));
         if (program_uses_previous(program))
             count = least(count, cadence_steps_to_next(program->schedule.samples, sim->now.step));
         Status status = engine_advance(engine, count, error);
         sim->now = engine_now(engine);
+        if (status == STATUS_OK || (status == STATUS_NUMBERS && sim->now.step > from))
+            TRY(records_take(&sim->records, error));
         if (status == STATUS_NUMBERS)
             return explain_halt(sim, error);
         TRY(status);
@@ -125,4 +138,18 @@ cusim_status cusim_sample(cusim_sim *sim, cusim_series *series, cusim_error *err
     Caller caller;
     simulation_enter(sim, &caller);
     return simulation_leave(sim, &caller, sample(sim, series, &caller.error), error);
+}
+
+static Status read_record(cusim_sim *sim, const char *name, cusim_record *record, Error *error) {
+    TRY(simulation_prepare(sim, error));
+    TRY(take_first_entries(sim, error));
+    TRY(records_finish(&sim->records, error));
+    return journal_show(&sim->journal, simulation_program(sim), name, record, error);
+}
+
+cusim_status cusim_read_record(cusim_sim *sim, const char *name, cusim_record *record,
+                               cusim_error *error) {
+    Caller caller;
+    simulation_enter(sim, &caller);
+    return simulation_leave(sim, &caller, read_record(sim, name, record, &caller.error), error);
 }

@@ -17,7 +17,9 @@ from xarray.core import indexing
 from ._errors import ConfigError
 
 _HIDDEN = {"CLASS", "NAME", "DIMENSION_LIST", "REFERENCE_LIST", "coordinates"}
+# How netCDF marks an axis without a variable, and a variable that has the name of one.
 _BARE_DIMENSION = "This is a netCDF dimension"
+_NOT_AN_AXIS = "_nc4_non_coord_"
 
 
 def _close(*files: Any) -> None:
@@ -117,7 +119,7 @@ class Backend(xarray.backends.BackendEntrypoint):
         names = sorted(items, key=lambda name: name not in ("time", "t"))
         found = {name: items.get(name) for name in names}
         datasets = {
-            name: item
+            name.removeprefix(_NOT_AN_AXIS): item
             for name, item in found.items()
             if isinstance(item, h5py.Dataset)
             and not _attribute(item.attrs.get("NAME", "")).startswith(_BARE_DIMENSION)

@@ -112,6 +112,32 @@ class Series(Structure):
     _fields_ = [("count", c_int), ("names", POINTER(c_char_p)), ("values", POINTER(c_double))]
 
 
+class Label(Structure):
+    _fields_ = [("name", c_char_p), ("units", c_char_p), ("description", c_char_p)]
+
+
+class Coordinate(Structure):
+    _fields_ = [("name", c_char_p), ("axis", c_int), ("values", c_void_p)]
+
+
+class Record(Structure):
+    _fields_ = [
+        ("count", c_int64),
+        ("steps", c_void_p),
+        ("times", c_void_p),
+        ("value_count", c_int),
+        ("values", POINTER(Label)),
+        ("dimensions", c_int),
+        ("axes", c_char_p * 3),
+        ("shape", c_int64 * 3),
+        ("start", c_int64 * 3),
+        ("coordinate_count", c_int),
+        ("coordinates", Coordinate * 3),
+        ("is_float", c_bool),
+        ("cells", c_void_p),
+    ]
+
+
 class Info(Structure):
     _fields_ = [
         ("kind", c_int),
@@ -177,6 +203,7 @@ def _declare() -> None:
         "set": (c_int, sim, POINTER(Settings), failure),
         "reset": (c_int, sim, failure),
         "sample": (c_int, sim, POINTER(Series), failure),
+        "read_record": (c_int, sim, name, POINTER(Record), failure),
         "describe": (c_int, sim, name, POINTER(Info), failure),
         "read": (c_int, sim, name, c_void_p, c_size_t, failure),
         "write": (c_int, sim, name, c_void_p, c_size_t, failure),

@@ -8,13 +8,16 @@ import warnings
 import weakref
 from collections.abc import Callable
 from ctypes import POINTER, c_int64, c_void_p
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _config, _dlpack, _errors, _library
+from . import _config, _dlpack, _errors, _library, _result
 from ._errors import ConfigError, ConfigWarning
 from ._library import lib
+
+if TYPE_CHECKING:
+    import xarray
 
 
 class Simulation:
@@ -128,6 +131,13 @@ class Simulation:
         with self._lock:
             self._call(lib.cusim_sample, series)
             return {series.names[i].decode(): series.values[i] for i in range(series.count)}
+
+    def record(self, name: str) -> xarray.Dataset:
+        """A copy of a record's entries so far, laid out as in a result."""
+        record = _library.Record()
+        with self._lock:
+            self._call(lib.cusim_read_record, _config.encode(name), record)
+            return _result.from_record(record)
 
     def _describe(self, name: str) -> tuple[int, tuple[int, ...], type]:
         """The kind, shape and type of what a name stands for."""

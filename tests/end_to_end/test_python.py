@@ -318,3 +318,31 @@ def test_misuse_is_an_exception(sim):
     sim.close()
     with pytest.raises(ConfigError, match="closed"):
         sim.step()
+
+
+RECORDS = {
+    "part": {"fields": ["u", "flux"], "every": 2, "region": {"ix": [3, -2]}, "stride": [4, 5]},
+    "row": {"every": 3, "from": 5, "region": {"iy": 4}},
+    "profile": {"fields": "u", "interval": 2.5, "mean": "x"},
+}
+
+
+def test_records_are_those_of_a_run(any_sim, tmp_path):
+    xarray = pytest.importorskip("xarray")
+    settings = {"records": RECORDS, "time.steps": 21, "fields.u.initial": 2 * START}
+    package.run(ROD, settings, output=tmp_path / "a.h5", backend="reference")
+    any_sim.set({"records": RECORDS})
+    any_sim.step(9)
+    any_sim.reset()
+    assert [any_sim.record(name).sizes["time"] for name in ("part", "row")] == [1, 0]
+    any_sim["u"] = 2 * START
+    any_sim.step(6)
+    any_sim.set({"D": 0.3})
+    any_sim.step(15)
+    for name in RECORDS:
+        xarray.testing.assert_equal(any_sim.record(name), package.open(tmp_path / "a.h5", name))
+    any_sim.set({"records.row.region.iy": 5})
+    any_sim.step(3)
+    assert list(any_sim.record("row").step) == [24] and any_sim.record("part").sizes["time"] == 13
+    with pytest.raises(ConfigError, match="did you mean 'part'"):
+        any_sim.record("prat")

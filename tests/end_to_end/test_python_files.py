@@ -1,6 +1,7 @@
 """The Python package's `run` and `open`."""
 
 import pickle
+import re
 
 import cusim as package
 import h5py
@@ -103,3 +104,11 @@ def test_failures_are_exceptions(run):
     with pytest.warns(package.ConfigWarning, match="'k' is unused") as caught:
         run({"update": "u = u"})
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manuals_scripts_run(cusim, page):
+    text = (cusim.root / page).read_text()
+    cusim.write("model.cfg", "".join(re.findall(r"^```cfg\n(.*?)^```", text, re.M | re.S)))
+    script = "".join(re.findall(r"^```python\n(.*?)^```", text, re.M | re.S))
+    assert "cusim.run" in script and cusim.python(script).stderr == ""

@@ -18,7 +18,20 @@ static const struct {
     bool unless_ignored;
 } caught[] = {{SIGUSR1, false}, {SIGTERM, false}, {SIGINT, false}, {SIGHUP, true}, {SIGXCPU, true}};
 
+static bool stays_ignored[COUNT_OF(caught)];
 static atomic_bool interrupted;
+
+static void note_ignored(void) {
+    for (size_t i = 0; i < COUNT_OF(caught); i++) {
+        struct sigaction given;
+        stays_ignored[i] = caught[i].unless_ignored &&
+                           sigaction(caught[i].number, NULL, &given) == 0 &&
+                           given.sa_handler == SIG_IGN;
+    }
+}
+
+// This runs before any library starts: UCX, which many an MPI links to, takes SIGHUP as it loads.
+__attribute__((section(".preinit_array"), used)) static void (*note_at_start)(void) = note_ignored;
 
 // Takes each SIGINT as it comes. One Ctrl-C may arrive twice, from the terminal and from a
 // launcher, hence the second's grace.
@@ -40,12 +53,9 @@ Status signals_catch(Error *error) {
     sigset_t blocked;
     bool failed = sigemptyset(&blocked) != 0 || signal(SIGXFSZ, SIG_IGN) == SIG_ERR ||
                   signal(SIGPIPE, SIG_IGN) == SIG_ERR;
-    for (size_t i = 0; i < COUNT_OF(caught) && !failed; i++) {
-        struct sigaction before;
-        failed = sigaction(caught[i].number, NULL, &before) != 0;
-        if (!failed && !(caught[i].unless_ignored && before.sa_handler == SIG_IGN))
-            failed = sigaddset(&blocked, caught[i].number) != 0;
-    }
+    for (size_t i = 0; i < COUNT_OF(caught) && !failed; i++)
+        failed = stays_ignored[i] ? signal(caught[i].number, SIG_IGN) == SIG_ERR
+                                  : sigaddset(&blocked, caught[i].number) != 0;
     pthread_t thread;
     int cause = failed ? errno : pthread_sigmask(SIG_BLOCK, &blocked, NULL);
     cause = cause ? cause : pthread_create(&thread, NULL, count_interrupts, NULL);

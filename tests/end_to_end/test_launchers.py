@@ -2,9 +2,10 @@
 
 import os
 import re
+import signal
 import subprocess
 
-from jobs import PLAIN, WAVE, assert_same, attributes
+from jobs import PLAIN, WAVE, assert_same, attributes, faults
 
 STEP = {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}
 SHELL = {**STEP, "SLURM_PTY_PORT": "40000"}
@@ -68,3 +69,10 @@ def test_only_a_binding_that_was_asked_for_stays(cusim):
     assert threads(launch(cusim, [], cusim.program, *check, ranks=1).stdout) == free
     bound = launch(cusim, ["--bind-to", "hwthread"], cusim.program, *check, ranks=1)
     assert threads(bound.stdout) == 1
+
+
+def test_a_hangup_that_was_ignored_at_the_start_stays_ignored(cusim):
+    """Even if one of MPI's libraries takes the signal as it loads."""
+    nohup = {"preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)}
+    cusim.run(WAVE, *PLAIN, env=faults(at=1, signal=int(signal.SIGHUP)), **nohup)
+    assert attributes(cusim)["status"] == "finished"

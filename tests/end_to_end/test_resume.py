@@ -64,11 +64,6 @@ def test_a_signal_leaves_a_checkpoint(cusim, number):
     assert files(cusim) == {"model.cfg", "model.h5", "whole.h5"}
 
 
-def test_a_hangup_that_was_ignored_at_the_start_stays_ignored(cusim):
-    nohup = {"preexec_fn": lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)}
-    run(cusim, *PLAIN, env=faults(at=1, signal=int(signal.SIGHUP)), **nohup)
-
-
 def test_a_signal_that_also_ended_the_reader_of_a_pipe(cusim):
     reading, writing = os.pipe()
     os.close(reading)

@@ -40,6 +40,13 @@ static inline int64_t box_cells(const Box *box) {
     return box_extent(box, 0) * box_extent(box, 1) * box_extent(box, 2);
 }
 
+static inline bool box_holds(const Box *box, const int64_t cell[AXES]) {
+    bool holds = true;
+    for (int axis = 0; axis < AXES; axis++)
+        holds &= cell[axis] >= box->begin[axis] && cell[axis] < box->end[axis];
+    return holds;
+}
+
 // The cells that two boxes share. If there are none, its extent is 0 on some axis.
 static inline Box box_overlap(Box box, const Box *other) {
     for (int axis = 0; axis < AXES; axis++) {

@@ -123,6 +123,7 @@ static Status lower_model(Lowering *lowering) {
     settings_finish(lowering);
     list_arrays(lowering);
     families_hand_over(lowering);
+    program->assigned = lowering->assigned;
     HAND_OVER(lowering, fields, field_count);
     HAND_OVER(lowering, filters, filter_count);
     HAND_OVER(lowering, lookups, lookup_count);

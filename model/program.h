@@ -160,7 +160,8 @@ struct Stage {
             const Reduction *reductions;
             int count;
             Region region;
-            int64_t cell[AXES]; // for REGION_CELL
+            // For REGION_CELL, that of each reduction. They are minima, and all of one value.
+            const int64_t (*cells)[AXES];
         } reduce;
         struct { // evaluates values on a lattice alone, and gives them, or their means, to the host
             const NodeId *values; // f64 if they are averaged, else in the program's precision
@@ -293,6 +294,7 @@ typedef struct {
     // writes before it reads them.
     const Field *fields;
     int field_count, state_count;
+    FieldSet assigned; // the state fields that a step may change
     const View *views;
     int view_count;
     const Filter *filters;
@@ -328,6 +330,7 @@ typedef struct {
     Routine step;         // advances from OP_STEP to the next
     Routine sample;       // sets the scalars that series and conditions read; changes no state
     Routine frame;        // fills the temporaries among `outputs`; changes no state
+    Routine steady;       // set by plan/ alone: the part of `sample` that no step bears on
     Routine before_entry; // sets the scalars that samplings read; changes no state
     Routine before_dt;    // sets the scalars that `dt` reads; changes no state
     NodeId dt; // a varying step before it is cut short, from the leaves of a series; or NO_NODE

@@ -7,6 +7,7 @@
 #include "plan/renumber.h"
 #include "plan/rewrite.h"
 #include "plan/sources.h"
+#include "plan/steady.h"
 
 void passes_run(const Program *source, const PassOptions *options, Program *planned) {
     rewrite_start(source, planned);
@@ -16,6 +17,7 @@ void passes_run(const Program *source, const PassOptions *options, Program *plan
         merge_stages(planned);
         keep_values(planned);
     }
+    steady_take_out(planned);
     lines_make(planned);
     if (!options->whole_fields)
         packing_find(planned);

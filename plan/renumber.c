@@ -8,9 +8,9 @@
 // Passes every node that a program names through `change`.
 static void change_roots(Program *program, RootChange *change, void *context) {
     Arena *arena = &program->arena;
-    Routine *routines[] = {&program->tables,     &program->start,       &program->step,
-                           &program->sample,     &program->frame,       &program->before_dt,
-                           &program->plain_step, &program->before_entry};
+    Routine *routines[] = {&program->tables,     &program->start,        &program->step,
+                           &program->sample,     &program->frame,        &program->before_dt,
+                           &program->plain_step, &program->before_entry, &program->steady};
     for (size_t i = 0; i < COUNT_OF(routines); i++)
         *routines[i] = rewrite_roots(program, *routines[i], change, context);
 

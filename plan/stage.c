@@ -80,6 +80,7 @@ void stages_visit(const Program *program, StageVisitor *visit, void *context) {
     visit_routine(program, &program->plain_step, visit, context);
     visit_routine(program, &program->before_dt, visit, context);
     visit_routine(program, &program->sample, visit, context);
+    visit_routine(program, &program->steady, visit, context);
     visit_routine(program, &program->frame, visit, context);
     for (int i = 0; i < program->record_count; i++)
         visit_routine(program, &program->records[i].routine, visit, context);

@@ -4,14 +4,17 @@
 #include "kernels/cpu/cost.h"
 #include "kernels/cpu/offers.h"
 #include "kernels/cpu/product.h"
+#include "kernels/reference/points.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
-    Pass pass; // unless there is a product, or there are cones
+    Pass pass; // unless it is one of the others
     Product product;
     CpuCones cones;
+    const Stage *probes; // too few cells to be worth compiling
+    Script *script;      // of those
 } CpuKernel;
 
 typedef struct {
@@ -43,6 +46,7 @@ static void cpu_close(Device *device) {
     CpuDevice *self = device;
     for (int i = 0; i < self->kernel_count; i++) {
         pass_free(&self->kernels[i]->pass);
+        script_free(self->kernels[i]->script);
         free(self->kernels[i]);
     }
     free(self->kernels);
@@ -91,6 +95,13 @@ static Offer cpu_plan_stage(Device *device, const Stage *stage) {
     CpuDevice *self = device;
     if (stage->kind == STAGE_MATMUL)
         return (Offer){add_kernel(self, (Pass){0}, stage), .depth = 1, .name = "general"};
+    if (stage->kind == STAGE_REDUCE && stage->reduce.region == REGION_CELL) {
+        CpuKernel *kernel = add_kernel(self, (Pass){0}, NULL);
+        kernel->probes = stage;
+        kernel->script =
+            script_new(self->cpu.host.setup.program, &stage->reduce.reductions->value, 1);
+        return (Offer){kernel, .depth = 1};
+    }
     return take_choice(self, offers_for_stage(&self->cpu, &self->code, stage));
 }
 
@@ -114,6 +125,8 @@ static void cpu_describe(Device *device, const Kernel *kernel, Text *line) {
     const CpuKernel *own = kernel;
     if (own->cones.cones)
         cones_describe(own->cones.cones, line);
+    else if (own->probes)
+        text_add(line, "interpreted");
     else if (own->product.stage)
         text_printf(line, "blocks of up to %d x %d", PRODUCT_COLUMNS, PRODUCT_ROWS);
     else
@@ -173,6 +186,10 @@ static Status cpu_fit(Device *device, Kernel *kernel, int64_t remaining, int *de
 
 static Status cpu_launch(Device *device, Kernel *kernel, const Launch *launch, Error *error) {
     CpuKernel *own = kernel;
+    if (own->probes) {
+        reference_probe(own->script, device, own->probes, launch);
+        return STATUS_OK;
+    }
     if (own->cones.cones)
         return cpu_cones_launch(device, &own->cones, launch, error);
     return own->product.stage ? product_launch(device, &own->product, launch, error)

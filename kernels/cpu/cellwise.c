@@ -191,11 +191,6 @@ static void run_cells(void *context, int64_t number, int thread) {
 // Narrows a launch's box to the cells of the loop's region; it may come out empty.
 static Box region_box(const Grid *grid, const Loop *loop, Box box) {
     Region region = region_of(loop);
-    for (int axis = 0; region == REGION_CELL && axis < AXES; axis++) {
-        box.begin[axis] = greatest(box.begin[axis], loop->stage->reduce.cell[axis]);
-        box.end[axis] =
-            greatest(box.begin[axis], least(box.end[axis], loop->stage->reduce.cell[axis] + 1));
-    }
     for (int axis = 1; region == REGION_DIAGONAL && axis < grid->dimensions; axis++) {
         box.begin[0] = greatest(box.begin[0], box.begin[axis]);
         box.end[0] = greatest(box.begin[0], least(box.end[0], box.end[axis]));

@@ -72,7 +72,7 @@ typedef struct {
     Settled *settled;
     int settled_count;
 
-    // It computes cell by cell, straight from the grid. That serves a diagonal, a single cell,
+    // It computes cell by cell, straight from the grid. That serves a diagonal,
     // a record, and a reach too long for a tile.
     bool is_cellwise;
     Script *script; // for one that would take minutes to compile, and is interpreted instead

@@ -43,6 +43,8 @@ static const Family *family_of(const Gpu *gpu, const Stage *stage) {
         return &scalars_family;
     if (stage->kind == STAGE_EXTRACT)
         return &extract_family;
+    if (stage->kind == STAGE_REDUCE && stage->reduce.region == REGION_CELL)
+        return &probe_family;
     return stage->kind == STAGE_REDUCE ? &reduce_family : &matmul_family;
 }
 

@@ -12,7 +12,9 @@ typedef struct {
     Gpu gpu;
     Accumulator *accumulator; // on the device
     Partial *results;         // pinned, MOST_REDUCTIONS of them
-    Subtotal *subtotals;      // on the device
+    uint64_t *keys;           // pinned, for probes
+    int key_count;
+    Subtotal *subtotals; // on the device
     int64_t subtotal_count;
     void **matrices; // on the device, by Program.matrices
 } Resources;
@@ -40,6 +42,9 @@ typedef struct {
             int first; // of the stage's values
         } extract;
         struct {
+            void *table; // on the device
+        } probe;
+        struct {
             int tile;
         } matmul;
     };
@@ -51,12 +56,12 @@ struct Family {
     void (*describe)(const Gpu *gpu, const Part *part, Text *line);
     void (*emit)(const Gpu *gpu, const Part *part, Text *source);
     // Reserves what launches will need. May be NULL.
-    Status (*prepare)(Resources *resources, const Part *part, Error *error);
+    Status (*prepare)(Resources *resources, Part *part, Error *error);
     Status (*launch)(Resources *resources, const Part *part, const Launch *launch, Error *error);
 };
 
-extern const Family map_family, box_family, filter_family, reduce_family, extract_family,
-    matmul_family, scalars_family;
+extern const Family map_family, box_family, filter_family, reduce_family, probe_family,
+    extract_family, matmul_family, scalars_family;
 
 // Whether a map stage goes to these families.
 bool box_family_suits(const Gpu *gpu, const Stage *stage);

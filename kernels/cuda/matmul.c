@@ -54,7 +54,7 @@ static Status upload(Resources *resources, Factor factor, Error *error) {
     return status;
 }
 
-static Status prepare(Resources *resources, const Part *part, Error *error) {
+static Status prepare(Resources *resources, Part *part, Error *error) {
     TRY(upload(resources, part->stage->matmul.left, error));
     return upload(resources, part->stage->matmul.right, error);
 }

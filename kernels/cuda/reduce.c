@@ -68,7 +68,7 @@ static void emit(const Gpu *gpu, const Part *part, Text *source) {
         text_add(source, "    reduce_line<Cells, Kinds>(argument);\n}\n");
 }
 
-static Status prepare(Resources *resources, const Part *part, Error *error) {
+static Status prepare(Resources *resources, Part *part, Error *error) {
     (void)part;
     if (resources->accumulator)
         return STATUS_OK;
@@ -91,12 +91,10 @@ static int64_t choose_range(const Grid *grid, const Part *part, const Launch *la
         work->begin = box->begin[slab_axis] * runs;
         work->end = box->end[slab_axis] * runs;
     } else {
-        work->end = part->reduce.region == REGION_CELL ? 1 : INT64_MAX;
+        work->end = INT64_MAX;
         for (int axis = 0; axis < grid->dimensions; axis++) {
-            if (part->reduce.region == REGION_CELL)
-                work->origin[axis] = part->stage->reduce.cell[axis];
-            work->begin = greatest(work->begin, box->begin[axis] - work->origin[axis]);
-            work->end = least(work->end, box->end[axis] - work->origin[axis]);
+            work->begin = greatest(work->begin, box->begin[axis]);
+            work->end = least(work->end, box->end[axis]);
         }
     }
     return part->reduce.region == REGION_GRID ? BLOCK_WARPS : BLOCK_THREADS;

@@ -18,7 +18,7 @@ static void add_field_names(const Program *program, const Task *task, Text *text
 }
 
 static void add_action(const Program *program, const Task *task, Text *text) {
-    static const char *const regions[] = {"over the grid", "along the diagonal", "at one cell"};
+    static const char *const regions[] = {"over the grid", "along the diagonal", "at single cells"};
     if (task_is(task, STAGE_REDUCE)) {
         int count = task->stage->reduce.count;
         text_printf(text, "reduce %d value%s %s", count, count == 1 ? "" : "s",
@@ -119,7 +119,8 @@ void plan_describe(const Plan *plan, const Supplier *supplier, Text *text) {
                                                           "each step in which no `every` falls due",
                                                           "each sample",
                                                           "each frame",
-                                                          "before an entry at points"};
+                                                          "before an entry at points",
+                                                          "for all samples, once"};
     for (int routine = 0; routine < ROUTINE_COUNT; routine++) {
         if (plan->routines[routine].count == 0)
             continue;

@@ -34,6 +34,7 @@ void samples_open(Engine *engine) {
 
 void samples_reset(Engine *engine, const double *last_series) {
     engine->samples.count = 0;
+    engine->samples.knows_steady = false;
     for (int i = 0; i < engine->program->series_count; i++)
         engine->samples.previous[i] = last_series ? last_series[i] : partial_nan();
 }
@@ -66,6 +67,11 @@ Status engine_sample(Engine *engine, Error *error) {
     if (engine->clock.has_state)
         clock_copy_state(engine, engine->clock.scalars, find_clock_slot(engine, slot));
     ON_DEVICE(engine, enter_phase, PHASE_REDUCE);
+    if (!samples->knows_steady && program->steady.count > 0) {
+        run_routine(engine, ROUTINE_STEADY);
+        scalars_fetch(engine);
+    }
+    samples->knows_steady = true;
     if (program->sample_reads_previous) {
         scalars_fetch(engine);
         set_previous(engine, engine->scalars);

@@ -50,6 +50,7 @@ typedef struct {
     double *clock_slots; // likewise, the state of the clock
     Instant instants[SAMPLES_IN_FLIGHT];
     int oldest, count;
+    bool knows_steady; // the scalars of Program.steady are set, on the host too
     Sample collected;
 } Samples;
 

@@ -528,6 +528,7 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     plan->routines[ROUTINE_SAMPLE] = plan_block(&planner, &program->sample, once, state);
     plan->routines[ROUTINE_BEFORE_ENTRY] =
         plan_block(&planner, &program->before_entry, once, state);
+    plan->routines[ROUTINE_STEADY] = plan_block(&planner, &program->steady, once, state);
     plan->routines[ROUTINE_FRAME] = plan_block(&planner, &program->frame, once, shown);
     for (int i = 0; i < program->record_count; i++)
         plan->routines[ROUTINE_RECORDS + i] =

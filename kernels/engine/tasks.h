@@ -42,6 +42,7 @@ enum {
     ROUTINE_SAMPLE,
     ROUTINE_FRAME,
     ROUTINE_BEFORE_ENTRY,
+    ROUTINE_STEADY,
     ROUTINE_RECORDS, // and one more for each record after the first
     ROUTINE_COUNT = ROUTINE_RECORDS + MOST_RECORDS
 };

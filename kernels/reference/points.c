@@ -41,3 +41,19 @@ void reference_take_entry(const Script *script, const Host *host, const Launch *
             take_point(script, host, launch, list->points[tile->first_point + i].number, scratch);
     free(scratch);
 }
+
+void reference_probe(const Script *script, Host *host, const Stage *stage, const Launch *launch) {
+    Value *scratch = memory_new(script_room(script), sizeof *scratch);
+    Partial *partials = memory_new((size_t)stage->reduce.count, sizeof *partials);
+    for (int i = 0; i < stage->reduce.count; i++) {
+        const int64_t *index = stage->reduce.cells[i];
+        const Cells cell = {{index[0], index[1], index[2]}, 1};
+        if (!box_holds(&launch->box, index))
+            continue;
+        script_run(script, host, launch, cell, scratch);
+        partials[i].word[0] = partial_key(script_result(script, 0, cell, scratch)->real, true);
+    }
+    host_finish_reductions(host, stage, partials, launch);
+    free(partials);
+    free(scratch);
+}

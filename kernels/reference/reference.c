@@ -61,11 +61,6 @@ static Spans find_diagonal(const Grid *grid, const Box *box) {
 // A launch is cut into pieces, which are the runs of partial.h.
 static int64_t count_pieces(const Grid *grid, const Stage *stage, const Launch *launch) {
     Box box = launch->box;
-    if (region_of(stage) == REGION_CELL) {
-        const int64_t *cell = stage->reduce.cell;
-        box = box_overlap(
-            box, &(Box){{cell[0], cell[1], cell[2]}, {cell[0] + 1, cell[1] + 1, cell[2] + 1}});
-    }
     if (region_of(stage) == REGION_DIAGONAL)
         return spans_length(find_diagonal(grid, &box));
     return divide_up(box_extent(&box, 0), SUM_RUN) * box_extent(&box, 1) * box_extent(&box, 2);
@@ -76,9 +71,7 @@ static Cells find_piece(const Grid *grid, const Stage *stage, const Launch *laun
     if (region_of(stage) != REGION_GRID) {
         Cells cell = {.count = 1};
         for (int axis = 0; axis < grid->dimensions; axis++)
-            cell.first[axis] = region_of(stage) == REGION_CELL
-                                   ? stage->reduce.cell[axis]
-                                   : find_diagonal(grid, &box).begin[0] + n;
+            cell.first[axis] = find_diagonal(grid, &box).begin[0] + n;
         return cell;
     }
     int64_t runs = divide_up(box_extent(&box, 0), SUM_RUN), row = n / runs;
@@ -212,6 +205,10 @@ static Status reference_launch(Device *device, Kernel *planned, const Launch *la
     const Stage *stage = kernel->stage;
     if (stage->kind == STAGE_EXTRACT) {
         reference_extract(&reference->host, stage, kernel->script, launch);
+        return STATUS_OK;
+    }
+    if (region_of(stage) == REGION_CELL) {
+        reference_probe(kernel->script, &reference->host, stage, launch);
         return STATUS_OK;
     }
     int64_t pieces = count_pieces(&reference->host.setup.program->grid, stage, launch);

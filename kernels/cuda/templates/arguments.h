@@ -15,6 +15,11 @@ typedef struct {
     unsigned finished_blocks;
 } Accumulator;
 
+typedef struct {
+    int64_t cell[3];
+    int scalar, is_owned;
+} Probe;
+
 // Of a map or a reduction. Its buffers follow it, each moved to where cell (0, 0, 0) would be.
 typedef struct {
     int64_t begin,
@@ -27,7 +32,9 @@ typedef struct {
 
     int64_t across[2][2]; // the range of x and of y, for where ranks cut them
 
-    int64_t origin[3]; // of a line
+    const Probe *probes;
+    uint64_t *keys; // of the probes, as in a Partial; or NULL to set their scalars
+
     Accumulator *accumulator;
     Partial *results; // or NULL to set scalars[targets[i]]
     int targets[MOST_REDUCTIONS];

@@ -243,7 +243,7 @@ PORTABLE void reduce_grid(const Argument<BUFFERS> &argument) {
     tally.finish(work);
 }
 
-// The diagonal or a single cell: points that step by one on every axis from an origin.
+// The diagonal, with a thread for each cell.
 template <class Cells, class Tally, int BUFFERS>
 PORTABLE void reduce_line(const Argument<BUFFERS> &argument) {
     const Work &work = argument.work;
@@ -253,9 +253,8 @@ PORTABLE void reduce_line(const Argument<BUFFERS> &argument) {
     for (int64_t point = work.begin + blockIdx.x * BLOCK_THREADS + threadIdx.x; point < work.end;
          point += gridDim.x * BLOCK_THREADS) {
         double values[1][1][Cells::VALUES];
-        Cells::evaluate(&at, (Index)(work.origin[0] + point),
-                        DIMENSIONS > 1 ? (Index)(work.origin[1] + point) : 0,
-                        DIMENSIONS > 2 ? (Index)(work.origin[2] + point) : 0, nullptr, values);
+        Cells::evaluate(&at, (Index)point, DIMENSIONS > 1 ? (Index)point : 0,
+                        DIMENSIONS > 2 ? (Index)point : 0, nullptr, values);
 #pragma unroll
         for (int i = 0; i < Cells::VALUES; i++)
             if (Tally::is_sum(i))
@@ -264,4 +263,24 @@ PORTABLE void reduce_line(const Argument<BUFFERS> &argument) {
                 tally.compare(i, values[0][0][i]);
     }
     tally.finish(work);
+}
+
+// One value at some cells, with a thread for each.
+template <class Cells, int BUFFERS> PORTABLE void probe_cells(const Argument<BUFFERS> &argument) {
+    const Work &work = argument.work;
+    const Context at = context_of(argument);
+    const int number = blockIdx.x * BLOCK_THREADS + threadIdx.x;
+    await_previous_kernel();
+    if (number >= work.end)
+        return;
+    const Probe probe = work.probes[number];
+    double values[1][1][Cells::VALUES];
+    if (probe.is_owned)
+        Cells::evaluate(&at, (Index)probe.cell[0], (Index)probe.cell[1], (Index)probe.cell[2],
+                        nullptr, values);
+    const uint64_t key = probe.is_owned ? partial_key(values[0][0][0], true) : 0;
+    if (work.keys)
+        work.keys[number] = key;
+    else
+        work.scalars[probe.scalar] = partial_extreme(key, true);
 }

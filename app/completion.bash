@@ -14,6 +14,7 @@ _cusim() {
     *:plot:-o:* | *:plot:--output:*) kinds='png pdf svg' ;;
     *:-o:* | *:--output:*) kinds=h5 ;;
     *:-s:* | *:--set:* | *:--device:* | *:--threads:* | *:--fuse:* | *:--max-wall:*) ;;
+    *:--record:*) ;;
     *:--field:* | *:--frame:* | *:--slice:* | *:--range:* | *:--series:* | *:--split:*) ;;
     *:*:*:-*)
         words=$("$program" "$command" --help 2>/dev/null |

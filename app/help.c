@@ -30,6 +30,7 @@ static const struct {
                       "A small field is printed as numbers. The run may be going on, or killed.\n",
                       "  cusim show heat.h5\n"
                       "  cusim show heat.h5 --field u --frame 0 --slice z=16\n"
+                      "  cusim show heat.h5 --record profile\n"
                       "  cusim show heat.h5 --csv > diagnostics.csv\n"
                       "  cusim show heat.h5 --config > again.cfg\n"},
     [COMMAND_PLOT] =
@@ -38,6 +39,7 @@ static const struct {
          "OUT_0000.png, OUT_0001.png and so on, all on one scale.\n",
          "  cusim plot heat.h5 -o heat.png\n"
          "  cusim plot heat.h5 --field u --frame all --range 0,1 -o movie/u.png\n"
+         "  cusim plot shot.h5 --record gather -o gather.png\n"
          "  cusim plot heat.h5 --series u_max,u_mean --log -o decay.pdf\n"},
     [COMMAND_DEVICES] = {"", "List the back ends and GPUs, and why any cannot be used",
                          "`--backend auto` takes the first that works.\n", "  cusim devices\n"},

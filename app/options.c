@@ -27,6 +27,7 @@ typedef enum {
     OPTION_MAX_WALL,
     OPTION_FORCE,
     OPTION_EMIT,
+    OPTION_RECORD,
     OPTION_FIELD,
     OPTION_FRAME,
     OPTION_FRAMES,
@@ -72,6 +73,8 @@ static const struct {
     [OPTION_MAX_WALL] = {RUN, 0, "--max-wall", "TIME", "checkpoint and exit by 90s, 45m, 1:30:00"},
     [OPTION_FORCE] = {RUN, 0, "--force", NULL, "replace an old output instead of keeping it"},
     [OPTION_EMIT] = {CHECK, 0, "--emit", "LANGUAGE", "print the generated source: c or cuda"},
+    [OPTION_RECORD] = {SHOW | PLOT, 0, "--record", "NAME",
+                       "draw this record instead of the frames"},
     [OPTION_FIELD] = {SHOW | PLOT, 0, "--field", "NAME", "the field to draw"},
     [OPTION_FRAME] = {SHOW, 0, "--frame", "N", "from 0, or from -1 for the last (the default)"},
     [OPTION_FRAMES] = {PLOT, 0, "--frame", "N|all",
@@ -138,13 +141,18 @@ static Status find_word(Option option, const char *value, const char *const *wor
     return refuse(option, wanted, value, error);
 }
 
+const char *const slice_axis_names[SLICE_AXES] = {"x", "y", "z", "point"};
+
 static Status set_slice(const char *value, Options *options, Error *error) {
-    int axis = value[0] - 'x';
-    if (axis < 0 || axis >= AXES || value[1] != '=' ||
-        !option_integer(value + 2, &options->slice[axis]))
-        return refuse(OPTION_SLICE, "an axis and an index, such as z=16", value, error);
-    options->has_slice[axis] = true;
-    return STATUS_OK;
+    for (int axis = 0; axis < SLICE_AXES; axis++) {
+        size_t length = strlen(slice_axis_names[axis]);
+        if (strncmp(value, slice_axis_names[axis], length) == 0 && value[length] == '=' &&
+            option_integer(value + length + 1, &options->slice[axis])) {
+            options->has_slice[axis] = true;
+            return STATUS_OK;
+        }
+    }
+    return refuse(OPTION_SLICE, "an axis and an index, such as z=16", value, error);
 }
 
 static Status set_split(const char *value, cusim_options *engine, Error *error) {
@@ -172,6 +180,7 @@ static Status set_value(Option option, const char *value, Options *options, Erro
     case OPTION_OUTPUT:
     case OPTION_PICTURE: options->output = value; break;
     case OPTION_SET: *APPEND(options->overrides, options->override_count) = value; break;
+    case OPTION_RECORD: options->record = value; break;
     case OPTION_FIELD: options->field = value; break;
     case OPTION_SERIES: options->series = value; break;
     case OPTION_BACKEND:
@@ -333,8 +342,10 @@ cusim_config options_config(const Options *options) {
 }
 
 bool options_pick_cells(const Options *options) {
-    return options->field || options->has_frame || options->has_slice[0] || options->has_slice[1] ||
-           options->has_slice[2];
+    bool picks = options->record || options->field || options->has_frame;
+    for (int axis = 0; axis < SLICE_AXES; axis++)
+        picks |= options->has_slice[axis];
+    return picks;
 }
 
 static Status check_whole(const Options *options, Error *error) {
@@ -349,7 +360,7 @@ static Status check_whole(const Options *options, Error *error) {
     else if (command == COMMAND_PLOT && !options->output)
         fault = "a name for the picture is needed: -o OUT.png";
     else if (options->series && picks_cells)
-        fault = "--series cannot be combined with --field, --frame or --slice";
+        fault = "--series cannot be combined with --record, --field, --frame or --slice";
     else if (options->csv + options->config + (picks_cells || scales) > 1)
         fault = "--csv, --config and the view of a field exclude each other";
     return fault ? error_set(error, STATUS_INPUT, "%s", fault) : STATUS_OK;

@@ -16,6 +16,10 @@ typedef enum {
     COMMAND_COUNT
 } Command;
 
+// x, y, z, and the points of a record.
+enum { SLICE_AXES = AXES + 1 };
+extern const char *const slice_axis_names[SLICE_AXES];
+
 // Strings point into argv, and are NULL where the option was not given.
 typedef struct {
     Command command;
@@ -33,11 +37,11 @@ typedef struct {
     const char *emit;
 
     // show and plot
-    const char *field, *series;
+    const char *record, *field, *series;
     bool has_frame, all_frames;
     int64_t frame; // negative counts from the end
-    bool has_slice[AXES];
-    int64_t slice[AXES]; // likewise
+    bool has_slice[SLICE_AXES];
+    int64_t slice[SLICE_AXES]; // likewise
     bool has_range;
     double range[2];
     bool csv, config, log;
@@ -56,7 +60,7 @@ void options_free(Options *options);
 
 cusim_config options_config(const Options *options);
 
-// Whether a field, a frame or a slice is named.
+// Whether a record, a field, a frame or a slice is named.
 bool options_pick_cells(const Options *options);
 
 #endif

@@ -10,8 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *const axis_names[AXES] = {"x", "y", "z"};
-
 // What is the same in every frame.
 typedef struct {
     const Reader *reader;
@@ -47,7 +45,7 @@ static Status draw_frame(const Film *film, int64_t frame, const char *path, Erro
     Text caption = {0};
     Raster raster;
     Figure figure = {.title = film->reader->title,
-                     .across = {axis_names[cut->axes[0]], cut_scale(cut, grid, 0)},
+                     .across = {film->reader->axis_names[cut->axes[0]], cut_scale(cut, grid, 0)},
                      .up = film->values};
     TRY_OR_CLEAN(read_frame(film, frame, &raster, error));
     TRY_OR_CLEAN(selection_caption(film->reader, cut, frame, &caption, error));
@@ -55,7 +53,7 @@ static Status draw_frame(const Film *film, int64_t frame, const char *path, Erro
     if (cut->dimensions == 1) {
         status = picture_curves(path, &figure, &(Curve){.values = &raster}, 1, error);
     } else {
-        figure.up = (Axis){axis_names[cut->axes[1]], cut_scale(cut, grid, 1)};
+        figure.up = (Axis){film->reader->axis_names[cut->axes[1]], cut_scale(cut, grid, 1)};
         status = picture_map(path, &figure, &raster, &film->values, film->aspect, error);
     }
 done:
@@ -107,7 +105,7 @@ static Status plot_field(const Reader *reader, const Options *options, Error *er
     int64_t frame;
     Spread spread;
     TRY(selection_cut(reader, options, &film.cut, &frame, error));
-    film.aspect = cut_aspect(&film.cut, &reader->grid);
+    film.aspect = cut_aspect(&film.cut, reader);
     TRY(measure(&film, options->all_frames ? 0 : frame,
                 options->all_frames ? reader->frame_count - 1 : frame, &spread, error));
     TRY(fit_scale(options, &spread, film.cut.dimensions == 1, &film.values.scale, error));
@@ -172,7 +170,7 @@ done:
 Status command_plot(const Options *options, Error *error) {
     TRY(picture_check(options->output, error));
     Reader reader;
-    Status status = reader_open(options->path, &reader, error);
+    Status status = selection_open(options, &reader, error);
     if (status == STATUS_OK)
         status = (options->series ? plot_series : plot_field)(&reader, options, error);
     if (status == STATUS_OK && !options->all_frames)

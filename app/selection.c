@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { MOST_NAMES_LISTED = 40 };
@@ -15,6 +16,10 @@ static const char *field_name(const Reader *reader, int index) {
 
 static const char *series_name(const Reader *reader, int index) {
     return index < reader->series_count ? reader->series[index].name : NULL;
+}
+
+static const char *record_name(const Reader *reader, int index) {
+    return index < reader->record_count ? reader->records[index].name : NULL;
 }
 
 static Status find_name(const Reader *reader, const char *(*name_of)(const Reader *, int),
@@ -38,6 +43,27 @@ static Status find_name(const Reader *reader, const char *(*name_of)(const Reade
     return STATUS_INPUT;
 }
 
+Status selection_open(const Options *options, Reader *reader, Error *error) {
+    TRY(reader_open(options->path, reader, error));
+    if (!options->record)
+        return STATUS_OK;
+    int record;
+    TRY(find_name(reader, record_name, "record", options->record, &record, error));
+    TRY(reader_enter_record(reader, record, error));
+    if (reader->frame_count == 0 || reader->field_count == 0)
+        return error_set(error, STATUS_INPUT, "the record '%s' of %s has no entry", reader->record,
+                         reader->path);
+    bool is_number = reader->grid.dimensions == 0;
+    if (is_number && options->has_frame)
+        return error_set(error, STATUS_INPUT,
+                         "the record '%s' has one number an entry, and is drawn against time: "
+                         "leave out --frame",
+                         reader->record);
+    if (is_number || (!options->has_frame && strcmp(reader->axis_names[0], "point") == 0))
+        return reader_show_time(reader, error);
+    return STATUS_OK;
+}
+
 Status selection_series(const Reader *reader, const char *name, int *series, Error *error) {
     return find_name(reader, series_name, "series", name, series, error);
 }
@@ -52,20 +78,36 @@ static Status find_index(const Reader *reader, const char *noun, int64_t wanted,
     return STATUS_OK;
 }
 
+// Gives the index that --slice has for each axis of the reader's grid, or NULL.
+static Status find_slices(const Reader *reader, const Options *options, const int64_t *slices[AXES],
+                          Error *error) {
+    for (int named = 0; named < SLICE_AXES; named++) {
+        int axis = 0, count = reader->grid.dimensions;
+        while (axis < count && strcmp(reader->axis_names[axis], slice_axis_names[named]) != 0)
+            axis++;
+        if (options->has_slice[named] && axis == count)
+            return error_set(error, STATUS_INPUT, "%s is %dD, and has no %s axis to slice",
+                             reader->record ? reader->record : reader->path, count,
+                             slice_axis_names[named]);
+        if (options->has_slice[named])
+            slices[axis] = &options->slice[named];
+    }
+    return STATUS_OK;
+}
+
 static Status find_box(const Reader *reader, const Options *options, Cut *cut, Error *error) {
-    static const char *const nouns[AXES] = {"x index", "y index", "z index"};
     const Grid *grid = &reader->grid;
+    const int64_t *slices[AXES] = {0};
+    TRY(find_slices(reader, options, slices, error));
     cut->box = grid_box(grid);
-    for (int axis = 0; axis < AXES; axis++) {
-        bool sliced = options->has_slice[axis];
-        if (sliced && axis >= grid->dimensions)
-            return error_set(error, STATUS_INPUT, "%s is %dD, and has no %c axis to slice",
-                             reader->path, grid->dimensions, 'x' + axis);
-        if (!sliced && axis < grid->dimensions && cut->dimensions < 2) {
+    for (int axis = 0; axis < grid->dimensions; axis++) {
+        if (!slices[axis] && cut->dimensions < 2) {
             cut->axes[cut->dimensions++] = axis;
             continue;
         }
-        TRY(find_index(reader, nouns[axis], sliced ? options->slice[axis] : grid->size[axis] / 2,
+        char noun[32];
+        (void)snprintf(noun, sizeof noun, "%s index", reader->axis_names[axis]);
+        TRY(find_index(reader, noun, slices[axis] ? *slices[axis] : grid->size[axis] / 2,
                        grid->size[axis], &cut->box.begin[axis], error));
         cut->box.end[axis] = cut->box.begin[axis] + 1;
     }
@@ -108,13 +150,17 @@ Status selection_caption(const Reader *reader, const Cut *cut, int64_t frame, Te
     int64_t step;
     double time;
     TRY(reader_frame_time(reader, frame, &step, &time, error));
-    text_printf(caption, "t = %g, step %" PRId64, time, step);
+    if (reader->shows_time)
+        text_add(caption, reader->record);
+    else
+        text_printf(caption, "t = %g, step %" PRId64, time, step);
     for (int axis = 0; axis < grid->dimensions; axis++) {
         if (axis == cut->axes[0] || (axis == cut->axes[1] && cut->dimensions == 2))
             continue;
         double place = grid_coordinate(grid, axis, cut->box.begin[axis]);
         bool rounding_error = fabs(place) < 1e-9 * grid->spacing[axis];
-        text_printf(caption, ", %c = %g", 'x' + axis, rounding_error ? 0 : place);
+        text_printf(caption, ", %s = %g", reader->axis_names[axis], rounding_error ? 0 : place);
     }
+    text_add(caption, reader->place ? reader->place : "");
     return STATUS_OK;
 }

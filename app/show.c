@@ -1,5 +1,6 @@
 #include "app/commands.h"
 #include "app/report.h"
+#include "app/selection.h"
 #include "app/show_field.h"
 #include "app/summary.h"
 #include "app/wording.h"
@@ -36,6 +37,12 @@ static Status add_contents(const Reader *reader, Text *text, Error *error) {
         wording_label(text, "Frames");
         text_printf(text, "%" PRId64 ", from step %" PRId64 " to %" PRId64 ", t = %.10g to %.10g\n",
                     reader->frame_count, steps[0], steps[1], times[0], times[1]);
+    }
+    text_add(text, reader->record_count ? "Records\n" : "");
+    for (int i = 0; i < reader->record_count; i++) {
+        const ListedRecord *record = &reader->records[i];
+        text_printf(text, "  %s: %" PRId64 " %s of %s\n", record->name, record->entry_count,
+                    record->entry_count == 1 ? "entry" : "entries", record->fields);
     }
     wording_label(text, "Samples");
     text_printf(text, "%" PRId64 "\n", reader->sample_count);
@@ -133,7 +140,7 @@ Status command_show(const Options *options, Error *error) {
     Status status = STATUS_OK;
     Reader reader;
     Text text = {0};
-    TRY_OR_CLEAN(reader_open(options->path, &reader, error));
+    TRY_OR_CLEAN(selection_open(options, &reader, error));
     TRY_OR_CLEAN(show(&reader, options, &text, error));
     report_result(&text);
 done:

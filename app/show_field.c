@@ -67,13 +67,14 @@ static Status add_numbers(const Reader *reader, const Cut *cut, int64_t frame,
         add_matrix(text, &raster, terminal);
     free(raster.pixels);
     TRY(status);
-    return add_diagonal_minimum(reader, cut->field, frame, text, error);
+    return reader->record ? STATUS_OK
+                          : add_diagonal_minimum(reader, cut->field, frame, text, error);
 }
 
 static Status add_picture(const Reader *reader, const Options *options, const Cut *cut,
                           int64_t frame, const Terminal *terminal, Text *text, Error *error) {
     Status status = STATUS_OK;
-    Sketch sketch = sketch_plan(terminal, cut, &reader->grid);
+    Sketch sketch = sketch_plan(terminal, cut, reader);
     Raster raster;
     Scale scale;
     TRY_OR_CLEAN(raster_of_cut(reader, cut, frame, sketch.width, sketch.height, &raster, error));
@@ -97,7 +98,7 @@ Status show_field(const Reader *reader, const Options *options, Text *text, Erro
     text_add(text, field->name);
     if (field->units)
         text_printf(text, " (%s)", field->units);
-    text_add(text, " at ");
+    text_add(text, reader->shows_time ? " in " : " at ");
     TRY(selection_caption(reader, &cut, frame, text, error));
     text_add(text, "\n");
     report_result(text);

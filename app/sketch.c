@@ -12,16 +12,18 @@ enum { FOREGROUND = 38, BACKGROUND = 48, BAR_COLUMNS = 48 };
 
 static const char shades[] = " .:-=+*#%@";
 
-Sketch sketch_plan(const Terminal *terminal, const Cut *cut, const Grid *grid) {
-    Sketch sketch = {.terminal = *terminal,
-                     .is_map = cut->dimensions == 2,
-                     .across = cut_scale(cut, grid, 0),
-                     .up = cut_scale(cut, grid, 1),
-                     .axis_names = {(char)('x' + cut->axes[0]), (char)('x' + cut->axes[1])}};
+Sketch sketch_plan(const Terminal *terminal, const Cut *cut, const Reader *reader) {
+    const Grid *grid = &reader->grid;
+    Sketch sketch = {
+        .terminal = *terminal,
+        .is_map = cut->dimensions == 2,
+        .across = cut_scale(cut, grid, 0),
+        .up = cut_scale(cut, grid, 1),
+        .axis_names = {reader->axis_names[cut->axes[0]], reader->axis_names[cut->axes[1]]}};
     int columns = (int)greatest(terminal->columns - MARGIN - 2, SMALLEST);
     int rows = (int)greatest(terminal->rows - OTHER_LINES, SMALLEST);
     if (sketch.is_map) { // a character is twice as high as wide
-        double aspect = cut_aspect(cut, grid) / 2;
+        double aspect = cut_aspect(cut, reader) / 2;
         sketch.width = sketch.columns = (int)fmax(1, fmin(columns, round(rows / aspect)));
         sketch.rows = (int)fmax(1, fmin(rows, round(columns * aspect)));
         sketch.height = sketch.rows * (terminal->colours && terminal->unicode ? 2 : 1);
@@ -76,8 +78,8 @@ static void start_row(Text *text, const Sketch *sketch, const Scale *scale, int 
     if (row == 0 || row == sketch->rows - 1)
         add_end(text, scale, row == 0, MARGIN - 2);
     else
-        text_printf(text, "%*c", MARGIN - 2,
-                    sketch->is_map && row == sketch->rows / 2 ? sketch->axis_names[1] : ' ');
+        text_printf(text, "%*s", MARGIN - 2,
+                    sketch->is_map && row == sketch->rows / 2 ? sketch->axis_names[1] : "");
     text_add(text, sketch->is_map && sketch->terminal.colours ? "  "
                    : sketch->terminal.unicode                 ? " │"
                                                               : " |");
@@ -87,7 +89,7 @@ static void add_bottom_axis(Text *text, const Sketch *sketch) {
     text_printf(text, "%*s", MARGIN, "");
     size_t start = text->length;
     add_end(text, &sketch->across, false, -(sketch->columns / 2 - 1));
-    text_printf(text, " %c ", sketch->axis_names[0]);
+    text_printf(text, " %s ", sketch->axis_names[0]);
     add_end(text, &sketch->across, true,
             (int)greatest(0, sketch->columns - (int)(text->length - start)));
     text_add(text, "\n");

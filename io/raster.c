@@ -135,7 +135,10 @@ Scale cut_scale(const Cut *cut, const Grid *grid, int which) {
     return scale_between(grid->origin[axis], grid->origin[axis] + length, false);
 }
 
-double cut_aspect(const Cut *cut, const Grid *grid) {
+double cut_aspect(const Cut *cut, const Reader *reader) {
+    if (reader->shows_time)
+        return 1;
+    const Grid *grid = &reader->grid;
     Scale across = cut_scale(cut, grid, 0), up = cut_scale(cut, grid, 1);
     double aspect = (up.high - up.low) / (across.high - across.low);
     return fmin(fmax(aspect, 1.0 / STEEPEST_ASPECT), STEEPEST_ASPECT);

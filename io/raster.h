@@ -39,7 +39,8 @@ MUST_CHECK Status raster_of_series(const Reader *reader, int series, int most_wi
 // The scale of coordinates along one of a cut's two axes, from wall to wall.
 Scale cut_scale(const Cut *cut, const Grid *grid, int which);
 
-// Height over width for a picture of a plane: true to scale, unless that would be a sliver.
-double cut_aspect(const Cut *cut, const Grid *grid);
+// Height over width for a picture of a plane: true to scale, unless that would be a sliver or one
+// axis is time.
+double cut_aspect(const Cut *cut, const Reader *reader);
 
 #endif

@@ -1,7 +1,9 @@
 #include "io/reader.h"
 
+#include "base/numbers.h"
 #include "base/utf8.h"
 #include "io/hdf5.h"
+#include "io/result/coordinates.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,7 +12,9 @@
 typedef struct ReaderFile {
     Hdf5Scope scope;
     Arena arena;
-    hid_t root, frame_times, frame_steps, sample_times, sample_steps;
+    hid_t root, frames; // the group that has the frames: the root, or a record
+    const char *settings;
+    hid_t frame_times, frame_steps, sample_times, sample_steps;
     hid_t *fields, *series;
 } ReaderFile;
 
@@ -19,6 +23,8 @@ typedef struct {
     const char **names;
     int count;
 } Names;
+
+static const char *const grid_axes[AXES] = {"x", "y", "z"};
 
 static Status damaged(Hdf5Scope *scope, const char *name, const char *fault) {
     return error_set(scope->error, STATUS_INPUT, "%s is damaged: '%s' %s", scope->path, name,
@@ -148,6 +154,8 @@ static Status read_run(Reader *reader) {
     TRY(read_text(file, file->root, label_names[LABEL_CONFIG], &reader->config));
     TRY(read_text(file, file->root, label_names[LABEL_OVERRIDES], &reader->overrides));
     TRY(read_text(file, file->root, label_names[LABEL_INPUTS], &reader->inputs));
+    file->settings = "";
+    TRY(read_text(file, file->root, "settings", &file->settings));
     TRY(read_numbers(scope, file->root, "ranks", &ranks, 1));
     reader->ranks = (int)fmin(fmax(ranks, 1), INT32_MAX);
     return STATUS_OK;
@@ -176,12 +184,14 @@ static Status read_parameters(Reader *reader) {
     return STATUS_OK;
 }
 
-static Status read_axis(Reader *reader, int axis, const char *name) {
+static Status add_axis(Reader *reader, const char *name) {
     Hdf5Scope *scope = &reader->file->scope;
     Grid *grid = &reader->grid;
+    int axis = grid->dimensions++;
+    reader->axis_names[axis] = name;
     hid_t dataset;
     double first, last;
-    TRY(open_list(scope, reader->file->root, name, 1, &dataset, &grid->size[axis]));
+    TRY(open_list(scope, reader->file->frames, name, 1, &dataset, &grid->size[axis]));
     TRY(read_list(scope, dataset, 0, 1, &first));
     TRY(read_list(scope, dataset, grid->size[axis] - 1, 1, &last));
     if (!isfinite(last - first) || last < first)
@@ -197,16 +207,12 @@ static Status read_grid(Reader *reader) {
     ReaderFile *file = reader->file;
     reader->grid = (Grid){.size = {1, 1, 1}};
     for (int axis = 0; axis < AXES; axis++) {
-        const char name[] = {(char)('x' + axis), '\0'};
-        if (axis > 0 && H5Lexists(file->root, name, H5P_DEFAULT) == 0)
+        if (axis > 0 && H5Lexists(file->root, grid_axes[axis], H5P_DEFAULT) == 0)
             break;
-        TRY(read_axis(reader, axis, name));
-        reader->grid.dimensions++;
+        TRY(add_axis(reader, grid_axes[axis]));
     }
     static const char key[] = "\noutput.stride=";
-    const char *settings = "";
-    TRY(read_text(file, file->root, "settings", &settings));
-    const char *line = strstr(settings, key);
+    const char *line = strstr(file->settings, key);
     char *next = line ? (char *)line + strlen(key) : NULL;
     for (int axis = 0; next && axis < reader->grid.dimensions; axis++)
         reader->strided |= strtod(next + strspn(next, ","), &next) > 1;
@@ -218,11 +224,11 @@ static Status open_field(Reader *reader, const char *name) {
     hid_t dataset;
     int rank;
     hsize_t extents[H5S_MAX_RANK];
-    TRY(open_object(&file->scope, file->root, name, &dataset));
+    TRY(open_object(&file->scope, file->frames, name, &dataset));
     if (H5Iget_type(dataset) != H5I_DATASET)
         return STATUS_OK;
     TRY(hdf5_extents(&file->scope, dataset, &rank, extents));
-    if (rank < 2) // an axis
+    if (rank < 2 && !reader->record) // an axis
         return STATUS_OK;
     bool fits = rank == reader->grid.dimensions + 1 && (int64_t)extents[0] >= reader->frame_count;
     for (int axis = 0; fits && axis < reader->grid.dimensions; axis++)
@@ -246,12 +252,17 @@ static bool is_own_field(const ReaderFile *file, const char *name) {
 }
 
 // Each time axis is opened before its data, which a running job extends first.
-static Status open_frames(Reader *reader) {
+static Status open_times(Reader *reader) {
     ReaderFile *file = reader->file;
     Hdf5Scope *scope = &file->scope;
+    TRY(open_list(scope, file->frames, "time", 0, &file->frame_times, &reader->frame_count));
+    return open_list(scope, file->frames, "step", reader->frame_count, &file->frame_steps, NULL);
+}
+
+static Status open_frames(Reader *reader) {
+    ReaderFile *file = reader->file;
     Names found;
-    TRY(open_list(scope, file->root, "time", 0, &file->frame_times, &reader->frame_count));
-    TRY(open_list(scope, file->root, "step", reader->frame_count, &file->frame_steps, NULL));
+    TRY(open_times(reader));
     TRY(list_names(file, file->root, false, &found));
     file->fields = arena_new(&file->arena, (size_t)found.count, sizeof *file->fields);
     for (int i = 0; i < found.count; i++)
@@ -282,6 +293,25 @@ static Status open_samples(Reader *reader) {
     return STATUS_OK;
 }
 
+// The settings tell records from groups of a user's. One that a user has deleted is left out.
+static void list_records(Reader *reader) {
+    static const char start[] = "\nrecords.", key[] = ".fields=";
+    ReaderFile *file = reader->file;
+    for (const char *name = file->settings; (name = strstr(name, start));) {
+        name += strlen(start);
+        size_t length = strcspn(name, ".\n");
+        if (strncmp(name + length, key, strlen(key)) != 0)
+            continue;
+        const char *fields = name + length + strlen(key);
+        ListedRecord record = {arena_string(&file->arena, name, length),
+                               .fields = arena_string(&file->arena, fields, strcspn(fields, "\n"))};
+        hid_t group, times;
+        if (open_object(&file->scope, file->root, record.name, &group) == STATUS_OK &&
+            open_list(&file->scope, group, "time", 0, &times, &record.entry_count) == STATUS_OK)
+            *APPEND(reader->records, reader->record_count) = record;
+    }
+}
+
 Status reader_open(const char *path, Reader *reader, Error *error) {
     ReaderFile *file = memory_new(1, sizeof *file);
     *reader = (Reader){.path = path, .file = file};
@@ -289,10 +319,12 @@ Status reader_open(const char *path, Reader *reader, Error *error) {
     hid_t whole;
     TRY(hdf5_open(&file->scope, &whole));
     TRY(hdf5_hold(&file->scope, H5Gopen2(whole, "/", H5P_DEFAULT), &file->root));
+    file->frames = file->root;
     TRY(read_run(reader));
     TRY(read_grid(reader));
     TRY(open_frames(reader));
     TRY(open_samples(reader));
+    list_records(reader);
     TRY(read_parameters(reader));
     return read_timing(reader);
 }
@@ -303,12 +335,90 @@ void reader_close(Reader *reader) {
     free(reader->file);
     free(reader->fields);
     free(reader->series);
+    free(reader->records);
     free(reader->parameters);
 }
 
 static Hdf5Scope *scope_of(const Reader *reader, Error *error) {
     reader->file->scope.error = error;
     return &reader->file->scope;
+}
+
+// Takes an axis that the record keeps, or else says where it lies on that axis.
+static Status add_record_axis(Reader *reader, int axis, Text *place) {
+    ReaderFile *file = reader->file;
+    if (H5Lexists(file->frames, grid_axes[axis], H5P_DEFAULT) > 0)
+        return add_axis(reader, grid_axes[axis]);
+    if (H5Lexists(file->frames, coordinates_other_names[axis], H5P_DEFAULT) <= 0) {
+        text_printf(place, ", mean over %s", grid_axes[axis]);
+        return STATUS_OK;
+    }
+    hid_t dataset, one;
+    double value;
+    TRY(open_object(&file->scope, file->frames, coordinates_other_names[axis], &dataset));
+    TRY(hdf5_hold(&file->scope, H5Screate(H5S_SCALAR), &one));
+    TRY(hdf5_check(&file->scope,
+                   H5Dread(dataset, H5T_NATIVE_DOUBLE, one, H5S_ALL, H5P_DEFAULT, &value)));
+    text_printf(place, ", %s = %g", grid_axes[axis], value);
+    return STATUS_OK;
+}
+
+static Status read_record_grid(Reader *reader) {
+    int dimensions = reader->grid.dimensions;
+    reader->grid = (Grid){.size = {1, 1, 1}};
+    reader->strided = false;
+    if (H5Lexists(reader->file->frames, "point", H5P_DEFAULT) > 0 &&
+        H5Lexists(reader->file->frames, coordinates_other_names[0], H5P_DEFAULT) > 0)
+        return add_axis(reader, "point");
+    Text place = {0};
+    Status status = STATUS_OK;
+    for (int axis = 0; status == STATUS_OK && axis < dimensions; axis++)
+        status = add_record_axis(reader, axis, &place);
+    reader->place = arena_string(&reader->file->arena, text_string(&place), place.length);
+    text_free(&place);
+    return status;
+}
+
+Status reader_enter_record(Reader *reader, int record, Error *error) {
+    ReaderFile *file = reader->file;
+    reader->record = reader->records[record].name;
+    TRY(open_object(scope_of(reader, error), file->root, reader->record, &file->frames));
+    TRY(read_record_grid(reader));
+    TRY(open_times(reader));
+    Names found;
+    TRY(list_names(file, file->frames, false, &found));
+    reader->field_count = 0;
+    file->fields = arena_new(&file->arena, (size_t)found.count, sizeof *file->fields);
+    for (int i = 0; i < found.count; i++)
+        if (H5Aexists_by_name(file->frames, found.names[i], "DIMENSION_LIST", H5P_DEFAULT) > 0 &&
+            strcmp(found.names[i], "step") != 0 && open_field(reader, found.names[i]) != STATUS_OK)
+            continue; // the coordinates of points, or a dataset of a user's
+    return STATUS_OK;
+}
+
+Status reader_show_time(Reader *reader, Error *error) {
+    enum { TESTED = 256 };
+    Hdf5Scope *scope = scope_of(reader, error);
+    int64_t count = reader->frame_count, tested = least(count, TESTED);
+    double first, last, time;
+    TRY(read_list(scope, reader->file->frame_times, 0, 1, &first));
+    TRY(read_list(scope, reader->file->frame_times, count - 1, 1, &last));
+    double spacing = last > first ? (last - first) / (double)(count - 1) : 1;
+    bool even = isfinite(last - first);
+    for (int64_t i = 0; even && i < tested; i++) {
+        int64_t entry = i * count / tested;
+        TRY(read_list(scope, reader->file->frame_times, entry, 1, &time));
+        even = fabs(time - first - (double)entry * spacing) < spacing / 10;
+    }
+    Grid *grid = &reader->grid;
+    int axis = grid->dimensions++;
+    reader->axis_names[axis] = even ? "t" : "entry";
+    grid->size[axis] = count;
+    grid->spacing[axis] = even ? spacing : 1;
+    grid->origin[axis] = (even ? first : 0) - grid->spacing[axis] / 2;
+    reader->shows_time = true;
+    reader->frame_count = 1;
+    return STATUS_OK;
 }
 
 Status reader_frame_time(const Reader *reader, int64_t frame, int64_t *step, double *time,
@@ -322,10 +432,10 @@ Status reader_frame_time(const Reader *reader, int64_t frame, int64_t *step, dou
 Status reader_cells(const Reader *reader, int field, int64_t frame, const Box *box, double *values,
                     Error *error) {
     hsize_t start[AXES + 1] = {(hsize_t)frame}, count[AXES + 1] = {1};
-    int dimensions = reader->grid.dimensions;
-    for (int axis = 0; axis < dimensions; axis++) {
-        start[dimensions - axis] = (hsize_t)box->begin[axis];
-        count[dimensions - axis] = (hsize_t)box_extent(box, axis);
+    int last = reader->grid.dimensions - reader->shows_time; // of the dataset's axes
+    for (int axis = 0; axis < reader->grid.dimensions; axis++) {
+        start[last - axis] = (hsize_t)box->begin[axis];
+        count[last - axis] = (hsize_t)box_extent(box, axis);
     }
     return hdf5_read_block(scope_of(reader, error), reader->file->fields[field], start, NULL, count,
                            H5T_NATIVE_DOUBLE, values);

@@ -5,6 +5,11 @@
 
 #include "io/result/layout.h"
 
+typedef struct {
+    const char *name, *fields; // such as "u, v"
+    int64_t entry_count;
+} ListedRecord;
+
 // Labels have their control characters escaped. Names, and the three texts that repeat a run, are
 // as stored. Datasets and parameters that users have added are left out unless they fit.
 typedef struct {
@@ -13,7 +18,8 @@ typedef struct {
     int ranks;
     Timing timing;
 
-    Grid grid;    // of the stored cells, as a cell-centred one
+    Grid grid; // of the stored cells, as a cell-centred one
+    const char *axis_names[AXES];
     bool strided; // the run's grid had more
     Field *fields;
     int field_count;
@@ -22,6 +28,13 @@ typedef struct {
     Parameter *parameters;
     int parameter_count;
     int64_t frame_count, sample_count;
+    ListedRecord *records;
+    int record_count;
+
+    // After reader_enter_record.
+    const char *record;
+    const char *place; // on the axes that it does not keep, as in ", y = 4.5, mean over z"
+    bool shows_time;   // the grid's last axis counts entries, and there is one frame
 
     struct ReaderFile *file;
 } Reader;
@@ -29,6 +42,14 @@ typedef struct {
 // A foreign or damaged file is STATUS_INPUT. The caller closes the reader, also after a failure.
 MUST_CHECK Status reader_open(const char *path, Reader *reader, Error *error);
 void reader_close(Reader *reader);
+
+// From now on, the grid, the fields and the frames are those of one of Reader.records. The grid has
+// the axes that the record keeps, which may be none, or else the axis "point".
+MUST_CHECK Status reader_enter_record(Reader *reader, int record, Error *error);
+
+// Makes time an axis of a record that has entries, and fewer than three axes. If they are not
+// evenly spaced, the axis is "entry" instead of "t".
+MUST_CHECK Status reader_show_time(Reader *reader, Error *error);
 
 MUST_CHECK Status reader_frame_time(const Reader *reader, int64_t frame, int64_t *step,
                                     double *time, Error *error);

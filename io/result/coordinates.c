@@ -1,7 +1,8 @@
 #include "io/result/coordinates.h"
 
 static const char *const axis_names[AXES] = {"x", "y", "z"};
-static const char *const other_names[AXES] = {NOT_AN_AXIS "x", NOT_AN_AXIS "y", NOT_AN_AXIS "z"};
+const char *const coordinates_other_names[AXES] = {"_nc4_non_coord_x", "_nc4_non_coord_y",
+                                                   "_nc4_non_coord_z"};
 
 static bool is_lone(const Program *program, Table table, int axis) {
     const Record *record = layout_record(program, table);
@@ -37,8 +38,8 @@ static Status write_axis(Hdf5Scope *scope, const Grid *grid, const Lattice *latt
     TRY(hdf5_hold(scope, H5Screate_simple(scale != NULL, &(hsize_t){(hsize_t)line.end[0]}, NULL),
                   &space));
     TRY(hdf5_hold(scope,
-                  H5Dcreate2(group, (scale ? axis_names : other_names)[axis], H5T_NATIVE_DOUBLE,
-                             space, H5P_DEFAULT, creation, H5P_DEFAULT),
+                  H5Dcreate2(group, (scale ? axis_names : coordinates_other_names)[axis],
+                             H5T_NATIVE_DOUBLE, space, H5P_DEFAULT, creation, H5P_DEFAULT),
                   &dataset));
     if (scale)
         TRY(scale_make(scope, dataset, axis_names[axis], scale));

@@ -5,9 +5,9 @@
 #include "io/result/layout.h"
 #include "io/result/scales.h"
 
-// netCDF's prefix for a variable that has the name of a dimension, here the root's, and another
-// shape. Its readers leave the prefix out, and h5netcdf fails without it.
-#define NOT_AN_AXIS "_nc4_non_coord_"
+// Of coordinates that are no axis. They have netCDF's prefix for a variable with the name of a
+// dimension, here the root's. Its readers leave the prefix out, and h5netcdf fails without it.
+extern const char *const coordinates_other_names[AXES];
 
 // Writes a table's coordinates into its group, as datasets with the properties `creation`. Each
 // axis of its columns gets a scale, and one that a record cuts to a single index a lone number.

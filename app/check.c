@@ -54,6 +54,7 @@ static void add_table(Text *text, const Program *program, Table table) {
     Column column = layout_column(program, table, 0);
     text_add(text, column.dimensions ? " (" : " (one number");
     wording_size(text, column.size, column.dimensions);
+    text_add(text, record && record_points(program, record) ? " points" : "");
     for (int axis = 0, means = 0; record && axis < AXES; axis++)
         if (record->lattice.averaged[axis])
             text_printf(text, "%s %c", means++ ? " and" : ", the mean over", 'x' + axis);

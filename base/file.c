@@ -119,3 +119,9 @@ Status file_make_parents(const char *path, Error *error) {
     text_free(&folder);
     return status;
 }
+
+bool file_is_same(const char *path, const char *other) {
+    struct stat one, two;
+    return path && stat(path, &one) == 0 && stat(other, &two) == 0 && one.st_dev == two.st_dev &&
+           one.st_ino == two.st_ino;
+}

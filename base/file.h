@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <stdbool.h>
+
 // Appends the file to `contents`. A missing file, a folder, or more than `limit` bytes is
 // STATUS_INPUT.
 MUST_CHECK Status file_read(const char *path, size_t limit, Text *contents, Error *error);
@@ -24,5 +26,8 @@ int file_open_folder(const char *path);
 
 // Makes the folders that lead to `path`, leaving out its last component.
 MUST_CHECK Status file_make_parents(const char *path, Error *error);
+
+// Whether both paths lead to one file, which exists. The first may be NULL.
+bool file_is_same(const char *path, const char *other);
 
 #endif

@@ -2,7 +2,8 @@
 """Measures what a feature adds to a whole job, writing included. Needs h5py.
 
 Each job runs with and without the feature, by turns, after a run that fills the kernel cache.
-"Busy" is update_s + reduce_s + output_s, which leaves out the start; "whole" is wall_s.
+"Span" runs from the creation of the result to its last write, which leaves out the start of the
+device; update_s, reduce_s and output_s follow it. "Whole" is wall_s.
 """
 
 import argparse
@@ -10,10 +11,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
+import numpy as np
 
 HERE = Path(__file__).resolve().parent
 
@@ -27,6 +30,7 @@ class Job:
     steps: int
     added: tuple[str, ...]  # settings that switch the feature on
     plain: tuple[str, ...] = ()  # those of the run without it
+    receivers: int = 0  # in line.npy, across the grid
 
 
 def records(model: str, config: str, field: str, steps: int) -> list[Job]:
@@ -47,12 +51,28 @@ def records(model: str, config: str, field: str, steps: int) -> list[Job]:
     ]
 
 
-JOBS = [*records("wave", "wave3d.cfg", "u", 1000), *records("heat", "heat3d.cfg", "u", 5000)]
+def shot(receivers: int) -> Job:
+    settings = (
+        'points.line.at={ file = "line.npy"; }',
+        'records.gather={ fields = ["p"]; points = "line"; every = 1; }',
+    )
+    title = f"an acoustic shot, with {receivers} receivers at every step"
+    return Job(
+        f"shot_{receivers}", title, "shot2d.cfg", (4096, 2048), 1400, settings, (), receivers
+    )
+
+
+JOBS = [
+    shot(300),
+    shot(10000),
+    *records("wave", "wave3d.cfg", "u", 1000),
+    *records("heat", "heat3d.cfg", "u", 5000),
+]
 
 
 @dataclass(frozen=True)
 class Seconds:
-    busy: float
+    span: float
     whole: float
     parts: str
 
@@ -61,15 +81,33 @@ def run(job: Job, settings: tuple[str, ...], options: argparse.Namespace, folder
     output = folder / "job.h5"
     output.unlink(missing_ok=True)
     size = [side // options.shrink for side in job.size]
-    command = [str(options.program), "run", str(HERE / job.config), "--quiet", "-o", str(output)]
+    line = np.linspace([101.3, 52.1], [5 * size[0] - 106.7, 52.1], job.receivers)
+    np.save(folder / "line.npy", line)
+    command = [
+        str(options.program.resolve()),
+        "run",
+        str(HERE / job.config),
+        "--quiet",
+        "-o",
+        str(output),
+    ]
     command += ["--backend", options.backend, "--tune", options.tune]
     for setting in (f"grid.size={size}", f"time.steps={job.steps}", *settings):
         command += ["--set", setting]
-    subprocess.run(command, check=True)
+    with subprocess.Popen(command, cwd=folder) as process:
+        while process.poll() is None and not ((folder / "job.h5.tmp").exists() or output.exists()):
+            time.sleep(0.0002)
+        created = time.time()
+    if process.returncode != 0:
+        sys.exit(f"{job.name} failed")
     with h5py.File(output) as file:
         timing = {key: value.item() for key, value in file["timing"].attrs.items()}
     parts = [timing[key] for key in ("update_s", "reduce_s", "output_s")]
-    return Seconds(sum(parts), timing["wall_s"], " + ".join(f"{part:.4f}" for part in parts))
+    return Seconds(
+        output.stat().st_mtime - created,
+        timing["wall_s"],
+        ", ".join(f"{part:.4f}" for part in parts),
+    )
 
 
 def measure(job: Job, options: argparse.Namespace, folder: Path) -> None:
@@ -80,12 +118,12 @@ def measure(job: Job, options: argparse.Namespace, folder: Path) -> None:
     print(f"{job.name}: {job.title}")
     medians = []
     for label, runs in zip(("without", "with"), zip(*rounds[1:])):
-        typical = sorted(runs, key=lambda seconds: seconds.busy)[len(runs) // 2]
+        typical = sorted(runs, key=lambda seconds: seconds.span)[len(runs) // 2]
         whole = statistics.median(seconds.whole for seconds in runs)
-        medians.append((typical.busy, whole))
-        print(f"  {label:8}busy {typical.busy:.4f} s ({typical.parts}), whole {whole:.3f} s")
-    busy, whole = (added / plain for plain, added in zip(*medians))
-    print(f"  ratio   busy {busy:.3f}, whole {whole:.3f}", flush=True)
+        medians.append((typical.span, whole))
+        print(f"  {label:8}span {typical.span:.4f} s ({typical.parts}), whole {whole:.3f} s")
+    span, whole = (added / plain for plain, added in zip(*medians))
+    print(f"  ratio   span {span:.3f}, whole {whole:.3f}", flush=True)
 
 
 def main() -> int:
@@ -103,7 +141,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         for job in JOBS:
             if job.name in options.jobs or not options.jobs:
-                measure(job, options, Path(folder))
+                measure(job, options, Path(folder).resolve())
     return 0
 
 

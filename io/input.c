@@ -9,6 +9,7 @@
 #include "io/input/image.h"
 #include "io/input/netcdf.h"
 #include "io/input/numpy.h"
+#include "io/input/storage.h"
 #include "io/input/stream.h"
 #include "io/input/table.h"
 
@@ -106,6 +107,13 @@ static void input_close(DataStream *stream) {
     hdf5_lock();
     stream_close(stream);
     hdf5_unlock();
+}
+
+bool input_lies_in(const char *path, const char *dataset, const char *other) {
+    hdf5_lock();
+    bool lies = storage_lies_in(path, dataset, other);
+    hdf5_unlock();
+    return lies;
 }
 
 const DataReader input_reader = {input_open, input_read, input_close};

@@ -367,8 +367,7 @@ static Status read_record_grid(Reader *reader) {
     int dimensions = reader->grid.dimensions;
     reader->grid = (Grid){.size = {1, 1, 1}};
     reader->strided = false;
-    if (H5Lexists(reader->file->frames, "point", H5P_DEFAULT) > 0 &&
-        H5Lexists(reader->file->frames, coordinates_other_names[0], H5P_DEFAULT) > 0)
+    if (H5Aexists_by_name(reader->file->frames, "point", "CLASS", H5P_DEFAULT) > 0) // a scale
         return add_axis(reader, "point");
     Text place = {0};
     Status status = STATUS_OK;
@@ -391,8 +390,8 @@ Status reader_enter_record(Reader *reader, int record, Error *error) {
     file->fields = arena_new(&file->arena, (size_t)found.count, sizeof *file->fields);
     for (int i = 0; i < found.count; i++)
         if (H5Aexists_by_name(file->frames, found.names[i], "DIMENSION_LIST", H5P_DEFAULT) > 0 &&
-            strcmp(found.names[i], "step") != 0 && open_field(reader, found.names[i]) != STATUS_OK)
-            continue; // the coordinates of points, or a dataset of a user's
+            strcmp(found.names[i], "step") != 0)
+            (void)open_field(reader, found.names[i]); // what does not fit the axes is no field
     return STATUS_OK;
 }
 

@@ -104,6 +104,7 @@ typedef struct {
     const char *name;
     Formulas fields; // names
     Formula every, interval, from;
+    Formula points; // a name
     Formulas region[AXES], stride;
     Formulas mean; // names of axes
     Place place;

@@ -256,7 +256,7 @@ typedef struct {
     const char *libm_value;   // the value as version 0.1.0 may have recorded it, or NULL
 } Setting;
 
-enum { MOST_RECORDS = 64 };
+enum { MOST_RECORDS = 64, ON_LATTICE = -1 };
 
 // A further output, with a schedule of its own. See model/record.h.
 typedef struct {
@@ -266,6 +266,9 @@ typedef struct {
     Type type; // of what it holds
     Cadence cadence;
     int64_t from;
+    // At points, it has a Sampling and no routine, and its lattice is a line of the points'
+    // numbers.
+    int sampling;
     Lattice lattice;
     bool keeps[AXES]; // the axis is the grid's, and is neither averaged nor cut to a single index
     Routine routine;  // ends in the extract stage that makes an entry; changes no state

@@ -2,6 +2,12 @@
 
 #include "base/numbers.h"
 
+const PointSet *record_points(const Program *program, const Record *record) {
+    return record->sampling == ON_LATTICE
+               ? NULL
+               : &program->points[program->samplings[record->sampling].set];
+}
+
 Box record_box(const Record *record) {
     return lattice_collapse(&record->lattice, lattice_box(&record->lattice));
 }

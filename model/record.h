@@ -12,6 +12,9 @@ typedef struct {
     const void *cells; // for each value in turn: those of the box, x fastest, of Record.type
 } RecordEntry;
 
+// NULL unless it is taken at points.
+const PointSet *record_points(const Program *program, const Record *record);
+
 // All items of one value in an entry. It is flat along the axes that the record does not keep.
 Box record_box(const Record *record);
 

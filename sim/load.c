@@ -1,5 +1,6 @@
 #include "sim/load.h"
 
+#include "base/file.h"
 #include "base/ranks.h"
 #include "io/config.h"
 #include "io/input.h"
@@ -7,23 +8,23 @@
 #include "model/lower.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 // What messages call a config that has no path.
 #define CONFIG_UNNAMED "<config>"
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat one, other;
-    return a && stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
-}
-
 static Status spare_data(const ModelData *data, const Destination *destination, Error *error) {
-    if (is_same_file(data->path, destination->result.path) ||
-        is_same_file(data->path, destination->checkpoint.path))
-        return error_at(error, data->place,
-                        "--force would replace %s, which this run reads: choose another output",
-                        data->path);
+    const char *const outputs[] = {destination->result.path, destination->checkpoint.path};
+    for (size_t i = 0; data->path && i < COUNT_OF(outputs); i++) {
+        if (file_is_same(data->path, outputs[i]))
+            return error_at(error, data->place,
+                            "--force would replace %s, which this run reads: choose another output",
+                            data->path);
+        if (data->dataset && input_lies_in(data->path, data->dataset, outputs[i]))
+            return error_at(error, data->place,
+                            "--force would replace %s, which this run reads by way of %s: choose "
+                            "another output",
+                            outputs[i], data->path);
+    }
     return STATUS_OK;
 }
 
@@ -31,10 +32,10 @@ static Status spare_data(const ModelData *data, const Destination *destination, 
 static Status spare_inputs(const Model *model, const Destination *destination, bool force,
                            Error *error) {
     const char *output = destination->result.path;
-    if (is_same_file(model->path, output))
+    if (file_is_same(model->path, output))
         return error_set(error, STATUS_INPUT, "the output %s is the config itself", output);
     for (const char *const *file = model->config_files; *file; file++)
-        if (is_same_file(*file, output))
+        if (file_is_same(*file, output))
             return error_set(error, STATUS_INPUT, "the output %s is part of the config", output);
     for (int i = 0; force && i < model->array_count; i++)
         TRY(spare_data(&model->arrays[i].data, destination, error));

@@ -63,10 +63,7 @@ static Status write_entry(void *context, const RecordEntry *entry, Error *error)
     TRY(monitor_collect(&run->monitor, false, error));
     if (monitor_diverged(&run->monitor) && entry->at.step > run->monitor.step)
         return STATUS_OK;
-    double began = clock_seconds();
-    TRY(recorder_add_entry(run->recorder, entry, error));
-    charge_output(run, began);
-    return STATUS_OK;
+    return recorder_add_entry(run->recorder, entry, &run->own.of[TIMING_OUTPUT], error);
 }
 
 static Status write_frame(Run *run, Error *error) {

@@ -192,21 +192,27 @@ static Status write_uncopied(Recorder *recorder, RecordEntry entry, Error *error
     return finish_job(recorder, error);
 }
 
-Status recorder_add_entry(Recorder *recorder, const RecordEntry *entry, Error *error) {
+Status recorder_add_entry(Recorder *recorder, const RecordEntry *entry, double *waited,
+                          Error *error) {
     const Record *record = &recorder->program->records[entry->record];
     int64_t *last_step = &recorder->last_step[TABLE_RECORDS + entry->record];
     if (entry->at.step <= *last_step)
         return STATUS_OK;
     *last_step = entry->at.step;
     recorder->uncommitted = true;
-    if (record_entry_bytes(record) >= HUGE_BYTES)
-        return write_uncopied(recorder, *entry, error);
-    entries_add(&recorder->entries[entry->record], record, entry);
-    recorder->entry_bytes += record_entry_bytes(record);
-    if (recorder->entry_bytes < (is_busy(recorder) ? BACKLOG_BYTES : BATCH_BYTES))
-        return STATUS_OK;
+    bool huge = record_entry_bytes(record) >= HUGE_BYTES;
+    if (!huge) {
+        entries_add(&recorder->entries[entry->record], record, entry);
+        recorder->entry_bytes += record_entry_bytes(record);
+        if (recorder->entry_bytes < (is_busy(recorder) ? BACKLOG_BYTES : BATCH_BYTES))
+            return STATUS_OK;
+    }
+    double began = clock_seconds();
     TRY(finish_job(recorder, error));
-    return start_job(recorder, (Job){0}, true, error);
+    TRY(huge ? write_uncopied(recorder, *entry, error)
+             : start_job(recorder, (Job){0}, true, error));
+    *waited += clock_seconds() - began;
+    return STATUS_OK;
 }
 
 // Batches of entries may keep the thread busy for ever, so a commit waits for one of those.

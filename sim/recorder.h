@@ -20,8 +20,10 @@ void recorder_add_sample(Recorder *recorder, const Sample *sample);
 MUST_CHECK Status recorder_add_frame(Recorder *recorder, int64_t step, const Timing *timing,
                                      Error *error);
 
-// Entries are copied, and written many at a time. This waits only if the disk falls far behind.
-MUST_CHECK Status recorder_add_entry(Recorder *recorder, const RecordEntry *entry, Error *error);
+// Entries are copied, and written many at a time. This waits only if the disk falls far behind,
+// or cannot be written to meanwhile, and adds that time to `waited`.
+MUST_CHECK Status recorder_add_entry(Recorder *recorder, const RecordEntry *entry, double *waited,
+                                     Error *error);
 
 // Not collective. Whether something has waited a second for a commit, or a failure is to be told.
 bool recorder_wants_commit(Recorder *recorder);

@@ -5,7 +5,8 @@
 
 #include "kernels/engine.h"
 
-// Gets each record's entries in order, on every rank alike. An entry lasts for the call. All work
+// Gets each record's entries in order, on every rank alike, and each item on one of them. An entry
+// lasts for the call. All work
 // that was submitted before its step is done by then.
 typedef Status EntrySink(void *context, const RecordEntry *entry, Error *error);
 

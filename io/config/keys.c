@@ -33,7 +33,8 @@ static const struct {
     [SECTION_WALL] = {"boundary.SIDE", {"constant", "value", "gradient", "transfer"}},
     [SECTION_REPEAT] = {"update.LOOP", {"repeat", "update"}},
     [SECTION_RECORD] = {"records.NAME",
-                        {"fields", "every", "interval", "from", "region", "stride", "mean"}},
+                        {"fields", "every", "interval", "from", "points", "region", "stride",
+                         "mean"}},
     [SECTION_REGION] = {"records.NAME.region", {"ix", "iy", "iz"}},
 };
 

@@ -14,6 +14,16 @@ static Status read_region(Tree *tree, Entry region, ModelRecord *record) {
     return STATUS_OK;
 }
 
+static Status read_points(Tree *tree, Entry entry, ModelRecord *record) {
+    static const char *const excluded[] = {"region", "stride", "mean"};
+    TRY(tree_expression(tree, entry_find(entry, "points"), &record->points));
+    for (size_t i = 0; record->points.text && i < COUNT_OF(excluded); i++)
+        if (entry_find(entry, excluded[i]).value)
+            return error_at(tree->error, entry_place(entry_find(entry, excluded[i])),
+                            "a record at `points` takes no `%s`", excluded[i]);
+    return STATUS_OK;
+}
+
 static Status read_record(Tree *tree, Entry entry, ModelRecord *record) {
     *record = (ModelRecord){.name = arena_string(tree->arena, entry.key, strlen(entry.key)),
                             .place = entry.key_place};
@@ -24,6 +34,7 @@ static Status read_record(Tree *tree, Entry entry, ModelRecord *record) {
     TRY(tree_formula(tree, entry_find(entry, "every"), &record->every));
     TRY(tree_formula(tree, entry_find(entry, "interval"), &record->interval));
     TRY(tree_formula(tree, entry_find(entry, "from"), &record->from));
+    TRY(read_points(tree, entry, record));
     TRY(read_region(tree, entry_find(entry, "region"), record));
     TRY(tree_list(tree, entry_find(entry, "stride"), tree_formula, &record->stride));
     return tree_list(tree, entry_find(entry, "mean"), tree_expression, &record->mean);

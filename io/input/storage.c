@@ -1,5 +1,6 @@
 #include "io/input/storage.h"
 
+#include "base/file.h"
 #include "io/input/foreign.h"
 
 #include <limits.h>
@@ -88,9 +89,10 @@ static bool may_touch(hid_t selection, const Block *block) {
 
 static Status check_sources(Hdf5Scope *scope, hid_t dataset, const Block *block, int depth);
 
-static Status check_source(Hdf5Scope *parent, const char *file, const char *name, int depth) {
+static Status check_source(Hdf5Scope *parent, const char *home, const char *file, const char *name,
+                           int depth) {
     Text path = {0};
-    bool exists = find_source(parent->path, file, &path);
+    bool exists = find_source(home, file, &path);
     Hdf5Scope scope = hdf5_begin("read", path.bytes, STATUS_INPUT, parent->error);
     hid_t root, source;
     Status status;
@@ -144,6 +146,8 @@ static Status check_sources(Hdf5Scope *scope, hid_t dataset, const Block *block,
     int mark = scope->count;
     hid_t creation, selection;
     size_t count;
+    char home[PATH_MAX] = ""; // a link may have led to another file
+    TRY(hdf5_check(scope, H5Fget_name(dataset, home, sizeof home - 1)));
     TRY(hdf5_hold(scope, H5Dget_create_plist(dataset), &creation));
     TRY(hdf5_check(scope, H5Pget_virtual_count(creation, &count)));
     for (size_t i = 0; i < count; i++) {
@@ -152,7 +156,7 @@ static Status check_sources(Hdf5Scope *scope, hid_t dataset, const Block *block,
         TRY(hdf5_check(scope, H5Pget_virtual_dsetname(creation, i, name, sizeof name - 1)));
         TRY(hdf5_hold(scope, H5Pget_virtual_vspace(creation, i), &selection));
         if (may_touch(selection, block) && !is_pattern(file) && !is_pattern(name))
-            TRY(check_source(scope, file, name, depth));
+            TRY(check_source(scope, home, file, name, depth));
         hdf5_release(scope, mark + 1);
     }
     hdf5_release(scope, mark);
@@ -161,6 +165,78 @@ static Status check_sources(Hdf5Scope *scope, hid_t dataset, const Block *block,
 
 Status storage_check_sources(Hdf5Scope *scope, hid_t dataset, const Block *block) {
     return check_sources(scope, dataset, block, 0);
+}
+
+typedef struct {
+    const char *other;
+    bool found, is_too_deep;
+} Search;
+
+static bool search_dataset(Search *search, const char *path, const char *name, int depth);
+
+// Puts a block's number for each %b, and returns whether there was one.
+static bool fill_pattern(const char *pattern, int block, Text *name) {
+    bool has_number = false;
+    text_clear(name);
+    for (const char *at = pattern; *at; at++)
+        if (*at == '%' && at[1] && *++at == 'b') {
+            text_printf(name, "%d", block);
+            has_number = true;
+        } else {
+            text_append(name, at, 1);
+        }
+    return has_number;
+}
+
+static void search_source(Search *search, const char *parent, hid_t creation, size_t source,
+                          int depth) {
+    char files[PATH_MAX] = "", names[PATH_MAX] = "";
+    bool more = H5Pget_virtual_filename(creation, source, files, sizeof files - 1) >= 0 &&
+                H5Pget_virtual_dsetname(creation, source, names, sizeof names - 1) >= 0;
+    Text file = {0}, name = {0}, path = {0};
+    for (int block = 0; more; block++) {
+        more = fill_pattern(files, block, &file);
+        more |= fill_pattern(names, block, &name);
+        more &= find_source(parent, text_string(&file), &path) &&
+                search_dataset(search, path.bytes, text_string(&name), depth + 1);
+    }
+    text_free(&file);
+    text_free(&name);
+    text_free(&path);
+}
+
+// Returns whether the dataset is there.
+static bool search_dataset(Search *search, const char *path, const char *name, int depth) {
+    search->is_too_deep |= depth > MOST_NESTED_SOURCES;
+    Error ignored;
+    Hdf5Scope scope = hdf5_begin("read", path, STATUS_INPUT, &ignored);
+    hid_t root, dataset, creation;
+    char home[PATH_MAX] = "";
+    bool opened = !search->found && !search->is_too_deep && hdf5_open(&scope, &root) == STATUS_OK &&
+                  hdf5_hold(&scope, H5Dopen2(root, name, H5P_DEFAULT), &dataset) == STATUS_OK &&
+                  hdf5_hold(&scope, H5Dget_create_plist(dataset), &creation) == STATUS_OK &&
+                  H5Fget_name(dataset, home, sizeof home - 1) >= 0;
+    search->found |=
+        opened && (file_is_same(path, search->other) || file_is_same(home, search->other));
+    for (int i = 0; opened && i < H5Pget_external_count(creation); i++) {
+        char raw[PATH_MAX] = "";
+        search->found |=
+            H5Pget_external(creation, (unsigned)i, sizeof raw - 1, raw, NULL, NULL) >= 0 &&
+            file_is_same(raw, search->other);
+    }
+    size_t sources = 0;
+    if (opened && is_virtual(dataset) && H5Pget_virtual_count(creation, &sources) >= 0)
+        for (size_t i = 0; i < sources; i++)
+            search_source(search, home, creation, i, depth);
+    hdf5_end(&scope);
+    return opened;
+}
+
+bool storage_lies_in(const char *path, const char *dataset, const char *other) {
+    Search search = {.other = other};
+    if (access(other, F_OK) == 0)
+        search_dataset(&search, path, dataset, 0);
+    return search.found;
 }
 
 Status storage_check_link(const DataFile *file, hid_t root, Error *error) {

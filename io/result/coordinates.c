@@ -1,13 +1,21 @@
 #include "io/result/coordinates.h"
 
+#include <stdlib.h>
+
 static const char *const axis_names[AXES] = {"x", "y", "z"};
 const char *const coordinates_other_names[AXES] = {"_nc4_non_coord_x", "_nc4_non_coord_y",
                                                    "_nc4_non_coord_z"};
 
+static const PointSet *points_of(const Program *program, Table table) {
+    const Record *record = layout_record(program, table);
+    return record ? record_points(program, record) : NULL;
+}
+
+// Whether the table has a coordinate for an axis of the grid, which is no axis of its columns.
 static bool is_lone(const Program *program, Table table, int axis) {
     const Record *record = layout_record(program, table);
-    return record && axis < program->grid.dimensions && !record->keeps[axis] &&
-           !record->lattice.averaged[axis];
+    return record && axis < program->grid.dimensions &&
+           (points_of(program, table) || (!record->keeps[axis] && !record->lattice.averaged[axis]));
 }
 
 static Status fill_axis(Hdf5Scope *scope, const Grid *grid, const Lattice *lattice, int axis,
@@ -49,8 +57,46 @@ static Status write_axis(Hdf5Scope *scope, const Grid *grid, const Lattice *latt
     return status;
 }
 
+static Status write_numbers(Hdf5Scope *scope, const PointSet *points, hid_t dataset) {
+    int64_t *numbers = memory_new((size_t)points->count, sizeof *numbers);
+    for (int64_t i = 0; i < points->count; i++)
+        numbers[i] = i;
+    herr_t result = H5Dwrite(dataset, H5T_NATIVE_INT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, numbers);
+    free(numbers);
+    return hdf5_check(scope, result);
+}
+
+static Status write_points(Hdf5Scope *scope, const PointSet *points, int dimensions, hid_t group,
+                           hid_t creation, Scale *scale) {
+    hsize_t count = (hsize_t)points->count, pitch = (hsize_t)dimensions;
+    hid_t space, rows, dataset;
+    TRY(hdf5_hold(scope, H5Screate_simple(1, &count, NULL), &space));
+    TRY(hdf5_hold(scope, H5Screate_simple(1, &(hsize_t){count * pitch}, NULL), &rows));
+    TRY(hdf5_hold(
+        scope,
+        H5Dcreate2(group, "point", H5T_NATIVE_INT64, space, H5P_DEFAULT, creation, H5P_DEFAULT),
+        &dataset));
+    TRY(scale_make(scope, dataset, "point", scale));
+    TRY(write_numbers(scope, points, dataset));
+    for (hsize_t axis = 0; axis < pitch && axis < AXES; axis++) {
+        TRY(hdf5_hold(scope,
+                      H5Dcreate2(group, coordinates_other_names[axis], H5T_NATIVE_DOUBLE, space,
+                                 H5P_DEFAULT, creation, H5P_DEFAULT),
+                      &dataset));
+        TRY(scales_attach(scope, dataset, &scale, 1));
+        TRY(hdf5_check(scope,
+                       H5Sselect_hyperslab(rows, H5S_SELECT_SET, &axis, &pitch, &count, NULL)));
+        TRY(hdf5_check(scope, H5Dwrite(dataset, H5T_NATIVE_DOUBLE, rows, space, H5P_DEFAULT,
+                                       points->positions)));
+    }
+    return STATUS_OK;
+}
+
 Status coordinates_write(Hdf5Scope *scope, const Program *program, Table table, hid_t group,
                          hid_t creation, Scale scales[AXES]) {
+    if (points_of(program, table))
+        return write_points(scope, points_of(program, table), program->grid.dimensions, group,
+                            creation, scales);
     Lattice lattice = layout_lattice(program, table);
     int kept = 0;
     for (int axis = 0; axis < AXES; axis++)

@@ -11,10 +11,11 @@ extern const char *const coordinates_other_names[AXES];
 
 // Writes a table's coordinates into its group, as datasets with the properties `creation`. Each
 // axis of its columns gets a scale, and one that a record cuts to a single index a lone number.
+// Points are numbered along their axis, and have their positions beside it.
 MUST_CHECK Status coordinates_write(Hdf5Scope *scope, const Program *program, Table table,
                                     hid_t group, hid_t creation, Scale scales[AXES]);
 
-// Gives a dataset of cells the attributes that name its lone coordinates and its means.
+// Gives a dataset of cells the attributes that name its other coordinates and its means.
 MUST_CHECK Status coordinates_describe(Hdf5Scope *scope, const Program *program, Table table,
                                        hid_t dataset);
 

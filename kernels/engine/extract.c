@@ -42,7 +42,8 @@ double extracts_bytes(const Engine *engine) {
     double bytes = 0;
     for (int i = 0; engine->device_facts.host_memory && i < engine->program->record_count; i++) {
         const Record *record = &engine->program->records[i];
-        bytes += (double)slot_bytes(engine, record, shares_means(engine, record));
+        if (record->sampling == ON_LATTICE)
+            bytes += (double)slot_bytes(engine, record, shares_means(engine, record));
     }
     return bytes;
 }
@@ -70,7 +71,8 @@ void extracts_open(Engine *engine) {
     const Program *program = engine->program;
     engine->extracts.rings = arena_new(&engine->arena, (size_t)program->record_count, sizeof(Ring));
     for (int i = 0; i < program->record_count; i++)
-        open_ring(engine, &program->records[i], &engine->extracts.rings[i]);
+        if (program->records[i].sampling == ON_LATTICE)
+            open_ring(engine, &program->records[i], &engine->extracts.rings[i]);
 }
 
 void extracts_reset(Engine *engine) {

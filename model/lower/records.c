@@ -5,6 +5,7 @@
 #include "model/lower/domain.h"
 #include "model/lower/expand.h"
 #include "model/lower/outputs.h"
+#include "model/lower/points.h"
 #include "model/lower/schedule.h"
 #include "model/lower/settings.h"
 #include "model/lower/stored.h"
@@ -175,6 +176,25 @@ static Status lower_extract(const Draft *draft, Root *roots, Stages *stages) {
     return STATUS_OK;
 }
 
+static Status lower_sampling(const Draft *draft, const Root *roots) {
+    Lowering *lowering = draft->lowering;
+    Record *record = draft->record;
+    const char *path = path_of(draft, "points");
+    int set = 0;
+    TRY(points_find(lowering, &draft->given->points, path, &set));
+    for (int i = 0; i < record->value_count; i++)
+        if (strcmp(record->values[i].name, "point") == 0)
+            return error_at(lowering->error, draft->given->points.place,
+                            "%.200s: 'point' names this record's axis, so rename the field", path);
+    const PointSet *points = &lowering->program->points[set];
+    settings_add(lowering, path, points->name);
+    record->lattice = (Lattice){.stride = {1, 1, 1}, .count = {points->count, 1, 1}};
+    record->keeps[0] = true;
+    record->type = TYPE_F64;
+    return points_add_sampling(lowering, set, roots, record->value_count, record->cadence.every,
+                               record->from, &record->sampling);
+}
+
 static Status lower_record(const Draft *draft) {
     Lowering *lowering = draft->lowering;
     Root *roots = NULL;
@@ -182,6 +202,9 @@ static Status lower_record(const Draft *draft) {
     lowering->operations = lowering->work = 0;
     TRY(bind_schedule(draft));
     TRY(bind_values(draft, &roots));
+    if (formula_given(&draft->given->points))
+        return lower_sampling(draft, roots);
+    draft->record->sampling = ON_LATTICE;
     TRY(bind_lattice(draft));
     Stages stages = {0};
     Status status = lower_extract(draft, roots, &stages);

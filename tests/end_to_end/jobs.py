@@ -21,6 +21,13 @@ diagnostics = { every = 4; values = { drift = "u_mean - previous(u_mean)";
 time = { steps = 30; };
 output = { every = 10; };
 """
+RECORDS = (
+    "-s",
+    "points={ pair = { at = ([2.2, 3], [7, 5.9]); }; }",
+    "-s",
+    """records={ traces = { fields = "u"; every = 1; points = "pair"; };
+        row = { fields = "u"; every = 2; from = 3; region = { iy = -2; }; }; }""".replace("\n", ""),
+)
 STRIDED = ("-s", "output.stride=2")
 PLAIN = ("--backend", "reference")  # starts soonest
 
@@ -67,12 +74,19 @@ def assert_begins(whole, part):
     """All that `part` shows is right, and no axis is longer than its data. Returns its lengths."""
     assert part.keys() == whole.keys()
     frames, samples = len(part["time"]), len(part["diagnostics/t"])
-    for path, values in part.items():
-        assert values.tobytes() == whole[path][: len(values)].tobytes(), path
-        if path not in ("x", "y", "z"):
-            assert len(values) >= (samples if path.startswith("diagnostics/") else frames), path
     assert frames > 0
-    assert samples >= (whole["diagnostics/step"] <= part["step"][frames - 1]).sum()
+    for path, values in part.items():
+        group, _, name = path.rpartition("/")
+        if name.removeprefix("_nc4_non_coord_") in ("x", "y", "z", "point"):
+            assert values.tobytes() == whole[path].tobytes(), path
+            continue
+        entries = len(
+            part[{"": "time", "diagnostics": "diagnostics/t"}.get(group, f"{group}/time")]
+        )
+        assert values.tobytes() == whole[path][: len(values)].tobytes(), path
+        assert len(values) >= entries, path
+        if name == "step":  # all that came before the last frame is there
+            assert entries >= (whole[path] <= part["step"][frames - 1]).sum(), path
     return frames, samples
 
 

@@ -10,6 +10,7 @@ import signal
 import pytest
 from jobs import (
     PLAIN,
+    RECORDS,
     STRIDED,
     WAVE,
     assert_begins,
@@ -33,14 +34,15 @@ time = { steps = 9; }; output = { every = 3; }; diagnostics = { every = 2; };
 # Frames of 700 kB, so that room for 2 grows to 4, and is then trimmed to 3.
 GROWING = ("-s", "grid.size=[350,250]", "-s", "time.until=step >= 2", "-s", "output.every=1")
 GROWING += ("-s", "fields.u.initial=ix + iy", "-s", "update=u = u + 1")
+GROWING += ("-s", "records.most={ every = 1; stride = [1, 9]; }")
 
 # The options of a run, and what was done before it.
 SCENES = {
-    "frames": (("-s", "checkpoint.every=7"), None),
+    "frames": ((*RECORDS, "-s", "checkpoint.every=7"), None),
     "checkpoints": ((*STRIDED, "-s", "checkpoint.every=4"), None),
     "growing": (GROWING, None),
     "extending": ((), "finished"),
-    "rewinding": ((*STRIDED, "-s", "checkpoint.every=4"), "killed"),
+    "rewinding": ((*STRIDED, *RECORDS, "-s", "checkpoint.every=4"), "killed"),
 }
 
 
@@ -92,7 +94,7 @@ class Scene:
             if facts["status"] != "running":
                 assert facts["status"] == "finished"
                 assert part["step"][-1] in (facts["planned_steps"], self.whole["step"][-1])
-            looks += [facts["status"], *map(len, part.values())]
+            looks += [facts["status"], *(values.size for values in part.values())]
         if THOROUGH or tuple(looks) not in self.resumed:  # many wrecks look alike
             self.resumed.add(tuple(looks))
             cusim(*self.command, env=faults())
@@ -140,7 +142,7 @@ def test_no_write_to_a_live_file_can_tear(cusim):
     config = WAVE.replace("values = {", "values = { " + series)
     config = config.replace("v = { }", f'v = {{ description = "{"long " * 1500}"; }}')
     config += f'title = "{"t" * 3000}"; checkpoint = {{ every = 12; }};'
-    calls = logged_calls(cusim, "run", cusim.write("model.cfg", config), *PLAIN)
+    calls = logged_calls(cusim, "run", cusim.write("model.cfg", config), *PLAIN, *RECORDS)
     live = [call for call in calls if call.path == "model.h5" and call.by_hdf5]
     assert len(live) > 300
     for call in live:
@@ -150,7 +152,7 @@ def test_no_write_to_a_live_file_can_tear(cusim):
 def test_data_is_on_disk_before_it_is_shown(cusim):
     config = cusim.write("model.cfg", WAVE + "checkpoint = { every = 12; };")
     unsynced = set()
-    for call in logged_calls(cusim, "run", config, *PLAIN):
+    for call in logged_calls(cusim, "run", config, *PLAIN, *RECORDS):
         if call.name == "fdatasync":
             unsynced.discard(call.path)
         elif call.name == "rename":

@@ -223,3 +223,28 @@ def test_force_spares_what_the_run_reads(cusim):
     run(cusim, *start)
     assert_array_equal(cusim.read("model.h5")["u"][0], before["u"][-1])
     assert_same(cusim.read("model.1.h5"), before)
+
+
+def test_force_spares_what_the_run_reads_through_another_file(cusim):
+    run(cusim)
+    before = cusim.read("model.h5")
+    frames = before["u"].shape
+    (cusim.folder / "views").mkdir()
+    with h5py.File(cusim.folder / "views/near.h5", "w") as file:
+        file["linked"] = h5py.ExternalLink("../model.h5", "u")
+        file["root"] = h5py.ExternalLink("../model.h5", "/")
+        layout = h5py.VirtualLayout(frames, float)
+        layout[...] = h5py.VirtualSource("../model.h5", "u", frames)
+        file.create_virtual_dataset("virtual", layout)
+        file.create_dataset("raw", frames, float, external=[("model.h5", 0, h5py.h5f.UNLIMITED)])
+        file["own"] = before["u"]
+    with h5py.File(cusim.folder / "far.h5", "w") as file:
+        file["near"] = h5py.ExternalLink("views/near.h5", "/")
+
+    def start(name):
+        return "--force", "-s", f'fields.u.initial={{ file = "far.h5"; dataset = "near/{name}"; }}'
+
+    for name in ("linked", "root/u", "virtual", "raw"):
+        assert "model.h5, which this run reads by way of" in run(cusim, *start(name), code=2).stderr
+    assert_same(cusim.read("model.h5"), before)
+    run(cusim, *start("own"))

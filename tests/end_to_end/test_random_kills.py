@@ -9,12 +9,13 @@ import time
 from pathlib import Path
 
 import pytest
-from jobs import PLAIN, WAVE, assert_begins, assert_same, attributes, faults, wait_until
+from jobs import PLAIN, RECORDS, WAVE, assert_begins, assert_same, attributes, faults, wait_until
 
 KILLS = int(os.environ.get("CUSIM_TEST_KILLS", "8"))
 # Busy with its files most of the time: it grows, commits and checkpoints again and again.
 BUSY = ("-s", "grid.size=[96,80]", "-s", "time.steps=1e9", "-s", "time.until=step >= 240")
-BUSY += ("-s", "output.every=3", "-s", "checkpoint.every=5", *PLAIN)
+BUSY += ("-s", "output.every=3", "-s", "checkpoint.every=5", *PLAIN, *RECORDS)
+BUSY += ("-s", 'records.means={ every = 4; mean = "y"; }')
 NO_WAITING = faults()  # for the disk, so that kills land among the writes
 
 

@@ -9,6 +9,7 @@ import xarray
 from emulated import emulator
 from jobs import PLAIN, assert_same, attributes, faults
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import map_coordinates
 
 ALL = slice(None)
 
@@ -40,14 +41,14 @@ BOX = """grid = { size = [70, 7, 9]; spacing = [0.5, 2, 1]; }; precision = "%s";
 boundary = { x = "periodic"; all = "no_flux"; };
 definitions = { slope = "ddz(u) + u[1, -1] - mean(v) + t"; };
 fields = { u = { initial = "normal()"; units = "m"; }; v = { initial = "x * uniform()"; }; };
-update = "u, v = u[1, 1, -1] + v / 8, v[0, 0, 1]";
+update = "u, v = u[1, 1, -1] + v / 8, v[1] - u / 4";
 time = { steps = 7; dt = 0.25; }; output = { every = 1; fields = ["u", "v", "slope"]; };
 records = { %s };"""
 
 
-def box(precision):
+def box(precision, names=RECORDS):
     common = 'fields = ["u", "v", "slope"]; every = 2; from = 1;'
-    records = (f"{name} = {{ {common} {keys} }};" for name, (keys, *_) in RECORDS.items())
+    records = (f"{name} = {{ {common} {RECORDS[name][0]} }};" for name in names)
     return BOX % (precision, "\n".join(records))
 
 
@@ -85,9 +86,10 @@ def test_regions_strides_and_means_match_the_frames(cusim, precision):
 
 @pytest.mark.parametrize(("precision", "ranks"), [("float32", None), ("float64", 2)])
 def test_the_gpu_gives_the_same_bits(cusim, precision, ranks):
-    options = ("--backend", "cuda", "--fuse", 1, "-s", "output.every=100")
-    got = cusim.run(box(precision), *options, env=emulator(), ranks=ranks)
-    assert_same(got, cusim.run(box(precision), *PLAIN, *options[-2:]))
+    config = box(precision, list(RECORDS)[ranks is None :: 2])
+    options = ("--backend", "cuda", "--fuse", 1, "-s", "time.steps=4")
+    got = cusim.run(config, *options, env=emulator(), ranks=ranks)
+    assert_same(got, cusim.run(config, *PLAIN, *options[-2:]))
 
 
 @pytest.mark.parametrize("size", [[40000], [3, 9000], [2100, 40]], ids=str)
@@ -137,6 +139,60 @@ def test_xarray_understands_each_group(cusim, engine):
             assert_array_equal(data.u, out[f"{name}/u"])
     with xarray.open_dataset(cusim.folder / "model.h5", engine=engine) as data:
         assert data.u.shape == (8, 9, 7, 70)
+
+
+LINE = [[0.3, 2.5], [4.25, 3.1], [6, 0.9], [11.9, 7.7]]
+TRACES = f"""grid = {{ size = [12, 8]; }}; boundary = "periodic"; precision = "float32";
+points = {{ line = {{ at = {LINE}; }}; }}; definitions = {{ uu = "u^2"; }};
+fields = {{ u = {{ initial = "normal()"; }}; }}; update = "u = (u[1, 1] + u[-2]) / 2";
+time = {{ steps = 23; dt = 0.5; }}; diagnostics = {{ every = 10; }};
+records = {{ all = {{ every = 1; }};
+            dense = {{ points = "line"; fields = ["u", "uu"]; every = 1; }};
+            late = {{ points = "line"; every = 3; from = 5; }}; }};"""
+
+
+def test_points_give_weighted_sums(cusim):
+    out = cusim.run(TRACES, *PLAIN)
+    cells, where = out["all/u"].astype(float), np.transpose(LINE)[::-1] - 0.5
+    for name, power in (("u", 1), ("uu", 2)):
+        want = [map_coordinates(u**power, where, order=1, mode="grid-wrap") for u in cells]
+        assert_allclose(out[f"dense/{name}"], want, rtol=0, atol=1e-14)
+    assert_array_equal(out["late/step"], np.arange(6, 23, 3))
+    assert_array_equal(out["late/time"], np.arange(6, 23, 3) / 2)
+    assert_array_equal(out["late/u"], out["dense/u"][6::3])
+    fused = ("--backend", "cpu", "-s", "records.all.every=1000")
+    wanted = {path: values for path, values in out.items() if path.startswith(("dense", "late"))}
+    assert_same(cusim.run(TRACES, *PLAIN, ranks=2), out)
+    cusim.run(TRACES, *fused, "-s", "time.steps=9")
+    got = cusim.run(TRACES, *fused, "--resume")
+    assert_same({path: got[path] for path in wanted}, wanted)
+
+
+@pytest.mark.parametrize("engine", ["netcdf4", "h5netcdf"])
+def test_xarray_knows_where_points_lie(cusim, engine):
+    pytest.importorskip({"netcdf4": "netCDF4"}.get(engine, engine))
+    cusim.run(TRACES, *PLAIN)
+    with xarray.open_dataset(cusim.folder / "model.h5", group="dense", engine=engine) as data:
+        assert data.uu.dims == ("time", "point")
+        assert_array_equal(data.uu.point, range(4))
+        assert_array_equal(np.c_[data.uu.x, data.uu.y], LINE)
+
+
+def test_points_are_drawn_against_time(cusim):
+    traces = cusim.run(TRACES, *PLAIN)["late/u"]
+    for options, want in {
+        "": traces,
+        "--slice point=2": traces[:, 2],
+        "--frame 1": traces[1],
+    }.items():
+        text = cusim("show", "model.h5", "--record", "late", *options.split()).stdout
+        assert_allclose(np.array(text.split("\n", 1)[1].split(), float), want.ravel(), rtol=1e-5)
+    assert (
+        " t │"
+        in cusim(
+            "show", "model.h5", "--record", "late", "--range", "-1,1", env={"LC_ALL": "C.UTF-8"}
+        ).stdout
+    )
 
 
 def test_families_intervals_and_names(cusim):
@@ -218,6 +274,37 @@ def test_a_checkpoint_is_not_used_without_the_entries_before_it(cusim):
     assert "the result lacks entries" in done.stderr
 
 
+def test_show_and_plot_take_a_record(cusim):
+    out = cusim.run(box("float64"), *PLAIN)
+
+    def show(*options):
+        caption, *rows = cusim("show", "model.h5", "--record", *options).stdout.splitlines()
+        return caption, np.array([row.split() for row in rows], float)
+
+    assert "  band: 3 entries of u, v, slope\n" in cusim("show", "model.h5").stdout
+    caption, cells = show("wall", "--field", "slope", "--frame", 0)
+    assert caption == "slope at t = 0.5, step 2, x = 34.75"
+    assert_allclose(cells, out["wall/slope"][0], rtol=1e-5)
+    caption, cells = show("over_x", "--slice", "z=1")
+    assert caption == "u (m) at t = 1.5, step 6, z = 1.5, mean over x"
+    assert_allclose(cells.ravel(), out["over_x/u"][-1, 1], rtol=1e-5)
+    caption, cells = show("probe")
+    assert caption == "u (m) in probe, x = 1.75, y = 1, z = 7.5"
+    assert_allclose(cells[0], out["probe/u"], rtol=1e-5)
+    for options, words in {
+        "bend": "Did you mean band?",
+        "wall --slice x=0": "no x axis",
+        "wall --frame 3": "it has 0 to 2",
+        "probe --frame 0": "drawn against time",
+        "wall --csv": "exclude each other",
+    }.items():
+        assert words in cusim("show", "model.h5", "--record", *options.split(), code=2).stderr
+    if "cairo" in cusim.features():
+        cusim("plot", "model.h5", "--record", "plane", "--frame", "all", "-o", "a.png")
+        cusim("plot", "model.h5", "--record", "over_xyz", "-o", "b.png")
+        assert len(list(cusim.folder.glob("*.png"))) == 4
+
+
 def test_check_lists_records(cusim):
     text = cusim("check", cusim.write("model.cfg", box("float32")), *PLAIN).stdout
     assert "plane: 3 entries of u, v, slope (70 x 7)" in text
@@ -246,6 +333,8 @@ def test_check_lists_records(cusim):
         ("r = { every = 1; region = { ix = 1.5; }; };", "whole"),
         ("r = { every = 1; region = { ix = [5, -5]; }; };", "from index 5 back to 3"),
         ("r = { every = 1; region = { ix = [1, 5, 2]; }; };", "[first, last]"),
+        ('r = { every = 1; points = "p"; mean = "x"; };', "takes no `mean`"),
+        ('r = { every = 1; points = "u"; };', "records.r.points"),
         ("r = { every = 1; stride = [1, 2, 3]; };", "one for each axis"),
         ('r = { every = 1; mean = ["z"]; };', 'which has "x", "y"\n'),
         ('r = { every = 1; mean = [""]; };', "no axis"),

@@ -19,6 +19,8 @@ typedef struct {
     Formula size[AXES], equations[MOST_ITEMS], expect;
     NamedFormula parameter, definitions[MOST_ITEMS], series[MOST_ITEMS];
     ModelStatement update[MOST_ITEMS], repeated[MOST_ITEMS];
+    ModelRecord record;
+    Formula record_lists[4][MOST_ITEMS];
 } Parts;
 
 static const Place PLACE = {"fuzz", 1};
@@ -92,6 +94,33 @@ static void add_own_walls(Parts *parts, Wall wall) {
     parts->definition_walls[parts->model.definitions.count % MOST_ITEMS] = &parts->own_walls;
 }
 
+// The text's first character names a key of the one record.
+static void add_to_record(Parts *parts, Formula text) {
+    static const char keys[] = "vxsm";
+    ModelRecord *record = &parts->record;
+    Formulas *lists[] = {&record->fields, &record->region[0], &record->stride, &record->mean};
+    record->name = "seen";
+    record->place = PLACE;
+    parts->model.records = record;
+    parts->model.record_count = 1;
+    char key = *text.text;
+    text.text += key != '\0';
+    const char *found = key ? strchr(keys, key) : NULL;
+    if (!found) {
+        *(key == 'f'   ? &record->from
+          : key == 'p' ? &record->points
+          : key == 'i' ? &record->interval
+                       : &record->every) = text;
+        return;
+    }
+    Formulas *list = lists[found - keys];
+    Formula *items = parts->record_lists[found - keys];
+    if (list->count < MOST_ITEMS) {
+        items[list->count] = text;
+        *list = (Formulas){items, list->count + 1, PLACE};
+    }
+}
+
 static void add_line(Parts *parts, char role, Formula text) {
     static const char *const definitions[] = {"a", "b", "c", "d"};
     static const char *const series[] = {"p", "q", "r", "s"};
@@ -125,6 +154,7 @@ static void add_line(Parts *parts, char role, Formula text) {
     case 'U': model->time.until = text; break;
     case 'd': add_named(parts->definitions, &model->definitions.count, definitions, text); break;
     case 's': add_named(parts->series, &model->diagnostics.values.count, series, text); break;
+    case 'O': add_to_record(parts, text); break;
     case 'x':
         parts->expect = text;
         model->expect = (Formulas){&parts->expect, 1, PLACE};

@@ -13,6 +13,7 @@
 #include "model/lower/outputs.h"
 #include "model/lower/points.h"
 #include "model/lower/records.h"
+#include "model/lower/scalars.h"
 #include "model/lower/settings.h"
 #include "model/lower/stability.h"
 #include "model/lower/step_formulas.h"
@@ -91,6 +92,7 @@ static Status declare(Lowering *lowering) {
     TRY(domain_check(lowering));
     TRY(symbols_declare(lowering));
     add_state_fields(lowering);
+    scalars_declare(lowering);
     array_sources_start(lowering);
     walls_attach(lowering);
     TRY(boundary_resolve(lowering));
@@ -103,6 +105,7 @@ static Status lower_model(Lowering *lowering) {
     TRY(domain_resolve(lowering));
     lowering->grid_known = true;
     symbols_reopen_functions(lowering);
+    TRY(scalars_bind_dt(lowering));
     TRY(bind_all(lowering, SYMBOL_ARRAY));
     TRY(bind_all(lowering, SYMBOL_RANGE));
     TRY(points_bind(lowering));
@@ -113,6 +116,7 @@ static Status lower_model(Lowering *lowering) {
     TRY(walls_bind(lowering));
     TRY(lower_routine(lowering, initial_lower, &program->start));
     TRY(lower_routine(lowering, lower_step, &program->step));
+    TRY(lower_routine(lowering, scalars_lower_dt, &program->before_dt));
     TRY(lower_routine(lowering, held_lower_start, &program->start));
     TRY(lower_routine(lowering, outputs_lower_sample, &program->sample));
     TRY(lower_routine(lowering, outputs_lower_frame, &program->frame));

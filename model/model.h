@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "model/data.h"
+#include "model/integrator.h"
 #include "model/points.h"
 
 // A number, or the text of an expression. It is absent if place.file is NULL.
@@ -96,6 +97,7 @@ typedef struct {
 // A statement's text, or an inner loop if `repeat` is present.
 typedef struct ModelStatement {
     Formula text, repeat;
+    Formula until, every; // of a loop. With `every` alone, `repeat` is 1
     const struct ModelStatement *body;
     int body_count;
 } ModelStatement;
@@ -109,8 +111,6 @@ typedef struct {
     Formulas mean; // names of axes
     Place place;
 } ModelRecord;
-
-typedef enum { INTEGRATOR_EULER, INTEGRATOR_RK2, INTEGRATOR_RK4 } Integrator;
 
 typedef struct {
     Arena arena;                     // owns all that the model points to
@@ -128,6 +128,7 @@ typedef struct {
     Formula seed;
     NamedFormulas parameters, definitions, indices;
     const ModelBoundary *const *definition_walls; // by definition: its own, or NULL
+    NamedFormulas scalars;
     Formulas functions;
     const ModelArray *arrays;
     int array_count;
@@ -141,8 +142,10 @@ typedef struct {
     int update_count;
 
     struct {
-        Formula steps, end, dt, start, until;
-        Integrator integrator;
+        Formula steps, end, dt, dt_every, start, until;
+        int integrator; // of `integrators`
+        const ModelStatement *each_stage;
+        int each_stage_count;
         bool allow_unstable;
     } time;
     struct {

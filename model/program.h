@@ -103,7 +103,7 @@ typedef struct {
 // through the clock. Between steps, SCALAR_DT is the step last taken.
 enum { SCALAR_TIME, SCALAR_NEXT_TIME, SCALAR_DT, SCALAR_HELD_DT, TIME_SCALARS };
 
-// A scalar that is part of the state.
+// A scalar that is part of the state. The user's come first, and follow those of the time.
 typedef struct {
     const char *name;
     int scalar;
@@ -200,7 +200,7 @@ typedef struct {
     int previous_scalar; // the scalar that stands for previous(name), or -1
 } Series;
 
-// The series of user field f are 4 * f + these. The config's own follow.
+// The series of user field f are 4 * f + these. The user's scalars follow, and then the rest.
 enum { SERIES_MIN, SERIES_MAX, SERIES_MEAN, SERIES_DIAG_MIN, SERIES_PER_FIELD };
 
 // For OP_INJECT. A cell starts at +0 and takes fma(weight, amount, it) for each of its terms in the
@@ -322,7 +322,7 @@ typedef struct {
     // or stands for previous().
     int scalar_count;
     const SavedScalar *saved;
-    int saved_count;
+    int saved_count, user_scalar_count;
     // Set by plan/ alone: the saved scalars that the host works out ahead of the steps, each with
     // its value after a step, from the leaves of the clock. No stage but those of `start` has them.
     const ScalarStore *ahead;

@@ -50,7 +50,7 @@ static Status split_path(Override *override, const char *begin, const char *end)
 // Whether the second part of the path is a name that the config must have given. Were a misspelt
 // one added instead, the run would go on without the change.
 static bool names_a_declaration(const Override *override) {
-    static const char *const groups[] = {"parameters", "definitions", "indices",
+    static const char *const groups[] = {"parameters", "definitions", "indices", "scalars",
                                          "arrays",     "fields",      "points"};
     for (size_t i = 0; override->part_count > 1 && i < COUNT_OF(groups); i++)
         if (!strcmp(override->parts[0], groups[i]))

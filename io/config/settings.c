@@ -189,28 +189,39 @@ static Status read_statements(Tree *tree, Entry list, const ModelStatement **res
             continue;
         }
         TRY(keys_check(tree, item, SECTION_REPEAT));
-        Entry repeat = entry_find(item, "repeat"), body = entry_find(item, "update");
-        if (!repeat.value || !body.value)
+        ModelStatement *loop = &statements[i];
+        TRY(read_formula(tree, item, "repeat", &loop->repeat));
+        TRY(read_formula(tree, item, "until", &loop->until));
+        TRY(read_formula(tree, item, "every", &loop->every));
+        if (loop->until.place.file && !loop->repeat.place.file)
+            return error_at(tree->error, loop->until.place,
+                            "`until` needs `repeat`, the most passes that the loop may make");
+        if (!loop->repeat.place.file)
+            loop->repeat = (Formula){.number = 1, .place = loop->every.place};
+        Entry body = entry_find(item, "update");
+        if (!loop->repeat.place.file || !body.value)
             return error_at(tree->error, entry_place(item),
-                            "an inner loop needs both `repeat` and `update`");
-        TRY(tree_formula(tree, repeat, &statements[i].repeat));
+                            "an inner loop needs both `repeat` and `update`, or both `every` and "
+                            "`update`");
         TRY(read_statements(tree, body, &statements[i].body, &statements[i].body_count));
     }
     return STATUS_OK;
 }
 
 static Status read_time(Tree *tree, Entry time, Model *model) {
-    static const char *const integrators[] = {
-        [INTEGRATOR_EULER] = "euler", [INTEGRATOR_RK2] = "rk2", [INTEGRATOR_RK4] = "rk4", NULL};
-    int integrator = INTEGRATOR_EULER;
+    const char *names[INTEGRATOR_COUNT + 1] = {0};
+    for (int i = 0; i < INTEGRATOR_COUNT; i++)
+        names[i] = integrators[i].name;
     TRY(keys_check(tree, time, SECTION_TIME));
     TRY(read_formula(tree, time, "steps", &model->time.steps));
     TRY(read_formula(tree, time, "end", &model->time.end));
     TRY(read_formula(tree, time, "dt", &model->time.dt));
+    TRY(read_formula(tree, time, "dt_every", &model->time.dt_every));
     TRY(read_formula(tree, time, "start", &model->time.start));
     TRY(read_formula(tree, time, "until", &model->time.until));
-    TRY(tree_choice(tree, entry_find(time, "integrator"), integrators, &integrator));
-    model->time.integrator = (Integrator)integrator;
+    TRY(tree_choice(tree, entry_find(time, "integrator"), names, &model->time.integrator));
+    TRY(read_statements(tree, entry_find(time, "each_stage"), &model->time.each_stage,
+                        &model->time.each_stage_count));
     return tree_flag(tree, entry_find(time, "allow_unstable"), &model->time.allow_unstable);
 }
 
@@ -222,12 +233,14 @@ static Status read_output(Tree *tree, Entry output, Model *model) {
         return error_at(tree->error, entry_place(file), "`output.file` is empty");
     TRY(tree_list(tree, fields, tree_expression, &model->output.fields));
     TRY(read_formula(tree, output, "every", &model->output.every));
+    TRY(read_formula(tree, output, "interval", &model->output.interval));
     return read_formulas(tree, output, "stride", &model->output.stride);
 }
 
 static Status read_diagnostics(Tree *tree, Entry group, Model *model) {
     TRY(keys_check(tree, group, SECTION_DIAGNOSTICS));
     TRY(read_formula(tree, group, "every", &model->diagnostics.every));
+    TRY(read_formula(tree, group, "interval", &model->diagnostics.interval));
     TRY(read_named_formulas(tree, entry_find(group, "values"), &model->diagnostics.values));
     return tree_flag(tree, entry_find(group, "allow_nonfinite"),
                      &model->diagnostics.allow_nonfinite);
@@ -260,6 +273,7 @@ Status config_settings(Tree *tree, Entry top, Model *model) {
     TRY(read_definitions(tree, entry_find(top, "definitions"), model));
     TRY(tree_list(tree, entry_find(top, "functions"), tree_expression, &model->functions));
     TRY(read_named_formulas(tree, entry_find(top, "indices"), &model->indices));
+    TRY(read_named_formulas(tree, entry_find(top, "scalars"), &model->scalars));
     TRY(read_arrays(tree, entry_find(top, "arrays"), model));
     TRY(read_fields(tree, entry_find(top, "fields"), model));
     TRY(read_points(tree, entry_find(top, "points"), model));

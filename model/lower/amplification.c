@@ -79,7 +79,7 @@ static void assign(Analysis *analysis, const Assignment *assignment, bool is_rat
         return;
     const Response *known = response_evaluate(&assignment->values, conditions, analysis->arena);
     for (int i = 0; i < assignment->count; i++)
-        targets[assignment->fields[i]] = assignment->is_matmul || isnan(condition.value)
+        targets[assignment->fields[i]] = assignment->is_unknown || isnan(condition.value)
                                              ? unknown_response(analysis)
                                              : known[assignment->values.roots[i]];
 }

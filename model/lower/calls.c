@@ -103,7 +103,7 @@ static Status named_argument(const Site *site, int operand, SymbolKind kind, con
                           SPELLING(site->source, site->item), wanted, operand ? "last" : "first");
     if (!*symbol)
         TRY(symbols_look_up(site->lowering, site->source, item, symbol));
-    if ((*symbol)->kind != kind)
+    if ((*symbol)->kind != kind && !(kind == SYMBOL_SERIES && (*symbol)->kind == SYMBOL_SCALAR))
         return source_error(site->source, item->at, site->lowering->error,
                             "'%.80s' is %s, but %s is needed", (*symbol)->name,
                             symbol_kind_words(*symbol), wanted);
@@ -132,9 +132,9 @@ static Status bind_previous(const Site *site, const Function *function, ExprId *
     (void)function;
     Symbol *series = NULL;
     TRY(named_argument(site, 0, SYMBOL_SERIES, "a series", &series));
-    if (!formula_given(&site->lowering->model->diagnostics.every))
-        return site_error(site, "previous needs an explicit diagnostics.every, as it looks back "
-                                "that many steps");
+    if (!model_has_own_samples(site->lowering->model))
+        return site_error(site, "previous needs an explicit diagnostics.every or "
+                                "diagnostics.interval, as it looks back that far");
     *value = expression_add(&site->lowering->expressions,
                             (Node){.op = (Op)EXPR_PREVIOUS, .slot = series->index});
     return STATUS_OK;

@@ -4,7 +4,8 @@
 #include "model/lower/schedule.h"
 #include "model/lower/symbols.h"
 
-#include <math.h>
+#include <stdio.h>
+#include <string.h>
 
 // Noise has 48 bits for the cell, and no cluster holds more.
 static const double most_cells = 0x1p48;
@@ -62,8 +63,16 @@ Status domain_check(Lowering *lowering) {
         return error_at(error, model->fields[MOST_FIELDS].place,
                         "there are %d fields, past the limit of %d", model->field_count,
                         MOST_FIELDS);
+    if (model->scalars.count > MOST_SCALARS)
+        return error_at(error, model->scalars.items[MOST_SCALARS].value.place,
+                        "there are %d scalars, past the limit of %d", model->scalars.count,
+                        MOST_SCALARS);
+    int statements = 0;
+    if (model->time.each_stage)
+        TRY(count_statements(lowering, model->time.each_stage, model->time.each_stage_count,
+                             &statements));
     if (model->update)
-        TRY(count_statements(lowering, model->update, model->update_count, &(int){0}));
+        TRY(count_statements(lowering, model->update, model->update_count, &statements));
     if (!formula_given(&model->time.steps) && !formula_given(&model->time.end))
         return error_at(error, formula_given(&model->time.dt) ? model->time.dt.place : file,
                         "time.steps or time.end is required, as in time = { steps = 100; };");
@@ -73,7 +82,6 @@ Status domain_check(Lowering *lowering) {
                                      .node_centred = model->node_centred};
     lowering->program->size_place = lowering_keep_place(lowering, model->size.place);
     lowering->program->schedule.dt = 1;
-    lowering->program->scalar_count = TIME_SCALARS;
     return STATUS_OK;
 }
 
@@ -134,25 +142,25 @@ static Status resolve_parameters(Lowering *lowering) {
     return STATUS_OK;
 }
 
-static Status check_time_moves(Lowering *lowering) {
-    const Schedule *schedule = &lowering->program->schedule;
-    double start = fabs(schedule->start), gap = nextafter(start, INFINITY) - start;
-    if (schedule->dt >= gap)
-        return STATUS_OK;
-    return error_at(lowering->error, lowering->model->time.start.place,
-                    "time.dt is %g, but times near time.start = %g lie %g apart in float64, so "
-                    "time would stand still: count it from a nearer origin",
-                    schedule->dt, schedule->start, gap);
+static Status resolve_constants(Lowering *lowering) {
+    TRY(resolve_grid(lowering));
+    TRY(resolve_parameters(lowering));
+    return bind_constant(lowering, &lowering->model->time.start, "time.start",
+                         &lowering->program->schedule.start);
 }
 
 Status domain_resolve(Lowering *lowering) {
     const Model *model = lowering->model;
-    TRY(resolve_grid(lowering));
-    TRY(resolve_parameters(lowering));
-    TRY(bind_symbol(lowering, symbols_named(lowering, "dt")));
-    TRY(bind_constant(lowering, &model->time.start, "time.start",
-                      &lowering->program->schedule.start));
-    TRY(check_time_moves(lowering));
+    Status status = resolve_constants(lowering);
+    const Symbol *dt = symbols_named(lowering, "dt");
+    if (status != STATUS_OK && dt->resolving && !dt->resolved) {
+        char *message = lowering->error->message;
+        size_t length = strlen(message);
+        (void)snprintf(message + length, sizeof lowering->error->message - length,
+                       "\ntime.dt must be a constant here, as a parameter or another constant uses "
+                       "dt. A definition may use one that varies.");
+    }
+    TRY(status);
     int64_t seed = 0;
     TRY(bind_whole(lowering, &model->seed, "seed", 0, LARGEST_WHOLE, &seed));
     lowering->seed = (uint64_t)seed;

@@ -2,144 +2,180 @@
 
 #include "model/lower/expand.h"
 #include "model/lower/held.h"
+#include "model/lower/symbols.h"
+#include "model/lower/update.h"
+
+#include <math.h>
+
+// A field or scalar that has a rate.
+typedef struct {
+    bool is_scalar;
+    int own, stage, sum; // where its state, its stage values and the sum of its rates are kept
+    Root rate;
+    ExprId condition; // or NO_NODE
+} Unknown;
 
 typedef struct {
     Lowering *lowering;
-    Stages *stages;
-    const Statement *rates;
+    Expressions *expressions;
+    const Integrator *method;
+    ExprId dt;
+    Unknown *unknowns;
     int count;
-    int stage_fields[MOST_FIELDS]; // by state field
-    // The stores of the stage being built.
-    int fields[2 * MOST_FIELDS];
-    Root values[2 * MOST_FIELDS];
-    int store_count;
+    int stage_fields[MOST_FIELDS], stage_scalars[TIME_SCALARS + MOST_SCALARS];
+    Change *changes; // of the stage being built
+    int change_count;
 } System;
 
-static void store(System *system, int field, Root value) {
-    system->fields[system->store_count] = field;
-    system->values[system->store_count++] = value;
+static ExprId times(System *system, ExprId factor, ExprId term) {
+    return expression_binary(system->expressions, OP_MULTIPLY, factor, term);
 }
 
-// Every stage but the first, which is at the start of the step, reads the stage fields.
-static Status finish_stage(System *system, double time_offset, Reached reached) {
-    for (int i = 0; i < system->store_count; i++)
-        for (int field = 0; field < system->lowering->program->state_count; field++)
-            if (system->fields[i] == field || system->fields[i] == system->stage_fields[field])
-                system->values[i].expression =
-                    held_value(system->lowering, field, system->values[i].expression, reached);
-    Context context = {.type = system->lowering->program->precision,
-                       .fuses = true,
-                       .time_offset = time_offset,
-                       .stage_fields = time_offset > 0 ? system->stage_fields : NULL};
-    int count = system->store_count;
-    system->store_count = 0;
-    return expand_stores(system->lowering, &context, system->fields, system->values, count,
-                         system->stages);
+static ExprId number(System *system, double value) {
+    return expression_number(system->expressions, value);
 }
 
-static ExprId add_scaled(Expressions *expressions, ExprId base, double scale, ExprId term) {
-    ExprId scaled =
-        expression_binary(expressions, OP_MULTIPLY, expression_number(expressions, scale), term);
-    return expression_binary(expressions, OP_ADD, base, scaled);
+static ExprId add_scaled(System *system, ExprId base, ExprId factor, ExprId term) {
+    return expression_binary(system->expressions, OP_ADD, base, times(system, factor, term));
 }
 
-// A field as it was at the start of the step.
-static ExprId start_value(Expressions *expressions, int field) {
-    return expression_add(expressions, (Node){.op = (Op)EXPR_FIELD, .slot = field, .integer = 1});
+// What a field or scalar holds, with no stage standing in for it.
+static ExprId kept_in(System *system, const Unknown *unknown, int place) {
+    return expression_add(system->expressions,
+                          unknown->is_scalar
+                              ? (Node){.op = (Op)EXPR_SCALAR, .slot = place}
+                              : (Node){.op = (Op)EXPR_FIELD, .slot = place, .integer = 1});
 }
 
-static int add_temporary(System *system, int field, const char *role) {
+// What the last stage produced, or else the value at the start.
+static ExprId stage_value(System *system, const Unknown *unknown, int stage) {
+    return unknown->is_scalar ? kept_in(system, unknown, stage ? unknown->stage : unknown->own)
+                              : expression_field(system->expressions, unknown->own);
+}
+
+static ExprId where_rated(System *system, const Unknown *unknown, ExprId value, ExprId otherwise) {
+    if (!unknown->condition)
+        return value;
+    return expression_apply(system->expressions, OP_SELECT, unknown->condition, value, otherwise);
+}
+
+static void store(System *system, const Unknown *unknown, int place, ExprId value) {
+    system->changes[system->change_count++] =
+        (Change){unknown->is_scalar, place, {.expression = value, .source = unknown->rate.source}};
+}
+
+static bool is_last(const System *system, int stage) {
+    return stage + 1 == system->method->stages;
+}
+
+static void produce(System *system, const Unknown *unknown, int stage, ExprId value) {
+    Reached reached = {system->method->times[stage + 1], is_last(system, stage)};
+    if (!unknown->is_scalar)
+        value = held_value(system->lowering, unknown->own, value, reached);
+    store(system, unknown, is_last(system, stage) ? unknown->own : unknown->stage, value);
+}
+
+static void blend(System *system, const Unknown *unknown, int stage) {
+    Expressions *expressions = system->expressions;
+    ExprId s = stage_value(system, unknown, stage), k = unknown->rate.expression;
+    if (stage == 0) {
+        produce(system, unknown, stage,
+                where_rated(system, unknown, add_scaled(system, s, system->dt, k), s));
+        return;
+    }
+    double weight = system->method->blends[stage];
+    ExprId u = kept_in(system, unknown, unknown->own);
+    ExprId so_far = expression_binary(expressions, OP_SUBTRACT, s, u);
+    ExprId change = add_scaled(system, so_far, system->dt, k);
+    // Multiplied out, the rounded weights of u and s would not sum to 1, and a mean would drift.
+    if (frexp(weight, &(int){0}) != 0.5)
+        change = expression_mark(expressions, change, 0);
+    ExprId moved = add_scaled(system, u, number(system, weight), change);
+    // Where all rates are 0, s - u would turn an infinity into NaN.
+    ExprId held =
+        expression_apply(expressions, OP_SELECT, expression_binary(expressions, OP_EQUAL, s, u), u,
+                         add_scaled(system, u, number(system, weight), so_far));
+    produce(system, unknown, stage, where_rated(system, unknown, moved, held));
+}
+
+static void sum_rates(System *system, const Unknown *unknown, int stage) {
+    const Integrator *method = system->method;
+    ExprId k = where_rated(system, unknown, unknown->rate.expression, number(system, 0));
+    k = expression_mark(system->expressions, k, 0); // it has two users
+    ExprId u = kept_in(system, unknown, unknown->own);
+    ExprId weight = number(system, method->weights[stage]);
+    ExprId sum = stage > 0 ? add_scaled(system, kept_in(system, unknown, unknown->sum), weight, k)
+                           : times(system, weight, k);
+    if (is_last(system, stage)) {
+        ExprId share = expression_binary(system->expressions, OP_DIVIDE, system->dt,
+                                         number(system, method->divisor));
+        produce(system, unknown, stage, add_scaled(system, u, share, sum));
+        return;
+    }
+    ExprId part = times(system, system->dt, number(system, method->times[stage + 1]));
+    produce(system, unknown, stage, add_scaled(system, u, part, k));
+    store(system, unknown, unknown->sum, sum);
+}
+
+static int add_temporary(System *system, const Unknown *unknown, const char *role) {
     Lowering *lowering = system->lowering;
+    if (unknown->is_scalar)
+        return lowering->program->scalar_count++;
     return lowering_add_field(
-        lowering, lowering_string(lowering, "%s.%s", lowering->fields[field].name, role));
+        lowering, lowering_string(lowering, "%s.%s", lowering->fields[unknown->own].name, role));
 }
 
-// Stores u + dt * rate in the stage fields, which for Euler's method are the fields themselves.
-static Status euler(System *system) {
-    Lowering *lowering = system->lowering;
-    for (const Statement *rate = system->rates; rate < system->rates + system->count; rate++) {
-        ExprId u = expression_field(&lowering->expressions, rate->fields[0]);
-        ExprId next =
-            add_scaled(&lowering->expressions, u, lowering->program->schedule.dt, rate->values[0]);
-        store(system, system->stage_fields[rate->fields[0]],
-              statement_choose(lowering, rate, next, u));
+static void list_unknowns(System *system, const Step *step, bool sums) {
+    Arena *scratch = &system->lowering->scratch;
+    size_t count = (size_t)step->rate_count + (size_t)step->scalar_rate_count;
+    system->unknowns = arena_new(scratch, count, sizeof(Unknown));
+    system->changes = arena_new(scratch, 2 * count, sizeof(Change));
+    for (const Statement *rate = step->rates; rate < step->rates + step->rate_count; rate++)
+        system->unknowns[system->count++] =
+            (Unknown){.own = rate->fields[0],
+                      .rate = {.expression = rate->values[0], .source = rate->source},
+                      .condition = rate->condition};
+    for (int i = 0; i < step->scalar_rate_count; i++)
+        system->unknowns[system->count++] = (Unknown){true, .own = step->scalar_rates[i].scalar,
+                                                      .rate = step->scalar_rates[i].value};
+    for (size_t i = 0; i < COUNT_OF(system->stage_fields); i++)
+        system->stage_fields[i] = (int)i;
+    for (size_t i = 0; i < COUNT_OF(system->stage_scalars); i++)
+        system->stage_scalars[i] = (int)i;
+    for (Unknown *each = system->unknowns; each < system->unknowns + count; each++) {
+        each->stage = system->method->stages > 1 ? add_temporary(system, each, "stage") : each->own;
+        (each->is_scalar ? system->stage_scalars : system->stage_fields)[each->own] = each->stage;
     }
-    return finish_stage(system, 0,
-                        (Reached){1, lowering->model->time.integrator == INTEGRATOR_EULER});
+    for (Unknown *each = system->unknowns; sums && each < system->unknowns + count; each++)
+        each->sum = add_temporary(system, each, "sum");
 }
 
-// The stage s = u + dt * k1 holds all that is needed of k1, as the result is
-// u + (s - u + dt * k2) / 2.
-static Status heun(System *system) {
-    Lowering *lowering = system->lowering;
-    Expressions *expressions = &lowering->expressions;
-    TRY(euler(system));
-    for (const Statement *rate = system->rates; rate < system->rates + system->count; rate++) {
-        ExprId u = start_value(expressions, rate->fields[0]);
-        ExprId s = expression_field(expressions, rate->fields[0]);
-        ExprId first = expression_binary(expressions, OP_SUBTRACT, s, u);
-        ExprId both =
-            add_scaled(expressions, first, lowering->program->schedule.dt, rate->values[0]);
-        ExprId moved = add_scaled(expressions, u, 0.5, both);
-        // Where both rates are 0, s - u would turn an infinity into NaN.
-        ExprId held =
-            expression_apply(expressions, OP_SELECT, expression_binary(expressions, OP_EQUAL, s, u),
-                             u, add_scaled(expressions, u, 0.5, first));
-        store(system, rate->fields[0], statement_choose(lowering, rate, moved, held));
-    }
-    return finish_stage(system, 1, reached_end);
-}
-
-// Each field has a stage value, and a running sum of k1 + 2 k2 + 2 k3.
-static Status classical(System *system) {
-    static const double times[] = {0, 0.5, 0.5, 1};
-    Lowering *lowering = system->lowering;
-    Expressions *expressions = &lowering->expressions;
-    double dt = lowering->program->schedule.dt;
-    int sums[MOST_FIELDS];
-    for (int i = 0; i < system->count; i++)
-        sums[i] = add_temporary(system, system->rates[i].fields[0], "sum");
-    for (int stage = 0; stage < 4; stage++) {
-        for (int i = 0; i < system->count; i++) {
-            const Statement *rate = &system->rates[i];
-            int field = rate->fields[0];
-            Root k = statement_choose(lowering, rate, rate->values[0],
-                                      expression_number(expressions, 0));
-            k.expression = expression_mark(expressions, k.expression, 0); // it has two users
-            ExprId u = start_value(expressions, field), sum = k.expression;
-            if (stage > 0)
-                sum = add_scaled(expressions, expression_field(expressions, sums[i]),
-                                 stage < 3 ? 2 : 1, k.expression);
-            if (stage == 3) {
-                store(system, field,
-                      (Root){.expression = add_scaled(expressions, u, dt / 6, sum),
-                             .source = k.source});
-                continue;
-            }
-            ExprId next = add_scaled(expressions, u, dt * times[stage + 1], k.expression);
-            store(system, system->stage_fields[field],
-                  (Root){.expression = next, .source = k.source});
-            store(system, sums[i], (Root){.expression = sum, .source = k.source});
-        }
-        TRY(finish_stage(system, times[stage],
-                         stage < 3 ? (Reached){times[stage + 1], false} : reached_end));
-    }
-    return STATUS_OK;
+// In which names stand for the values that `stages` stages produce.
+static Context context_after(const System *system, int stages) {
+    bool is_state = stages == 0 || stages == system->method->stages;
+    return (Context){.type = system->lowering->program->precision,
+                     .fuses = true,
+                     .time_offset = system->method->times[stages],
+                     .stage_fields = is_state ? NULL : system->stage_fields,
+                     .stage_scalars = is_state ? NULL : system->stage_scalars};
 }
 
 Status equations_lower(Lowering *lowering, const Step *step, Stages *stages) {
-    if (step->rate_count == 0)
+    if (lowering->model->equations.count == 0)
         return STATUS_OK;
-    System system = {
-        .lowering = lowering, .stages = stages, .rates = step->rates, .count = step->rate_count};
-    for (int field = 0; field < lowering->program->state_count; field++)
-        system.stage_fields[field] = field;
-    Integrator integrator = lowering->model->time.integrator;
-    for (int i = 0; i < system.count && integrator != INTEGRATOR_EULER; i++) {
-        int field = system.rates[i].fields[0];
-        system.stage_fields[field] = add_temporary(&system, field, "stage");
+    const Integrator *method = &integrators[lowering->model->time.integrator];
+    System system = {lowering, &lowering->expressions, method,
+                     .dt = symbols_named(lowering, "dt")->value};
+    // Blending would carry what time.each_stage changes into the result.
+    bool sums = method->divisor > 0 && (method->blends[0] == 0 || step->stage_action_count > 0);
+    list_unknowns(&system, step, sums);
+    for (int stage = 0; stage < method->stages; stage++) {
+        system.change_count = 0;
+        for (int i = 0; i < system.count; i++)
+            (sums ? sum_rates : blend)(&system, &system.unknowns[i], stage);
+        Context before = context_after(&system, stage), after = context_after(&system, stage + 1);
+        TRY(expand_changes(lowering, &before, system.changes, system.change_count, stages));
+        TRY(update_lower_stage(lowering, step, &after, stages));
     }
-    return integrator == INTEGRATOR_EULER ? euler(&system)
-           : integrator == INTEGRATOR_RK2 ? heun(&system)
-                                          : classical(&system);
+    return STATUS_OK;
 }

@@ -425,8 +425,10 @@ static int64_t count_operations(const Expansion *expansion, const NodeId *values
     return operations;
 }
 
-Status expand_roots(Lowering *lowering, const Context *context, const Root *roots, int count,
-                    Type type, NodeId *values, Stages *stages) {
+// The roots from `first_scalar` on are float64, whatever `type` is.
+static Status expand_together(Lowering *lowering, const Context *context, const Root *roots,
+                              int count, int first_scalar, Type type, NodeId *values,
+                              Stages *stages) {
     Status status = STATUS_OK;
     Expansion expansion = {.lowering = lowering,
                            .context = context,
@@ -437,7 +439,7 @@ Status expand_roots(Lowering *lowering, const Context *context, const Root *root
     for (int i = 0; i < count; i++) {
         int64_t work = lowering->work;
         TRY_OR_CLEAN(expand_root(&expansion, roots[i], &values[i]));
-        values[i] = typed_as(&lowering->typed, values[i], type);
+        values[i] = typed_as(&lowering->typed, values[i], i < first_scalar ? type : TYPE_F64);
         if (lowering->work - work > most_work) {
             most_work = lowering->work - work;
             costliest = i;
@@ -459,6 +461,11 @@ done:
     return status;
 }
 
+Status expand_roots(Lowering *lowering, const Context *context, const Root *roots, int count,
+                    Type type, NodeId *values, Stages *stages) {
+    return expand_together(lowering, context, roots, count, count, type, values, stages);
+}
+
 Status expand_apart(Lowering *lowering, Root root, Program *own, NodeId *value) {
     Typed outer = lowering->typed;
     int64_t operations = lowering->operations;
@@ -473,16 +480,42 @@ Status expand_apart(Lowering *lowering, Root root, Program *own, NodeId *value) 
     return status;
 }
 
-Status expand_stores(Lowering *lowering, const Context *context, const int *fields,
-                     const Root *values, int count, Stages *stages) {
+// The fields go first, as they may read the scalars. Scalars read fields only through reductions,
+// which precede both.
+Status expand_changes(Lowering *lowering, const Context *context, const Change *changes, int count,
+                      Stages *stages) {
     Program *program = lowering->program;
+    int field_count = 0;
+    for (int i = 0; i < count; i++)
+        field_count += !changes[i].is_scalar;
+    Root *roots = arena_new(&lowering->scratch, (size_t)count, sizeof *roots);
     NodeId *nodes = arena_new(&lowering->scratch, (size_t)count, sizeof *nodes);
+    Store *fields = arena_new(&program->arena, (size_t)field_count, sizeof *fields);
+    ScalarStore *scalars =
+        arena_new(&program->arena, (size_t)(count - field_count), sizeof *scalars);
+    for (int i = 0, field = 0, scalar = 0; i < count; i++) {
+        roots[changes[i].is_scalar ? field_count + scalar : field] = changes[i].value;
+        *(changes[i].is_scalar ? &scalars[scalar++].scalar : &fields[field++].field) =
+            changes[i].target;
+    }
     Context own = *context;
     own.in_map = true;
-    TRY(expand_roots(lowering, &own, values, count, program->precision, nodes, stages));
-    Store *stores = arena_new(&program->arena, (size_t)count, sizeof *stores);
+    TRY(expand_together(lowering, &own, roots, count, field_count, program->precision, nodes,
+                        stages));
     for (int i = 0; i < count; i++)
-        stores[i] = (Store){fields[i], nodes[i]};
-    stages_add(stages, (Stage){.kind = STAGE_MAP, .map = {stores, .count = count}});
+        *(i < field_count ? &fields[i].value : &scalars[i - field_count].value) = nodes[i];
+    if (field_count > 0)
+        stages_add(stages, (Stage){.kind = STAGE_MAP, .map = {fields, .count = field_count}});
+    if (count > field_count)
+        stages_add(stages,
+                   (Stage){.kind = STAGE_SCALARS, .scalars = {scalars, count - field_count}});
     return STATUS_OK;
+}
+
+Status expand_stores(Lowering *lowering, const Context *context, const int *fields,
+                     const Root *values, int count, Stages *stages) {
+    Change *changes = arena_new(&lowering->scratch, (size_t)count, sizeof *changes);
+    for (int i = 0; i < count; i++)
+        changes[i] = (Change){false, fields[i], values[i]};
+    return expand_changes(lowering, context, changes, count, stages);
 }

@@ -109,6 +109,13 @@ ExprId expression_apply(Expressions *expressions, Op op, ExprId a, ExprId b, Exp
     return masked ? masked : expression_add(expressions, (Node){.op = op, .operand = {a, b, c}});
 }
 
+ExprId expression_holds(Expressions *expressions, ExprId id) {
+    if (expression_facts(expressions, id).is_truth)
+        return id;
+    ExprId size = expression_binary(expressions, OP_ABS, id, NO_NODE);
+    return expression_binary(expressions, OP_LESS, expression_number(expressions, 0), size);
+}
+
 ExprId expression_field(Expressions *expressions, int field) {
     return expression_add(expressions, (Node){.op = (Op)EXPR_FIELD, .slot = field});
 }

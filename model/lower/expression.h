@@ -9,6 +9,8 @@ ExprId expression_add(Expressions *expressions, Node node);
 ExprId expression_number(Expressions *expressions, double value);
 // Folds constants, and turns numbers into truths where `op` needs them.
 ExprId expression_apply(Expressions *expressions, Op op, ExprId a, ExprId b, ExprId c);
+// Whether a condition holds. NaN does not.
+ExprId expression_holds(Expressions *expressions, ExprId id);
 ExprId expression_field(Expressions *expressions, int field);
 ExprId expression_mark(Expressions *expressions, ExprId id, unsigned uses);
 ExprId expression_reduce(Expressions *expressions, ReductionKind kind, Region region, ExprId id);

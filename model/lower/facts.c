@@ -26,6 +26,7 @@ static void inherit(Facts *facts, const Facts *operand) {
     }
     facts->uses |= operand->uses;
     fields_join(&facts->fields, operand->fields);
+    facts->scalars |= operand->scalars;
     facts->last_field = greatest(facts->last_field, operand->last_field);
     facts->last_series = greatest(facts->last_series, operand->last_series);
     facts->reduction_depth = greatest(facts->reduction_depth, operand->reduction_depth);
@@ -63,6 +64,7 @@ static void deduce_reduction(Facts *facts) {
     unsigned uses = (facts->uses & ~(USES_GRID - 1U)) | USES_REDUCTION;
     *facts = (Facts){.uses = uses | (uses & USES_PREVIOUS ? USES_PREVIOUS_IN_REDUCTION : 0),
                      .fields = facts->fields,
+                     .scalars = facts->scalars,
                      .last_field = facts->last_field,
                      .last_series = facts->last_series,
                      .reduction_depth = facts->reduction_depth + 1};
@@ -78,7 +80,12 @@ static void deduce_uses(const Expressions *expressions, const Node *node, Facts 
     case EXPR_COORDINATE: facts->uses = USES_COORDINATE | USES_RAW_COORDINATE; break;
     case OP_STEP:
     case EXPR_TIME: facts->uses = USES_TIME; break;
-    case EXPR_DT: facts->uses = USES_DT; break;
+    case EXPR_DT: facts->uses = USES_DT | (node->integer ? USES_TIME : 0); break;
+    case EXPR_SCALAR:
+        facts->uses = USES_STATE_SCALAR;
+        facts->scalars = scalar_bit(node->slot);
+        facts->last_series = (int)node->integer;
+        break;
     case OP_UNIFORM:
     case OP_NORMAL: facts->uses = USES_NOISE; break;
     case EXPR_POINT: facts->uses = USES_POINT; break;

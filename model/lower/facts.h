@@ -16,8 +16,10 @@ enum { MOST_FIELDS = MOST_STATE_FIELDS };
 enum {
     EXPR_FIELD = OP_COUNT, // field `slot`; a Runge-Kutta stage stands in for it unless `integer`
     EXPR_COORDINATE,       // along axis `slot`
-    EXPR_TIME,     // if `integer`, at `real` steps from the start of the step, whatever the context
-    EXPR_DT,       // only in a symbolic formula, which is for analysis; elsewhere it is a constant
+    EXPR_TIME,   // if `integer`, at `real` steps from the start of the step, whatever the context
+    EXPR_DT,     // a varying step if `integer`. A fixed one is a constant, but in symbolic formulas
+    EXPR_SCALAR, // scalar `slot`. The user's are series `integer` - 1, and a stage stands in for
+                 // them
     EXPR_PREVIOUS, // of series `slot`
     EXPR_SHIFT,    // the operand at the cell + `offset`
     EXPR_STENCIL,  // Expressions.stencils[slot] over the operand
@@ -49,13 +51,14 @@ enum {
     USES_PREVIOUS_IN_REDUCTION = 1 << 15,
     USES_DECOUPLING = 1 << 16, // a first derivative of one on the same axis
     USES_DT = 1 << 17,
+    USES_STATE_SCALAR = 1 << 23,
     USES_WALLED = 1 << 24, // a definition with walls of its own
     USES_POINT = 1 << 28,  // its number. An injection hides this
     USES_INJECT = 1 << 29, // it comes with USES_NOISE, since neither can be moved
 
     USES_INDEX = 7 * USES_IX,
     USES_CELL = USES_INDEX | USES_COORDINATE | USES_FIELD | USES_NOISE | USES_POINT,
-    USES_SCALAR = USES_REDUCTION | USES_PREVIOUS,
+    USES_SCALAR = USES_REDUCTION | USES_PREVIOUS | USES_STATE_SCALAR,
 };
 
 enum {
@@ -108,6 +111,7 @@ double entries_value(const Entries *entries, const double *indices, int count);
 typedef struct {
     unsigned uses;
     FieldSet fields;             // that it reads, in reductions too
+    uint64_t scalars;            // likewise, as scalar_bit gives them
     int low[AXES], high[AXES];   // the extreme offsets that it reads, if it uses the cell
     int last_field, last_series; // 1 + the highest that it reads, or 0
     int reduction_depth;
@@ -137,6 +141,11 @@ typedef struct {
     const Grid *grid;
     LibmConstants libm;
 } Expressions;
+
+// Scalars may share a bit.
+static inline uint64_t scalar_bit(int scalar) {
+    return UINT64_C(1) << scalar % 64;
+}
 
 // Fills in the facts of a new expression, from those of its operands.
 void facts_deduce(Expressions *expressions, ExprId id);

@@ -3,6 +3,7 @@
 #ifndef CUSIM_MODEL_LOWER_HELD_H
 #define CUSIM_MODEL_LOWER_HELD_H
 
+#include "model/lower/leaves.h"
 #include "model/lower/stages.h"
 
 // Whether a wall holds the cell in a state field, as a truth. NO_NODE if it holds none.
@@ -15,6 +16,11 @@ typedef struct {
 } Reached;
 
 static const Reached reached_start = {0, false}, reached_end = {1, true};
+
+// For what a statement of `update` or time.each_stage assigns in a context.
+static inline Reached held_reached_in(const Context *context) {
+    return context->stage_fields ? (Reached){context->time_offset, false} : reached_end;
+}
 
 // `value`, but with the wall's g in the nodes that are held in a state field.
 ExprId held_value(Lowering *lowering, int field, ExprId value, Reached reached);

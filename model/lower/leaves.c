@@ -59,10 +59,24 @@ static NodeId coordinate_at(Lowering *lowering, const Context *context, int axis
     return with_number(typed, OP_ADD, type, length, grid->origin[axis]);
 }
 
-// The same operations as program_time.
+static NodeId scalar_node(Typed *typed, int scalar) {
+    return typed_add(typed, (Node){.op = OP_SCALAR, .type = TYPE_F64, .slot = scalar});
+}
+
+// A step that lands on an interval ends there exactly, which the sum might miss.
+static NodeId varying_time_at(Typed *typed, double offset) {
+    if (offset == 0 || offset == 1)
+        return scalar_node(typed, offset == 0 ? SCALAR_TIME : SCALAR_NEXT_TIME);
+    NodeId part = with_number(typed, OP_MULTIPLY, TYPE_F64, scalar_node(typed, SCALAR_DT), offset);
+    return typed_binary(typed, OP_ADD, TYPE_F64, scalar_node(typed, SCALAR_TIME), part);
+}
+
+// The same operations as schedule_time.
 static NodeId time_at(Lowering *lowering, const Context *context) {
     Typed *typed = &lowering->typed;
     const Schedule *schedule = &lowering->program->schedule;
+    if (schedule_varies(schedule))
+        return varying_time_at(typed, context->time_offset);
     NodeId steps = with_number(typed, OP_ADD, TYPE_F64,
                                typed_as(typed, step_number(typed), TYPE_F64), context->time_offset);
     NodeId elapsed = with_number(typed, OP_MULTIPLY, TYPE_F64, steps, schedule->dt);
@@ -111,7 +125,7 @@ static NodeId previous(Lowering *lowering, int series) {
     int *scalar = &lowering->series[series].previous_scalar;
     if (*scalar < 0)
         *scalar = lowering->program->scalar_count++;
-    return typed_add(&lowering->typed, (Node){.op = OP_SCALAR, .type = TYPE_F64, .slot = *scalar});
+    return scalar_node(&lowering->typed, *scalar);
 }
 
 NodeId leaves_node(Lowering *lowering, const Context *context, const Node *leaf, Position position,
@@ -124,6 +138,10 @@ NodeId leaves_node(Lowering *lowering, const Context *context, const Node *leaf,
     case EXPR_COORDINATE: return coordinate_at(lowering, context, leaf->slot, position, real);
     case OP_STEP: return step_number(&lowering->typed);
     case EXPR_TIME: return time_at(lowering, context);
+    case EXPR_DT: return scalar_node(&lowering->typed, SCALAR_DT);
+    case EXPR_SCALAR:
+        return scalar_node(&lowering->typed,
+                           leaf->integer ? context_scalar(context, leaf->slot) : leaf->slot);
     case EXPR_FIELD: return load(lowering, context, leaf, position);
     case EXPR_PREVIOUS: return previous(lowering, leaf->slot);
     case EXPR_POINT: return typed_point(&lowering->typed);

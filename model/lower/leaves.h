@@ -6,18 +6,28 @@
 
 // Where and when expressions are evaluated.
 typedef struct {
-    Type type;               // of arithmetic that differs from cell to cell
-    bool fuses;              // whether a * b + c may become an fma
-    bool on_host;            // the roots are for an Evaluator, and so need no clock
-    bool in_map;             // the roots are stores of a map stage
-    bool anywhere;           // the roots are evaluated outside the grid too
-    double time_offset;      // from the start of the step, in steps
-    NodeId pass;             // NO_NODE outside any repeat
-    const int *stage_fields; // by state field: the one that stands in for it. May be NULL
-    const Grid *grid;        // an array's, or NULL for the program's
-    bool on_wall;            // positions along wall_axis are the wall's
+    Type type;                // of arithmetic that differs from cell to cell
+    bool fuses;               // whether a * b + c may become an fma
+    bool on_host;             // the roots are for an Evaluator, and so need no clock
+    bool in_map;              // the roots are stores of a map stage
+    bool anywhere;            // the roots are evaluated outside the grid too
+    double time_offset;       // from the start of the step, in steps
+    NodeId pass;              // NO_NODE outside any repeat
+    const int *stage_fields;  // by state field: the one that stands in for it. May be NULL
+    const int *stage_scalars; // likewise, by the number of a user's scalar
+    const Grid *grid;         // an array's, or NULL for the program's
+    bool on_wall;             // positions along wall_axis are the wall's
     int wall_axis, wall_side;
 } Context;
+
+// What stands in for one of the user's fields or scalars.
+static inline int context_field(const Context *context, int field) {
+    return context->stage_fields ? context->stage_fields[field] : field;
+}
+
+static inline int context_scalar(const Context *context, int scalar) {
+    return context->stage_scalars ? context->stage_scalars[scalar] : scalar;
+}
 
 // Where an expression is evaluated, relative to the cell.
 typedef struct {

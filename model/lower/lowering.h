@@ -11,6 +11,7 @@
 
 enum {
     MOST_STATEMENTS = 10000,
+    MOST_SCALARS = 256,
     MOST_OPERATIONS = 200000,
     MOST_WEIGHTS = 65536,
     LONGEST_REACH = 1024,
@@ -81,6 +82,7 @@ typedef struct {
     ExprId *call_values;
     int call_count;
 
+    Root dt_formula; // of a varying step
     Root *roots;
     int root_count;
     FieldSet assigned, timed_walls;
@@ -122,6 +124,11 @@ typedef struct {
 
 static inline bool formula_given(const Formula *formula) {
     return formula->place.file != NULL;
+}
+
+// Whether the config says when samples come, as `until` and previous() need.
+static inline bool model_has_own_samples(const Model *model) {
+    return formula_given(&model->diagnostics.every) || formula_given(&model->diagnostics.interval);
 }
 
 static inline char axis_letter(int axis) {

@@ -11,13 +11,8 @@
 
 static Status bind_condition(Lowering *lowering, const Formula *formula, const char *setting,
                              Condition *condition, Root *root) {
-    Expressions *expressions = &lowering->expressions;
     TRY(bind_formula(lowering, formula, setting, &restriction_sample, root));
-    if (!expression_facts(expressions, root->expression).is_truth) { // NaN does not hold
-        ExprId size = expression_binary(expressions, OP_ABS, root->expression, NO_NODE);
-        root->expression =
-            expression_binary(expressions, OP_LESS, expression_number(expressions, 0), size);
-    }
+    root->expression = expression_holds(&lowering->expressions, root->expression);
     const char *text =
         formula->text ? formula->text : lowering_string(lowering, "%g", formula->number);
     *condition = (Condition){.text = lowering_keep(lowering, text),
@@ -44,10 +39,11 @@ static Status bind_sample(Lowering *lowering, Condition *expectations, Root *roo
     lowering->role = ROLE_MODEL;
     if (!formula_given(&model->time.until))
         return STATUS_OK;
-    if (!formula_given(&model->diagnostics.every))
-        return error_at(lowering->error, model->time.until.place,
-                        "time.until needs an explicit diagnostics.every, as it is tested at each "
-                        "sample");
+    if (!model_has_own_samples(model))
+        return error_at(
+            lowering->error, model->time.until.place,
+            "time.until needs an explicit diagnostics.every or diagnostics.interval, as it "
+            "is tested at each sample");
     TRY(bind_condition(lowering, &model->time.until, "time.until", &program->until, roots));
     settings_add_source(lowering, roots->source);
     return STATUS_OK;

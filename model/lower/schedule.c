@@ -114,7 +114,7 @@ static Status bind_outputs(Lowering *lowering, Schedule *schedule) {
                                   ? least(schedule->frames.every, DEFAULT_SAMPLE_EVERY)
                                   : DEFAULT_SAMPLE_EVERY;
     schedule->samples_frames =
-        formula_given(&model->output.interval) && !schedule_has_own_samples(model);
+        formula_given(&model->output.interval) && !model_has_own_samples(model);
     return bind_cadence(lowering, &model->diagnostics.every, &model->diagnostics.interval,
                         "diagnostics", &schedule->samples);
 }

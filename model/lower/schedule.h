@@ -6,11 +6,6 @@
 
 MUST_CHECK Status schedule_lower(Lowering *lowering);
 
-// Whether the config says when samples come, as `until` and previous() need.
-static inline bool schedule_has_own_samples(const Model *model) {
-    return formula_given(&model->diagnostics.every) || formula_given(&model->diagnostics.interval);
-}
-
 // Binds the keys `every` and `interval` of a group, such as "output". With neither, the cadence
 // stays as it is. A varying step then lands on the interval, which makes that a setting.
 MUST_CHECK Status schedule_bind_cadence(Lowering *lowering, const Formula *every,

@@ -74,7 +74,6 @@ static void add_named(Lowering *lowering, SymbolKind kind) {
 }
 
 static void add_frame(Lowering *lowering) {
-    static const char *const integrators[] = {"euler", "rk2", "rk4"};
     const Model *model = lowering->model;
     const Program *program = lowering->program;
     const Grid *grid = &program->grid;
@@ -85,10 +84,11 @@ static void add_frame(Lowering *lowering) {
     settings_add(lowering, "precision", model->single_precision ? "float32" : "float64");
     add_numbers(lowering, "seed", &(double){(double)lowering->seed}, 1);
     add_fields(lowering, "fields", NULL, program->state_count);
-    add_numbers(lowering, "time.dt", &program->schedule.dt, 1);
+    if (!schedule_varies(&program->schedule))
+        add_numbers(lowering, "time.dt", &program->schedule.dt, 1);
     add_numbers(lowering, "time.start", &program->schedule.start, 1);
     if (model->equations.count > 0)
-        settings_add(lowering, "time.integrator", integrators[model->time.integrator]);
+        settings_add(lowering, "time.integrator", integrators[model->time.integrator].name);
     add_fields(lowering, "output.fields", program->outputs, program->output_count);
     add_counts(lowering, "output.stride", program->stride);
 }

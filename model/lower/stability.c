@@ -133,7 +133,7 @@ static void warn(const Lowering *lowering, double limit) {
     bool has_rates = model->equations.count > 0;
     if (limit == 0) {
         notes_send(lowering->notes, NOTE_WARNING, place, "%s",
-                   has_rates && model->time.integrator != INTEGRATOR_RK4
+                   has_rates && !integrators[model->time.integrator].damps_waves
                        ? "the equations are unstable at any dt with this integrator, which "
                          "amplifies undamped waves: set time.integrator = \"rk4\""
                        : "the step is unstable at any dt, as it amplifies undamped waves: use an "
@@ -166,7 +166,8 @@ void stability_check(const Lowering *lowering) {
     const Program *program = lowering->program;
     const StepFormulas *formulas = program->step_formulas;
     const Grid *grid = &program->grid;
-    if (!formulas->has_dt || formulas->cost > MOST_COST || program->schedule.allow_unstable)
+    if (!formulas->has_dt || formulas->cost > MOST_COST || program->schedule.allow_unstable ||
+        schedule_varies(&program->schedule))
         return;
     Analysis analysis = {.program = program};
     if (formulas->update_count > 0)

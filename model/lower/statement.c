@@ -21,21 +21,55 @@ typedef struct {
     Target targets[MOST_FIELDS];
     int count;
     FieldSet assigned;
+    Statement *statement;
+    Form form;
 } Parts;
 
 static Status check_target(Lowering *lowering, const Source *source, const Item *item) {
     const Symbol *symbol = symbols_find(lowering, source->text + item->at, (size_t)item->length);
     if (!symbol) {
         const char *word = lowering_string(lowering, "%.*s", SPELLING(source, item));
-        const char *nearest =
-            symbols_suggest(lowering, word, 1U << SYMBOL_FIELD | 1U << SYMBOL_FAMILY);
+        const char *nearest = symbols_suggest(
+            lowering, word, 1U << SYMBOL_FIELD | 1U << SYMBOL_FAMILY | 1U << SYMBOL_SCALAR);
         return source_error(source, item->at, lowering->error, "unknown field '%s'%s", word,
-                            *nearest ? nearest : "; declare it in fields");
+                            *nearest ? nearest : "; declare it in fields or scalars");
     }
-    if (symbol->kind != SYMBOL_FIELD && symbol->kind != SYMBOL_FAMILY)
+    if (symbol->kind != SYMBOL_FIELD && symbol->kind != SYMBOL_FAMILY &&
+        symbol->kind != SYMBOL_SCALAR)
         return source_error(source, item->at, lowering->error,
-                            "'%.80s' is %s, and only a field can be assigned", symbol->name,
-                            symbol_kind_words(symbol));
+                            "'%.80s' is %s, and only a field or a scalar can be assigned",
+                            symbol->name, symbol_kind_words(symbol));
+    return STATUS_OK;
+}
+
+static Status refuse_second(const Parts *parts, int part, const char *name) {
+    return source_error(parts->source, parts->source->items[parts->roots[part]].at,
+                        parts->lowering->error, "'%.80s' is assigned twice in one statement", name);
+}
+
+// Where the condition fails, a scalar keeps its value, and so its rate is 0.
+static Status add_scalar(Parts *parts, int part, ExprId target) {
+    Lowering *lowering = parts->lowering;
+    Expressions *expressions = &lowering->expressions;
+    const Source *source = parts->source;
+    Statement *statement = parts->statement;
+    int scalar = expression_node(expressions, target).slot;
+    const char *name = lowering->saved[scalar - TIME_SCALARS].name;
+    for (int i = 0; i < statement->scalar_count; i++)
+        if (statement->scalars[i].scalar == scalar)
+            return refuse_second(parts, part, name);
+    const char *what = lowering_string(lowering, "the scalar '%.80s'", name);
+    ExprId value = NO_NODE, condition = NO_NODE;
+    TRY(translate_uniform(lowering, source, parts->roots[source->target_count + part],
+                          &restriction_step, what, &value));
+    if (source->has_condition) {
+        TRY(translate_uniform(lowering, source, source->count - 1, &restriction_step, what,
+                              &condition));
+        ExprId otherwise = parts->form == FORM_RATE ? expression_number(expressions, 0) : target;
+        value = expression_apply(expressions, OP_SELECT, condition, value, otherwise);
+    }
+    statement->scalars[statement->scalar_count++] =
+        (ScalarTarget){scalar, {.expression = value, .source = source}};
     return STATUS_OK;
 }
 
@@ -46,11 +80,11 @@ static Status add_target(Parts *parts, int part, const Binding *bindings) {
     TRY(translate_part(lowering, parts->source, parts->roots[part], &restriction_definition,
                        &target));
     lowering->bindings = NULL;
+    if ((int)expression_node(&lowering->expressions, target).op == EXPR_SCALAR)
+        return add_scalar(parts, part, target);
     int field = expression_node(&lowering->expressions, target).slot;
     if (fields_have(parts->assigned, field))
-        return source_error(parts->source, parts->source->items[parts->roots[part]].at,
-                            lowering->error, "'%.80s' is assigned twice in one statement",
-                            lowering->fields[field].name);
+        return refuse_second(parts, part, lowering->fields[field].name);
     fields_add(&parts->assigned, field);
     parts->targets[parts->count++] = (Target){field, part, bindings};
     return STATUS_OK;
@@ -213,7 +247,10 @@ Status statement_bind(Lowering *lowering, const Formula *formula, const char *se
     const Source *source = statement->source;
     int root_count = 2 * source->target_count + source->has_condition;
     Parts parts = {lowering, source,
-                   .roots = arena_new(&lowering->scratch, (size_t)root_count, sizeof(int))};
+                   .roots = arena_new(&lowering->scratch, (size_t)root_count, sizeof(int)),
+                   .statement = statement, .form = form};
+    statement->scalars =
+        arena_new(&lowering->scratch, (size_t)source->target_count, sizeof(ScalarTarget));
     source_operands(source, source->count, root_count, parts.roots);
     for (int i = 0; i < source->target_count; i++)
         TRY(check_target(lowering, source, &source->items[parts.roots[i]]));
@@ -230,6 +267,8 @@ Status statement_bind(Lowering *lowering, const Formula *formula, const char *se
         statement->fields[i] = parts.targets[i].field;
     fields_join(&lowering->assigned, parts.assigned);
     settings_add_source(lowering, source);
+    if (count == 0)
+        return STATUS_OK;
     return is_whole_matmul(lowering, source, form) ? bind_matmul(lowering, statement)
                                                    : bind_values(&parts, form, statement);
 }

@@ -4,6 +4,13 @@
 
 #include "model/lower/lowering.h"
 
+// The statement's condition is part of the value.
+typedef struct {
+    int scalar;
+    Root value;
+} ScalarTarget;
+
+// All but `scalars` are of its fields, of which there may be none.
 typedef struct {
     const Source *source;
     int *fields;
@@ -15,6 +22,8 @@ typedef struct {
     ExprId *conditions; // by target, as written
     bool is_matmul;     // then there are no values
     Stage matmul;
+    ScalarTarget *scalars;
+    int scalar_count;
 } Statement;
 
 // Also marks its fields as assigned, and records its setting.

@@ -11,6 +11,7 @@ typedef struct {
     StepFormulas *formulas;
     const Stencil *stencils; // the program's copies
     Assignment *updates;
+    bool is_uncertain; // of the statements being recorded
 } Recording;
 
 static const Stencil *keep_stencils(Lowering *lowering) {
@@ -61,7 +62,7 @@ static Assignment record_statement(Recording *recording, const Statement *statem
     Assignment assignment = {.fields = arena_copy(&lowering->program->arena, statement->fields,
                                                   (size_t)statement->count, sizeof(int)),
                              .count = statement->count,
-                             .is_matmul = statement->is_matmul};
+                             .is_unknown = statement->is_matmul || recording->is_uncertain};
     assignment.values = record(recording, statement->symbolic, statement->count);
     assignment.condition = record(recording, &condition, 1);
     if (recording->formulas->cost <= most_cost)
@@ -79,13 +80,27 @@ static bool uses_dt(const Lowering *lowering, const Statement *statement) {
     return found;
 }
 
+static void record_actions(Recording *recording, const Action *actions, int count);
+
+// For statements that do not simply run once in every step.
+static void record_uncertain(Recording *recording, const Action *actions, int count) {
+    bool outer = recording->is_uncertain;
+    recording->is_uncertain = true;
+    record_actions(recording, actions, count);
+    recording->is_uncertain = outer;
+}
+
 static void record_actions(Recording *recording, const Action *actions, int count) {
     StepFormulas *formulas = recording->formulas;
     for (const Action *action = actions; action < actions + count; action++) {
+        if (!action->body && action->statement.count == 0)
+            continue;
         if (!action->body) {
             formulas->has_dt |= uses_dt(recording->lowering, &action->statement);
             Assignment assignment = record_statement(recording, &action->statement);
             *APPEND(recording->updates, formulas->update_count) = assignment;
+        } else if (action->repeat > 0 && action_is_conditional(action)) {
+            record_uncertain(recording, action->body, action->body_count);
         } else if (action->repeat > 0) {
             int first = formulas->update_count;
             double before = formulas->cost;
@@ -101,22 +116,22 @@ static void record_actions(Recording *recording, const Action *actions, int coun
 }
 
 void step_formulas_record(Lowering *lowering, const Step *step) {
-    static const int orders[] = {
-        [INTEGRATOR_EULER] = 1, [INTEGRATOR_RK2] = 2, [INTEGRATOR_RK4] = 4};
     Program *program = lowering->program;
     StepFormulas *formulas = arena_new(&program->arena, 1, sizeof *formulas);
     Assignment *rates = arena_new(&program->arena, (size_t)step->rate_count, sizeof *rates);
     *formulas = (StepFormulas){.has_dt = step->rate_count > 0,
-                               .order = orders[lowering->model->time.integrator],
+                               .order = integrators[lowering->model->time.integrator].stages,
                                .evolving = lowering->assigned,
                                .rates = rates,
                                .rate_count = step->rate_count};
-    Recording recording = {lowering, formulas, keep_stencils(lowering), NULL};
+    Recording recording = {lowering, formulas, keep_stencils(lowering), NULL, false};
     for (int i = 0; i < step->rate_count; i++) {
         rates[i] = record_statement(&recording, &step->rates[i]);
         fields_add(&formulas->rated, step->rates[i].fields[0]);
     }
-    record_actions(&recording, step->actions, step->action_count);
+    record_uncertain(&recording, step->actions, step->stage_action_count);
+    record_actions(&recording, step->actions + step->stage_action_count,
+                   step->action_count - step->stage_action_count);
     for (int field = 0; field < program->state_count; field++)
         if (fields_have(lowering_dt_coefficients(lowering), field))
             formulas->initials[field] = record(&recording, &lowering->symbolic_initials[field], 1);

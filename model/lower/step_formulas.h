@@ -9,7 +9,7 @@ typedef struct {
     Tape values, condition;
     const int *fields;
     int count;
-    bool is_matmul;
+    bool is_unknown;        // its effect cannot be told from its values
     double usual_condition; // its value all over the middle of the grid, or NaN
 } Assignment;
 

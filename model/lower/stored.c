@@ -13,6 +13,7 @@ struct Stored {
 
 typedef struct {
     FieldSet read, assigned, reassigned, unfit;
+    uint64_t scalars; // assigned
 } Survey;
 
 static FieldSet targets_of(const Statement *statement) {
@@ -20,6 +21,17 @@ static FieldSet targets_of(const Statement *statement) {
     for (int i = 0; i < statement->count; i++)
         fields_add(&targets, statement->fields[i]);
     return targets;
+}
+
+static uint64_t scalars_of(const Statement *statement) {
+    uint64_t scalars = 0;
+    for (int i = 0; i < statement->scalar_count; i++)
+        scalars |= scalar_bit(statement->scalars[i].scalar);
+    return scalars;
+}
+
+static void survey_root(const Expressions *expressions, Root root, Survey *survey) {
+    fields_join(&survey->read, expression_facts(expressions, root.expression).fields);
 }
 
 static void survey_assignment(Survey *survey, FieldSet targets) {
@@ -34,6 +46,9 @@ static void survey_statement(const Expressions *expressions, const Statement *st
     fields_join(&survey->read, expression_facts(expressions, statement->condition).fields);
     for (int i = 0; i < statement->count; i++)
         fields_join(&survey->read, expression_facts(expressions, statement->values[i]).fields);
+    for (int i = 0; i < statement->scalar_count; i++)
+        survey_root(expressions, statement->scalars[i].value, survey);
+    survey->scalars |= scalars_of(statement);
     const Factor factors[] = {statement->matmul.matmul.left, statement->matmul.matmul.right};
     for (int i = 0; i < 2; i++)
         if (factors[i].is_field)
@@ -54,7 +69,9 @@ static void survey_actions(const Expressions *expressions, const Action *actions
         } else if (action->repeat > 0) { // what one pass leaves to the next is unfit, too
             Survey body = {0};
             survey_actions(expressions, action->body, action->body_count, &body);
+            survey_root(expressions, action->until, survey);
             survey_assignment(survey, body.assigned);
+            survey->scalars |= body.scalars;
             fields_join(&survey->unfit, body.unfit);
             fields_join(&survey->reassigned, body.reassigned);
             fields_join(&survey->read, body.read);
@@ -141,11 +158,13 @@ static Status needs_extension(Lowering *lowering, Root root, bool *needed) {
     return lowering_check_reach(lowering, root.source, NOWHERE, root.expression);
 }
 
-static void note_changes(Lowering *lowering, FieldSet changed) {
+static void note_changes(Lowering *lowering, FieldSet changed, uint64_t scalars) {
     ExprId *formulas = lowering->stored->formulas;
-    for (int field = 0; field < lowering->program->state_count; field++)
-        if (fields_meet(expression_facts(&lowering->expressions, formulas[field]).fields, changed))
+    for (int field = 0; field < lowering->program->state_count; field++) {
+        Facts facts = expression_facts(&lowering->expressions, formulas[field]);
+        if (fields_meet(facts.fields, changed) || facts.scalars & scalars)
             formulas[field] = NO_NODE;
+    }
 }
 
 static Status note_assignment(Lowering *lowering, const Statement *statement, int target) {
@@ -189,26 +208,37 @@ static Status rewrite_statement(Lowering *lowering, Statement *statement) {
         TRY(substitute(lowering, statement->source, &statement->condition, 1));
     }
     add_roots(lowering, statement, false);
+    for (int i = 0; i < statement->scalar_count; i++)
+        TRY(stored_rewrite_root(lowering, &statement->scalars[i].value));
     for (int i = 0; i < statement->count; i++)
         TRY(note_assignment(lowering, statement, i));
-    note_changes(lowering, targets_of(statement));
+    note_changes(lowering, targets_of(statement), scalars_of(statement));
+    return STATUS_OK;
+}
+
+static Status rewrite_actions(Lowering *lowering, Action *actions, int count);
+
+static Status rewrite_loop(Lowering *lowering, Action *loop) {
+    Survey body = {0};
+    survey_actions(&lowering->expressions, loop->body, loop->body_count, &body);
+    if (loop->repeat > 1) // a pass follows all that the last one assigned
+        note_changes(lowering, body.assigned, body.scalars);
+    if (loop->until.expression)
+        TRY(stored_rewrite_root(lowering, &loop->until));
+    TRY(rewrite_actions(lowering, loop->body, loop->body_count));
+    // What it assigns may be left from an earlier step.
+    for (int field = 0; field < lowering->program->state_count; field++)
+        if (action_is_conditional(loop) && fields_have(body.assigned, field))
+            lowering->stored->formulas[field] = NO_NODE;
     return STATUS_OK;
 }
 
 static Status rewrite_actions(Lowering *lowering, Action *actions, int count) {
-    for (Action *action = actions; action < actions + count; action++) {
-        if (!action->body) {
+    for (Action *action = actions; action < actions + count; action++)
+        if (!action->body)
             TRY(rewrite_statement(lowering, &action->statement));
-            continue;
-        }
-        if (action->repeat > 1) { // a pass follows all that the last one assigned
-            Survey body = {0};
-            survey_actions(&lowering->expressions, action->body, action->body_count, &body);
-            note_changes(lowering, body.assigned);
-        }
-        if (action->repeat > 0)
-            TRY(rewrite_actions(lowering, action->body, action->body_count));
-    }
+        else if (action->repeat > 0)
+            TRY(rewrite_loop(lowering, action));
     return STATUS_OK;
 }
 
@@ -219,6 +249,10 @@ Status stored_rewrite_step(Lowering *lowering, Step *step) {
     for (int i = 0; i < step->rate_count; i++) {
         add_roots(lowering, &step->rates[i], true);
         survey_statement(expressions, &step->rates[i], &survey);
+    }
+    for (int i = 0; i < step->scalar_rate_count; i++) {
+        lowering_add_root(lowering, step->scalar_rates[i].value);
+        survey_root(expressions, step->scalar_rates[i].value, &survey);
     }
     survey.unfit = survey.assigned;
     survey_actions(expressions, step->actions, step->action_count, &survey);

@@ -75,15 +75,18 @@ static Status declare_series(Lowering *lowering) {
                 lowering_string(lowering, "%s_%s", field->name, suffixes[i % SERIES_PER_FIELD]),
                 SYMBOL_SERIES, i, field->place);
     }
+    for (int i = 0; i < model->scalars.count; i++)
+        declare(lowering, model->scalars.items[i].name, SYMBOL_SCALAR, standard + i,
+                model->scalars.items[i].value.place);
     // Their noise is numbered apart, so that a new series does not change the fields.
     int64_t draws = lowering->draws;
     lowering->draws = INT64_C(1) << 32;
-    TRY(declare_formulas(lowering, &model->diagnostics.values, SYMBOL_SERIES, standard,
-                         "diagnostics.values"));
+    TRY(declare_formulas(lowering, &model->diagnostics.values, SYMBOL_SERIES,
+                         standard + model->scalars.count, "diagnostics.values"));
     lowering->draws = draws;
     for (Symbol *symbol = lowering->symbols->all;
          symbol < lowering->symbols->all + lowering->symbols->count; symbol++)
-        if (symbol->kind == SYMBOL_SERIES)
+        if (symbol->kind == SYMBOL_SCALAR || symbol->kind == SYMBOL_SERIES)
             *APPEND(lowering->series, lowering->program->series_count) =
                 (Series){.name = lowering_keep(lowering, symbol->name), .previous_scalar = -1};
     return STATUS_OK;
@@ -103,9 +106,10 @@ static int by_name(const void *a, const void *b) {
 }
 
 const char *symbol_kind_words(const Symbol *symbol) {
-    static const char *const words[] = {
-        "a parameter",        "an index", "a function", "a definition",    "an array",
-        "a family of fields", "a field",  "a record",   "a set of points", "a series"};
+    static const char *const words[] = {"a parameter",  "an index", "a function",
+                                        "a definition", "an array", "a family of fields",
+                                        "a field",      "a record", "a set of points",
+                                        "a scalar",     "a series"};
     if (symbol->kind == SYMBOL_SERIES && !symbol->source)
         return "one of a field's standard series";
     return symbol->kind <= SYMBOL_SERIES ? words[symbol->kind] : "a built-in name";

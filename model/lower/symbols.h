@@ -15,6 +15,7 @@ typedef enum {
     SYMBOL_FIELD,
     SYMBOL_RECORD,
     SYMBOL_POINTS,
+    SYMBOL_SCALAR, // which is a series too, and counts among those
     SYMBOL_SERIES,
     // One an axis, which is `index`.
     SYMBOL_SIZE,

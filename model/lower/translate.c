@@ -224,6 +224,10 @@ static const char *breach(const Facts *facts, const Restriction *restriction) {
         return facts->uses & USES_INJECT ? "has a value in every cell" : "is noise";
     if (uses & (USES_INDEX | USES_COORDINATE | USES_RAW_COORDINATE))
         return "depends on position";
+    if (uses & USES_STATE_SCALAR)
+        return "reads a scalar";
+    if (uses & USES_DT && facts->uses & USES_TIME)
+        return "varies from step to step";
     if (uses & USES_TIME)
         return "depends on time";
     return uses ? "depends on the grid" : NULL;
@@ -262,9 +266,15 @@ static Status report_breach(const Pass *pass, const Restriction *restriction) {
                             "the field '%.80s' has no value yet: fields start in the order "
                             "written, and may read only earlier ones",
                             lowering->fields[culprit->last_field - 1].name);
+    const char *name = lowering->series[culprit->last_series - 1].name;
+    if (symbols_named(lowering, name)->kind == SYMBOL_SCALAR)
+        return source_error(source, item->at, lowering->error,
+                            "the scalar '%.80s' has no value yet: scalars start after the fields, "
+                            "in the order written",
+                            name);
     return source_error(source, item->at, lowering->error,
                         "the series '%.80s' comes later, and a series may read only earlier ones",
-                        lowering->series[culprit->last_series - 1].name);
+                        name);
 }
 
 Status translate_part(Lowering *lowering, const Source *source, int root,
@@ -285,6 +295,18 @@ bool translate_uses_dt(const Lowering *lowering, const Source *source, int root)
             return true;
     }
     return false;
+}
+
+Status translate_uniform(Lowering *lowering, const Source *source, int root,
+                         const Restriction *restriction, const char *what, ExprId *value) {
+    TRY(translate_part(lowering, source, root, restriction, value));
+    if (!expression_uses(&lowering->expressions, *value, USES_CELL))
+        return STATUS_OK;
+    Restriction uniform = restriction_sample;
+    uniform.rule = lowering_string(
+        lowering, "%s needs one number: reduce it with sum, mean, min or max, or probe it with at",
+        what);
+    return translate_part(lowering, source, root, &uniform, value);
 }
 
 ExprId translate_symbolic(Lowering *lowering, const Source *source, int root, ExprId plain) {

@@ -25,6 +25,11 @@ MUST_CHECK Status translate_constant(Lowering *lowering, const Source *source, d
 
 bool translate_uses_dt(const Lowering *lowering, const Source *source, int root);
 
+// Binds a subexpression that must also be the same in every cell, for `what`, such as "time.dt".
+MUST_CHECK Status translate_uniform(Lowering *lowering, const Source *source, int root,
+                                    const Restriction *restriction, const char *what,
+                                    ExprId *value);
+
 // The symbolic form of a subexpression that has been translated to `plain`.
 ExprId translate_symbolic(Lowering *lowering, const Source *source, int root, ExprId plain);
 

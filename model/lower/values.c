@@ -60,11 +60,6 @@ static Status assign_constant(Lowering *lowering, const Symbol *symbol, double *
             TRY(assign_spacing(lowering, symbol, &program->grid.spacing[symbol->index]));
         *value = program->grid.spacing[symbol->index];
         return STATUS_OK;
-    case SYMBOL_DT:
-        if (symbol->source)
-            TRY(assign_positive(lowering, symbol, &program->schedule.dt));
-        *value = program->schedule.dt;
-        return STATUS_OK;
     case SYMBOL_RANGE: {
         int64_t size = 0;
         TRY(translate_constant(lowering, symbol->source, value));
@@ -122,6 +117,35 @@ static Status assign_series(Lowering *lowering, Symbol *symbol) {
     return STATUS_OK;
 }
 
+// Until the grid is known, dt is bound only for a constant that needs it.
+static Status assign_dt(Lowering *lowering, Symbol *symbol) {
+    Expressions *expressions = &lowering->expressions;
+    Schedule *schedule = &lowering->program->schedule;
+    const Source *source = symbol->source;
+    ExprId formula = NO_NODE;
+    if (source && lowering->grid_known)
+        TRY(translate_uniform(lowering, source, source->count - 1, &restriction_step, "time.dt",
+                              &formula));
+    if (!formula || expression_is_constant(expressions, formula)) {
+        if (source)
+            TRY(assign_positive(lowering, symbol, &schedule->dt));
+        symbol->value = expression_number(expressions, schedule->dt);
+        return STATUS_OK;
+    }
+    lowering->dt_formula = (Root){.expression = formula, .source = source};
+    schedule->dt = 0;
+    schedule->dt_every = 1;
+    schedule->dt_reads_state = expression_uses(expressions, formula, USES_SCALAR);
+    symbol->value = expression_add(expressions, (Node){.op = (Op)EXPR_DT, .integer = 1});
+    return STATUS_OK;
+}
+
+static Node scalar_leaf(const Lowering *lowering, const Symbol *symbol) {
+    int number = symbol->index - SERIES_PER_FIELD * lowering->model->field_count;
+    return (Node){
+        .op = (Op)EXPR_SCALAR, .slot = TIME_SCALARS + number, .integer = symbol->index + 1};
+}
+
 static Status assign_plain(Lowering *lowering, Symbol *symbol) {
     Expressions *expressions = &lowering->expressions;
     Node node = {.op = OP_CONSTANT};
@@ -132,6 +156,8 @@ static Status assign_plain(Lowering *lowering, Symbol *symbol) {
     case SYMBOL_ARRAY:
     case SYMBOL_FAMILY:
     case SYMBOL_POINTS: return STATUS_OK;
+    case SYMBOL_DT: return assign_dt(lowering, symbol);
+    case SYMBOL_SCALAR: node = scalar_leaf(lowering, symbol); break;
     case SYMBOL_SERIES: return assign_series(lowering, symbol);
     case SYMBOL_INTERIOR: symbol->value = interior(expressions); return STATUS_OK;
     case SYMBOL_FIELD: node = (Node){.op = (Op)EXPR_FIELD, .slot = symbol->index}; break;
@@ -164,6 +190,8 @@ static bool is_function_of_dt(const Lowering *lowering, const Symbol *symbol) {
 Status values_assign(Lowering *lowering, Symbol *symbol) {
     TRY(assign_plain(lowering, symbol));
     symbol->symbolic = symbol->value;
+    if (schedule_varies(&lowering->program->schedule)) // then dt is a variable anyway
+        return STATUS_OK;
     if (symbol->kind == SYMBOL_DT || stands_for_dt(lowering, symbol) ||
         is_function_of_dt(lowering, symbol))
         symbol->symbolic = expression_add(&lowering->expressions, (Node){.op = (Op)EXPR_DT});

@@ -103,7 +103,10 @@ typedef struct {
 // through the clock. Between steps, SCALAR_DT is the step last taken.
 enum { SCALAR_TIME, SCALAR_NEXT_TIME, SCALAR_DT, SCALAR_HELD_DT, TIME_SCALARS };
 
-// A scalar that is part of the state. The user's come first, and follow those of the time.
+// The user's scalars follow. Then come as many for their Runge-Kutta stages, and for their sums.
+enum { SLOTS_PER_SCALAR = 3 };
+
+// A scalar that is part of the state. The user's come first.
 typedef struct {
     const char *name;
     int scalar;
@@ -292,7 +295,7 @@ typedef struct {
     Schedule schedule;
     const DataReader *reader;
 
-    Graph graph; // plan/renumber.c must know of every NodeId that a program holds
+    Graph graph; // rewrite_program in plan/ must know of every NodeId that a program holds
     // The user's fields come first, and are the state. The rest are temporaries, which a routine
     // writes before it reads them.
     const Field *fields;
@@ -323,7 +326,7 @@ typedef struct {
     int scalar_count;
     const SavedScalar *saved;
     int saved_count, user_scalar_count;
-    // Set by plan/ alone: the saved scalars that the host works out ahead of the steps, each with
+    // Set by plan/ alone: the scalars that the host works out ahead of the steps, each with
     // its value after a step, from the leaves of the clock. No stage but those of `start` has them.
     const ScalarStore *ahead;
     int ahead_count;

@@ -1,9 +1,12 @@
 #include "plan/passes.h"
 
+#include "plan/ahead.h"
+#include "plan/bookkeeping.h"
 #include "plan/keep.h"
 #include "plan/lines.h"
 #include "plan/merge.h"
 #include "plan/packing.h"
+#include "plan/periods.h"
 #include "plan/renumber.h"
 #include "plan/rewrite.h"
 #include "plan/sources.h"
@@ -14,6 +17,9 @@ void passes_run(const Program *source, const PassOptions *options, Program *plan
     if (!options->compiles)
         return;
     if (options->fuses) {
+        ahead_find(planned);
+        periods_add_plain_step(planned);
+        bookkeeping_move_aside(planned);
         merge_stages(planned);
         keep_values(planned);
     }
@@ -23,6 +29,7 @@ void passes_run(const Program *source, const PassOptions *options, Program *plan
         packing_find(planned);
     if (options->weigh)
         tables_make(planned, options->weigh, options->deep);
+    periods_split_step(planned);
     renumber_nodes(planned);
     sources_take_out(planned);
 }

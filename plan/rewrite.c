@@ -1,5 +1,7 @@
 #include "plan/rewrite.h"
 
+#include "model/record.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -147,6 +149,65 @@ Routine rewrite_roots(Program *program, Routine routine, RootChange *change, voi
         }
     }
     return (Routine){stages, routine.count};
+}
+
+void rewrite_program(Program *program, RootChange *change, void *context) {
+    Arena *arena = &program->arena;
+    Routine *routines[] = {&program->tables,     &program->start,        &program->step,
+                           &program->sample,     &program->frame,        &program->before_dt,
+                           &program->plain_step, &program->before_entry, &program->steady};
+    for (size_t i = 0; i < COUNT_OF(routines); i++)
+        *routines[i] = rewrite_roots(program, *routines[i], change, context);
+
+    Record *records =
+        arena_copy(arena, program->records, (size_t)program->record_count, sizeof *records);
+    for (int i = 0; i < program->record_count; i++)
+        records[i].routine = rewrite_roots(program, records[i].routine, change, context);
+    program->records = records;
+
+    View *views = (View *)program->views; // the copy's own
+    for (int i = 0; i < 2 * AXES * program->view_count; i++) {
+        Side *side = &views[i / (2 * AXES)].sides[i / 2 % AXES][i % 2];
+        side->alpha = change(side->alpha, context);
+        side->beta = change(side->beta, context);
+    }
+
+    NodeId *clock = arena_copy(arena, program->clock, (size_t)program->clock_count, sizeof *clock);
+    for (int i = 0; i < program->clock_count; i++)
+        clock[i] = change(clock[i], context);
+    program->clock = clock;
+    program->ahead =
+        rewrite_scalar_stores(program, program->ahead, program->ahead_count, change, context);
+    program->dt = change(program->dt, context);
+
+    Injection *injections = arena_copy(arena, program->injections, (size_t)program->injection_count,
+                                       sizeof *injections);
+    for (int i = 0; i < program->injection_count; i++)
+        injections[i].amount = change(injections[i].amount, context);
+    program->injections = injections;
+
+    Sampling *samplings =
+        arena_copy(arena, program->samplings, (size_t)program->sampling_count, sizeof *samplings);
+    for (Sampling *at = samplings; at < samplings + program->sampling_count; at++) {
+        NodeId *values = arena_copy(arena, at->values, (size_t)at->count, sizeof *values);
+        for (int i = 0; i < at->count; i++)
+            values[i] = change(values[i], context);
+        at->values = values;
+    }
+    program->samplings = samplings;
+
+    Series *series =
+        arena_copy(arena, program->series, (size_t)program->series_count, sizeof *series);
+    for (int i = 0; i < program->series_count; i++)
+        series[i].value = change(series[i].value, context);
+    program->series = series;
+
+    Condition *expectations = arena_copy(arena, program->expectations,
+                                         (size_t)program->expectation_count, sizeof *expectations);
+    for (int i = 0; i < program->expectation_count; i++)
+        expectations[i].holds = change(expectations[i].holds, context);
+    program->expectations = expectations;
+    program->until.holds = change(program->until.holds, context);
 }
 
 NodeId rewrite_list_root(NodeId root, void *context) {

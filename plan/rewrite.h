@@ -28,6 +28,9 @@ Routine rewrite_roots(Program *program, Routine routine, RootChange *change, voi
 ScalarStore *rewrite_scalar_stores(Program *program, const ScalarStore *stores, int count,
                                    RootChange *change, void *context);
 
+// Passes every node that a program names through `change`, NO_NODE included.
+void rewrite_program(Program *program, RootChange *change, void *context);
+
 typedef struct {
     NodeId *nodes; // malloc'd
     int count;

@@ -117,12 +117,13 @@ static void sum_rates(System *system, const Unknown *unknown, int stage) {
     store(system, unknown, unknown->sum, sum);
 }
 
-static int add_temporary(System *system, const Unknown *unknown, const char *role) {
+static int add_temporary(System *system, const Unknown *unknown, bool is_sum) {
     Lowering *lowering = system->lowering;
     if (unknown->is_scalar)
-        return lowering->program->scalar_count++;
-    return lowering_add_field(
-        lowering, lowering_string(lowering, "%s.%s", lowering->fields[unknown->own].name, role));
+        return unknown->own + (is_sum ? 2 : 1) * lowering->program->user_scalar_count;
+    return lowering_add_field(lowering, lowering_string(lowering, "%s.%s",
+                                                        lowering->fields[unknown->own].name,
+                                                        is_sum ? "sum" : "stage"));
 }
 
 static void list_unknowns(System *system, const Step *step, bool sums) {
@@ -143,11 +144,11 @@ static void list_unknowns(System *system, const Step *step, bool sums) {
     for (size_t i = 0; i < COUNT_OF(system->stage_scalars); i++)
         system->stage_scalars[i] = (int)i;
     for (Unknown *each = system->unknowns; each < system->unknowns + count; each++) {
-        each->stage = system->method->stages > 1 ? add_temporary(system, each, "stage") : each->own;
+        each->stage = system->method->stages > 1 ? add_temporary(system, each, false) : each->own;
         (each->is_scalar ? system->stage_scalars : system->stage_fields)[each->own] = each->stage;
     }
     for (Unknown *each = system->unknowns; sums && each < system->unknowns + count; each++)
-        each->sum = add_temporary(system, each, "sum");
+        each->sum = add_temporary(system, each, true);
 }
 
 // In which names stand for the values that `stages` stages produce.

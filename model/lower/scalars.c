@@ -13,6 +13,7 @@ void scalars_declare(Lowering *lowering) {
     lowering->program->user_scalar_count = scalars->count;
     for (int i = 0; i < scalars->count; i++)
         lowering_add_saved_scalar(lowering, scalars->items[i].name);
+    lowering->program->scalar_count = TIME_SCALARS + SLOTS_PER_SCALAR * scalars->count;
 }
 
 static Status check_fixed_dt(Lowering *lowering) {

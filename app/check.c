@@ -22,33 +22,62 @@ static void add_grid(Text *text, const Program *program) {
     }
 }
 
+static void add_scalars(Text *text, const Program *program) {
+    if (program->user_scalar_count == 0)
+        return;
+    wording_label(text, "Scalars");
+    for (int i = 0; i < program->user_scalar_count; i++)
+        text_printf(text, "%s%s", i ? ", " : "", program->saved[i].name);
+    text_add(text, "\n");
+}
+
 static void add_fields(Text *text, const Program *program) {
     text_add(text, "Fields\n");
     for (int i = 0; i < program->state_count; i++) {
         wording_field(text, &program->fields[i]);
         text_printf(text, ", boundary %s\n", program->fields[i].boundary);
     }
+    add_scalars(text, program);
+}
+
+static void add_varying_steps(Text *text, const Schedule *schedule) {
+    if (!schedule_ends_by_time(schedule))
+        text_printf(text, "%" PRId64 " ", schedule->steps);
+    text_printf(text, "of a varying dt, from t = %.10g", schedule->start);
+    if (schedule_ends_by_time(schedule))
+        text_printf(text, " to %.10g", schedule->end);
+    if (schedule_ends_by_time(schedule) && schedule->steps < UNBOUNDED_STEPS)
+        text_printf(text, ", at most %" PRId64, schedule->steps);
 }
 
 static void add_steps(Text *text, const Program *program) {
     const Schedule *schedule = &program->schedule;
     wording_label(text, "Steps");
-    text_printf(text, "%" PRId64 " of dt = %.10g, from t = %.10g to %.10g", schedule->steps,
-                schedule->dt, schedule->start, program_time(program, schedule->steps));
+    if (schedule_varies(schedule))
+        add_varying_steps(text, schedule);
+    else
+        text_printf(text, "%" PRId64 " of dt = %.10g, from t = %.10g to %.10g", schedule->steps,
+                    schedule->dt, schedule->start, schedule_time(schedule, schedule->steps));
     if (program->until.holds != NO_NODE)
         text_printf(text, ", or until %s", program->until.text);
     text_add(text, "\n");
 }
 
+static void add_count(Text *text, const Program *program, Table table, const char *one,
+                      const char *many) {
+    int64_t count = layout_planned_entries(program, table);
+    if (layout_is_foreseeable(program, table))
+        text_printf(text, "%" PRId64 " %s", count, count == 1 ? one : many);
+    else
+        text_printf(text, "an unknown number of %s", many);
+}
+
 // As in "11 frames of u, v (64 x 64)".
 static void add_table(Text *text, const Program *program, Table table) {
     const Record *record = layout_record(program, table);
-    int64_t count = layout_entries_after(program, table, -1);
     if (record)
-        text_printf(text, "%s: %" PRId64 " %s", record->name, count,
-                    count == 1 ? "entry" : "entries");
-    else
-        wording_count(text, count, "frame");
+        text_printf(text, "%s: ", record->name);
+    add_count(text, program, table, record ? "entry" : "frame", record ? "entries" : "frames");
     for (int i = 0; layout_field(program, table, i); i++)
         text_printf(text, "%s %s", i ? "," : " of", layout_field(program, table, i)->name);
     Column column = layout_column(program, table, 0);
@@ -63,9 +92,14 @@ static void add_table(Text *text, const Program *program, Table table) {
 
 static void add_output(Text *text, const Loaded *loaded) {
     const Program *program = &loaded->program;
+    bool is_foreseeable = true;
+    for (Table table = 0; table < layout_table_count(program); table++)
+        is_foreseeable &= layout_is_foreseeable(program, table);
     wording_label(text, "Output");
     text_printf(text, "%s, %s ", loaded->output,
-                program->until.holds == NO_NODE ? "about" : "up to");
+                !is_foreseeable                   ? "at least"
+                : program->until.holds == NO_NODE ? "about"
+                                                  : "up to");
     text_add_size(text, result_bytes(program));
     for (Table table = TABLE_FRAMES; table < layout_table_count(program); table++)
         if (layout_field(program, table, 0)) {
@@ -73,7 +107,7 @@ static void add_output(Text *text, const Loaded *loaded) {
             add_table(text, program, table);
         }
     text_add(text, "\n  ");
-    wording_count(text, layout_entries_after(program, TABLE_SAMPLES, -1), "sample");
+    add_count(text, program, TABLE_SAMPLES, "sample", "samples");
     text_printf(text, " of %d series\n", program->series_count);
 }
 

@@ -7,8 +7,8 @@
 
 static const char *const count_names[TABLE_RECORDS] = {"samples", "frames"};
 
-CheckpointHeader checkpoint_header(int64_t step, const Counts *counts, const char *run_id) {
-    CheckpointHeader header = {step,
+CheckpointHeader checkpoint_header(Instant at, const Counts *counts, const char *run_id) {
+    CheckpointHeader header = {at.step, at.time,
                                .counts = {counts->of[TABLE_SAMPLES], counts->of[TABLE_FRAMES]}};
     for (Table table = TABLE_RECORDS; table < MOST_TABLES; table++)
         header.entries += counts->of[table];
@@ -17,7 +17,7 @@ CheckpointHeader checkpoint_header(int64_t step, const Counts *counts, const cha
 }
 
 bool checkpoint_follows(const CheckpointHeader *header, const Counts *counts) {
-    CheckpointHeader held = checkpoint_header(0, counts, "");
+    CheckpointHeader held = checkpoint_header((Instant){0}, counts, "");
     return held.counts[TABLE_SAMPLES] >= header->counts[TABLE_SAMPLES] &&
            held.counts[TABLE_FRAMES] >= header->counts[TABLE_FRAMES] &&
            held.entries >= header->entries;
@@ -52,18 +52,24 @@ static uint64_t hash_piece(const Program *program, int field, const Pieces *piec
     return sum;
 }
 
-// Adds up the ranks' sums, and the header's.
-static Status finish_checksum(const CheckpointHeader *header, uint64_t *sum, Error *error) {
+// Adds up the ranks' sums, and those of the header and the scalars.
+static Status finish_checksum(const Program *program, const CheckpointHeader *header,
+                              const double *saved, uint64_t *sum, Error *error) {
     TRY(ranks_add(sum, 1, error));
     const int64_t numbers[] = {header->step, header->counts[TABLE_SAMPLES],
                                header->counts[TABLE_FRAMES]};
     *sum += XXH3_64bits(numbers, sizeof numbers) + (uint64_t)header->entries;
+    if (program->saved_count > 0)
+        *sum += XXH3_64bits(saved, (size_t)program->saved_count * sizeof *saved);
+    if (schedule_varies(&program->schedule))
+        *sum += XXH3_64bits(&header->time, sizeof header->time);
     return STATUS_OK;
 }
 
 typedef struct {
     Hdf5Scope scope;
     const Program *program;
+    const double *saved;
     hid_t file;          // on rank 0
     RawFile own, shared; // rank 0's, and every rank's
     uint64_t *addresses; // by field
@@ -82,6 +88,11 @@ static Status write_header(Writer *writer, const CheckpointHeader *header) {
                                1));
     if (header->entries > 0)
         TRY(hdf5_write_numbers(scope, file, "entries", integer, &header->entries, 1));
+    if (schedule_varies(&writer->program->schedule))
+        TRY(hdf5_write_numbers(scope, file, "time", H5T_NATIVE_DOUBLE, &header->time, 1));
+    if (writer->program->saved_count > 0)
+        TRY(hdf5_write_numbers(scope, file, "scalars", H5T_NATIVE_DOUBLE, writer->saved,
+                               writer->program->saved_count));
     return hdf5_write_numbers(scope, file, "checksum", H5T_NATIVE_UINT64, &writer->checksum, 1);
 }
 
@@ -161,15 +172,17 @@ static Status seal(Writer *writer, const DraftName *name) {
 }
 
 Status checkpoint_write(const DraftName *name, const Program *program,
-                        const CheckpointHeader *header, const CellSource *source, Error *error) {
+                        const CheckpointHeader *header, const double *saved,
+                        const CellSource *source, Error *error) {
     Writer writer = {.scope = hdf5_begin("write", name->path, STATUS_MACHINE, error),
                      .program = program,
+                     .saved = saved,
                      .addresses = memory_new((size_t)program->state_count, sizeof(uint64_t))};
     bool first = ranks_self() == 0;
     Status status;
     TRY_OR_CLEAN(ranks_agree(first ? create_draft(&writer, name, header) : STATUS_OK, error));
     TRY_OR_CLEAN(write_fields(&writer, name->draft, source, error));
-    TRY_OR_CLEAN(finish_checksum(header, &writer.checksum, error));
+    TRY_OR_CLEAN(finish_checksum(program, header, saved, &writer.checksum, error));
     status = ranks_agree(first ? seal(&writer, name) : STATUS_OK, error);
 done:
     hdf5_end_writing(&writer.scope, status);
@@ -188,6 +201,9 @@ static Status read_header(Hdf5Scope *scope, CheckpointHeader *header, Text *run_
     TRY(hdf5_read_numbers(scope, file, "step", integer, &header->step, 1));
     for (Table table = 0; table < TABLE_RECORDS; table++)
         TRY(hdf5_read_numbers(scope, file, count_names[table], integer, &header->counts[table], 1));
+    header->time = 0;
+    if (H5Aexists(file, "time") > 0)
+        TRY(hdf5_read_numbers(scope, file, "time", H5T_NATIVE_DOUBLE, &header->time, 1));
     header->entries = 0;
     if (H5Aexists(file, "entries") > 0)
         TRY(hdf5_read_numbers(scope, file, "entries", integer, &header->entries, 1));
@@ -225,16 +241,19 @@ done:
 }
 
 Status checkpoint_load(const char *path, const Program *program, const CheckpointHeader *header,
-                       const CellSink *sink, Error *error) {
+                       const CellSink *sink, double *saved, Error *error) {
     Hdf5Scope scope = hdf5_begin("read", path, STATUS_INPUT, error);
     uint64_t checksum = 0;
     hid_t file;
     Status status = hdf5_open(&scope, &file);
+    if (status == STATUS_OK && program->saved_count > 0)
+        status = hdf5_read_numbers(&scope, file, "scalars", H5T_NATIVE_DOUBLE, saved,
+                                   program->saved_count);
     for (int field = 0; status == STATUS_OK && field < program->state_count; field++)
         status = load_field(&scope, file, program, field, sink, &checksum);
     hdf5_end(&scope);
     TRY(ranks_agree(status, error));
-    TRY(finish_checksum(header, &checksum, error));
+    TRY(finish_checksum(program, header, saved, &checksum, error));
     if (checksum != header->checksum)
         return error_set(error, STATUS_INPUT, "%s is damaged: its checksum does not match", path);
     return STATUS_OK;

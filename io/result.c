@@ -15,7 +15,7 @@ static const double spare_share = 0.05, spare_bytes = 512 << 10;
 typedef struct {
     int64_t *steps;
     double *times;
-    double *series; // of samples, one row each
+    double *series; // a row each: the series of samples, or the saved scalars of frames
     int64_t count;
 } Pending;
 
@@ -42,7 +42,8 @@ struct Result {
 double result_bytes(const Program *program) {
     Counts planned = {{0}};
     for (Table table = 0; table < layout_table_count(program); table++)
-        planned.of[table] = layout_entries_after(program, table, -1);
+        if (layout_is_foreseeable(program, table))
+            planned.of[table] = layout_planned_entries(program, table);
     return layout_bytes(program, &planned);
 }
 
@@ -144,7 +145,7 @@ static Counts choose_capacity(const Result *result) {
     Counts capacity = {{0}};
     for (Table table = 0; table < layout_table_count(result->program); table++)
         capacity.of[table] =
-            layout_capacity(result->program, table, end->counts.of[table], end->last_step[table]);
+            layout_capacity(result->program, table, end->counts.of[table], result_last(end, table));
     return capacity;
 }
 
@@ -246,17 +247,29 @@ static void count_entry(Result *result, Table table, int64_t step, double time) 
     }
     result->end.counts.of[table]++;
     result->end.last_step[table] = step;
+    result->end.last_time[table] = time;
 }
 
-Status result_add_sample(Result *result, int64_t step, const double *series, Error *error) {
-    TRY(make_room(result, TABLE_SAMPLES, error));
-    Pending *pending = &result->pending[TABLE_SAMPLES];
-    size_t width = (size_t)result->program->series_count, row = (size_t)pending->count;
-    if (ranks_self() == 0) {
-        pending->series = memory_grow(pending->series, row, width * sizeof *series);
-        memcpy(pending->series + row * width, series, width * sizeof *series);
+// How many of a table's last data columns hold one number an entry.
+static int row_width(const Program *program, Table table) {
+    return table == TABLE_SAMPLES  ? program->series_count
+           : table == TABLE_FRAMES ? program->saved_count
+                                   : 0;
+}
+
+static void count_row(Result *result, Table table, Instant at, const double *numbers) {
+    Pending *pending = &result->pending[table];
+    size_t width = (size_t)row_width(result->program, table), row = (size_t)pending->count;
+    if (ranks_self() == 0 && width > 0) {
+        pending->series = memory_grow(pending->series, row, width * sizeof *numbers);
+        memcpy(pending->series + row * width, numbers, width * sizeof *numbers);
     }
-    count_entry(result, TABLE_SAMPLES, step, program_time(result->program, step));
+    count_entry(result, table, at.step, at.time);
+}
+
+Status result_add_sample(Result *result, Instant at, const double *series, Error *error) {
+    TRY(make_room(result, TABLE_SAMPLES, error));
+    count_row(result, TABLE_SAMPLES, at, series);
     return STATUS_OK;
 }
 
@@ -291,7 +304,8 @@ static Status end_cells(Result *result, Status written, Error *error) {
     return STATUS_OK;
 }
 
-Status result_add_frame(Result *result, int64_t step, const CellSource *source, Error *error) {
+Status result_add_frame(Result *result, Instant at, const double *saved, const CellSource *source,
+                        Error *error) {
     TRY(begin_cells(result, TABLE_FRAMES, error));
     Status status = STATUS_OK;
     int count = result->detached ? 0 : result->program->output_count;
@@ -299,7 +313,7 @@ Status result_add_frame(Result *result, int64_t step, const CellSource *source, 
         status = write_field(result, output, source, error);
     TRY(end_cells(result, status, error));
     result->cells_unsynced |= result->program->output_count > 0;
-    count_entry(result, TABLE_FRAMES, step, program_time(result->program, step));
+    count_row(result, TABLE_FRAMES, at, saved);
     return STATUS_OK;
 }
 
@@ -338,9 +352,10 @@ static Status write_pending(Result *result, Table table, Error *error) {
         {.end = {1, 1, 1}}, result->end.counts.of[table] - pending->count, pending->count};
     double *numbers = memory_new((size_t)pending->count, sizeof *numbers);
     Status status = STATUS_OK;
-    for (int index = table == TABLE_SAMPLES ? 0 : step_column; index < columns; index++) {
+    int width = row_width(program, table), first = step_column - width;
+    for (int index = first; index < columns; index++) {
         for (int64_t row = 0; index != step_column && row < pending->count; row++)
-            numbers[row] = index < step_column ? pending->series[row * step_column + index]
+            numbers[row] = index < step_column ? pending->series[row * width + index - first]
                                                : pending->times[row];
         const void *cells = index == step_column ? (void *)pending->steps : numbers;
         TRY_OR_CLEAN(raw_write(&result->archive.raw, &result->archive.placements[table][index],

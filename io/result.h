@@ -14,9 +14,14 @@ typedef struct Result Result;
 typedef struct {
     Counts counts;
     int64_t last_step[MOST_TABLES]; // -1 in an empty table
+    double last_time[MOST_TABLES];
 } ResultEnd;
 
-// The bytes of data that a whole run writes.
+static inline Instant result_last(const ResultEnd *end, Table table) {
+    return (Instant){end->last_step[table], end->last_time[table]};
+}
+
+// The bytes of data that a whole run writes, in the tables whose lengths can be foreseen.
 double result_bytes(const Program *program);
 
 // The destination must be claimed. It, the program and the provenance's strings must outlive the
@@ -34,10 +39,10 @@ MUST_CHECK Status result_continue(Result *result, const ResultEnd *end, const Ti
                                   bool relabel, Error *error);
 
 // Entries come in the order of their steps, and a frame after all others up to its step.
-MUST_CHECK Status result_add_sample(Result *result, int64_t step, const double *series,
-                                    Error *error);
-MUST_CHECK Status result_add_frame(Result *result, int64_t step, const CellSource *source,
-                                   Error *error);
+MUST_CHECK Status result_add_sample(Result *result, Instant at, const double *series, Error *error);
+// `saved` has the values of Program.saved.
+MUST_CHECK Status result_add_frame(Result *result, Instant at, const double *saved,
+                                   const CellSource *source, Error *error);
 
 // Each rank gives its part of the same entries.
 MUST_CHECK Status result_add_entries(Result *result, int record, const EntryList *entries,

@@ -49,10 +49,6 @@ double lookup_value(const Lookup *lookup, Type index_type, Value index) {
     return lookup->singles ? lookup->singles[at] : lookup->values[at];
 }
 
-double program_time(const Program *program, int64_t step) {
-    return schedule_time(&program->schedule, step);
-}
-
 // The nodes that the roots need, renumbered from 1. Except in a stage, each OP_CLOCK is replaced by
 // its function.
 struct Evaluator {

@@ -387,9 +387,6 @@ Box field_stored_box(const Program *program, int field, const Box *box);
 
 double lookup_value(const Lookup *lookup, Type index_type, Value index);
 
-// For a fixed step.
-double program_time(const Program *program, int64_t step);
-
 // Evaluates nodes that do not depend on the cell, such as the clock, series and conditions.
 typedef struct Evaluator Evaluator;
 Evaluator *evaluator_new(const Program *program, const NodeId *roots, int root_count);

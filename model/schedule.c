@@ -103,3 +103,32 @@ int64_t cadence_entries_after(const Schedule *schedule, Cadence cadence, Instant
 bool cadence_is_foreseeable(const Schedule *schedule, Cadence cadence) {
     return schedule_ends_by_time(schedule) ? cadence.every == 0 : cadence.interval == 0;
 }
+
+// With one for the end of the run.
+static int64_t entries_to_the_end(const Schedule *schedule, Cadence cadence, Instant now) {
+    if (schedule_has_ended(schedule, now))
+        return 0;
+    bool end_is_due = cadence_is_foreseeable(schedule, cadence) &&
+                      cadence_is_due(schedule, cadence, (Instant){schedule->steps, schedule->end});
+    return cadence_entries_after(schedule, cadence, now) + !end_is_due;
+}
+
+int64_t schedule_frames_after(const Schedule *schedule, Instant now) {
+    return entries_to_the_end(schedule, schedule->frames, now);
+}
+
+// It is quick if `every` is small, as that of the samples is when frames bring their own.
+static Cadence common_cadence(int64_t every, int64_t other) {
+    int64_t common = other;
+    while (common % every != 0)
+        common += other;
+    return (Cadence){.every = common};
+}
+
+int64_t schedule_samples_after(const Schedule *schedule, Instant now) {
+    int64_t own = entries_to_the_end(schedule, schedule->samples, now);
+    if (!schedule->samples_frames)
+        return own;
+    Cadence both = common_cadence(schedule->samples.every, schedule->frames.every);
+    return own + schedule_frames_after(schedule, now) - entries_to_the_end(schedule, both, now);
+}

@@ -18,6 +18,9 @@ typedef struct {
     double interval; // in units of time
 } Cadence;
 
+// For a varying step that time.steps does not limit.
+#define UNBOUNDED_STEPS (INT64_C(1) << 53)
+
 typedef struct {
     int64_t steps; // with a varying step, the most
     double start;
@@ -62,6 +65,10 @@ double schedule_next_landing(const Schedule *schedule, double time);
 // The first and last steps have both.
 bool schedule_has_frame(const Schedule *schedule, Instant now);
 bool schedule_has_sample(const Schedule *schedule, Instant now);
+
+// The most of each that follow `now`.
+int64_t schedule_frames_after(const Schedule *schedule, Instant now);
+int64_t schedule_samples_after(const Schedule *schedule, Instant now);
 
 bool cadence_is_due(const Schedule *schedule, Cadence cadence, Instant now);
 

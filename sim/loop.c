@@ -11,6 +11,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -99,12 +100,16 @@ static Status save_state(Loop *loop, Error *error) {
     TRY(destination_protect_checkpoint(&run->destination,
                                        result_harm(run->result) ? "" : run->provenance.run_id,
                                        &caller_notes, error));
-    CheckpointHeader header =
-        checkpoint_header(run->step, &result_end(run->result)->counts, run->provenance.run_id);
+    CheckpointHeader header = checkpoint_header(
+        engine_now(run->engine), &result_end(run->result)->counts, run->provenance.run_id);
     CellSource source = cells_of_engine(run->engine);
     TRY(engine_snapshot(run->engine, SNAPSHOT_STATE, error));
-    Status status =
-        checkpoint_write(&run->destination.checkpoint, run->program, &header, &source, error);
+    double *saved = memory_new((size_t)run->program->saved_count, sizeof *saved);
+    Status status = engine_saved_scalars(run->engine, saved, error);
+    if (status == STATUS_OK)
+        status = checkpoint_write(&run->destination.checkpoint, run->program, &header, saved,
+                                  &source, error);
+    free(saved);
     engine_release(run->engine);
     charge_output(run, began);
     loop->checkpoint_step = run->step;

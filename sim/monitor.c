@@ -27,6 +27,22 @@ void monitor_free(Monitor *monitor) {
     *monitor = (Monitor){0};
 }
 
+static void watch_scalars(Monitor *monitor) {
+    const Program *program = monitor->program;
+    int first = SERIES_PER_FIELD * program->state_count;
+    for (int i = first + program->user_scalar_count;
+         !program->schedule.allow_nonfinite && i-- > first;) {
+        if (isfinite(monitor->series[i]))
+            continue;
+        monitor->halted = true;
+        error_fill(&monitor->halt, STATUS_NUMBERS, (Place){0},
+                   "scalar '%s' holds %s at step %" PRId64 " (t = %g)\nIf such values are meant, "
+                   "set diagnostics.allow_nonfinite.",
+                   program->series[i].name, isnan(monitor->series[i]) ? "NaN" : "infinity",
+                   monitor->step, monitor->time);
+    }
+}
+
 static void take_in(Monitor *monitor, const Sample *sample) {
     const Program *program = monitor->program;
     if (monitor->recorder)
@@ -39,6 +55,7 @@ static void take_in(Monitor *monitor, const Sample *sample) {
     for (int i = 0; i < program->expectation_count; i++)
         monitor->expectation_holds[i] = sample->expectation_holds[i];
     monitor->until_holds = program->until.holds != NO_NODE && sample->until_holds;
+    watch_scalars(monitor);
     blow_up_note(&monitor->watch, program, sample->step, sample->series);
     for (int field = program->state_count; !program->schedule.allow_nonfinite && field-- > 0;) {
         const double *own = sample->series + SERIES_PER_FIELD * field;

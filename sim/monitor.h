@@ -21,7 +21,7 @@ typedef struct {
     bool until_holds;
     BlowUpWatch watch;
 
-    bool halted; // the engine could not go on, for this cause
+    bool halted; // the engine could not go on, or a scalar has diverged, as `halt` says
     Error halt;
     int diverged_field; // or -1
     bool blew_up;       // it is finite still

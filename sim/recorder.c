@@ -18,7 +18,7 @@ static const double commit_seconds = 1;
 enum { BATCH_BYTES = 2 << 20, BACKLOG_BYTES = 256 << 20, HUGE_BYTES = 64 << 20 };
 
 typedef struct {
-    int64_t *steps;
+    Instant *instants;
     double *series; // one row a sample
     int64_t count;
 } Samples;
@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
     Samples samples;
     bool has_frame;
-    int64_t step;
+    Instant at;
     bool commit;
     RunStatus status;
     Timing timing;
@@ -53,6 +53,7 @@ struct Recorder {
     // The thread owns these while it works.
     Result *result;
     Job job;
+    double *saved;          // the scalars of its frame
     EntryList *job_entries; // they take turns with `entries`, and keep their room
     double job_seconds;     // since the last frame began
     Status status;
@@ -60,7 +61,7 @@ struct Recorder {
 };
 
 bool recorder_wants_overlap(const Program *program) {
-    return ranks_count() == 1 && layout_entries_after(program, TABLE_FRAMES, -1) > 2 &&
+    return ranks_count() == 1 && layout_planned_entries(program, TABLE_FRAMES) > 2 &&
            layout_entry_bytes(program, TABLE_FRAMES) >= OVERLAP_BYTES;
 }
 
@@ -72,13 +73,14 @@ Recorder *recorder_new(const Program *program, Engine *engine, Result *result) {
     recorder->frame_bytes = layout_entry_bytes(program, TABLE_FRAMES);
     recorder->entries = memory_new((size_t)program->record_count, sizeof(EntryList));
     recorder->job_entries = memory_new((size_t)program->record_count, sizeof(EntryList));
+    recorder->saved = memory_new((size_t)program->saved_count, sizeof(double));
     recorder->committed_at = clock_seconds();
     memcpy(recorder->last_step, result_end(result)->last_step, sizeof recorder->last_step);
     return recorder;
 }
 
 static void samples_free(Samples *samples) {
-    free(samples->steps);
+    free(samples->instants);
     free(samples->series);
     *samples = (Samples){0};
 }
@@ -86,13 +88,13 @@ static void samples_free(Samples *samples) {
 static Status perform(Recorder *recorder, const Job *job, Error *error) {
     Result *result = recorder->result;
     for (int64_t row = 0; row < job->samples.count; row++)
-        TRY(result_add_sample(result, job->samples.steps[row],
+        TRY(result_add_sample(result, job->samples.instants[row],
                               job->samples.series + row * recorder->program->series_count, error));
     for (int i = 0; i < recorder->program->record_count; i++)
         TRY(result_add_entries(result, i, &recorder->job_entries[i], error));
     if (job->has_frame) {
         CellSource source = cells_of_engine(recorder->engine);
-        TRY(result_add_frame(result, job->step, &source, error));
+        TRY(result_add_frame(result, job->at, recorder->saved, &source, error));
     }
     return job->commit ? result_commit(result, job->status, &job->timing, error) : STATUS_OK;
 }
@@ -164,6 +166,7 @@ void recorder_free(Recorder *recorder) {
         entries_free(&recorder->entries[i]);
         entries_free(&recorder->job_entries[i]);
     }
+    free(recorder->saved);
     free(recorder->entries);
     free(recorder->job_entries);
     free(recorder);
@@ -178,7 +181,7 @@ void recorder_add_sample(Recorder *recorder, const Sample *sample) {
     size_t width = (size_t)recorder->program->series_count, row = (size_t)samples->count;
     samples->series = memory_grow(samples->series, row, width * sizeof(double));
     memcpy(samples->series + row * width, sample->series, width * sizeof(double));
-    *APPEND(samples->steps, samples->count) = sample->step;
+    *APPEND(samples->instants, samples->count) = (Instant){sample->step, sample->time};
 }
 
 static bool is_busy(const Recorder *recorder) {
@@ -229,6 +232,7 @@ Status recorder_add_frame(Recorder *recorder, int64_t step, const Timing *timing
     if (step <= recorder->last_step[TABLE_FRAMES])
         return STATUS_OK;
     TRY(finish_job(recorder, error));
+    TRY(engine_saved_scalars(recorder->engine, recorder->saved, error));
     TRY(engine_snapshot(recorder->engine, SNAPSHOT_FRAME, error));
     recorder->last_step[TABLE_FRAMES] = step;
     recorder->uncommitted = true;
@@ -239,7 +243,10 @@ Status recorder_add_frame(Recorder *recorder, int64_t step, const Timing *timing
     recorder->holds_snapshot = true;
     recorder->job_seconds = 0;
     recorder->measuring = large;
-    Job frame = {.has_frame = true, .step = step, .commit = commit && overlap, .timing = *timing};
+    Job frame = {.has_frame = true,
+                 .at = engine_now(recorder->engine),
+                 .commit = commit && overlap,
+                 .timing = *timing};
     TRY(start_job(recorder, frame, overlap, error));
     return commit && !overlap ? recorder_commit(recorder, RUN_RUNNING, timing, error) : STATUS_OK;
 }

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,6 +17,16 @@ static bool is_missing(const char *path) {
 
 static int64_t last_frame_step(const Resume *resume) {
     return resume->history.end.last_step[TABLE_FRAMES];
+}
+
+static Instant last_frame(const Resume *resume) {
+    return result_last(&resume->history.end, TABLE_FRAMES);
+}
+
+// The time is right for a varying step.
+static Instant saved_instant(const Resume *resume) {
+    return (Instant){resume->step,
+                     resume->has_checkpoint ? resume->checkpoint.time : last_frame(resume).time};
 }
 
 static void pass_over_checkpoint(Resume *resume, const Error *cause) {
@@ -52,14 +63,23 @@ static Status choose_state(const char *path, const Program *program, Resume *res
                          "cannot resume %s: it has reached step %" PRId64
                          ", and time.steps or time.end asks for only %" PRId64,
                          path, reached, program->schedule.steps);
+    double time = fmax(saved_instant(resume).time, last_frame(resume).time);
+    if (resume->kind == RESUME_STATE && schedule_ends_by_time(&program->schedule) &&
+        time - program->schedule.end > schedule_resolution(&program->schedule, time))
+        return error_set(error, STATUS_INPUT,
+                         "cannot resume %s: it has reached t = %.10g, and time.end is only %.10g",
+                         path, time, program->schedule.end);
     return STATUS_OK;
 }
 
 // A run that finished short of its plan met its `until`, which more steps do not change.
 static bool nothing_left(const Program *program, const Resume *resume) {
-    int64_t last = last_frame_step(resume);
+    Schedule planned = program->schedule;
+    planned.steps = resume->history.planned_steps;
+    planned.end = resume->history.planned_end;
     return resume->history.status == RUN_FINISHED &&
-           (last >= program->schedule.steps || last < resume->history.planned_steps);
+           (schedule_has_ended(&program->schedule, last_frame(resume)) ||
+            !schedule_has_ended(&planned, last_frame(resume)));
 }
 
 static Status survey_alone(const Destination *destination, const Program *program,
@@ -102,14 +122,14 @@ Status resume_survey(const Destination *destination, const Program *program,
 }
 
 static Status load_engine(const Resume *resume, const Destination *destination,
-                          const Program *program, Engine *engine, Error *error) {
+                          const Program *program, Engine *engine, double *saved, Error *error) {
     CellSink sink = cells_into_engine(engine);
     if (resume->has_checkpoint)
         return checkpoint_load(destination->checkpoint.path, program, &resume->checkpoint, &sink,
-                               error);
+                               saved, error);
     int64_t frame = resume->history.end.counts.of[TABLE_FRAMES] - 1;
-    return ranks_agree(history_load_frame(destination->result.path, program, frame, &sink, error),
-                       error);
+    return ranks_agree(
+        history_load_frame(destination->result.path, program, frame, &sink, saved, error), error);
 }
 
 // Growth counts from the start of the whole run. Samples 0, 1, 2, 4 and so on tell where each field
@@ -132,7 +152,7 @@ done:
 
 // previous() goes on from a sample before the step; one at the step itself is taken again.
 static Status position_engines(Resume *resume, const char *path, const Program *program,
-                               Engine *const engines[2], Error *error) {
+                               Engine *const engines[2], const double *saved, Error *error) {
     size_t count = (size_t)program->series_count;
     double *series = memory_new(count, sizeof *series);
     Status status = STATUS_OK;
@@ -145,27 +165,26 @@ static Status position_engines(Resume *resume, const char *path, const Program *
     TRY_OR_CLEAN(ranks_broadcast(&resume->watch, sizeof resume->watch, error));
     TRY_OR_CLEAN(ranks_broadcast(series, count * sizeof *series, error));
     for (int i = 0; i < 2 && engines[i]; i++)
-        engine_resume(engines[i], (Instant){resume->step, 0}, NULL,
-                      resume->step > 0 ? series : NULL);
+        engine_resume(engines[i], saved_instant(resume), saved, resume->step > 0 ? series : NULL);
 done:
     free(series);
     return status;
 }
 
 static Status load_newest(Resume *resume, const Destination *destination, const Program *program,
-                          Engine *const engines[2], Error *error) {
+                          Engine *const engines[2], double *saved, Error *error) {
     const char *path = destination->result.path;
-    Status status = load_engine(resume, destination, program, engines[0], error);
+    Status status = load_engine(resume, destination, program, engines[0], saved, error);
     if (status == STATUS_INPUT && resume->has_checkpoint) {
         pass_over_checkpoint(resume, error);
         TRY(choose_state(path, program, resume, error));
         if (resume->kind == RESUME_AFRESH)
             return STATUS_OK;
-        status = load_engine(resume, destination, program, engines[0], error);
+        status = load_engine(resume, destination, program, engines[0], saved, error);
     }
     TRY(status);
     if (engines[1])
-        TRY(load_engine(resume, destination, program, engines[1], error));
+        TRY(load_engine(resume, destination, program, engines[1], saved, error));
     caller_info("resuming %s at step %" PRId64 ", from its %s", path, resume->step,
                 resume->has_checkpoint ? "checkpoint" : "last frame");
     if (resume->history.status == RUN_DIVERGED && !resume->history.records_failure)
@@ -174,29 +193,34 @@ static Status load_newest(Resume *resume, const Destination *destination, const 
         caller_warning("another version of cusim began %s, so its last bits may differ from those "
                        "of an uninterrupted run",
                        path);
-    return position_engines(resume, path, program, engines, error);
+    return position_engines(resume, path, program, engines, saved, error);
 }
 
 static Status load_last(Resume *resume, const Destination *destination, const Program *program,
-                        Engine *const engines[2], Error *error) {
+                        Engine *const engines[2], double *saved, Error *error) {
     resume->has_checkpoint &= !history_frames_are_full(program);
-    TRY(load_engine(resume, destination, program, engines[0], error));
-    return position_engines(resume, destination->result.path, program, engines, error);
+    TRY(load_engine(resume, destination, program, engines[0], saved, error));
+    return position_engines(resume, destination->result.path, program, engines, saved, error);
 }
 
 typedef Status Load(Resume *resume, const Destination *destination, const Program *program,
-                    Engine *const engines[2], Error *error);
+                    Engine *const engines[2], double *saved, Error *error);
 
 static Status load_or_unpack(Load *load, Resume *resume, const Destination *destination,
                              const Program *program, EngineOptions options, Engine **engine,
                              Engine *reference, Error *error) {
-    Status status = load(resume, destination, program, (Engine *[]){*engine, reference}, error);
+    double *saved = memory_new((size_t)program->saved_count, sizeof *saved);
+    Status status =
+        load(resume, destination, program, (Engine *[]){*engine, reference}, saved, error);
     if (status != STATUS_MACHINE || !engine_packs(*engine))
-        return status;
+        goto done;
     options.whole_fields = true;
     engine_close(*engine);
-    TRY(engine_open(program, &options, &caller_notes, engine, error));
-    return load(resume, destination, program, (Engine *[]){*engine, reference}, error);
+    TRY_OR_CLEAN(engine_open(program, &options, &caller_notes, engine, error));
+    status = load(resume, destination, program, (Engine *[]){*engine, reference}, saved, error);
+done:
+    free(saved);
+    return status;
 }
 
 Status resume_load(Resume *resume, const Destination *destination, const Program *program,

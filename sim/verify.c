@@ -1,9 +1,11 @@
 #include "sim/verify.h"
 
+#include "kernels/partial.h"
 #include "sim/caller.h"
 #include "sim/cells.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 Status verifier_open(const Program *program, const Engine *engine, Verifier *verifier,
@@ -53,9 +55,29 @@ done:
     return status;
 }
 
+static Status compare_scalars(Verifier *verifier, Engine *engine, int64_t step, Error *error) {
+    size_t count = (size_t)verifier->program->saved_count;
+    double *own = memory_new(2 * count, sizeof *own), *reference = own + count;
+    Status status;
+    TRY_OR_CLEAN(engine_saved_scalars(engine, own, error));
+    TRY_OR_CLEAN(engine_saved_scalars(verifier->reference, reference, error));
+    for (size_t i = 0; i < count && !verifier->failed; i++) {
+        if (partial_bits(own[i]) == partial_bits(reference[i]))
+            continue;
+        verifier->failed = true;
+        verifier->scalar = verifier->program->saved[i].name;
+        verifier->step = step;
+        verifier->worst = (Difference){.value = own[i], .reference = reference[i]};
+    }
+done:
+    free(own);
+    return status;
+}
+
 Status verifier_compare(Verifier *verifier, Engine *engine, int64_t step, Error *error) {
     verifier->frames++;
     TRY(compare_snapshots(verifier, engine, SNAPSHOT_STATE, step, error));
+    TRY(compare_scalars(verifier, engine, step, error));
     if (verifier->program->frame.count == 0)
         return STATUS_OK;
     return compare_snapshots(verifier, engine, SNAPSHOT_FRAME, step, error);
@@ -79,6 +101,10 @@ Status verifier_verdict(const Verifier *verifier, Error *error) {
     Text worst = {0};
     if (verifier->worst.found)
         describe_worst(verifier, &worst);
+    else if (verifier->scalar)
+        text_printf(&worst, "'%s' at step %" PRId64 " is %.17g against the reference's %.17g",
+                    verifier->scalar, verifier->step, verifier->worst.value,
+                    verifier->worst.reference);
     else
         text_add(&worst, "the worst difference is 0, and all bits are equal");
     if (verifier->failed)

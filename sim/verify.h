@@ -13,6 +13,7 @@ typedef struct {
     Difference worst; // so far, and where
     int field;
     int64_t step;
+    const char *scalar; // the first that differed, if no field had
 } Verifier;
 
 MUST_CHECK Status verifier_open(const Program *program, const Engine *engine, Verifier *verifier,

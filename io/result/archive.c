@@ -176,8 +176,10 @@ static Status take_over(Archive *archive, Hdf5Scope *scope, const Provenance *pr
     TRY(hdf5_change_text(scope, file, "backend", provenance->backend));
     TRY(hdf5_change_text(scope, file, "device", provenance->device));
     TRY(hdf5_change_number(scope, file, "ranks", H5T_NATIVE_INT, &(int){ranks_count()}));
-    TRY(hdf5_change_number(scope, file, "planned_steps", H5T_NATIVE_INT64,
-                           &archive->tables.program->schedule.steps));
+    const Schedule *schedule = &archive->tables.program->schedule;
+    TRY(hdf5_change_number(scope, file, "planned_steps", H5T_NATIVE_INT64, &schedule->steps));
+    if (schedule_varies(schedule))
+        TRY(hdf5_change_number(scope, file, "planned_end", H5T_NATIVE_DOUBLE, &schedule->end));
     TRY(set_vtk_steps(archive, scope, keep));
     TRY(flush(archive, scope));
     TRY(set_failure(archive, scope, ""));

@@ -107,6 +107,8 @@ static Status write_root_attributes(Builder *builder, const Provenance *provenan
     TRY(write_blank(builder, "device", DEVICE_WIDTH));
     TRY(write_integer(builder, file, "ranks", 0));
     TRY(write_integer(builder, file, "planned_steps", 0));
+    if (schedule_varies(&builder->program->schedule))
+        TRY(write_reals(builder, file, "planned_end", &(double){0}, 1));
     TRY(write_blank(builder, "failure", FAILURE_SIZE - 1));
     TRY(write_text(builder, file, "run_id", provenance->run_id));
     for (int label = 0; label < LABELS; label++)

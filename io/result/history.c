@@ -95,6 +95,9 @@ static Status find_end(Reader *reader, int64_t step, ResultEnd *end) {
             return refuse(reader, "it lacks its first frame or sample");
         end->counts.of[table] = low;
         end->last_step[table] = last;
+        if (low > 0)
+            TRY(tables_read_number(&reader->scope, &reader->tables, table, COLUMN_TIME, low - 1,
+                                   &end->last_time[table]));
     }
     return STATUS_OK;
 }
@@ -107,6 +110,9 @@ Status history_read(const char *path, const Program *program, const Provenance *
     TRY_OR_CLEAN(reader_open(path, &reader, error));
     TRY_OR_CLEAN(check_model(&reader, program));
     TRY_OR_CLEAN(read_attributes(&reader, provenance, history));
+    if (schedule_varies(&program->schedule))
+        TRY_OR_CLEAN(hdf5_read_numbers(&reader.scope, reader.file, "planned_end", H5T_NATIVE_DOUBLE,
+                                       &history->planned_end, 1));
     TRY_OR_CLEAN(tables_open(&reader.scope, reader.file, program, &reader.tables));
     status = find_end(&reader, INT64_MAX, &history->end);
 done:
@@ -121,10 +127,24 @@ static Status read_sample(Reader *reader, int64_t entry, double *series) {
     return STATUS_OK;
 }
 
+// Intervals cannot change. A sample that lies between them is where an earlier run ended.
+static Status read_previous_by_time(Reader *reader, int64_t step, double *series) {
+    const Schedule *schedule = &reader->tables.program->schedule;
+    ResultEnd end;
+    Instant last = {.step = step};
+    do {
+        TRY(find_end(reader, last.step - 1, &end));
+        last = result_last(&end, TABLE_SAMPLES);
+    } while (!cadence_is_due(schedule, schedule->samples, last));
+    return read_sample(reader, end.counts.of[TABLE_SAMPLES] - 1, series);
+}
+
 // If the schedule has changed, the result may lack the sample that it now has before `step`. The
 // latest then serves, unless the one at `step` is to be taken again and judged.
 static Status read_previous(Reader *reader, int64_t step, double *series) {
     const Schedule *schedule = &reader->tables.program->schedule;
+    if (schedule->samples.every == 0)
+        return read_previous_by_time(reader, step, series);
     int64_t scheduled = (step - 1) / schedule->samples.every * schedule->samples.every;
     bool judged = step % schedule->samples.every == 0 || step >= schedule->steps;
     ResultEnd end;
@@ -189,7 +209,7 @@ done:
 }
 
 Status history_load_frame(const char *path, const Program *program, int64_t frame,
-                          const CellSink *sink, Error *error) {
+                          const CellSink *sink, double *saved, Error *error) {
     Reader reader;
     Status status;
     TRY_OR_CLEAN(reader_open(path, &reader, error));
@@ -197,6 +217,9 @@ Status history_load_frame(const char *path, const Program *program, int64_t fram
     for (int output = 0; output < program->output_count; output++)
         if (program->outputs[output] < program->state_count)
             TRY_OR_CLEAN(load_output(&reader, output, frame, sink));
+    for (int i = 0; i < program->saved_count; i++)
+        TRY_OR_CLEAN(tables_read_number(&reader.scope, &reader.tables, TABLE_FRAMES,
+                                        program->output_count + i, frame, &saved[i]));
 done:
     reader_close(&reader);
     return status;

@@ -8,6 +8,7 @@
 typedef struct {
     RunStatus status;
     int64_t planned_steps;
+    double planned_end; // of a varying step
     ResultEnd end;
     Timing timing;
     char run_id[RUN_ID_SIZE];
@@ -32,8 +33,8 @@ MUST_CHECK Status history_sample(const char *path, const Program *program, int64
 // Whether frames hold every cell of every state field.
 bool history_frames_are_full(const Program *program);
 
-// Loads the state from a full frame.
+// Loads the state from a full frame. `saved` gets the values of Program.saved.
 MUST_CHECK Status history_load_frame(const char *path, const Program *program, int64_t frame,
-                                     const CellSink *sink, Error *error);
+                                     const CellSink *sink, double *saved, Error *error);
 
 #endif

@@ -52,7 +52,9 @@ Box layout_column_box(const Program *program, Table table, const Box *box) {
 int layout_column_count(const Program *program, Table table) {
     if (table >= TABLE_RECORDS)
         return layout_record(program, table)->value_count - COLUMN_STEP;
-    return (table == TABLE_FRAMES ? program->output_count : program->series_count) - COLUMN_STEP;
+    return (table == TABLE_FRAMES ? program->output_count + program->saved_count
+                                  : program->series_count) -
+           COLUMN_STEP;
 }
 
 const Field *layout_field(const Program *program, Table table, int index) {
@@ -75,6 +77,8 @@ Column layout_column(const Program *program, Table table, int index) {
         column.type = TYPE_INT;
     } else if (table == TABLE_SAMPLES) {
         column.name = program->series[index].name;
+    } else if (table == TABLE_FRAMES && index >= program->output_count) {
+        column.name = program->saved[index - program->output_count].name;
     } else {
         column.name = layout_field(program, table, index)->name;
         column.type =
@@ -108,40 +112,51 @@ double layout_bytes(const Program *program, const Counts *counts) {
     return bytes;
 }
 
-int64_t layout_entries_after(const Program *program, Table table, int64_t step) {
+int64_t layout_entries_after(const Program *program, Table table, Instant last) {
+    const Schedule *schedule = &program->schedule;
+    bool first = last.step < 0;
+    last.time = first ? schedule->start : last.time;
+    if (table >= TABLE_RECORDS)
+        return record_entries_after(layout_record(program, table), schedule, last);
+    last.step += first;
+    return first + (table == TABLE_FRAMES ? schedule_frames_after(schedule, last)
+                                          : schedule_samples_after(schedule, last));
+}
+
+int64_t layout_planned_entries(const Program *program, Table table) {
+    return layout_entries_after(program, table, (Instant){.step = -1});
+}
+
+bool layout_is_foreseeable(const Program *program, Table table) {
     const Schedule *schedule = &program->schedule;
     if (table >= TABLE_RECORDS)
-        return record_entries_after(layout_record(program, table), schedule,
-                                    (Instant){step, schedule->start});
-    int64_t first = step < 0, last = schedule->steps;
-    int64_t every = table == TABLE_FRAMES ? schedule->frames.every : schedule->samples.every;
-    step = greatest(step, 0);
-    if (step >= last)
-        return first;
-    return first + 1 + (every ? (last - 1) / every - step / every : 0);
+        return cadence_is_foreseeable(schedule, layout_record(program, table)->cadence);
+    bool frames = cadence_is_foreseeable(schedule, schedule->frames);
+    return table == TABLE_FRAMES ? frames
+                                 : cadence_is_foreseeable(schedule, schedule->samples) &&
+                                       (frames || !schedule->samples_frames);
 }
 
 static double planned_bytes(const Program *program, Table table) {
-    return layout_entry_bytes(program, table) * (double)layout_entries_after(program, table, -1);
+    return layout_entry_bytes(program, table) * (double)layout_planned_entries(program, table);
 }
 
 // A run with no end in sight may plan more samples than any disk holds, and be stopped long before.
 bool layout_grows(const Program *program, Table table) {
-    const Record *record = layout_record(program, table);
-    if (record && !cadence_is_foreseeable(&program->schedule, record->cadence))
-        return true;
-    return program->until.holds != NO_NODE ||
+    return program->until.holds != NO_NODE || !layout_is_foreseeable(program, table) ||
            (table == TABLE_SAMPLES &&
             planned_bytes(program, table) >
                 fmax(RESERVED_SAMPLE_BYTES, planned_bytes(program, TABLE_FRAMES)));
 }
 
-int64_t layout_capacity(const Program *program, Table table, int64_t count, int64_t step) {
-    int64_t whole_run = count + layout_entries_after(program, table, step);
+int64_t layout_capacity(const Program *program, Table table, int64_t count, Instant last) {
+    int64_t whole_run = count + layout_entries_after(program, table, last);
     if (!layout_grows(program, table))
         return whole_run;
-    // Growing copies the frames too, so samples get more room where frames are large.
-    double first = fmax(FIRST_CAPACITY_BYTES, layout_entry_bytes(program, TABLE_FRAMES) / 32);
-    int64_t entries = (int64_t)(first / layout_entry_bytes(program, table));
-    return least(whole_run, greatest(greatest(2, entries), 2 * count));
+    // Growing copies the frames too, so the others get more room where frames take much.
+    double frames = layout_grows(program, TABLE_FRAMES) ? layout_entry_bytes(program, TABLE_FRAMES)
+                                                        : planned_bytes(program, TABLE_FRAMES);
+    double entries = fmax(FIRST_CAPACITY_BYTES, frames / 32) / layout_entry_bytes(program, table);
+    return least(whole_run,
+                 greatest(greatest(2, (int64_t)fmin(entries, (double)whole_run)), 2 * count));
 }

@@ -8,7 +8,8 @@
 enum { FORMAT_VERSION = 1, RUN_ID_SIZE = 33, FAILURE_SIZE = 256 };
 
 // A table's columns are its data, then `step`, then its time axis. The length of that axis is the
-// number of complete entries. Record r is table TABLE_RECORDS + r.
+// number of complete entries. The data of frames are the outputs, then the saved scalars. Record r
+// is table TABLE_RECORDS + r.
 typedef int Table;
 enum { TABLE_SAMPLES, TABLE_FRAMES, TABLE_RECORDS, MOST_TABLES = TABLE_RECORDS + MOST_RECORDS };
 enum { COLUMN_STEP = -2, COLUMN_TIME = -1 }; // from the end
@@ -39,14 +40,17 @@ const Field *layout_field(const Program *program, Table table, int index);
 double layout_entry_bytes(const Program *program, Table table);
 double layout_bytes(const Program *program, const Counts *counts); // with the coordinates
 
-// The most entries that the schedule adds after `step`, which is -1 before the first.
-int64_t layout_entries_after(const Program *program, Table table, int64_t step);
+// The most entries that the schedule adds after `last`, whose step is -1 before the first.
+int64_t layout_entries_after(const Program *program, Table table, Instant last);
+// Those of a whole run, and whether a run that reaches its end has about that many.
+int64_t layout_planned_entries(const Program *program, Table table);
+bool layout_is_foreseeable(const Program *program, Table table);
 
 // Whether a table starts small and doubles, or has room for the whole run from the start.
 bool layout_grows(const Program *program, Table table);
 
-// The room to give a new file's table that has `count` entries, the last at `step`.
-int64_t layout_capacity(const Program *program, Table table, int64_t count, int64_t step);
+// The room to give a new file's table that has `count` entries, up to `last`.
+int64_t layout_capacity(const Program *program, Table table, int64_t count, Instant last);
 
 typedef enum { RUN_RUNNING, RUN_FINISHED, RUN_INTERRUPTED, RUN_DIVERGED, RUN_STATUSES } RunStatus;
 extern const char *const run_status_names[RUN_STATUSES];

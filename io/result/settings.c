@@ -17,7 +17,7 @@ typedef struct {
 void settings_write(const Program *program, Text *text) {
     for (int i = 0; i < program->setting_count; i++)
         text_printf(text, "%s=%s\n", program->settings[i].path, program->settings[i].value);
-    if (program->until.holds != NO_NODE)
+    if (program->until.holds != NO_NODE && program->schedule.samples.every > 0)
         text_printf(text, "%s=%" PRId64 "\n", sampling_path, program->schedule.samples.every);
 }
 

@@ -17,7 +17,7 @@ static Status refuse_early_end(Lowering *lowering, double end) {
 
 static Status count_steps(Lowering *lowering, Schedule *schedule) {
     const Formula *end_formula = &lowering->model->time.end;
-    schedule->steps = schedule_varies(schedule) ? LARGEST_WHOLE : INT64_MAX;
+    schedule->steps = schedule_varies(schedule) ? UNBOUNDED_STEPS : INT64_MAX;
     schedule->end = INFINITY;
     TRY(bind_whole(lowering, &lowering->model->time.steps, "time.steps", 0, LARGEST_WHOLE,
                    &schedule->steps));
@@ -44,7 +44,7 @@ static Status count_steps(Lowering *lowering, Schedule *schedule) {
         notes_send(lowering->notes, NOTE_WARNING, end_formula->place,
                    "time.end is %.10g steps away, so the run is rounded up to %.0f steps and ends "
                    "at t = %.10g; a dt of %.12g would end it exactly",
-                   exact, steps, program_time(lowering->program, schedule->steps),
+                   exact, steps, schedule_time(schedule, schedule->steps),
                    (end - schedule->start) / steps);
     return STATUS_OK;
 }

@@ -15,7 +15,8 @@ typedef struct {
     int definition_count, definition_reach[MOST_DEFINITIONS]; // q0 and on, as written so far
     bool periodic[3], node_centred, roomy;                    // roomy: no read passes the far side
     bool transcendental;
-    int point_sets; // p0 and on
+    int point_sets;   // p0 and on
+    bool has_scalars; // s0 and s1, with conditional loops and maybe a varying step
 } Draw;
 
 static int below(Draw *draw, int bound) {
@@ -128,8 +129,11 @@ static void add_expression(Draw *draw, int reach, int depth) {
     };
     if (draw->definition_count > 0 && one_in(draw, 2) && add_definition_use(draw, reach))
         return;
+    static const char *const scalars[] = {"s0", "s1", "$f * s0", "dt * $f / (1 + s1^2)"};
     const char *form;
-    if (depth == 0 || one_in(draw, 4))
+    if (draw->has_scalars && one_in(draw, 6))
+        form = PICK(draw, scalars);
+    else if (depth == 0 || one_in(draw, 4))
         form = PICK(draw, leaves);
     else if (draw->transcendental && one_in(draw, 4))
         form = PICK(draw, functions);
@@ -426,6 +430,28 @@ static void add_family(Draw *draw) {
     add_form(draw, "\n  \"m{k} = series{k} * m{k} where i$a > k\",", 0, 0);
 }
 
+// Some depend on the fields, and others are known ahead.
+static void add_scalar_statement(Draw *draw) {
+    static const char *const forms[] = {
+        "\"s0 = mod(s0 + $c, 1)\"",
+        "\"s0 = 0.5*s0 + $c / (1 + t) where mod(step, 3) > 0\"",
+        "\"s0, s1 = s1, s0\"",
+        "\"s1 = s1 < 0.4 ? sqrt(abs(s1)) : $c * s0\"",
+        "\"s1 = 0.5*s1 + 0.5*mean($e)\"",
+        "\"f0, s0 = 0.7*f0 + 0.3*s0*$f, 1 - 0.9*s0\"",
+    };
+    add_form(draw, PICK(draw, forms), draw->reach, 0);
+}
+
+static void add_conditions(Draw *draw) {
+    static const char *const forms[] = {
+        "every = 1; ",           "every = \"1 + $w\"; ",
+        "every = \"3 + $w\"; ",  "until = \"max($f) < 0.3 + $c\"; ",
+        "until = \"s0 > $c\"; ", "every = 2; until = \"mod(step, 3) == 1\"; "};
+    if (draw->has_scalars)
+        add_form(draw, PICK(draw, forms), 0, 0);
+}
+
 static void add_update(Draw *draw, int nesting) {
     text_add(draw->out, "update = (");
     int count = one_in(draw, 2) ? 1 : 2 + below(draw, 2);
@@ -436,8 +462,13 @@ static void add_update(Draw *draw, int nesting) {
     }
     for (int left = count; left > 0; left--) {
         text_add(draw->out, "\n  ");
-        if (nesting < 2 && one_in(draw, 7)) {
+        if (draw->has_scalars && one_in(draw, 2)) {
+            add_scalar_statement(draw);
+            text_add(draw->out, ", ");
+        }
+        if (nesting < 2 && one_in(draw, draw->has_scalars ? 3 : 7)) {
             text_printf(draw->out, "{ repeat = %d; ", 1 + below(draw, nesting ? 3 : 7));
+            add_conditions(draw);
             add_update(draw, nesting + 1);
             text_add(draw->out, " }");
         } else {
@@ -450,6 +481,11 @@ static void add_update(Draw *draw, int nesting) {
 
 static void add_equations(Draw *draw) {
     text_add(draw->out, "equations = (");
+    if (draw->has_scalars && one_in(draw, 2))
+        add_form(draw,
+                 one_in(draw, 2) ? "\"ds0/dt = $c / (1 + t) - s0\","
+                                 : "\"ds1/dt = mean($f) - s1\",",
+                 0, 0);
     for (int field = below(draw, draw->field_count); field >= 0; field--) {
         text_printf(draw->out, "\n  \"df%d/dt = ", field);
         add_value(draw, field);
@@ -458,6 +494,30 @@ static void add_equations(Draw *draw) {
         text_add(draw->out, field > 0 ? "\"," : "\"");
     }
     text_add(draw->out, " );\n");
+}
+
+static void add_time(Draw *draw, int steps, bool has_equations) {
+    static const char *const integrators[] = {"euler", "euler", "rk2", "rk3", "rk4"};
+    static const char *const dts[] = {
+        "dt = 0.375; ",
+        "dt = 0.375; ",
+        "dt = \"0.5 / (1 + max(abs($f)))\"; ",
+        "dt = \"0.5 / (1 + abs(s0) + mean($f^2))\"; dt_every = \"1 + $w\"; ",
+        "dt = \"0.2 + 0.1*mod(step, 3) + $c / (3 + t)\"; ",
+        "dt = \"0.4 / (1 + s0^2)\"; dt_every = 4; end = \"2.5 + $w\"; ",
+    };
+    text_printf(draw->out, "time = { steps = %d; ", steps);
+    add_form(draw, draw->has_scalars ? PICK(draw, dts) : dts[0], 0, 0);
+    if (has_equations)
+        text_printf(draw->out, "integrator = \"%s\"; ", PICK(draw, integrators));
+    if (has_equations && draw->has_scalars && one_in(draw, 2)) {
+        text_add(draw->out, "\n  each_stage = (");
+        add_scalar_statement(draw);
+        text_add(draw->out, ", ");
+        add_assignment(draw);
+        text_add(draw->out, "); ");
+    }
+    text_add(draw->out, "};\n");
 }
 
 static void add_records(Draw *draw, int steps) {
@@ -486,7 +546,6 @@ void random_model_write(int seed, int scale, Text *config) {
     static const int dimensions[] = {1, 2, 2, 2, 3, 3},
                      field_counts[] = {1, 1, 1, 2, 2, 2, 3, 4, 6, 9, 16};
     static const int reaches[] = {0, 1, 1, 1, 1, 1, 1, 2, 2, 3, 4, WIDE_REACH};
-    static const char *const integrators[] = {"euler", "euler", "rk2", "rk4"};
     Draw *draw = &(Draw){.out = config, .seed = (uint64_t)seed};
     draw->dimensions = PICK(draw, dimensions);
     draw->field_count = PICK(draw, field_counts);
@@ -497,6 +556,7 @@ void random_model_write(int seed, int scale, Text *config) {
     if (definition_count > 0 && draw->reach < 2)
         draw->reach += 2; // room for a derivative of a derivative
     draw->member_count = one_in(draw, 6) ? 1 + below(draw, 3) : 0;
+    draw->has_scalars = seed % 3 == 1 || seed % 6 == 5;
     add_grid(draw, scale);
     text_printf(config, "seed = %d; precision = \"float%d\";\n", seed, one_in(draw, 2) ? 32 : 64);
     add_arrays(draw);
@@ -505,6 +565,8 @@ void random_model_write(int seed, int scale, Text *config) {
     if (draw->point_sets > 0)
         add_points(draw);
     add_fields(draw);
+    if (draw->has_scalars)
+        text_add(config, "scalars = { s0 = 0.25; s1 = \"s0 + mean(f0)\"; };\n");
     add_definitions(draw, definition_count);
     bool has_equations = one_in(draw, 3);
     if (has_equations)
@@ -512,9 +574,6 @@ void random_model_write(int seed, int scale, Text *config) {
     if (!has_equations || draw->layer_count + draw->member_count > 0 || one_in(draw, 3))
         add_update(draw, 0);
     int steps = 3 + below(draw, draw->field_count + definition_count > 4 ? 6 : 24);
-    text_printf(config, "time = { steps = %d; dt = 0.375; ", steps);
-    if (has_equations)
-        text_printf(config, "integrator = \"%s\"; ", PICK(draw, integrators));
-    text_add(config, "};\n");
+    add_time(draw, steps, has_equations);
     add_records(draw, steps);
 }

@@ -36,6 +36,11 @@ GROWING = ("-s", "grid.size=[350,250]", "-s", "time.until=step >= 2", "-s", "out
 GROWING += ("-s", "fields.u.initial=ix + iy", "-s", "update=u = u + 1")
 GROWING += ("-s", "records.most={ every = 1; stride = [1, 9]; }")
 
+# Scalars, and a step that is held across frames and checkpoints and cut short for samples.
+VARYING = ("-s", "scalars={ s = 1; n = 0; }", "-s", "diagnostics={ interval = 0.7; }")
+VARYING += ("-s", 'update=("u = u[1] / s + dt * t + n", "s, n = 1 + mean(u), n + 1")')
+VARYING += ("-s", 'time={ dt = "1 / (3 + max(u) / s)"; dt_every = 4; end = 2.1; }')
+
 # The options of a run, and what was done before it.
 SCENES = {
     "frames": ((*RECORDS, "-s", "checkpoint.every=7"), None),
@@ -43,6 +48,7 @@ SCENES = {
     "growing": (GROWING, None),
     "extending": ((), "finished"),
     "rewinding": ((*STRIDED, *RECORDS, "-s", "checkpoint.every=4"), "killed"),
+    "varying": ((*VARYING, *RECORDS, "-s", "checkpoint.every=7"), None),
 }
 
 

@@ -18,9 +18,10 @@ typedef struct {
     ModelArray array;
     Formula size[AXES], equations[MOST_ITEMS], expect;
     NamedFormula parameter, definitions[MOST_ITEMS], series[MOST_ITEMS];
-    ModelStatement update[MOST_ITEMS], repeated[MOST_ITEMS];
     ModelRecord record;
     Formula record_lists[4][MOST_ITEMS];
+    ModelStatement update[MOST_ITEMS], repeated[MOST_ITEMS], each_stage;
+    NamedFormula scalars[MOST_ITEMS];
 } Parts;
 
 static const Place PLACE = {"fuzz", 1};
@@ -53,6 +54,7 @@ static void start(Parts *parts) {
                            .definition_walls = parts->definition_walls,
                            .functions.items = parts->functions,
                            .indices = {parts->indices, 2},
+                           .scalars.items = parts->scalars,
                            .arrays = &parts->array,
                            .array_count = 1,
                            .fields = parts->fields,
@@ -75,9 +77,9 @@ static void add_statement(Parts *parts, Formula text, bool is_repeated) {
     if (count == MOST_ITEMS)
         return;
     parts->repeated[count].text = text;
-    parts->update[count] = is_repeated
-                               ? (ModelStatement){.repeat = number(2), &parts->repeated[count], 1}
-                               : parts->repeated[count];
+    parts->update[count] =
+        is_repeated ? (ModelStatement){.repeat = number(2), .body = &parts->repeated[count], 1}
+                    : parts->repeated[count];
     parts->model.update_count++;
 }
 
@@ -124,6 +126,7 @@ static void add_to_record(Parts *parts, Formula text) {
 static void add_line(Parts *parts, char role, Formula text) {
     static const char *const definitions[] = {"a", "b", "c", "d"};
     static const char *const series[] = {"p", "q", "r", "s"};
+    static const char *const scalars[] = {"g", "h", "m", "n"};
     Model *model = &parts->model;
     switch (role) {
     case '1':
@@ -131,7 +134,6 @@ static void add_line(Parts *parts, char role, Formula text) {
     case 'W': parts->array.size.count = 2; break;
     case 'f': model->single_precision = true; break;
     case 'n': model->node_centred = true; break;
-    case 'R': model->time.integrator = INTEGRATOR_RK4; break;
     case 'P': set_walls(&model->boundary, (Wall){.kind = WALL_PERIODIC}); break;
     case 'V': set_walls(&model->boundary, (Wall){.kind = WALL_VALUE, .g = text}); break;
     case 'G':
@@ -145,6 +147,20 @@ static void add_line(Parts *parts, char role, Formula text) {
     case 'F':
         if (model->functions.count < MOST_ITEMS)
             parts->functions[model->functions.count++] = text;
+        break;
+    case 'R':
+        model->time.integrator = (model->time.integrator + INTEGRATOR_COUNT - 1) % INTEGRATOR_COUNT;
+        break;
+    case 'S': add_named(parts->scalars, &model->scalars.count, scalars, text); break;
+    case 'T': model->time.dt_every = text; break;
+    case 'E': model->time.end = text; break;
+    case 'O': model->output.interval = text; break;
+    case 'L': parts->update[0].until = text; break;
+    case 'Y': parts->update[0].every = text; break;
+    case 'H':
+        parts->each_stage.text = text;
+        model->time.each_stage = &parts->each_stage;
+        model->time.each_stage_count = 1;
         break;
     case 'k': parts->parameter.value = text; break;
     case 'w': parts->array.value = text; break;

@@ -32,9 +32,9 @@ def series(out, name):
     return out[f"diagnostics/{name}"]
 
 
-def plan_of(cusim, update, more="", time="steps = 200;"):
+def plan_of(cusim, update, time="steps = 200;"):
     config = f"""grid = {{ size = [2048, 2048]; }}; fields = {{ u = {{ }}; v = {{ }}; }};
-        scalars = {{ s = 1; }}; update = ({update}); time = {{ {time} }}; {more}"""
+        boundary = "zero"; scalars = {{ s = 1; }}; update = ({update}); time = {{ {time} }};"""
     return cusim("check", cusim.write("plan.cfg", config), "--backend", "cpu").stdout
 
 
@@ -284,4 +284,4 @@ def test_steps_still_share_a_pass(cusim):
         assert "not fused" not in plan and "fusion depth" in plan
     assert "time.dt_every" in plan_of(cusim, heat, time='dt = "1 / max(u)"; end = 9;')
     split = plan_of(cusim, '"v = v + laplacian(u)", "s = s + sum(u)", "u = u + v"')
-    assert "compute u, v" in split.split("each step")[1]
+    assert "compute u, v" in split.split("each step", 1)[1]

@@ -59,7 +59,8 @@ def test_loops_test_before_each_pass_and_blocks_keep_their_period(cusim):
     config = """scalars = { passes = 0; capped = 0; visits = 0; }; time = { steps = 5; };
         update = ( { repeat = 9; until = "max(u) < 1"; update = "u, passes = u/2, passes + 1"; },
                    { repeat = 3; until = "0/0"; update = "capped = capped + 1"; },
-                   { every = 2; repeat = 2; update = { every = 4; update = "visits = visits + 1"; }; } );
+                   { every = 2; repeat = 2;
+                     update = { every = 4; update = "visits = visits + 1"; }; } );
     """
     out = cusim.run(LINE + config + EACH_STEP)
     assert_array_equal(series(out, "passes"), [0, 2, 2, 2, 2, 2])

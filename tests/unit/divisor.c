@@ -1,5 +1,5 @@
 // Division by a constant in two operations, against true division of every significand.
-#include "kernels/cuda/stream/divisor.h"
+#include "kernels/cuda/divisor.h"
 #include "tests/support/scratch.h"
 
 #include <math.h>

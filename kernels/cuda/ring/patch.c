@@ -1,5 +1,6 @@
 #include "kernels/cuda/ring/patch.h"
 
+#include "kernels/cuda/divisor.h"
 #include "kernels/emit.h"
 
 #include <stdio.h>
@@ -167,24 +168,39 @@ static void write_expression(const PatchWriter *patch, const Node *node, int cel
     text_add(out, ";\n");
 }
 
+// Writes the quick form of a division or root, and appends what `redo` needs to make it again.
+static void write_guess(PatchWriter *patch, NodeId id, int cell, Text *again) {
+    const Node *node = &patch->nodes[id], *divisor = &patch->nodes[node->operand[1]];
+    const char *type = emit_type(node->type);
+    Name own, a, b;
+    name_value(patch, id, cell, own);
+    name_value(patch, node->operand[0], cell, a);
+    Text *out = declare(patch, type, own);
+    if (node->op == OP_SQRT) {
+        text_printf(out, "guess.root(%s", a);
+        text_printf(again, "Root<%s>{%s, %s", type, own, a);
+    } else if (is_real_number(divisor) &&
+               divisor_invert(node->type, divisor->real, &(Inverse){0})) {
+        text_printf(out, "guess.scale(%s", a);
+        divisor_emit_inverse(out, node->type, divisor->real);
+        text_printf(again, "Scaled<%s>{%s, %s", type, own, a);
+        divisor_emit_tiny_inverse(again, node->type, divisor->real);
+    } else {
+        name_value(patch, node->operand[1], cell, b);
+        text_printf(out, "guess.divide(%s, %s", a, b);
+        text_printf(again, "Quotient<%s>{%s, %s, %s", type, own, a, b);
+    }
+    text_add(out, ");\n");
+    text_add(again, "}");
+}
+
 // The quick forms of some divisions and roots, and one branch to make them again.
 static void write_batch(PatchWriter *patch, const Placed *first, int count) {
     Text *out = patch->guard ? &patch->branch : patch->out, again = {0};
     text_printf(out, "%sguess = {};\n", indent);
     for (int i = 0; i < count * patch->cells; i++) {
-        NodeId id = first[i / patch->cells].node;
-        const Node *node = &patch->nodes[id];
-        const char *type = emit_type(node->type);
-        bool divides = node->op == OP_DIVIDE;
-        Name own, a, b = "";
-        name_value(patch, id, i % patch->cells, own);
-        name_value(patch, node->operand[0], i % patch->cells, a);
-        if (divides)
-            name_value(patch, node->operand[1], i % patch->cells, b);
-        text_printf(declare(patch, type, own), "guess.%s(%s%s%s);\n", divides ? "divide" : "root",
-                    a, divides ? ", " : "", b);
-        text_printf(&again, "%s%s<%s>{%s, %s%s%s}", i ? ", " : "", divides ? "Quotient" : "Root",
-                    type, own, a, divides ? ", " : "", b);
+        text_add(&again, i ? ", " : "");
+        write_guess(patch, first[i / patch->cells].node, i % patch->cells, &again);
     }
     text_printf(out, "%sif (guess.failed())\n%s    redo(%s);\n", indent, indent,
                 text_string(&again));

@@ -1,8 +1,8 @@
 #include "kernels/cuda/stream/body.h"
 
 #include "base/numbers.h"
+#include "kernels/cuda/divisor.h"
 #include "kernels/cuda/stream/batch.h"
-#include "kernels/cuda/stream/divisor.h"
 #include "kernels/cuda/stream/work.h"
 #include "kernels/emit.h"
 
@@ -126,12 +126,6 @@ static void write_halo_row(const Writer *writer, NodeId leader) {
     text_add(writer->out, "}};\n");
 }
 
-// Writes a further argument that is worked out from the divisor of a FLOW_SCALE.
-static void write_derived(const Writer *writer, const Node *node, const char *role, double value) {
-    text_add(writer->out, ", ");
-    emit_derived(writer->out, node->type, value, role, node->real);
-}
-
 static void write_guess(const Writer *writer, NodeId id) {
     const Node *node = &writer->flow->graph.nodes[id];
     const char *form = node->op == FLOW_SCALE ? "scale" : node->op == OP_SQRT ? "root" : "divide";
@@ -140,11 +134,8 @@ static void write_guess(const Writer *writer, NodeId id) {
         text_add(writer->out, i ? ", " : "");
         write_operand(writer, writer->out, id, i);
     }
-    if (node->op == FLOW_SCALE) {
-        Inverse inverse = divisor_inverse(node->type, node->real);
-        write_derived(writer, node, "high", inverse.high);
-        write_derived(writer, node, "low", inverse.low);
-    }
+    if (node->op == FLOW_SCALE)
+        divisor_emit_inverse(writer->out, node->type, node->real);
     text_add(writer->out, ");\n");
 }
 
@@ -157,12 +148,7 @@ static void write_redo(const Writer *writer, NodeId id) {
                 type_name(writer->flow, id), id);
     write_operand(writer, writer->out, id, 0);
     if (node->op == FLOW_SCALE) {
-        TinyInverse tiny = divisor_tiny_inverse(node->type, node->real);
-        write_derived(writer, node, "inverse", tiny.inverse);
-        write_derived(writer, node, "lifted", tiny.lifted);
-        write_derived(writer, node, "lift", tiny.lift);
-        write_derived(writer, node, "first", tiny.first);
-        write_derived(writer, node, "second", tiny.second);
+        divisor_emit_tiny_inverse(writer->out, node->type, node->real);
     } else if (node->op == OP_DIVIDE) {
         text_add(writer->out, ", ");
         write_operand(writer, writer->out, id, 1);

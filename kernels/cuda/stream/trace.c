@@ -4,7 +4,7 @@
 // patch lies. Patches start at multiples of their size, so few cells of one ever need that choice.
 #include "kernels/cuda/stream/flow.h"
 
-#include "kernels/cuda/stream/divisor.h"
+#include "kernels/cuda/divisor.h"
 #include "kernels/cuda/stream/invariant.h"
 #include "model/arithmetic.h"
 #include "plan/rewrite.h"

@@ -61,7 +61,7 @@ struct Guess {
         least_double = min(least_double, (uint32_t)((2 * partial_bits(a) - 1) >> 32));
     }
 
-    // By a constant whose inverse is high + low; see kernels/cuda/stream/divisor.h.
+    // By a constant whose inverse is high + low; see kernels/cuda/divisor.h.
     GUESS float scale(float a, float high, float low) {
         refuse_tiny(a);
         return fmaf(a, high, a * low);
@@ -126,7 +126,7 @@ template <class T> static GUESS constexpr T power_of_two(int exponent) {
 
 // A diffusing blob has a wide rim of tiny values, so they must be nearly as quick as the rest.
 // Markstein's correction holds among subnormals too, once the remainder is lifted into the normal
-// range. kernels/cuda/stream/divisor.c works out the five numbers.
+// range. kernels/cuda/divisor.c works out the five numbers.
 template <class T> struct Scaled { T &result, a, inverse, lifted, lift, first, second; };
 
 template <class T> static GUESS T scale_if_tiny(Scaled<T> own) {

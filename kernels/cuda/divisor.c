@@ -1,6 +1,7 @@
-#include "kernels/cuda/stream/divisor.h"
+#include "kernels/cuda/divisor.h"
 
 #include "kernels/cuda/templates/stream_launch.h"
+#include "kernels/emit.h"
 
 #include <float.h>
 #include <math.h>
@@ -86,4 +87,24 @@ TinyInverse divisor_tiny_inverse(Type type, double divisor) {
                          .lift = -copysign(lift, divisor),
                          .first = has_ties ? inverse : 1,
                          .second = apply(OP_DIVIDE, type, has_ties ? 1 : inverse, lift, 0)};
+}
+
+static void emit_argument(Text *out, Type type, double divisor, const char *role, double value) {
+    text_add(out, ", ");
+    emit_derived(out, type, value, role, divisor);
+}
+
+void divisor_emit_inverse(Text *out, Type type, double divisor) {
+    Inverse inverse = divisor_inverse(type, divisor);
+    emit_argument(out, type, divisor, "high", inverse.high);
+    emit_argument(out, type, divisor, "low", inverse.low);
+}
+
+void divisor_emit_tiny_inverse(Text *out, Type type, double divisor) {
+    TinyInverse tiny = divisor_tiny_inverse(type, divisor);
+    emit_argument(out, type, divisor, "inverse", tiny.inverse);
+    emit_argument(out, type, divisor, "lifted", tiny.lifted);
+    emit_argument(out, type, divisor, "lift", tiny.lift);
+    emit_argument(out, type, divisor, "first", tiny.first);
+    emit_argument(out, type, divisor, "second", tiny.second);
 }

@@ -1,7 +1,8 @@
 // Division by a constant as fma(a, high, a * low), after Brisebarre, Muller and Raina (2004).
-#ifndef CUSIM_KERNELS_CUDA_STREAM_DIVISOR_H
-#define CUSIM_KERNELS_CUDA_STREAM_DIVISOR_H
+#ifndef CUSIM_KERNELS_CUDA_DIVISOR_H
+#define CUSIM_KERNELS_CUDA_DIVISOR_H
 
+#include "base/text.h"
 #include "model/graph.h"
 
 // The parts have one sign, so that zeros and infinities come out right.
@@ -21,5 +22,9 @@ typedef struct {
 // These are for a divisor that passed.
 Inverse divisor_inverse(Type type, double divisor);
 TinyInverse divisor_tiny_inverse(Type type, double divisor);
+
+// Likewise. They append the arguments that follow the dividend, in Guess::scale and in Scaled.
+void divisor_emit_inverse(Text *out, Type type, double divisor);
+void divisor_emit_tiny_inverse(Text *out, Type type, double divisor);
 
 #endif

@@ -63,7 +63,7 @@ class Problem:
                 "output.fields": '["u"]' if self.frames else "[]",
             }
             command = [sys.executable, "-S", "-c", WATCHER, str(self.program), "run"]
-            command += [str(HERE / config), "-o", "result.h5", "--tune", self.tune]
+            command += [str(HERE / config), "-o", "result.h5", f"--tune={self.tune}"]
             command += [f"--set={path}={value}" for path, value in settings.items()]
             command += ["--quiet", "--backend", self.backend, "--threads", str(threads)]
             if self.backend == "cuda":
@@ -76,7 +76,9 @@ class Problem:
                 return Outcome(
                     rate=float(file["timing"].attrs["cell_updates_per_s"]) / 1e9,
                     peak=max(int(path.read_text()) for path in folder.glob("peak.*")) / 1024,
-                    samples=b"".join(series[...].tobytes() for series in file["diagnostics"].values()),
+                    samples=b"".join(
+                        series[...].tobytes() for series in file["diagnostics"].values()
+                    ),
                 )
 
 
@@ -92,7 +94,9 @@ def compare(label: str, problem: Problem, ranks: int, threads: int, repeats: int
 
 def report_memory(program: Path, counts: list[int]) -> None:
     """A small grid shows what a rank takes whatever its share, and fills the kernel cache."""
-    large, small = (Problem(program, "conv3", "reference", side, 1, frames=True) for side in (8192, 64))
+    large, small = (
+        Problem(program, "conv3", "reference", side, 1, frames=True) for side in (8192, 64)
+    )
     print("\n| Ranks | Peak MiB a rank, 8192² | Above a 64² run | Times the ranks |")
     print("|---|---|---|---|")
     for ranks in counts:

@@ -17,6 +17,8 @@ OPEN_MPI_OPTIONS = ["--oversubscribe", "--allow-run-as-root"]
 BUILD = Path(os.environ.get("CUSIM_BUILD", PROGRAM.parent))
 SKIPPED = 77  # tells CTest that nothing ran
 
+os.environ.setdefault("OMPI_MCA_mpi_yield_when_idle", "1")  # ranks may outnumber the cores
+
 # The Python package runs from the checkout, on the library that was built.
 os.environ["CUSIM_LIBRARY"] = str(BUILD / "libcusim.so")
 sys.path.insert(0, str(ROOT / "python"))

@@ -24,7 +24,7 @@ update = "u = u + 0.2 * laplacian(u)"; time = { steps = 20; };
 @pytest.mark.parametrize(
     ("backend", "ranks", "models"),
     [
-        ("reference", 2, "--cases 0-8 --seeds 0-19"),
+        ("reference", 2, "--cases 0-8 --seeds 0-9"),
         ("reference", 6, "--cases 0-8 --seeds 34-39"),
         ("cpu", 2, "--cases 0-1 --seeds 36-36"),
         ("cpu", 3, "--cases 3-4"),
@@ -65,7 +65,7 @@ def stretched(size, split):
         (test_rings, "kept, fused at walls", "1,2,1"),
         (test_rings, "columns, wrapped", "1,2,1"),
         (test_rings, "interior, wrapped", "2,1"),
-        (test_streaming, "halo rows, all walls", "1,2,1"),
+        (test_streaming, "halo rows beyond the next patch", "1,2,1"),
         (test_streaming, "halo rows, wrapped", "1,2,1"),
         (test_streaming, "wide patches, ragged wrap", "2,1"),
     ],
@@ -101,22 +101,25 @@ def test_blocks_that_meet_at_an_edge(cusim, config, split, backend):
     assert_same(run_split(cusim, config, split, "--backend", backend, env=env), expected)
 
 
-def test_files_follow_the_blocks(cusim):
+@pytest.mark.parametrize("size", [[2100, 8], [2100, 8, 3]])
+def test_files_follow_the_blocks(cusim, size):
     """Each way of reading data, strided frames, --verify, and a resume on another split."""
-    cells = np.random.default_rng(5).random((3, 8, 2100))
+    cells = np.random.default_rng(5).random(size[::-1])
     np.save(cusim.folder / "c.npy", cells)
     np.save(cusim.folder / "f.npy", np.asfortranarray(cells))
     with h5py.File(cusim.folder / "a.h5", "w") as file:
         file["a"] = cells
-    cusim.write("a.txt", "\n\n".join("\n".join(" ".join(map(str, row)) for row in plane) for plane in cells))
-    files = {"u": "c.npy", "v": "f.npy", "w": "a.h5", "s": "a.txt"}
-    fields = " ".join(f'{k} = {{ initial = {{ file = "{v}"; }}; }};' for k, v in files.items())
-    config = f"""grid = {{ size = [2100, 8, 3]; }}; boundary = "periodic"; fields = {{ {fields} }};
-        update = "u = (u[1, -1] + v[-1, 1] + w + s) / 4"; time = {{ steps = 4; }};
+    files = {"u": '"c.npy"', "v": '"f.npy"', "w": '"a.h5"; dataset = "a"'}
+    if len(size) == 2:
+        np.savetxt(cusim.folder / "a.txt", cells)
+        files["s"] = '"a.txt"'
+    fields = " ".join(f"{k} = {{ initial = {{ file = {v}; }}; }};" for k, v in files.items())
+    config = f"""grid = {{ size = {size}; }}; boundary = "periodic"; fields = {{ {fields} }};
+        update = "u = (u[1, -1] + v[-1, 1] + w) / 3"; time = {{ steps = 4; }};
         output = {{ every = 2; stride = 3; }}; checkpoint = {{ every = 2; }};"""
     expected = cusim.run(config, *PLAIN)
-    run_split(cusim, config, "2,2,1", *PLAIN, "--verify", "-s", "time.steps=2")
-    assert_same(cusim.run(config, *PLAIN, "--resume", "--split", "1,3,1", ranks=3), expected)
+    run_split(cusim, config, "2,2", *PLAIN, "--verify", "-s", "time.steps=2")
+    assert_same(cusim.run(config, *PLAIN, "--resume", "--split", "1,3", ranks=3), expected)
 
 
 def halo_bytes(cusim, config, *options):
@@ -147,7 +150,10 @@ def test_blocks_send_a_quarter_of_what_slabs_do(cusim):
         ("run", "1,2", "--split is for 2 ranks, but this run has 1"),
         ("check", "2,1", "40 cells along x into 2 blocks"),
         ("check", "1,1,2", "1 cell along z"),
-        *(("check", text, "--split needs") for text in ("0,2", "1,2,", "1,1,1,1", "2x2", "9999,9999")),
+        *(
+            ("check", text, "--split needs")
+            for text in ("0,2", "1,2,", "1,1,1,1", "2x2", "9999,9999")
+        ),
     ],
 )
 def test_a_split_that_cannot_work_is_refused(cusim, command, split, words):

@@ -62,7 +62,15 @@ def shot(receivers: int) -> Job:
     )
 
 
+def cfl() -> Job:
+    sound = "sqrt(gamma * (gamma - 1) * (E - (mx^2 + my^2) / (2*rho)) / rho)"
+    dt = f"0.3 * min(dx, dy) / max(max(abs(mx), abs(my)) / rho + {sound})"
+    title = "weno2d, with a step that follows the CFL limit, worked out at every step"
+    return Job("weno_cfl", title, "apps/weno2d.cfg", (4096, 4096), 200, (f"time.dt={dt}",))
+
+
 JOBS = [
+    cfl(),
     shot(300),
     shot(10000),
     *records("wave", "wave3d.cfg", "u", 1000),

@@ -154,7 +154,7 @@ static void add_line(Parts *parts, char role, Formula text) {
     case 'S': add_named(parts->scalars, &model->scalars.count, scalars, text); break;
     case 'T': model->time.dt_every = text; break;
     case 'E': model->time.end = text; break;
-    case 'O': model->output.interval = text; break;
+    case 'Z': model->output.interval = text; break;
     case 'L': parts->update[0].until = text; break;
     case 'Y': parts->update[0].every = text; break;
     case 'H':

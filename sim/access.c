@@ -67,17 +67,9 @@ static Status unpack(cusim_sim *sim, Error *error) {
     return simulation_prepare(sim, error);
 }
 
-// Reads the scalar into `value`, or else sets it to that.
-static Status visit_scalar(cusim_sim *sim, int index, double *value, bool sets, Error *error) {
-    Engine *engine = sim->instance->engine;
-    if (sets) // resuming drops the entries that are on their way
-        TRY(records_finish(&sim->records, error));
+static Status read_scalar(cusim_sim *sim, int index, double *value, Error *error) {
     double *saved = memory_new((size_t)simulation_program(sim)->saved_count, sizeof *saved);
-    Status status = engine_saved_scalars(engine, saved, error);
-    if (status == STATUS_OK && sets) {
-        saved[index] = *value;
-        engine_resume(engine, sim->now, saved, NULL);
-    }
+    Status status = engine_saved_scalars(sim->instance->engine, saved, error);
     *value = saved[index];
     free(saved);
     return status;
@@ -100,7 +92,7 @@ static Status read_cells(cusim_sim *sim, const char *name, void *cells, size_t b
     TRY(find_sized(sim, name, bytes, &named, error));
     switch (named.info.kind) {
     case CUSIM_ARRAY: return refuse(name, &named, "which can be set but not read", error);
-    case CUSIM_SCALAR: return visit_scalar(sim, named.index, cells, false, error);
+    case CUSIM_SCALAR: return read_scalar(sim, named.index, cells, error);
     case CUSIM_PARAMETER:
         *(double *)cells = simulation_program(sim)->parameters[named.index].value;
         return STATUS_OK;
@@ -142,8 +134,7 @@ static Status write_cells(cusim_sim *sim, const char *name, const void *cells, s
     case CUSIM_DEFINITION:
     case CUSIM_PARAMETER: return refuse(name, &named, "so only the settings can change it", error);
     case CUSIM_ARRAY: return write_array(sim, &named, cells, error);
-    case CUSIM_SCALAR:
-        return visit_scalar(sim, named.index, &(double){*(const double *)cells}, true, error);
+    case CUSIM_SCALAR: return simulation_resume(sim, named.index, *(const double *)cells, error);
     default: return write_fields(sim, &named, cells, error);
     }
 }

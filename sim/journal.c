@@ -28,7 +28,10 @@ static void identify(const Program *program, const Record *record, Text *text) {
     text_printf(text, "%s %d", record->name, (int)record->type);
     for (int i = 0; i < record->value_count; i++)
         text_printf(text, " %s", record->values[i].name);
-    for (int axis = 0; axis < program->grid.dimensions; axis++)
+    const PointSet *points = record_points(program, record);
+    for (int64_t i = 0; points && i < points->count * program->grid.dimensions; i++)
+        text_printf(text, " %a", points->positions[i]);
+    for (int axis = 0; !points && axis < program->grid.dimensions; axis++)
         text_printf(text, " %d %d %" PRId64 " %a %a", record->keeps[axis],
                     record->lattice.averaged[axis], record->lattice.count[axis],
                     position(program, record, axis, 0), position(program, record, axis, 1));
@@ -125,6 +128,20 @@ static void show_lattice(const Program *program, const Record *record, const Box
     }
 }
 
+static void show_points(const PointSet *points, int dimensions, const Box *box, Arena *arena,
+                        cusim_record *shown) {
+    shown->dimensions = 1;
+    shown->axes[0] = "point";
+    shown->shape[0] = box_extent(box, 0);
+    for (int axis = 0; axis < dimensions; axis++) {
+        double *values = arena_new(arena, (size_t)points->count, sizeof *values);
+        for (int64_t i = 0; i < points->count; i++)
+            values[i] = points->positions[i * dimensions + axis];
+        shown->coordinates[shown->coordinate_count++] =
+            (cusim_coordinate){axis_names[axis], 0, values};
+    }
+}
+
 static Status find_record(const Program *program, const char *name, int *index, Error *error) {
     Spelling spelling = {.word = name};
     for (*index = 0; *index < program->record_count; ++*index) {
@@ -157,6 +174,10 @@ Status journal_show(Journal *journal, const Program *program, const char *name,
                              .is_float = own->type == TYPE_F32,
                              .cells = track->cells};
     Box box = track->count > 0 ? track->box : record_box(own);
-    show_lattice(program, own, &box, &journal->shown, record);
+    const PointSet *points = record_points(program, own);
+    if (points)
+        show_points(points, program->grid.dimensions, &box, &journal->shown, record);
+    else
+        show_lattice(program, own, &box, &journal->shown, record);
     return STATUS_OK;
 }

@@ -46,7 +46,7 @@ static void search_all(Search *search, const Loaded *loaded) {
     for (int i = 0; i < definitions->count; i++)
         if (offer(search, definitions->items[i].name, CUSIM_DEFINITION, -1, 1))
             search->named->index = find_output(program, definitions->items[i].name);
-    for (int i = 0; i < program->saved_count; i++)
+    for (int i = 0; i < program->user_scalar_count; i++)
         offer(search, program->saved[i].name, CUSIM_SCALAR, i, 0);
     for (int i = 0; i < program->parameter_count; i++)
         offer(search, program->parameters[i].name, CUSIM_PARAMETER, i, 0);

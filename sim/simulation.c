@@ -172,9 +172,22 @@ Status simulation_prepare(cusim_sim *sim, Error *error) {
     return ranks_agree(instance_reclaim(sim->instance, error), error);
 }
 
+Status simulation_resume(cusim_sim *sim, int scalar, double value, Error *error) {
+    Engine *engine = sim->instance->engine;
+    TRY(records_finish(&sim->records, error)); // those on their way would be dropped
+    double *saved = memory_new((size_t)simulation_program(sim)->saved_count, sizeof *saved);
+    Status status = engine_saved_scalars(engine, saved, error);
+    if (scalar >= 0)
+        saved[scalar] = value;
+    if (status == STATUS_OK)
+        engine_resume(engine, sim->now, saved, NULL);
+    free(saved);
+    return status;
+}
+
 static Status reset(cusim_sim *sim, Error *error) {
     bool is_stale = sim->has_own_start || (!sim->has_state && sim->instance->engine);
-    sim->has_state = sim->is_foreign = sim->has_own_start = false;
+    sim->has_state = sim->is_foreign = sim->has_own_start = sim->has_entries = false;
     if (is_stale)
         TRY(simulation_lower_again(sim, error));
     retire_former(sim);

@@ -38,6 +38,7 @@ struct cusim_sim {
     Monitor monitor;
     Records records; // of the engine that has the state
     Journal journal;
+    bool has_entries; // since the reset
     double *previous; // the series at the last scheduled sample before now, or NULL
     int previous_count;
     const char **series_names;
@@ -57,7 +58,11 @@ cusim_status simulation_leave(cusim_sim *sim, Caller *caller, Status status, cus
 // Puts the state in the latest instance's engine, and enters that.
 MUST_CHECK Status simulation_prepare(cusim_sim *sim, Error *error);
 
-// These leave that to be done again, and after a failure they have changed nothing.
+// Once it is prepared: has the engine forget all that it knows beyond the state, and sets the saved
+// scalar of this index, unless that is -1.
+MUST_CHECK Status simulation_resume(cusim_sim *sim, int scalar, double value, Error *error);
+
+// These leave the preparing to be done again, and after a failure they have changed nothing.
 MUST_CHECK Status simulation_change(cusim_sim *sim, const cusim_settings *settings, Error *error);
 MUST_CHECK Status simulation_lower_again(cusim_sim *sim, Error *error);
 

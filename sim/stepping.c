@@ -25,9 +25,11 @@ static Status judge(cusim_sim *sim, Error *error) {
 
 // The entries of step 0 wait until they are needed, since the caller may set the fields first.
 static Status take_first_entries(cusim_sim *sim, Error *error) {
-    if (sim->now.step > 0)
+    if (sim->now.step > 0 || sim->journal.track_count == 0)
         return STATUS_OK;
-    TRY(records_finish(&sim->records, error));
+    if (sim->has_entries) // the engine would not take them again
+        TRY(simulation_resume(sim, -1, 0, error));
+    sim->has_entries = true;
     journal_clear(&sim->journal);
     return records_take(&sim->records, error);
 }

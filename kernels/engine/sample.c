@@ -32,15 +32,15 @@ void samples_open(Engine *engine) {
     samples->clock_slots = arena_new(&engine->arena, 1, engine->clock.has_state ? bytes : 0);
 }
 
+void engine_set_previous(Engine *engine, const double *series) {
+    for (int i = 0; i < engine->program->series_count; i++)
+        engine->samples.previous[i] = series ? series[i] : partial_nan();
+}
+
 void samples_reset(Engine *engine, const double *last_series) {
     engine->samples.count = 0;
     engine->samples.knows_steady = false;
-    for (int i = 0; i < engine->program->series_count; i++)
-        engine->samples.previous[i] = last_series ? last_series[i] : partial_nan();
-}
-
-void engine_set_previous(Engine *engine, const double *series) {
-    samples_reset(engine, series);
+    engine_set_previous(engine, last_series);
 }
 
 static double *find_slot(const Engine *engine, int slot) {

@@ -50,4 +50,6 @@ def from_record(record: Record) -> xarray.Dataset:
         along = [coordinate.axis] if coordinate.axis >= 0 else []
         values = _copy(coordinate.values, tuple(record.shape[i] for i in along), np.float64)
         coordinates[coordinate.name.decode()] = ([axes[i] for i in along], values)
+    if axes == ["point"]:
+        coordinates["point"] = np.arange(shape[2])
     return xarray.Dataset(variables, coordinates)

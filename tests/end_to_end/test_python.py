@@ -346,3 +346,83 @@ def test_records_are_those_of_a_run(any_sim, tmp_path):
     assert list(any_sim.record("row").step) == [24] and any_sim.record("part").sizes["time"] == 13
     with pytest.raises(ConfigError, match="did you mean 'part'"):
         any_sim.record("prat")
+
+
+def test_shots_move_and_sound_anew(tmp_path):
+    xarray = pytest.importorskip("xarray")
+    config = {
+        "grid": {"size": [24, 16]},
+        "boundary": "zero",
+        "points": {"shot": {"at": np.array([5, 6.0])}, "line": {"at": np.array([[9, 3.0]])}},
+        "arrays": {"wavelet": np.zeros(12)},
+        "fields": {"p": {"initial": "x / 100"}, "old": {}},
+        "update": "p, old = 2*p - old + 0.2 * laplacian(p) + inject(shot, wavelet{step}), p",
+        "records": {"gather": {"fields": "p", "points": "line", "every": 1}},
+        "time": {"steps": 12},
+    }
+    wavelet = np.sin(np.arange(12))
+    with simulate(config, backend="cpu") as sim:
+        sim["wavelet"] = wavelet
+        for x in (7.5, 12):
+            shot = {"points.shot.at": [x, 7], "points.line.at": START[: int(x), :2] * 9 + 3}
+            sim.set(shot)
+            sim.reset()
+            assert sim.record("gather").p.shape == (1, int(x))
+            sim["p"] = 0
+            sim.step(5)
+            sim.record("gather")
+            sim.step(7)
+            shot.update({"arrays.wavelet": wavelet, "fields.p.initial": 0})
+            package.run(config, shot, output=tmp_path / "a.h5", backend="reference")
+            want = package.open(tmp_path / "a.h5", "gather")
+            xarray.testing.assert_equal(sim.record("gather"), want)
+            assert want.p[-1].all()
+        sim.step()
+        with pytest.raises(Diverged, match="wavelet"):
+            sim.sample()
+
+
+def test_series_follow_a_field_that_no_step_changes():
+    with simulate(line("u = u + c", {"u": {}, "c": {"initial": 1}}), backend="cpu") as sim:
+        assert sim.sample()["c_max"] == 1
+        sim["c"] = 5
+        sim.step(2)
+        assert (sim.sample()["c_max"], sim.sample()["u_max"]) == (5, 10)
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+def test_scalars_are_state(backend):
+    update = ["count = count + k", "total = total + sum(u)", "u = u + count"]
+    more = {"scalars": {"count": 1, "total": 0}, "parameters": {"k": 1}}
+    with simulate(line(update, {"u": {}}, **more), backend=backend) as sim:
+        sim.step(2)
+        assert (sim["count"], sim["total"], sim["u"][0]) == (3, 12, 5)
+        sim["count"] = 10
+        sim["total"] = np.float32(0.5)
+        sim.set({"k": 2})
+        sim.step()
+        assert (sim["count"], sim.sample()["total"], sim["u"][0]) == (12, 30.5, 17)
+        sim.reset()
+        assert (sim["count"], sim["total"]) == (1, 0)
+
+
+def test_a_varying_step_lands_as_in_a_run_and_goes_on(tmp_path):
+    pytest.importorskip("xarray")
+    time = {"dt": "0.3 / max(u)", "dt_every": 2, "end": 2}
+    settings = {"time": time, "output.interval": 0.5}
+    want = package.run(ROD, settings, output=tmp_path / "a.h5", backend="reference").isel(time=-1)
+    with simulate(ROD, settings) as sim:
+        sim.step(3)
+        sim["flux"]
+        sim.step(int(want.step) - 3)
+        assert sim.t == 2
+        assert_array_equal(sim["u"], want.u)
+        sim.step(2 - sim.steps % 2)
+        assert sim.t > 2
+        sim["u"] = -1
+        with pytest.raises(Diverged, match="time.dt is -0.3"):
+            sim.step(5)
+        sim["u"] = 3
+        before = sim.t
+        sim.step()
+        assert sim.t == pytest.approx(before + 0.1)

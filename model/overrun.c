@@ -21,9 +21,10 @@ static int find_culprit(const Program *program, const double *values) {
     return -1;
 }
 
-bool overrun_describe(const Program *program, int64_t first, Instant now, Text *words) {
+void overrun_describe(const Program *program, int64_t first, int64_t last, double time,
+                      Text *words) {
     if (program->timed_index_count == 0)
-        return false;
+        return;
     int count = program->timed_index_count + program->clock_count, culprit = -1;
     NodeId *roots = memory_new((size_t)count, sizeof *roots);
     double *values = memory_new((size_t)count, sizeof *values);
@@ -31,10 +32,9 @@ bool overrun_describe(const Program *program, int64_t first, Instant now, Text *
     for (int i = 0; i < count; i++)
         roots[i] = i < program->timed_index_count ? program->timed_indices[i].index
                                                   : program->clock[i - program->timed_index_count];
-    scalars[SCALAR_TIME] = scalars[SCALAR_NEXT_TIME] = now.time;
+    scalars[SCALAR_TIME] = scalars[SCALAR_NEXT_TIME] = time;
     Evaluator *evaluator = evaluator_new(program, roots, count);
-    int64_t last = greatest(now.step - 1, 0);
-    int64_t step = schedule_varies(&program->schedule) ? last : least(greatest(first, 0), last);
+    int64_t step = greatest(schedule_varies(&program->schedule) ? last - 1 : first, 0);
     for (; step <= last && culprit < 0; step++) {
         evaluator_run(evaluator, step, scalars, values);
         culprit = find_culprit(program, values);
@@ -42,7 +42,7 @@ bool overrun_describe(const Program *program, int64_t first, Instant now, Text *
     if (culprit >= 0)
         text_printf(
             words,
-            "At step %" PRId64
+            "\nAt step %" PRId64
             " an index of the array '%s' is %g, which gives NaN: it must be from 0 to %" PRId64 ".",
             step - 1, program->timed_indices[culprit].array, values[culprit],
             program->timed_indices[culprit].extent - 1);
@@ -50,5 +50,4 @@ bool overrun_describe(const Program *program, int64_t first, Instant now, Text *
     free(scalars);
     free(values);
     free(roots);
-    return culprit >= 0;
 }

@@ -5,8 +5,9 @@
 #include "base/text.h"
 #include "model/program.h"
 
-// Looks at the steps from `first` on that lead up to `now`; with a varying step, at the last of
-// them. If one has such a look-up, it appends a sentence that names the array, and returns true.
-bool overrun_describe(const Program *program, int64_t first, Instant now, Text *words);
+// Looks at the steps from `first` to `last`, and appends a line that names the array of the first
+// such look-up. Where the step varies, t is taken to be `time` in all of them.
+void overrun_describe(const Program *program, int64_t first, int64_t last, double time,
+                      Text *words);
 
 #endif

@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -217,11 +218,15 @@ Status monitor_verdict(const Monitor *monitor, bool finished, Error *error) {
     if (!monitor_diverged(monitor))
         return finished ? monitor_check_expectations(monitor, error) : STATUS_OK;
     int field = monitor->diverged_field;
+    Text text = {0};
     if (field < 0) {
         *error = monitor->halt;
+        overrun_describe(program, monitor->step_before, monitor->step, monitor->time, &text);
+        (void)snprintf(error->message, sizeof error->message, "%.3000s%.1000s",
+                       monitor->halt.message, text_string(&text));
+        text_free(&text);
         return STATUS_NUMBERS;
     }
-    Text text = {0};
     text_printf(&text, "field '%s' ", program->fields[field].name);
     if (monitor->blew_up)
         text_printf(&text, "has blown up to %g", monitor->watch.fields[field].size);
@@ -232,13 +237,14 @@ Status monitor_verdict(const Monitor *monitor, bool finished, Error *error) {
     text_printf(&text, " at step %" PRId64 " (t = %g)", monitor->step, monitor->time);
     if (monitor->located)
         describe_cell(monitor, &text);
-    text_add(&text, "\n");
+    if (!monitor->blew_up)
+        overrun_describe(program, monitor->step_before, monitor->step - (monitor->step > 0),
+                         monitor->time, &text);
     if (monitor->blew_up)
-        text_add(&text, "The step is unstable: try a smaller time.dt, or another scheme. If such "
+        text_add(&text, "\nThe step is unstable: try a smaller time.dt, or another scheme. If such "
                         "growth is meant, set time.allow_unstable.");
-    else if (!overrun_describe(program, monitor->step_before,
-                               (Instant){monitor->step, monitor->time}, &text))
-        text_printf(&text, "%s If such values are meant, set diagnostics.allow_nonfinite.",
+    else
+        text_printf(&text, "\n%s If such values are meant, set diagnostics.allow_nonfinite.",
                     monitor->step == 0 ? "Check its initial value."
                                        : "If the model is unstable, try a smaller time.dt.");
     error_fill(error, STATUS_NUMBERS, (Place){0}, "%s", text_string(&text));

@@ -1,12 +1,11 @@
 #include "model/lower/expand.h"
 
-#include "base/numbers.h"
 #include "model/lower/algebra.h"
 #include "model/lower/linear_sum.h"
 #include "model/lower/lookups.h"
 #include "model/lower/separable.h"
 #include "model/lower/views.h"
-#include "model/lower/wall_terms.h"
+#include "model/lower/walled.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -223,61 +222,35 @@ static NodeId attempt_extended(Expansion *expansion, Demand demand, const Node *
                        field);
 }
 
-// What a definition's wall gives `depth` cells outside, for the cell with this index.
-static NodeId require_outside(Expansion *expansion, Demand demand, const Node *node, int64_t index,
-                              int depth) {
-    Expressions *expressions = &expansion->lowering->expressions;
-    const Grid *grid = expressions->grid;
-    int axis = expressions->walls[node->slot].axis, high = demand.offset[axis] > 0;
-    WallFormulas wall = expressions->walls[node->slot].sides[high];
-    IndexMap map = wall_index_map(wall.kind, grid->node_centred);
-    if ((wall.kind == WALL_VALUE || wall.kind == WALL_GRADIENT) &&
-        depth > grid->size[axis] - grid->node_centred)
-        expansion->fault = "a value or gradient boundary has mirror images only up to the far side";
-    NodeId inside = typed_number(&expansion->lowering->typed, 0);
-    if (map != MAP_NONE) {
-        Demand image = demand;
-        image.offset[axis] =
-            (int32_t)(index_map_apply(map, index + demand.offset[axis], grid->size[axis]) - index);
-        inside = require_moved(expansion, image, node->operand[0], node->offset);
-    }
-    ExprId terms[2],
-        distance = wall_distance(expressions, axis, expression_number(expressions, depth));
-    if (!wall_terms(expressions, &wall, distance, terms))
-        return inside;
-    demand.offset[axis] = 0;
-    demand.mode += MODE_ON_WALL * (1 + 2 * axis + high);
-    NodeId alpha = require_moved(expansion, demand, terms[0], node->offset);
-    NodeId beta = require_moved(expansion, demand, terms[1], node->offset);
-    if (!alpha || !beta || !inside)
-        return NO_NODE;
-    return map == MAP_NONE ? beta
-                           : typed_apply(&expansion->lowering->typed, OP_FMA,
-                                         real_type(expansion, demand), alpha, inside, beta);
+typedef struct {
+    Expansion *expansion;
+    Demand demand;
+} Asker;
+
+static NodeId fetch_for_wall(const WalledRead *read, ExprId expression, int offset, int side) {
+    const Asker *asker = read->context;
+    Demand demand = asker->demand;
+    demand.expression = expression;
+    demand.offset[read->walls.axis] = offset;
+    demand.mode += MODE_ON_WALL * (1 + side);
+    return require(asker->expansion, demand);
 }
 
-// Offsets are constants, so each cell that reads past the wall knows where the image lies. Most
-// images are values that the cell reads anyway.
 static NodeId attempt_walled(Expansion *expansion, Demand demand, const Node *node) {
     Lowering *lowering = expansion->lowering;
     AxisWalls walls = lowering->expressions.walls[node->slot];
-    int offset = demand.offset[walls.axis], high = offset > 0, reach = abs(offset);
-    int64_t size = lowering->program->grid.size[walls.axis];
-    NodeId value = require_moved(expansion, demand, node->operand[0], node->offset);
+    WalledRead read = {lowering,
+                       walls,
+                       node->operand[0],
+                       demand.offset[walls.axis],
+                       real_type(expansion, demand),
+                       fetch_for_wall,
+                       &(Asker){expansion, demand}};
     if (demand.mode & MODE_IN_FILTER)
         expansion->fault = "a filter of more than 128 weights needs it stored in a field";
-    if (walls.sides[high].kind == WALL_UNSET)
-        return value;
-    lowering->work += WORK_PER_VISIT * (int64_t)reach;
-    for (int inward = 0; inward < least(reach, size); inward++) {
-        int64_t index = high ? size - 1 - inward : inward;
-        NodeId outside = require_outside(expansion, demand, node, index, reach - inward);
-        value = value && outside
-                    ? typed_apply(&lowering->typed, OP_SELECT, real_type(expansion, demand),
-                                  leaves_is_at(lowering, walls.axis, index), outside, value)
-                    : NO_NODE;
-    }
-    return value;
+    if (!walled_reaches(&read))
+        expansion->fault = "a value or gradient boundary has mirror images only up to the far side";
+    return walled_node(&read);
 }
 
 static NodeId attempt_leaf(Expansion *expansion, Demand demand, const Node *node) {
@@ -322,7 +295,8 @@ static NodeId attempt_arithmetic(Expansion *expansion, Demand demand, const Node
         return NO_NODE;
     Type real = real_type(expansion, demand);
     if ((int)node->op == EXPR_ENTRY)
-        return lookups_node(lowering, node, operands, real, demand.mode & MODE_HOST);
+        return lookups_node(lowering, node, operands, real,
+                            demand.mode & MODE_HOST && !expansion->context->on_host);
     bool sums = node->op == OP_ADD || node->op == OP_SUBTRACT;
     if (sums && expansion->context->fuses && !(demand.mode & MODE_WIDE))
         return algebra_fused_sum(typed, node->op, real, typed_narrow(typed, operands[0], real),

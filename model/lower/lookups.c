@@ -36,7 +36,7 @@ static NodeId is_inside(Typed *typed, Type real, NodeId index, int64_t extent) {
 }
 
 NodeId lookups_node(Lowering *lowering, const Node *entry, const NodeId indices[MAX_OPERANDS],
-                    Type real, bool on_host) {
+                    Type real, bool in_clock) {
     int array = entry->slot;
     Typed *typed = &lowering->typed;
     const Entries *entries = &lowering->expressions.arrays[array];
@@ -56,7 +56,7 @@ NodeId lookups_node(Lowering *lowering, const Node *entry, const NodeId indices[
         if ((uses & (USES_TIME | USES_CELL | USES_SCALAR)) == USES_TIME &&
             typed->graph == &lowering->program->graph)
             *APPEND(lowering->timed_indices, lowering->program->timed_index_count) =
-                (TimedIndex){entries->name, index, extent, on_host};
+                (TimedIndex){entries->name, index, extent, in_clock};
         if (number)
             number = typed_binary(typed, OP_MULTIPLY, counting, number,
                                   typed_number(typed, (double)extent));

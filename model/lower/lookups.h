@@ -7,6 +7,6 @@
 // `entry` is an EXPR_ENTRY, and `indices` are its operands' nodes. They are rounded, and one that
 // is out of range gives NaN.
 NodeId lookups_node(Lowering *lowering, const Node *entry, const NodeId indices[MAX_OPERANDS],
-                    Type real, bool on_host);
+                    Type real, bool in_clock);
 
 #endif

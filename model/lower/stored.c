@@ -13,6 +13,7 @@ struct Stored {
 
 typedef struct {
     FieldSet read, assigned, reassigned, unfit;
+    FieldSet carried; // assigned, but not everywhere before they are read
     uint64_t scalars; // assigned
 } Survey;
 
@@ -35,8 +36,9 @@ static void survey_root(const Expressions *expressions, Root root, Survey *surve
 }
 
 static void survey_assignment(Survey *survey, FieldSet targets) {
-    fields_join(&survey->unfit,
-                fields_common(targets, fields_without(survey->read, survey->assigned)));
+    FieldSet read_first = fields_common(targets, fields_without(survey->read, survey->assigned));
+    fields_join(&survey->unfit, read_first);
+    fields_join(&survey->carried, read_first);
     fields_join(&survey->reassigned, fields_common(targets, survey->assigned));
     fields_join(&survey->assigned, targets);
 }
@@ -56,8 +58,10 @@ static void survey_statement(const Expressions *expressions, const Statement *st
     Node condition = expression_node(expressions, statement->condition);
     bool everywhere = !statement->condition || (condition.op == OP_CONSTANT && condition.real != 0);
     FieldSet targets = targets_of(statement);
-    if (!everywhere)
+    if (!everywhere) {
         fields_join(&survey->unfit, targets);
+        fields_join(&survey->carried, fields_without(targets, survey->assigned));
+    }
     survey_assignment(survey, targets);
 }
 
@@ -70,6 +74,8 @@ static void survey_actions(const Expressions *expressions, const Action *actions
             Survey body = {0};
             survey_actions(expressions, action->body, action->body_count, &body);
             survey_root(expressions, action->until, survey);
+            FieldSet filled = fields_without(survey->assigned, body.read);
+            fields_join(&survey->carried, fields_without(body.carried, filled));
             survey_assignment(survey, body.assigned);
             survey->scalars |= body.scalars;
             fields_join(&survey->unfit, body.unfit);
@@ -254,10 +260,10 @@ Status stored_rewrite_step(Lowering *lowering, Step *step) {
         lowering_add_root(lowering, step->scalar_rates[i].value);
         survey_root(expressions, step->scalar_rates[i].value, &survey);
     }
-    survey.unfit = survey.assigned;
+    survey.unfit = survey.carried = survey.assigned;
     survey_actions(expressions, step->actions, step->action_count, &survey);
     stored->fields = fields_without(survey.assigned, survey.unfit);
-    lowering->carried = fields_common(survey.assigned, survey.unfit);
+    lowering->carried = survey.carried;
     if (fields_meet(stored->fields, survey.reassigned))
         TRY(drop_unknowns(lowering, step->actions, step->action_count, survey.reassigned,
                           (FieldSet[MOST_FIELDS]){0}));

@@ -77,7 +77,10 @@ def test_an_arrays_values_are_not_in_the_source(cusim):
         ("pulse{step}", "At step 3 an index of the array 'pulse' is 3"),
         ("pulse{2 - t}", "At step 3 an index of the array 'pulse' is -1"),
         ("rows{step, ix}", "At step 2 an index of the array 'rows' is 2"),
-        ("(step < 3 ? pulse{step} : 0) + sqrt(4 - step + 0*u)", "smaller time.dt"),
+        (
+            "(step < 3 ? pulse{step} : 0) + sqrt(4 - step + 0*u)",
+            "(x = 0.5)\nIf the model is unstable",
+        ),
     ],
 )
 def test_an_array_that_runs_out_is_named(cusim, source, blamed):
@@ -85,4 +88,20 @@ def test_an_array_that_runs_out_is_named(cusim, source, blamed):
         fields = {{ u = {{ }}; }}; update = "u = u + {source}"; time = {{ steps = 9; }};"""
     assert (
         blamed in cusim("run", cusim.write("a.cfg", config), "--backend=reference", code=3).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        'update = "s = pulse{step}"; time = { steps = 9; };',
+        'time = { steps = 9; dt = "pulse{step}"; };',
+    ],
+)
+def test_so_is_one_that_spoils_a_scalar_or_the_step(cusim, settings):
+    config = "grid = { size = 2; }; arrays = { pulse = [1, 2]; }; fields = { u = { }; };"
+    name = cusim.write("a.cfg", config + "scalars = { s = 0; };" + settings)
+    assert (
+        "At step 2 an index of the array 'pulse'"
+        in cusim("run", name, "--backend=reference", code=3).stderr
     )

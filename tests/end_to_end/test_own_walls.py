@@ -90,18 +90,22 @@ def test_which_nodes_are_held_and_when(cusim):
     config = """grid = { size = [4, 3]; centering = "node"; }; time = { dt = 0.5; steps = 2; };
         boundary = { x = { value = "1 + t"; }; y_max = { value = "10 + x + step"; }; };
         fields = { u = { initial = ([7, 7, 7, 7], [7, 7, 7, 7], [7, 7, 7, 7]); };
-                   first = { initial = "u"; }; copy = { };
+                   first = { initial = "u"; }; copy = { }; swept = { };
                    own = { boundary = { x_min = { value = 5; }; }; }; };
-        update = ( "u = u + 1 where ix == 1", "copy = u + 100" );"""
+        update = ( "u = u + 1 where ix == 1", "copy = u + 100", "copy = copy + 1 where ix > 0",
+                   "swept = 0", { repeat = 2; update = "swept = swept + 3"; } );"""
     out = cusim.run(config, REFERENCE)
     assert_array_equal(out["u"][0], [[1, 7, 7, 1], [1, 7, 7, 1], [10, 11, 12, 13]])
     assert_array_equal(out["u"][1], [[2, 9, 7, 2], [2, 9, 7, 2], [12, 13, 14, 15]])
     assert_array_equal(out["first"][1], out["u"][0])
-    assert_array_equal(out["copy"][1], out["u"][1] + 100)
+    assert_array_equal(out["copy"][1], out["u"][1] + [100, 101, 101, 101])
+    assert_array_equal(out["swept"][1], [[2, 6, 6, 2], [2, 6, 6, 2], [12, 13, 14, 15]])
     assert_array_equal(out["own"][1], [[5, 0, 0, 0]] * 3)
 
 
-@pytest.mark.parametrize(("integrator", "order"), [("euler", 1), ("rk2", 2), ("rk4", 4)])
+@pytest.mark.parametrize(
+    ("integrator", "order"), [("euler", 1), ("rk2", 2), ("rk3", 3), ("rk4", 4)]
+)
 def test_each_stage_holds_the_wall_at_its_own_time(cusim, integrator, order):
     config = f"""grid = {{ size = 2; centering = "node"; }}; fields = {{ u = {{ }}; }};
         boundary = {{ x_min = {{ value = "cos(t)"; }}; }}; equations = "du/dt = u[-1] - u";
@@ -118,5 +122,6 @@ def test_each_stage_holds_the_wall_at_its_own_time(cusim, integrator, order):
 def test_the_stability_warning_sees_through_walls(cusim):
     config = """grid = { size = 64; centering = "node"; }; boundary = { value = 0; };
         definitions = { m = { value = "laplacian(u)"; boundary = { value = 0; }; }; };
-        fields = { u = { }; }; equations = "du/dt = -laplacian(m)"; time = { dt = 1; steps = 1; };"""
+        fields = { u = { }; }; equations = "du/dt = -laplacian(m)";
+        time = { dt = 1; steps = 1; };"""
     assert "stable dt is 0.12" in cusim("check", cusim.write("a.cfg", config), REFERENCE).stderr

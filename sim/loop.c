@@ -61,6 +61,7 @@ static void charge_output(Run *run, double since) {
 // The samples before an entry's step are ready by now, and none may follow one that has diverged.
 static Status write_entry(void *context, const RecordEntry *entry, Error *error) {
     Run *run = context;
+    verifier_note_entry(&run->verifier, entry);
     TRY(monitor_collect(&run->monitor, false, error));
     if (monitor_diverged(&run->monitor) && entry->at.step > run->monitor.step)
         return STATUS_OK;
@@ -149,6 +150,7 @@ static Status visit(Loop *loop, bool sample, bool *wrote, Error *error) {
     if (sample || schedule_has_sample(schedule, now))
         TRY(monitor_sample(monitor, step, error));
     TRY(records_take(&loop->records, error));
+    TRY(verifier_take_entries(&run->verifier, error));
     if (monitor->until_holds || schedule_has_frame(schedule, now)) {
         *wrote = true;
         TRY(monitor_collect(monitor, true, error));

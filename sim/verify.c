@@ -1,12 +1,15 @@
 #include "sim/verify.h"
 
+#include "base/ranks.h"
 #include "kernels/partial.h"
 #include "sim/caller.h"
 #include "sim/cells.h"
+#include "sim/records.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 Status verifier_open(const Program *program, const Engine *engine, Verifier *verifier,
                      Error *error) {
@@ -19,6 +22,43 @@ Status verifier_open(const Program *program, const Engine *engine, Verifier *ver
 void verifier_close(Verifier *verifier) {
     engine_close(verifier->reference);
     *verifier = (Verifier){0};
+}
+
+static void hash_entry(const Program *program, const RecordEntry *entry, uint64_t *hashes) {
+    const Record *record = &program->records[entry->record];
+    size_t bytes = (size_t)(box_cells(&entry->box) * record->value_count) * type_size(record->type);
+    hashes[entry->record] += XXH3_64bits_withSeed(entry->cells, bytes, (uint64_t)entry->at.step);
+}
+
+void verifier_note_entry(Verifier *verifier, const RecordEntry *entry) {
+    if (verifier->reference)
+        hash_entry(verifier->program, entry, verifier->hashes[0]);
+}
+
+static Status note_reference_entry(void *context, const RecordEntry *entry, Error *error) {
+    (void)error;
+    Verifier *verifier = context;
+    hash_entry(verifier->program, entry, verifier->hashes[1]);
+    return STATUS_OK;
+}
+
+Status verifier_take_entries(Verifier *verifier, Error *error) {
+    if (!verifier->reference)
+        return STATUS_OK;
+    Records records = {verifier->program, verifier->reference, note_reference_entry, verifier};
+    TRY(records_take(&records, error));
+    return records_finish(&records, error);
+}
+
+static Status compare_records(Verifier *verifier, Error *error) {
+    const Program *program = verifier->program;
+    for (int i = 0; i < program->record_count && !verifier->record; i++) {
+        uint64_t differs = verifier->hashes[0][i] != verifier->hashes[1][i];
+        TRY(ranks_maximum(&differs, 1, error));
+        verifier->record = differs ? program->records[i].name : NULL;
+        verifier->failed |= differs;
+    }
+    return STATUS_OK;
 }
 
 static Status compare_field(Verifier *verifier, Engine *engine, int field, int64_t step,
@@ -76,6 +116,7 @@ done:
 
 Status verifier_compare(Verifier *verifier, Engine *engine, int64_t step, Error *error) {
     verifier->frames++;
+    TRY(compare_records(verifier, error));
     TRY(compare_snapshots(verifier, engine, SNAPSHOT_STATE, step, error));
     TRY(compare_scalars(verifier, engine, step, error));
     if (verifier->program->frame.count == 0)
@@ -101,6 +142,8 @@ Status verifier_verdict(const Verifier *verifier, Error *error) {
     Text worst = {0};
     if (verifier->worst.found)
         describe_worst(verifier, &worst);
+    else if (verifier->record)
+        text_printf(&worst, "the fields agree, but the record '%s' does not", verifier->record);
     else if (verifier->scalar)
         text_printf(&worst, "'%s' at step %" PRId64 " is %.17g against the reference's %.17g",
                     verifier->scalar, verifier->step, verifier->worst.value,

@@ -520,7 +520,28 @@ static void add_time(Draw *draw, int steps, bool has_equations) {
     text_add(draw->out, "};\n");
 }
 
-static void add_records(Draw *draw, int steps) {
+// The harness takes it at each sample. A region that fits any grid starts or ends at a wall.
+static void add_record(Draw *draw) {
+    static const char *const ranges[] = {"[0, -1]", "[0, -1]", "-1", "\"floor(n$A / 2)\"",
+                                         "[\"floor(n$A / 3)\", -1]"};
+    static const int strides[] = {1, 1, 1, 2, 3, 13};
+    text_add(draw->out, "records = { r = { every = 1000; ");
+    text_add(draw->out,
+             one_in(draw, 2) ? "fields = [\"shown\", \"f0\"]; region = { " : "region = { ");
+    for (int axis = 0; axis < draw->dimensions; axis++) {
+        text_printf(draw->out, "i%c = ", "xyz"[axis]);
+        for (const char *at = PICK(draw, ranges); *at; at += 1 + (*at == '$'))
+            text_append(draw->out, *at == '$' ? &"xyz"[axis] : at, 1);
+        text_add(draw->out, "; ");
+    }
+    text_printf(draw->out, "}; stride = %d; mean = [", PICK(draw, strides));
+    for (int axis = 0; axis < draw->dimensions; axis++)
+        if (one_in(draw, 3))
+            text_printf(draw->out, "\"%c\", ", "xyz"[axis]);
+    text_add(draw->out, "]; }; };\n");
+}
+
+static void add_outputs(Draw *draw, int steps) {
     static const char *const values[] = {
         "sum($e)",
         "integral($e)",
@@ -575,5 +596,7 @@ void random_model_write(int seed, int scale, Text *config) {
         add_update(draw, 0);
     int steps = 3 + below(draw, draw->field_count + definition_count > 4 ? 6 : 24);
     add_time(draw, steps, has_equations);
-    add_records(draw, steps);
+    add_outputs(draw, steps);
+    if (seed % 4 == 1)
+        add_record(draw);
 }

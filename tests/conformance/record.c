@@ -23,6 +23,28 @@ static Status read_frame(const Program *program, Engine *engine, const Recording
     return ranks_agree(status, error);
 }
 
+static const Record *first_record(const Program *program) {
+    bool has_one = program->record_count > 0 && program->records->sampling == ON_LATTICE;
+    return has_one ? program->records : NULL;
+}
+
+static size_t value_bytes(const Program *program, const Recording *record) {
+    return (size_t)box_cells(&record->taken_box) * type_size(first_record(program)->type);
+}
+
+static Status take_record(const Program *program, Engine *engine, Recording *record, Entry *entry,
+                          Error *error) {
+    const RecordEntry *taken;
+    TRY(engine_extract(engine, 0, error));
+    TRY(engine_collect_extract(engine, true, &taken, error));
+    record->taken_box = taken->box;
+    size_t bytes = (size_t)first_record(program)->value_count * value_bytes(program, record);
+    entry->taken = memory_new(1, bytes);
+    if (bytes > 0)
+        memcpy(entry->taken, taken->cells, bytes);
+    return STATUS_OK;
+}
+
 // Collects the samples of entries from `*collected` on.
 static Status collect(const Program *program, Engine *engine, Recording *record, int *collected,
                       Error *error) {
@@ -56,6 +78,8 @@ static Status drive(const Program *program, Engine *engine, Recording *record, E
         Entry *entry = APPEND(record->entries, record->count);
         entry->step = step;
         TRY(engine_sample(engine, error));
+        if (first_record(program))
+            TRY(take_record(program, engine, record, entry, error));
         TRY(engine_snapshot(engine, SNAPSHOT_FRAME, error));
         if (!overlap)
             TRY(read_frame(program, engine, record, entry, error));
@@ -81,18 +105,16 @@ Status record_run(const Program *program, const EngineOptions *options, Recordin
     return status;
 }
 
-static double value_at(const Program *program, const char *cells, int64_t index) {
-    return program->precision == TYPE_F32 ? ((const float *)cells)[index]
-                                          : ((const double *)cells)[index];
+static double value_at(Type type, const char *cells, int64_t index) {
+    return type == TYPE_F32 ? ((const float *)cells)[index] : ((const double *)cells)[index];
 }
 
 static bool agrees(double expected, double got) {
     return partial_bits(expected) == partial_bits(got);
 }
 
-static Status compare_field(const Program *program, const char *expected, const char *got,
-                            const Box *box, Error *error) {
-    const int64_t *size = program->grid.size;
+static Status compare_field(Type type, const int64_t size[AXES], const char *expected,
+                            const char *got, const Box *box, Error *error) {
     const int64_t extents[AXES] = {box_extent(box, 0), box_extent(box, 1), box_extent(box, 2)};
     int64_t wrong = 0, example = 0, own_example = 0, low[AXES] = {0}, high[AXES] = {0};
     for (int64_t own = 0, cell[AXES]; own < box_cells(box); own++) {
@@ -100,7 +122,7 @@ static Status compare_field(const Program *program, const char *expected, const 
         for (int axis = 0; axis < AXES; axis++)
             cell[axis] += box->begin[axis];
         int64_t i = (cell[2] * size[1] + cell[1]) * size[0] + cell[0];
-        if (agrees(value_at(program, expected, i), value_at(program, got, own)))
+        if (agrees(value_at(type, expected, i), value_at(type, got, own)))
             continue;
         for (int axis = 0; axis < AXES; axis++) {
             low[axis] = wrong ? least(low[axis], cell[axis]) : cell[axis];
@@ -116,7 +138,20 @@ static Status compare_field(const Program *program, const char *expected, const 
                      "..%" PRId64 ", z %" PRId64 "..%" PRId64 "; the first, at x %" PRId64
                      ", is %.17g and should be %.17g",
                      wrong, low[0], high[0], low[1], high[1], low[2], high[2], example % size[0],
-                     value_at(program, got, own_example), value_at(program, expected, example));
+                     value_at(type, got, own_example), value_at(type, expected, example));
+}
+
+static Status compare_taken(const Program *program, const Recording *expected, const Recording *got,
+                            int n, Error *error) {
+    const Record *first = first_record(program);
+    for (int i = 0; first && i < first->value_count; i++)
+        if (compare_field(first->type, expected->taken_box.end,
+                          expected->entries[n].taken + i * value_bytes(program, expected),
+                          got->entries[n].taken + i * value_bytes(program, got), &got->taken_box,
+                          error) != STATUS_OK)
+            return error_set(error, STATUS_NUMBERS, "%s in the record at step %" PRId64 ": %s",
+                             first->values[i].name, got->entries[n].step, error->message);
+    return STATUS_OK;
 }
 
 Status record_compare(const Program *program, const Recording *expected, const Recording *got,
@@ -124,12 +159,14 @@ Status record_compare(const Program *program, const Recording *expected, const R
     for (int n = 0; n < expected->count; n++) {
         const Entry *wanted = &expected->entries[n], *entry = &got->entries[n];
         for (int i = 0; i < program->output_count; i++)
-            if (compare_field(program, wanted->cells + i * field_bytes(program, expected),
+            if (compare_field(program->precision, program->grid.size,
+                              wanted->cells + i * field_bytes(program, expected),
                               entry->cells + i * field_bytes(program, got), &got->box,
                               error) != STATUS_OK)
                 return error_set(error, STATUS_NUMBERS, "%s at step %" PRId64 ": %s",
                                  program->fields[program->outputs[i]].name, entry->step,
                                  error->message);
+        TRY(compare_taken(program, expected, got, n, error));
         for (int i = 0; i < program->series_count; i++)
             if (!agrees(wanted->series[i], entry->series[i]))
                 return error_set(error, STATUS_NUMBERS,
@@ -144,6 +181,7 @@ void record_free(Recording *record) {
     for (int i = 0; i < record->count; i++) {
         free(record->entries[i].series);
         free(record->entries[i].cells);
+        free(record->entries[i].taken);
     }
     free(record->entries);
     text_free(&record->plan);

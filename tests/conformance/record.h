@@ -1,4 +1,5 @@
-// All that a run gives: at each sample, the series and this rank's part of a frame.
+// All that a run gives: at each sample, the series and this rank's part of a frame and of the
+// first record, unless that is at points.
 #ifndef CUSIM_TESTS_CONFORMANCE_RECORD_H
 #define CUSIM_TESTS_CONFORMANCE_RECORD_H
 
@@ -8,10 +9,11 @@ typedef struct {
     int64_t step;
     double *series;
     char *cells; // each output in turn, packed
+    char *taken; // likewise each value of the first record
 } Entry;
 
 typedef struct {
-    Box box;
+    Box box, taken_box;
     Entry *entries;
     int count;
     int depth, candidate_count;

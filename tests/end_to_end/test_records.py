@@ -160,7 +160,7 @@ def test_points_give_weighted_sums(cusim):
     assert_array_equal(out["late/step"], np.arange(6, 23, 3))
     assert_array_equal(out["late/time"], np.arange(6, 23, 3) / 2)
     assert_array_equal(out["late/u"], out["dense/u"][6::3])
-    fused = ("--backend", "cpu", "-s", "records.all.every=1000")
+    fused = ("--backend", "cpu", "--verify", "-s", "records.all.every=1000")
     wanted = {path: values for path, values in out.items() if path.startswith(("dense", "late"))}
     assert_same(cusim.run(TRACES, *PLAIN, ranks=2), out)
     cusim.run(TRACES, *fused, "-s", "time.steps=9")
@@ -218,6 +218,33 @@ def test_nothing_follows_the_sample_that_diverged(cusim, backend):
     environment = emulator() if backend == "cuda" else None
     out = cusim.run(config, "--backend", backend, "--fuse", 1, env=environment, code=3)
     assert_array_equal(out["all/step"], np.arange(16))
+
+
+def test_a_varying_step_lands_on_each_interval(cusim):
+    config = """grid = { size = 16; }; boundary = "periodic"; scalars = { gain = 1; };
+        points = { p = { at = [2.5, 7.25]; }; }; definitions = { scaled = "gain * u + t"; };
+        fields = { u = { initial = "1 + uniform()"; }; }; update = ("u = u[1] + dt", "gain = gain + 1");
+        time = { dt = "0.13 / max(u)"; end = 1; };
+        records = { cells = { fields = ["u", "scaled"]; interval = 0.25; region = { ix = 2; }; };
+                    traces = { fields = "scaled"; interval = 0.25; points = "p"; };
+                    steps = { fields = "scaled"; every = 1; points = "p"; }; };"""
+    out = cusim.run(config, *PLAIN)
+    assert list(out["cells/time"]) == list(out["traces/time"]) == [0, 0.25, 0.5, 0.75, 1]
+    assert_allclose(
+        out["cells/scaled"], (1 + out["cells/step"]) * out["cells/u"] + out["cells/time"]
+    )
+    assert_allclose(out["traces/scaled"][:, 0], out["cells/scaled"])
+    assert_array_equal(out["steps/scaled"][out["traces/step"]], out["traces/scaled"])
+    assert_array_equal(out["steps/time"][out["traces/step"]], out["traces/time"])
+    assert " entry " in cusim("show", "model.h5", "--record", "steps", "--log").stdout
+    assert_same(cusim.run(config, "--backend", "cpu", "--verify"), out)
+    cusim.run(config, *PLAIN, "-s", "time.end=0.5")
+    resumed = cusim.run(config, *PLAIN, "--resume")
+    for path in out:
+        if path.startswith(("cells", "traces", "steps")):
+            assert_array_equal(resumed[path], out[path], path)
+    change = ("--resume", "-s", "records.cells.interval=0.5")
+    assert "records.cells.interval was" in cusim("run", "model.cfg", *change, code=2).stderr
 
 
 def test_room_grows_with_a_run_that_may_end_early(cusim):

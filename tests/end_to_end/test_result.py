@@ -219,3 +219,6 @@ def test_verify_catches_a_compiler_that_changes_the_arithmetic(cusim):
     found = cusim.read("model.h5")
     cusim("run", config, "-o", "whole.h5")
     assert_same(found, cusim.read("whole.h5"))
+    options += ("-s", "update=v = u", "-s", 'definitions={ lost = "(u + 1e9) - 1e9"; }')
+    options += ("-s", 'records.seen={ fields = "lost"; every = 7; }')
+    assert "the record 'seen'" in cusim("run", config, *options, env=env, code=3).stderr

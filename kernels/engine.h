@@ -23,12 +23,13 @@ typedef struct {
     int ranks;           // that the split is for, or 0 for any. A plan alone may be for absent ones
     bool always_overlap; // for tests: computes the interior while halos travel, even on one host
     Tuning tune;         // changes speed only
-    int64_t first_step;  // at which the run starts or resumes, and
-    double most_seconds; // that it may last, or 0: these bound what TUNE_AUTO spends
-    int candidate;       // for tests: takes the tuner's candidate of this number, from 1, untimed
-    bool plan_only;      // for engine_describe and engine_emit: compiles and allocates nothing
-    bool overlap_frames; // a snapshot will be held while steps go on, if there is room for that
-    bool whole_fields;   // none is packed, so that engine_load takes any state
+    int64_t first_step;  // at which the run starts or resumes;
+    int64_t likely_steps; // from there on, if a varying step makes their number unknown; or 0; and
+    double most_seconds;  // that it may last, or 0: these bound what TUNE_AUTO spends
+    int candidate;        // for tests: takes the tuner's candidate of this number, from 1, untimed
+    bool plan_only;       // for engine_describe and engine_emit: compiles and allocates nothing
+    bool overlap_frames;  // a snapshot will be held while steps go on, if there is room for that
+    bool whole_fields;    // none is packed, so that engine_load takes any state
 } EngineOptions;
 
 typedef struct {
@@ -63,6 +64,10 @@ void engine_emit(const Engine *engine, Text *source);
 
 // Sets the initial values, at step 0. A failure is the same on every rank.
 MUST_CHECK Status engine_start(Engine *engine, Error *error);
+
+// After engine_start, for a run whose length is unknown: gives the steps that it would take at its
+// first dt, if EngineOptions.likely_steps that large would have kernels timed, and else 0.
+MUST_CHECK Status engine_foresee(Engine *engine, int64_t *likely_steps, Error *error);
 
 // Whether some field is packed. Then engine_load fails with STATUS_MACHINE if that field is not +0
 // outside its spans, as may happen if another version, with other last bits, saved it.

@@ -23,8 +23,7 @@ static Instant last_frame(const Resume *resume) {
     return result_last(&resume->history.end, TABLE_FRAMES);
 }
 
-// The time is right for a varying step.
-static Instant saved_instant(const Resume *resume) {
+Instant resume_instant(const Resume *resume) {
     return (Instant){resume->step,
                      resume->has_checkpoint ? resume->checkpoint.time : last_frame(resume).time};
 }
@@ -63,7 +62,7 @@ static Status choose_state(const char *path, const Program *program, Resume *res
                          "cannot resume %s: it has reached step %" PRId64
                          ", and time.steps or time.end asks for only %" PRId64,
                          path, reached, program->schedule.steps);
-    double time = fmax(saved_instant(resume).time, last_frame(resume).time);
+    double time = fmax(resume_instant(resume).time, last_frame(resume).time);
     if (resume->kind == RESUME_STATE && schedule_ends_by_time(&program->schedule) &&
         time - program->schedule.end > schedule_resolution(&program->schedule, time))
         return error_set(error, STATUS_INPUT,
@@ -165,7 +164,7 @@ static Status position_engines(Resume *resume, const char *path, const Program *
     TRY_OR_CLEAN(ranks_broadcast(&resume->watch, sizeof resume->watch, error));
     TRY_OR_CLEAN(ranks_broadcast(series, count * sizeof *series, error));
     for (int i = 0; i < 2 && engines[i]; i++)
-        engine_resume(engines[i], saved_instant(resume), saved, resume->step > 0 ? series : NULL);
+        engine_resume(engines[i], resume_instant(resume), saved, resume->step > 0 ? series : NULL);
 done:
     free(series);
     return status;

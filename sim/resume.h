@@ -25,6 +25,9 @@ typedef struct {
     BlowUpWatch watch;
 } Resume;
 
+// Of the saved state. Its time is known only for a varying step.
+Instant resume_instant(const Resume *resume);
+
 // Looks at the files without changing the result. A changed model is STATUS_INPUT.
 MUST_CHECK Status resume_survey(const Destination *destination, const Program *program,
                                 const Provenance *provenance, Resume *resume, Error *error);

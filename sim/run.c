@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,12 +37,39 @@ static bool signalled(void) {
     return caller_signal() != 0;
 }
 
-static Status open_engine(Run *run, int64_t first_step, Error *error) {
+// A varying step is taken to go on at its pace so far.
+static int64_t likely_steps(const Schedule *schedule, const Resume *resume) {
+    Instant now = resume_instant(resume);
+    if (!schedule_ends_by_time(schedule) || now.time <= schedule->start)
+        return 0;
+    double steps = (double)now.step * (schedule->end - now.time) / (now.time - schedule->start);
+    return (int64_t)fmax(0, fmin(steps, (double)schedule->steps));
+}
+
+// The length of a run that ends by time shows only once it has a state. If it is then long enough
+// to tune, starting again is a small part of it.
+static Status start_engine(Run *run, Error *error) {
     EngineOptions *options = &run->engine_options;
-    options->first_step = first_step;
+    TRY(engine_start(run->engine, error));
+    TRY(engine_foresee(run->engine, &options->likely_steps, error));
+    if (options->likely_steps == 0)
+        return STATUS_OK;
+    options->backend = engine_facts(run->engine)->backend;
+    engine_close(run->engine);
+    TRY(engine_open(run->program, options, NULL, &run->engine, error));
+    return engine_start(run->engine, error);
+}
+
+static Status open_engine(Run *run, const Resume *resume, Error *error) {
+    EngineOptions *options = &run->engine_options;
+    bool resumes = resume->kind == RESUME_STATE;
+    options->first_step = resumes ? resume->step : 0;
+    options->likely_steps = resumes ? likely_steps(&run->program->schedule, resume) : 0;
     options->most_seconds = run->options->max_wall;
     options->overlap_frames = recorder_wants_overlap(run->program);
     TRY(engine_open(run->program, options, &caller_notes, &run->engine, error));
+    if (!resumes)
+        TRY(start_engine(run, error));
     // From here on, giving up on a kernel would lose the state that a stop saves.
     stop_watch((StopPolicy){0});
     return STATUS_OK;
@@ -49,7 +77,6 @@ static Status open_engine(Run *run, int64_t first_step, Error *error) {
 
 // Nothing is written, and no earlier result is moved, until all input has been read.
 static Status begin_afresh(Run *run, bool replace, Error *error) {
-    TRY(engine_start(run->engine, error));
     if (run->verifier.reference)
         TRY(engine_start(run->verifier.reference, error));
     TRY(ranks_agree(draw_run_id(&run->provenance, error), error));
@@ -73,12 +100,15 @@ static Status begin_again(Run *run, const Resume *resume, Error *error) {
 }
 
 static Status begin(Run *run, Resume *resume, Error *error) {
-    TRY(open_engine(run, resume->kind == RESUME_STATE ? resume->step : 0, error));
+    TRY(open_engine(run, resume, error));
     if (run->options->verify)
         TRY(verifier_open(run->program, run->engine, &run->verifier, error));
-    if (resume->kind == RESUME_STATE)
+    if (resume->kind == RESUME_STATE) {
         TRY(resume_load(resume, &run->destination, run->program, &run->engine_options, &run->engine,
                         run->verifier.reference, error));
+        if (resume->kind == RESUME_AFRESH) // its checkpoint was damaged
+            TRY(engine_start(run->engine, error));
+    }
     run->provenance.backend = engine_facts(run->engine)->backend;
     run->provenance.device = engine_facts(run->engine)->device;
     if (resume->kind == RESUME_AFRESH)

@@ -144,6 +144,16 @@ static Status allocate_memory(Engine *engine, const Box *held, Error *error) {
     return engine_settle(engine, error);
 }
 
+// A run with `until` may end at any sample.
+static int64_t expected_steps(const Program *program, const EngineOptions *options) {
+    if (program->until.holds)
+        return 0;
+    int64_t most = program->schedule.steps - options->first_step;
+    return schedule_ends_by_time(&program->schedule)
+               ? least(most, greatest(1, options->likely_steps))
+               : most;
+}
+
 static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
     const EngineOptions *options = attempt->options;
     const Stage *fill = stopwatch_make_fill(&engine->planned);
@@ -151,18 +161,15 @@ static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
     TRY(open_device(engine, attempt, error));
     attempt->reached = MILESTONE_PLAN;
     TRY(check_state_fits(engine, error));
-    // A run with `until` may end at any sample, and one with a varying step at any step.
-    const Schedule *schedule = &engine->program->schedule;
-    int64_t steps = engine->program->until.holds || schedule_ends_by_time(schedule)
-                        ? 0
-                        : schedule->steps - options->first_step;
-    engine->request = (PlanRequest){.supplier = {engine->backend, engine->device, engine->program,
-                                                 options->fuse, &engine->partition, attempt->notes,
-                                                 engine->device_facts.host_memory},
-                                    .tuner = {options->tune, options->plan_only, steps,
-                                              options->most_seconds, &engine->device_facts, fill},
-                                    .frugal = attempt->frugal,
-                                    .candidate = options->candidate};
+    engine->steps_to_pay = INFINITY;
+    int64_t steps = expected_steps(engine->program, options);
+    engine->request = (PlanRequest){
+        .supplier = {engine->backend, engine->device, engine->program, options->fuse,
+                     &engine->partition, attempt->notes, engine->device_facts.host_memory},
+        .tuner = {options->tune, options->plan_only, steps, options->most_seconds,
+                  &engine->device_facts, fill, &engine->steps_to_pay},
+        .frugal = attempt->frugal,
+        .candidate = options->candidate};
     attempt->reached = MILESTONE_KERNELS; // only the tuner's kernels can fail
     TRY(plan_make(&engine->request, &engine->plan, error));
     engine->facts.candidate_count = engine->plan.candidate_count;

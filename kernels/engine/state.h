@@ -123,7 +123,8 @@ struct Engine {
     Partition partition;
     PlanRequest request;
     Plan plan;
-    Layout *layouts; // by shape
+    double steps_to_pay; // as in Tuner
+    Layout *layouts;     // by shape
     Arena arena;
 
     Pool pool;

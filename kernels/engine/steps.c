@@ -22,6 +22,19 @@ static double work_out_dt(Engine *engine, int64_t step) {
     return dt;
 }
 
+Status engine_foresee(Engine *engine, int64_t *likely_steps, Error *error) {
+    const Schedule *schedule = &engine->program->schedule;
+    *likely_steps = 0;
+    if (!schedule_ends_by_time(schedule) || engine->program->until.holds)
+        return STATUS_OK;
+    double steps = (schedule->end - engine_now(engine).time) / work_out_dt(engine, engine->step);
+    steps = isfinite(steps) ? fmin(steps, (double)schedule->steps) : 0;
+    uint64_t pays = steps > engine->steps_to_pay;
+    ON_RANKS(engine, ranks_maximum, &pays, 1);
+    *likely_steps = pays ? (int64_t)steps : 0;
+    return engine_settle(engine, error);
+}
+
 // Sets the length and the end of the step `ahead` steps on. Returns false if it cannot be made, or
 // not until those before it have been.
 static bool choose_step(Engine *engine, int ahead) {

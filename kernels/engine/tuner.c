@@ -96,9 +96,14 @@ static Status search_if_it_pays(const Tuner *tuner, const Supplier *supplier, co
             (Allowance){tuner->most_seconds > 0 ? auto_share * tuner->most_seconds : INFINITY,
                         auto_share * iterations};
     double effort = fmin(allowance.seconds, allowance.iterations * seconds_each);
-    if (tuner->only_recalls || !supplier->backend->release ||
-        effort <= fmax(least_effort + 2 * setup_seconds(tuner, supplier), 3 * earlier_effort))
+    double needed = fmax(least_effort + 2 * setup_seconds(tuner, supplier), 3 * earlier_effort);
+    if (tuner->only_recalls || !supplier->backend->release || allowance.seconds <= needed)
         return STATUS_OK;
+    if (effort <= needed) {
+        double each = allowance.iterations * seconds_each / (double)tuner->steps;
+        *tuner->steps_to_pay = fmin(*tuner->steps_to_pay, needed / each);
+        return STATUS_OK;
+    }
     Menu menu = menu_open(supplier, run, true, MOST_OFFERS, arena);
     Stopwatch watch = {supplier, tuner->device->free_bytes, .fill_stage = tuner->fill};
     SearchOutcome outcome;

@@ -9,10 +9,11 @@
 typedef struct {
     Tuning mode;
     bool only_recalls;   // nothing can run, but cached winners count
-    int64_t steps;       // that the run is sure to make
+    int64_t steps;       // that the run is sure or likely to make
     double most_seconds; // that it may last; 0 for no limit
     const DeviceFacts *device;
-    const Stage *fill; // from stopwatch_make_fill
+    const Stage *fill;    // from stopwatch_make_fill
+    double *steps_to_pay; // lowered, on rank 0, to the steps at which a search would be made
 } Tuner;
 
 // Collective: opens a menu for a run of stages that will be made `iterations` times, even if it

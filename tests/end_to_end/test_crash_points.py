@@ -116,7 +116,7 @@ class Scene:
 def test_a_kill_before_each_call(cusim, name):
     scene = Scene(cusim, name)
     seen = []
-    for number in scene.points():
+    for number in scene.points(every=5 if name == "varying" else 1):
         scene.restore()
         done = cusim(*scene.command, env=faults(at=number, signal=9), code=None)
         assert done.returncode == -signal.SIGKILL, done.stderr

@@ -90,6 +90,27 @@ static void the_plan_says_why_steps_are_not_fused(void **state) {
     assert_true(engine_facts(engine)->depth > 1);
 }
 
+static void a_varying_step_is_tuned_only_if_its_run_looks_long(void **state) {
+    (void)state;
+    static const struct {
+        const char *end;
+        int64_t steps;
+    } cases[] = {{"2", 0}, {"1e12", 4000000000000}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Text config = {0};
+        text_printf(&config,
+                    "grid = { size = [64, 64]; }; fields = { u = { initial = 4; }; };"
+                    "update = \"u = u + dt\"; time = { dt = \"1 / max(u)\"; end = %s; };",
+                    cases[i].end);
+        OK(open_on("cpu", false, false, text_string(&config)));
+        text_free(&config);
+        int64_t steps = -1;
+        OK(engine_start(engine, &error));
+        OK(engine_foresee(engine, &steps, &error));
+        assert_int_equal(steps, cases[i].steps);
+    }
+}
+
 static void a_grid_whose_bytes_overflow_is_refused(void **state) {
     (void)state;
     assert_int_equal(open_on("reference", false, false,
@@ -181,6 +202,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(only_fields_that_need_it_get_a_second_buffer),
         TEST(the_plan_says_why_steps_are_not_fused),
+        TEST(a_varying_step_is_tuned_only_if_its_run_looks_long),
         TEST(a_grid_whose_bytes_overflow_is_refused),
         TEST(a_frame_keeps_its_values_while_steps_go_on),
         TEST(the_clock_runs_past_the_end_of_its_table),

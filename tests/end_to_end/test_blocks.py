@@ -1,6 +1,7 @@
 """The grid split across MPI ranks: the same bits, and failures that end every rank."""
 
 import math
+import os
 import re
 import subprocess
 
@@ -173,3 +174,14 @@ def test_matmul_is_refused_once(cusim):
     config = HEAT.replace("u + 0.2 * laplacian(u)", "matmul(u, u)").replace("30]", "40]")
     done = cusim("run", cusim.write("product.cfg", config), ranks=2, code=2)
     assert done.stderr.count("matmul") == 1
+
+
+def test_a_rank_has_a_link_on_one_side_and_mpi_on_the_other(cusim):
+    """As where a job has several hosts, each with several GPUs."""
+    expected = cusim.run(HEAT, *PLAIN)
+    *launcher, program = cusim.command([], 2)
+    run = program, "run", "model.cfg", "--backend=cuda", "--force", "--fuse=2"
+    command = *launcher, *run, ":", "-n", "1", "env", "CUSIM_GPU_PEERS=0", *run
+    env = {**os.environ, **emulator()}
+    subprocess.run(command, cwd=cusim.folder, env=env, check=True, timeout=300)
+    assert_same(cusim.read("model.h5"), expected)

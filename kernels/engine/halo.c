@@ -89,7 +89,9 @@ static void want_halo(Halos *halos, Buffer *buffer, const Footprint *wanted) {
 Footprint halo_begin(Engine *engine, const Footprint *wanted) {
     Halos *halos = &engine->halos;
     Footprint rim = {0};
-    for (int field = 0; wanted && halos->refreshes && field < engine->program->field_count; field++)
+    if (!wanted || !halos->refreshes)
+        return rim;
+    for (int field = 0; field < engine->program->field_count; field++)
         if (engine->fields[field])
             want_halo(halos, engine->fields[field], &wanted[field]);
     if (halos->count == 0)

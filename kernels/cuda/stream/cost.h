@@ -27,7 +27,7 @@ typedef struct {
 int cost_registers(const StreamJob *job, const Design *design);
 
 // The quickest division of the slices of a box.
-Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Design *design,
+Division cost_divide(const GpuLimits *limits, const StreamJob *job, const Design *whole,
                      const Box *box);
 
 #endif

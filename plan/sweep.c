@@ -70,9 +70,14 @@ Footprint *sweep_footprints(const Program *program, const Sweep *sweep, int dept
 }
 
 void sweep_reach(const Program *program, const Sweep *sweep, int reach[AXES]) {
-    Footprint all = {0}, *inputs = sweep_footprints(program, sweep, 1);
-    for (int field = 0; field < program->field_count; field++)
-        footprint_join(&all, &inputs[field]);
+    Footprint all = {0}, *inputs = sweep_footprints(program, sweep, 0);
+    // A value that reads no field, such as noise, is still computed wherever a later stage reads
+    // it.
+    for (int i = sweep->stage_count - 1; i >= 0; i--) {
+        widen_back(program, &sweep->stages[i], inputs);
+        for (int field = 0; field < program->field_count; field++)
+            footprint_join(&all, &inputs[field]);
+    }
     for (int axis = 0; axis < AXES; axis++)
         reach[axis] = footprint_reach(&all, axis);
     free(inputs);

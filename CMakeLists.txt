@@ -60,6 +60,7 @@ cusim_library(sim cusim_kernels cusim_io)
 cusim_library(app cusim_sim)
 target_include_directories(cusim_io SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS})
 
+set_source_files_properties(kernels/multigrid/host.c PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 file(GLOB templates CONFIGURE_DEPENDS kernels/*/templates/* model/elementary/*.h)
 cusim_embed(cusim_kernels "${PROJECT_SOURCE_DIR}/model/arithmetic.h"
             "${PROJECT_SOURCE_DIR}/kernels/partial.h" "${PROJECT_SOURCE_DIR}/kernels/marks.h"

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "kernels/cones/cones.h"
+#include "kernels/multigrid/templates/multigrid_calls.h"
 #include "kernels/partial.h"
 #include "kernels/strided.h"
 #include "plan/sweep.h"
@@ -216,6 +217,12 @@ typedef struct {
     // Copies from such memory, as `read` does from a buffer.
     Status (*fetch)(Device *device, int fence, const void *memory, size_t bytes, void *to,
                     Error *error);
+
+    // Submits multigrid tasks, in order, on levels in such memory. Cells outside them are in
+    // buffers, or from allocate_host. Their code is fixed, and `compile` builds it if the program
+    // has any.
+    Status (*run_levels)(Device *device, const LevelScene *scene, const LevelTask *tasks, int count,
+                         Error *error);
 
     // Running.
 

@@ -213,6 +213,8 @@ Status host_replace(Device *device, size_t bytes, const void *contents, void **m
     if (*memory)
         TRY(host_release(device, memory, 1, error));
     TRY(host_allocate_host(device, bytes, memory, error));
+    if (bytes >= HUGE_PAGE_BYTES)
+        (void)madvise(*memory, bytes, MADV_HUGEPAGE); // only advice
     if (contents)
         memcpy(*memory, contents, bytes);
     return STATUS_OK;

@@ -135,6 +135,7 @@ static Status lower_model(Lowering *lowering) {
     HAND_OVER(lowering, matrices, matrix_count);
     HAND_OVER(lowering, injections, injection_count);
     HAND_OVER(lowering, samplings, sampling_count);
+    HAND_OVER(lowering, multigrids, multigrid_count);
     HAND_OVER(lowering, clock, clock_count);
     HAND_OVER(lowering, series, series_count);
     HAND_OVER(lowering, saved, saved_count);
@@ -172,7 +173,7 @@ static Status lower_once(Members *members, const DataReader *reader, const Notes
                       lowering.series,        lowering.settings,      lowering.column_of_node,
                       lowering.views,         lowering.guard_answers, lowering.lookups,
                       lowering.timed_indices, lowering.call_values,   lowering.saved,
-                      lowering.injections,    lowering.samplings};
+                      lowering.injections,    lowering.samplings,     lowering.multigrids};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return status;

@@ -94,10 +94,16 @@ typedef struct {
     Place place;
 } ModelPoints;
 
-// A statement's text, or an inner loop if `repeat` is present.
+typedef struct {
+    Formula equation, unknown; // the second is a name
+    Formula tolerance, iterations, mean;
+} ModelSolve;
+
+// A statement's text, a solve, or an inner loop if `repeat` is present.
 typedef struct ModelStatement {
     Formula text, repeat;
-    Formula until, every; // of a loop. With `every` alone, `repeat` is 1
+    Formula until, every;    // of a loop. With `every` alone, `repeat` is 1
+    const ModelSolve *solve; // or NULL. `text` is then its equation
     const struct ModelStatement *body;
     int body_count;
 } ModelStatement;

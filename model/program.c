@@ -155,8 +155,13 @@ void evaluator_run(Evaluator *evaluator, int64_t step, const double *scalars, do
 }
 
 void evaluator_run_at(Evaluator *evaluator, const int64_t cell[AXES], double *results) {
+    evaluator_run_in_cell(evaluator, cell, 0, NULL, results);
+}
+
+void evaluator_run_in_cell(Evaluator *evaluator, const int64_t cell[AXES], int64_t step,
+                           const double *scalars, double *results) {
     evaluator->cell = cell;
-    evaluator_run(evaluator, 0, NULL, results);
+    evaluator_run(evaluator, step, scalars, results);
     evaluator->cell = NULL;
 }
 

@@ -128,6 +128,37 @@ typedef struct {
     int index; // of a field, or into Program.matrices
 } Factor;
 
+// A preconditioner: multigrid for an operator that links each cell to its face neighbours. It has
+// these coefficients, all at least 0: the links to the low and the high side of each axis in turn,
+// a leak along each axis, and a mass. The text of kernels/multigrid/templates/ fixes its bits.
+#define MULTIGRID_COEFFICIENTS(dimensions) (3 * (dimensions) + 1)
+
+enum { UNIFORM_RIM = 4 };
+
+typedef struct {
+    const char *name; // of its solve
+    int factor;       // its place among that solve's
+    bool is_symmetric;
+    int cycles;
+    double strength[AXES]; // of the links along each axis, in proportion
+    // Coefficients that vary only within UNIFORM_RIM cells of a wall, from constants, OP_INDEX,
+    // OP_STEP and OP_SCALAR. Otherwise these are NO_NODE, and stages hand over fields.
+    NodeId uniform[MULTIGRID_COEFFICIENTS(AXES)];
+} Multigrid;
+
+typedef enum {
+    MULTIGRID_TAKE,    // the input is one coefficient
+    MULTIGRID_COARSEN, // makes every level from the coefficients
+    MULTIGRID_CYCLE,   // the output is about the operator's inverse times the input
+} MultigridAction;
+
+// Why a run cannot go on.
+typedef struct {
+    Place place;
+    const char *what, *advice;
+    int iterations, residual; // the scalars that tell how far a solve got; the first may be -1
+} Failure;
+
 typedef struct Stage Stage;
 
 typedef struct {
@@ -144,10 +175,12 @@ typedef enum {
     STAGE_DATA,
     STAGE_SCALARS,
     STAGE_BREAK,
+    STAGE_MULTIGRID,
 } StageKind;
 
 struct Stage {
     StageKind kind;
+    const Failure *failure; // of a break that ends the run too; else NULL
     union {
         struct { // evaluates every value on the whole grid, then stores them, to distinct fields
             const Store *stores;
@@ -180,7 +213,15 @@ struct Stage {
             int64_t count;
             Routine body;
             int64_t period; // unless it is 0, the loop runs only where OP_STEP is a multiple of it
+            int sets_up; // unless it is 0, the loop is skipped while multigrid sets_up - 1 is ready
+            const char *title; // of a solve, whose stages are not grouped or listed; else NULL
         } repeat;
+        struct {
+            MultigridAction action;
+            int number;
+            int input, output; // fields, or -1
+            int coefficient;
+        } multigrid;
         struct { // evaluates every value, then stores them, to distinct scalars
             const ScalarStore *stores;
             int count;
@@ -317,6 +358,8 @@ typedef struct {
     int injection_count;
     const Sampling *samplings;
     int sampling_count;
+    const Multigrid *multigrids;
+    int multigrid_count;
     // f64 functions of OP_STEP, the time's scalars and those of `ahead`, as a step begins. They are
     // always evaluated on the host. Each precedes its OP_CLOCK.
     const NodeId *clock;
@@ -394,6 +437,9 @@ Evaluator *evaluator_new(const Program *program, const NodeId *roots, int root_c
 void evaluator_run(Evaluator *evaluator, int64_t step, const double *scalars, double *results);
 // The same for roots that read OP_INDEX, at step 0.
 void evaluator_run_at(Evaluator *evaluator, const int64_t cell[AXES], double *results);
+// And at any step.
+void evaluator_run_in_cell(Evaluator *evaluator, const int64_t cell[AXES], int64_t step,
+                           const double *scalars, double *results);
 // The same two for the nodes of a scalars or break stage, which take OP_CLOCK from a row.
 Evaluator *evaluator_new_for_stage(const Program *program, const NodeId *roots, int root_count);
 void evaluator_run_in_stage(Evaluator *evaluator, int64_t step, int64_t pass, const double *clock,

@@ -98,6 +98,9 @@ Footprint *footprints_of_stage(const Program *program, const Stage *stage) {
             footprints[stage->matmul.left.index] = everywhere;
         if (stage->matmul.right.is_field)
             footprints[stage->matmul.right.index] = everywhere;
+    } else if (stage->kind == STAGE_MULTIGRID) { // which fetches its own halos
+        if (stage->multigrid.input >= 0)
+            footprints[stage->multigrid.input].read = true;
     } else if (stage->kind != STAGE_DATA) {
         int count;
         NodeId *roots = stage_roots(program, stage, &count);

@@ -183,6 +183,8 @@ static void exclude_fields(const Program *program, const Stage *stage, void *con
     Search *search = context;
     if (stage_filled_field(stage) >= 0)
         grow(search, stage_filled_field(stage), search->all);
+    if (stage->kind == STAGE_MULTIGRID && stage->multigrid.input >= 0)
+        grow(search, stage->multigrid.input, search->all);
     if (stage->kind == STAGE_MATMUL && stage->matmul.left.is_field)
         grow(search, stage->matmul.left.index, search->all);
     if (stage->kind == STAGE_MATMUL && stage->matmul.right.is_field)

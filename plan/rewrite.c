@@ -196,6 +196,13 @@ void rewrite_program(Program *program, RootChange *change, void *context) {
     }
     program->samplings = samplings;
 
+    Multigrid *multigrids = arena_copy(arena, program->multigrids, (size_t)program->multigrid_count,
+                                       sizeof *multigrids);
+    for (int i = 0; i < program->multigrid_count; i++)
+        for (size_t k = 0; k < COUNT_OF(multigrids->uniform); k++)
+            multigrids[i].uniform[k] = change(multigrids[i].uniform[k], context);
+    program->multigrids = multigrids;
+
     Series *series =
         arena_copy(arena, program->series, (size_t)program->series_count, sizeof *series);
     for (int i = 0; i < program->series_count; i++)

@@ -1,6 +1,7 @@
 #include "plan/stage.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 int store_renamed(const Program *program, const Store *store) {
     const Node *node = &program->graph.nodes[store->value];
@@ -38,6 +39,31 @@ NodeId *stage_nodes(const Program *program, const Stage *stage, int *count) {
     return nodes;
 }
 
+static bool reductions_are_equal(const Stage *a, const Stage *b) {
+    bool equal = a->reduce.count == b->reduce.count && a->reduce.region == b->reduce.region &&
+                 a->reduce.region != REGION_CELL;
+    for (int i = 0; equal && i < a->reduce.count; i++) {
+        const Reduction *one = &a->reduce.reductions[i], *other = &b->reduce.reductions[i];
+        equal = one->kind == other->kind && one->value == other->value &&
+                one->scalar == other->scalar && one->factor == other->factor &&
+                one->divisor == other->divisor;
+    }
+    return equal;
+}
+
+bool stages_are_equal(const Stage *a, const Stage *b) {
+    if (a->kind != b->kind)
+        return false;
+    if (a->kind == STAGE_MAP)
+        return a->map.count == b->map.count &&
+               memcmp(a->map.stores, b->map.stores, (size_t)a->map.count * sizeof(Store)) == 0;
+    if (a->kind == STAGE_SCALARS)
+        return a->scalars.count == b->scalars.count &&
+               memcmp(a->scalars.stores, b->scalars.stores,
+                      (size_t)a->scalars.count * sizeof(ScalarStore)) == 0;
+    return a->kind == STAGE_REDUCE && reductions_are_equal(a, b);
+}
+
 bool stage_computes(const Program *program, const Stage *stage) {
     for (int i = 0; stage->kind == STAGE_MAP && i < stage->map.count; i++)
         if (store_renamed(program, &stage->map.stores[i]) < 0)
@@ -59,6 +85,8 @@ bool stage_has_filter(const Program *program, const Stage *stage) {
 int stage_filled_field(const Stage *stage) {
     if (stage->kind == STAGE_MATMUL)
         return stage->matmul.field;
+    if (stage->kind == STAGE_MULTIGRID)
+        return stage->multigrid.output;
     return stage->kind == STAGE_DATA ? stage->data.field : -1;
 }
 

@@ -38,6 +38,7 @@ static const struct {
                         {"fields", "every", "interval", "from", "points", "region", "stride",
                          "mean"}},
     [SECTION_REGION] = {"records.NAME.region", {"ix", "iy", "iz"}},
+    [SECTION_SOLVE] = {"update.SOLVE", {"solve", "for", "tolerance", "iterations", "mean"}},
 };
 
 static size_t key_count(Section section) {

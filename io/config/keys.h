@@ -21,6 +21,7 @@ typedef enum {
     SECTION_REPEAT,
     SECTION_RECORD,
     SECTION_REGION,
+    SECTION_SOLVE,
     SECTION_COUNT
 } Section;
 

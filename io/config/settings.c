@@ -178,6 +178,21 @@ static Status read_points(Tree *tree, Entry group, Model *model) {
     return STATUS_OK;
 }
 
+static Status read_solve(Tree *tree, Entry item, ModelStatement *statement) {
+    ModelSolve *solve = arena_new(tree->arena, 1, sizeof *solve);
+    TRY(keys_check(tree, item, SECTION_SOLVE));
+    Entry equation = entry_find(item, "solve"), unknown = entry_find(item, "for");
+    if (!equation.value || !unknown.value)
+        return error_at(tree->error, entry_place(item),
+                        "a solve needs both `solve`, its equation, and `for`, the unknown field");
+    TRY(tree_expression(tree, equation, &solve->equation));
+    TRY(tree_expression(tree, unknown, &solve->unknown));
+    *statement = (ModelStatement){.text = solve->equation, .solve = solve};
+    TRY(read_formula(tree, item, "tolerance", &solve->tolerance));
+    TRY(read_formula(tree, item, "iterations", &solve->iterations));
+    return read_formula(tree, item, "mean", &solve->mean);
+}
+
 static Status read_statements(Tree *tree, Entry list, const ModelStatement **result, int *count) {
     *count = entry_item_count(list);
     ModelStatement *statements = arena_new(tree->arena, (size_t)*count, sizeof *statements);
@@ -186,6 +201,10 @@ static Status read_statements(Tree *tree, Entry list, const ModelStatement **res
         Entry item = entry_item(list, i);
         if (!entry_is_group(item)) {
             TRY(tree_expression(tree, item, &statements[i].text));
+            continue;
+        }
+        if (entry_find(item, "solve").value || entry_find(item, "for").value) {
+            TRY(read_solve(tree, item, &statements[i]));
             continue;
         }
         TRY(keys_check(tree, item, SECTION_REPEAT));

@@ -4,6 +4,7 @@
 #include "kernels/cpu/cost.h"
 #include "kernels/cpu/offers.h"
 #include "kernels/cpu/product.h"
+#include "kernels/multigrid/host.h"
 #include "kernels/reference/points.h"
 
 #include <stdio.h>
@@ -220,6 +221,29 @@ static Status cpu_move_parcels(Device *device, const Parcel *parcels, int count,
     return STATUS_OK;
 }
 
+typedef struct {
+    const LevelScene *scene;
+    const LevelTask *task;
+} LevelWork;
+
+static void run_level_part(void *context, int64_t number, int thread) {
+    const LevelWork *work = context;
+    (void)thread;
+    level_task_run(work->scene, work->task, number);
+}
+
+static Status cpu_run_levels(Device *device, const LevelScene *scene, const LevelTask *tasks,
+                             int count, Error *error) {
+    Cpu *cpu = device;
+    (void)error;
+    for (const LevelTask *task = tasks; task < tasks + count; task++) {
+        double cycles = level_task_cycles(task);
+        cpu_run(cpu, cost_pays_for_threads(&cpu->machine, cycles) ? cycles : 0,
+                level_task_parts(task), run_level_part, &(LevelWork){scene, task});
+    }
+    return STATUS_OK;
+}
+
 const Backend cpu_backend = {
     .name = "cpu",
     .list = cpu_list,
@@ -235,6 +259,7 @@ const Backend cpu_backend = {
     .compile = cpu_compile,
     .fit = cpu_fit,
     .launch = cpu_launch,
+    .run_levels = cpu_run_levels,
     .release = host_release,
     .move_parcels = cpu_move_parcels,
     HOST_BACKEND_MEMBERS,

@@ -2,6 +2,7 @@
 #include "kernels/cuda/cones.h"
 #include "kernels/cuda/family.h"
 #include "kernels/cuda/fused.h"
+#include "kernels/cuda/multigrid.h"
 #include "kernels/cuda/parcels.h"
 #include "kernels/cuda/price.h"
 #include "kernels/cuda/runtime.h"
@@ -31,6 +32,7 @@ typedef struct {
     CudaKernel **kernels;
     int kernel_count;
     GpuFunction copy_scalars, move_parcels, copy_strided;
+    LevelKernels level_kernels;
     bool has_warned; // of CUSIM_CUDA_SHAPE
 } Cuda;
 
@@ -61,6 +63,7 @@ static void close_device(Device *device) {
         free(kernel);
     }
     gpu_close(&cuda->resources.gpu);
+    text_free(&cuda->level_kernels.module.source);
     free(cuda->resources.matrices);
     free(cuda->kernels);
     free(cuda);
@@ -281,6 +284,8 @@ static void emit(Device *device, Kernel *const *kernels, int count, Text *source
     text_add(source, "\nnamespace one_step {\n");
     emit_parts(device, parts, part_count, source);
     text_add(source, "\n}\n");
+    if (((const Gpu *)device)->setup.program->multigrid_count > 0)
+        level_kernels_emit(device, source);
     free(parts);
     for (int i = 0; i < count; i++) {
         Fused *fused = ((CudaKernel *)kernels[i])->fused;
@@ -341,6 +346,9 @@ static Status compile(Device *device, Kernel *const *kernels, int count, Error *
         write_module(cuda, parts + first, (int)least(MODULE_PARTS, part_count - first), &shared[i]);
         *APPEND(modules, module_count) = &shared[i].module;
     }
+    if (cuda->resources.gpu.setup.program->multigrid_count > 0)
+        *APPEND(modules, module_count) =
+            level_kernels_module(&cuda->resources.gpu, &cuda->level_kernels);
     Status status;
     TRY_OR_CLEAN(gpu_build(&cuda->resources.gpu, modules, module_count, error));
     for (int i = 0; i < part_count; i++) {
@@ -400,6 +408,11 @@ static Status launch_kernel(Device *device, Kernel *kernel, const Launch *launch
     return STATUS_OK;
 }
 
+static Status run_levels(Device *device, const LevelScene *scene, const LevelTask *tasks, int count,
+                         Error *error) {
+    return level_kernels_run(device, &((Cuda *)device)->level_kernels, scene, tasks, count, error);
+}
+
 const Backend cuda_backend = {
     .name = "cuda",
     .list = gpu_list,
@@ -421,6 +434,7 @@ const Backend cuda_backend = {
     .move_parcels = move_parcels,
     .copy_strided = copy_strided,
     .launch = launch_kernel,
+    .run_levels = run_levels,
 #ifdef CUSIM_HAVE_CUDA // without it, a device opens only to plan
     .allocate = gpu_allocate,
     .release = gpu_release,

@@ -20,6 +20,7 @@ void engine_resume(Engine *engine, Instant at, const double *saved, const double
         engine->scalars[program->saved[i].scalar] = saved[i];
     ON_DEVICE(engine, set_scalars, engine->scalars);
     clock_reset(engine, at.time);
+    multigrid_forget(engine);
     samples_reset(engine, last_series);
     extracts_reset(engine);
     queues_reset(engine);

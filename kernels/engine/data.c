@@ -94,6 +94,7 @@ bool engine_packs_field(const Engine *engine, int field) {
 Status engine_load(Engine *engine, int field, const Box *box, const void *cells, Error *error) {
     Buffer **slot = &engine->fields[field];
     engine->samples.knows_steady = false;
+    multigrid_forget(engine);
     if (!*slot || (*slot)->holders > 1) {
         pool_drop(&engine->pool, slot);
         *slot = pool_take(&engine->pool, engine->plan.shapes[field]);

@@ -70,6 +70,10 @@ static void add_block(const Supplier *supplier, const Block *block, int indent, 
         text_printf(text, "%*snot fused: %s\n", indent, "", block->not_fused);
     for (const Task *task = block->tasks; task < block->tasks + block->count; task++) {
         text_printf(text, "%*s", indent, "");
+        if (task_is(task, STAGE_REPEAT) && task->stage->repeat.title) {
+            text_printf(text, "%s\n", task->stage->repeat.title);
+            continue;
+        }
         if (task_is(task, STAGE_REPEAT)) {
             if (task->stage->repeat.period)
                 text_printf(text, "every %" PRId64 " steps\n", task->stage->repeat.period);

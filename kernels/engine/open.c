@@ -75,7 +75,7 @@ static Status check_state_fits(const Engine *engine, Error *error) {
 // Sets how many buffers there are, and returns their bytes, with those of the records' entries.
 static double count_buffers(Engine *engine, const Box *held, bool overlap_frames) {
     const Plan *plan = &engine->plan;
-    double bytes = mail_bytes(engine) + extracts_bytes(engine);
+    double bytes = mail_bytes(engine) + extracts_bytes(engine) + multigrid_bytes(engine);
     engine->buffer_count = 0;
     for (int shape = 0; shape < plan->shape_count; shape++) {
         BufferCount count = plan_count_buffers(plan, engine->program, shape);
@@ -141,6 +141,7 @@ static Status allocate_memory(Engine *engine, const Box *held, Error *error) {
     mail_open(engine);
     cones_open(engine);
     queues_open(engine);
+    multigrid_open(engine);
     return engine_settle(engine, error);
 }
 
@@ -180,6 +181,7 @@ static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
     engine->halos.overlap = options->always_overlap;
 
     attempt->reached = MILESTONE_BUDGET;
+    multigrid_plan(engine);
     Box held = partition_held(&engine->partition, engine->plan.halo);
     TRY(budget_memory(engine, &held, options->overlap_frames, error));
     if (options->plan_only)
@@ -224,6 +226,7 @@ void engine_close(Engine *engine) {
         return;
     if (engine->backend)
         engine->backend->close(engine->device);
+    multigrid_close(engine);
     clock_close(&engine->clock);
     evaluator_free(engine->samples.evaluator);
     cones_close(engine);
@@ -240,6 +243,7 @@ const EngineFacts *engine_facts(const Engine *engine) {
 
 void engine_describe(const Engine *engine, Text *plan) {
     plan_describe(&engine->plan, &engine->request.supplier, plan);
+    multigrid_describe(engine, plan);
     text_printf(plan, "%d buffer%s", engine->buffer_count, engine->buffer_count == 1 ? "" : "s");
     if (engine->buffer_count > engine->shape_counts[0])
         text_printf(plan, ", %d of them packed", engine->buffer_count - engine->shape_counts[0]);

@@ -144,11 +144,16 @@ static void reduce_across_ranks(Engine *engine, const Task *task, Launch *launch
 
 static void run_passes(Engine *engine, const Block *body, int64_t count, uint64_t outer_pass);
 
+static bool is_due(const Engine *engine, const Stage *loop) {
+    return (!loop->repeat.period || engine->step % loop->repeat.period == 0) &&
+           (!loop->repeat.sets_up || !multigrid_is_ready(engine, loop->repeat.sets_up - 1));
+}
+
 // Makes up to `remaining` iterations, and returns how many: 0 for a break that is taken.
 static int run_task(Engine *engine, const Task *task, int64_t remaining, uint64_t pass) {
     keep_only(engine, task->needed);
     if (task_is(task, STAGE_REPEAT)) {
-        if (!task->stage->repeat.period || engine->step % task->stage->repeat.period == 0)
+        if (is_due(engine, task->stage))
             run_passes(engine, &task->body, task->stage->repeat.count, pass);
         return 1;
     }
@@ -170,7 +175,10 @@ static int run_task(Engine *engine, const Task *task, int64_t remaining, uint64_
                      .extracted = engine->extracts.target,
                      .wants_subtotals = engine->extracts.wants_subtotals,
                      .spared = remaining > depth ? task->spared : NULL};
-    if (task_is(task, STAGE_DATA))
+    engine->scalars_are_fetched &= !task_is(task, STAGE_REDUCE);
+    if (task_is(task, STAGE_MULTIGRID))
+        multigrid_run(engine, task->stage);
+    else if (task_is(task, STAGE_DATA))
         data_fill(engine, task->stage, engine->out[task->stage->data.field]);
     else if (task_is(task, STAGE_REDUCE) && ranks_count() > 1)
         reduce_across_ranks(engine, task, &launch);
@@ -203,8 +211,10 @@ void run_routine(Engine *engine, int routine) {
 
 void run_steps(Engine *engine, const Block *step, int64_t steps) {
     int64_t end = engine->step + steps;
+    // A step that may be the last must spare no output.
+    bool may_halt = engine->program->multigrid_count > 0 && block_depth(step) == 1;
     while (step->count > 0 && engine->step < end && !engine->halted && engine_goes_on(engine))
-        engine->step += run_block(engine, step, end - engine->step, 0);
+        engine->step += run_block(engine, step, may_halt ? 1 : end - engine->step, 0);
     if (!engine->halted)
         engine->step = end;
 }

@@ -2,6 +2,7 @@
 // can stay ahead of it. Elsewhere the host has them anyway.
 #include "kernels/engine/state.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static size_t scalar_bytes(const Engine *engine) {
@@ -17,8 +18,9 @@ void scalars_open(Engine *engine) {
 }
 
 void scalars_fetch(Engine *engine) {
-    if (ranks_count() > 1)
+    if (ranks_count() > 1 || engine->scalars_are_fetched)
         return;
+    engine->scalars_are_fetched = true;
     ON_DEVICE(engine, get_scalars, engine->fetched);
     ON_DEVICE(engine, place_fence, FENCE_SCALARS);
     engine_wait(engine, FENCE_SCALARS);
@@ -39,6 +41,7 @@ void scalars_store(Engine *engine, const Task *task, uint64_t pass) {
                                .pass = (int64_t)pass,
                                .clock_row = clock_find_row(engine, 1)};
         ON_DEVICE(engine, launch, task->kernel, &launch);
+        engine->scalars_are_fetched = false;
         return;
     }
     int count = task->stage->scalars.count;
@@ -51,11 +54,29 @@ void scalars_store(Engine *engine, const Task *task, uint64_t pass) {
     free(values);
 }
 
+static void halt(Engine *engine, const Failure *failure) {
+    Text progress = {0};
+    if (failure->iterations >= 0) {
+        double count = engine->scalars[failure->iterations];
+        text_printf(&progress, ", after %.0f iteration%s with a relative residual of %.2g", count,
+                    count == 1 ? "" : "s", fabs(engine->scalars[failure->residual]));
+    }
+    error_fill(&engine->halt, STATUS_NUMBERS, failure->place, "in step %" PRId64 ", %s%s: %s",
+               engine->step + 1, failure->what, text_string(&progress), failure->advice);
+    engine->halted = true;
+    text_free(&progress);
+}
+
+// After a failure, no loop is worth going on with.
 bool scalars_break(Engine *engine, const Task *task, uint64_t pass) {
+    if (engine->halted)
+        return true;
     if (evaluator_reads_scalars(task->evaluator))
         scalars_fetch(engine);
     double holds = 0;
     evaluate(engine, task, pass, &holds);
+    if (holds != 0 && task->stage->failure)
+        halt(engine, task->stage->failure);
     return holds != 0;
 }
 

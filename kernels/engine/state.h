@@ -113,6 +113,8 @@ typedef struct {
     int count;
 } Halos;
 
+typedef struct Levels Levels;
+
 struct Engine {
     const Program *program; // as planned
     Program planned;
@@ -136,12 +138,14 @@ struct Engine {
 
     int64_t step;
     int64_t paces;
-    double *scalars; // the host's copy; whole with several ranks, and after scalars_fetch
-    double *fetched; // from allocate_host
+    double *scalars;          // the host's copy; whole with several ranks, and after scalars_fetch
+    bool scalars_are_fetched; // and no launch has set one since
+    double *fetched;          // from allocate_host
     ClockTable clock;
     Samples samples;
     Extracts extracts;
     Halos halos;
+    Levels *levels; // by multigrid
 
     PointSet *point_sets; // the planned program's own
     double **positions;   // by set; NULL until it is moved
@@ -270,6 +274,17 @@ void scalars_open(Engine *engine);
 void scalars_fetch(Engine *engine);
 void scalars_store(Engine *engine, const Task *task, uint64_t pass);
 bool scalars_break(Engine *engine, const Task *task, uint64_t pass);
+
+// multigrid.c
+void multigrid_plan(Engine *engine);
+double multigrid_bytes(const Engine *engine);
+void multigrid_open(Engine *engine);
+void multigrid_close(Engine *engine);
+void multigrid_describe(const Engine *engine, Text *text);
+void multigrid_run(Engine *engine, const Stage *stage);
+// A multigrid is ready from its MULTIGRID_COARSEN until the state is replaced.
+bool multigrid_is_ready(const Engine *engine, int number);
+void multigrid_forget(Engine *engine);
 
 // data.c: fills the owned cells of a buffer from a data stage.
 void data_fill(Engine *engine, const Stage *stage, void *buffer);

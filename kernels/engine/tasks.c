@@ -8,6 +8,12 @@
 
 #include <stdlib.h>
 
+// A solve has the same stages in each Runge-Kutta stage, and they share their kernels.
+typedef struct {
+    const Stage *stage;
+    Offer offer;
+} Shared;
+
 typedef struct {
     const PlanRequest *request;
     const Program *program;
@@ -16,6 +22,8 @@ typedef struct {
     bool *renamed; // by field: takes part in a change of name, so its buffer may be shared
     bool *read;    // by field, for tables: some chosen kernel reads it
     bool *sampled; // by field: at points
+    Shared *shared;
+    int shared_count;
     Status status;
     Error *error;
 } Planner;
@@ -27,6 +35,7 @@ typedef struct {
     int64_t iterations; // in a row
     double total;       // in the whole run
     const bool *after;  // by field: whether its value is needed after a break
+    bool solves;        // it is part of a solve
 } Loop;
 
 // A block in the making.
@@ -115,7 +124,10 @@ static void add_task(Planner *planner, Draft *draft, Task task) {
     draft->live = task.needed = needed;
     task.spared = spared;
     Plan *plan = planner->plan;
-    if (task.kernel)
+    bool is_listed = !task.kernel;
+    for (int i = 0; draft->loop.solves && i < plan->kernel_count; i++)
+        is_listed |= plan->kernels[i] == task.kernel;
+    if (!is_listed)
         *APPEND(plan->kernels, plan->kernel_count) = task.kernel;
     *APPEND(draft->reversed, draft->count) = task;
 }
@@ -294,7 +306,10 @@ static const char *obstacle_in(const Routine *routine) {
         switch (routine->stages[i].kind) {
         case STAGE_REDUCE: return "a reduction needs the whole grid at each step";
         case STAGE_MATMUL: return "matmul needs the whole grid at each step";
-        case STAGE_REPEAT: return "it holds an inner loop, which is planned by itself";
+        case STAGE_REPEAT:
+            return routine->stages[i].repeat.title
+                       ? "a solve needs the whole grid at each step"
+                       : "it holds an inner loop, which is planned by itself";
         case STAGE_SCALARS: return "a scalar changes at each step";
         case STAGE_BREAK: return "its condition is tested before each pass";
         default: break;
@@ -326,8 +341,14 @@ static const char *why_not_fused(Planner *planner, const Routine *routine, const
 static void add_lone_stage(Planner *planner, Draft *draft, const Stage *stage) {
     const Supplier *supplier = &planner->request->supplier;
     Offer offer = {0};
-    if (stage->kind != STAGE_DATA)
+    for (int i = 0; draft->loop.solves && !offer.kernel && i < planner->shared_count; i++)
+        offer =
+            stages_are_equal(planner->shared[i].stage, stage) ? planner->shared[i].offer : offer;
+    if (!offer.kernel && stage->kind != STAGE_DATA && stage->kind != STAGE_MULTIGRID) {
         offer = supplier->backend->plan_stage(supplier->device, stage);
+        if (draft->loop.solves)
+            *APPEND(planner->shared, planner->shared_count) = (Shared){stage, offer};
+    }
     add_stage(planner, draft, stage, &offer);
 }
 
@@ -370,8 +391,9 @@ static void add_repeat(Planner *planner, Draft *draft, const Stage *stage) {
     stages_step_back(planner->program, stage, 1, live);
     for (size_t field = 0; field < planner->field_count; field++)
         live[field] |= draft->live[field];
-    Loop loop = {draft->loop.fuses, SWEEP_PASSES, stage->repeat.count,
-                 draft->loop.total * (double)stage->repeat.count, draft->live};
+    Loop loop = {draft->loop.fuses,   SWEEP_PASSES,
+                 stage->repeat.count, draft->loop.total * (double)stage->repeat.count,
+                 draft->live,         draft->loop.solves || stage->repeat.title};
     add_task(planner, draft,
              (Task){.stage = stage,
                     .depth = 1,
@@ -384,11 +406,12 @@ static Block plan_block(Planner *planner, const Routine *routine, Loop loop, con
     for (int end = routine->count, begin; end > 0; end = begin) {
         const Stage *last = &routine->stages[end - 1];
         begin = end - 1;
-        while (last->kind == STAGE_MAP && begin > 0 && routine->stages[begin - 1].kind == STAGE_MAP)
+        bool may_group = last->kind == STAGE_MAP && !loop.solves;
+        while (may_group && begin > 0 && routine->stages[begin - 1].kind == STAGE_MAP)
             begin--;
         Sweep run = {routine->stages + begin, end - begin, loop.counter, draft.live,
                      end - begin == routine->count ? loop.iterations : 1};
-        if (last->kind == STAGE_MAP)
+        if (may_group)
             add_maps(planner, &draft, &run);
         else if (last->kind == STAGE_REPEAT)
             add_repeat(planner, &draft, last);
@@ -538,6 +561,7 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     find_shapes(&planner);
     Routine tables = find_read_tables(&planner);
     plan->routines[ROUTINE_TABLES] = plan_block(&planner, &tables, once, state);
+    free(planner.shared);
     return planner.status;
 }
 

@@ -1,6 +1,7 @@
 // The back end that the others are compared with. It interprets each stage as it is written.
 #include "base/numbers.h"
 #include "kernels/cpu/cores.h"
+#include "kernels/multigrid/host.h"
 #include "kernels/reduction.h"
 #include "kernels/reference/extract.h"
 #include "kernels/reference/points.h"
@@ -240,6 +241,15 @@ static Status reference_launch(Device *device, Kernel *planned, const Launch *la
     return STATUS_OK;
 }
 
+static Status reference_run_levels(Device *device, const LevelScene *scene, const LevelTask *tasks,
+                                   int count, Error *error) {
+    (void)device, (void)error;
+    for (const LevelTask *task = tasks; task < tasks + count; task++)
+        for (int64_t part = 0; part < level_task_parts(task); part++)
+            level_task_run(scene, task, part);
+    return STATUS_OK;
+}
+
 static Status reference_list(Text *lines, Error *error) {
     (void)error;
     text_add(lines, "a plain interpreter, for checking the others\n");
@@ -308,6 +318,7 @@ const Backend reference_backend = {
     .describe = reference_describe,
     .compile = reference_compile,
     .launch = reference_launch,
+    .run_levels = reference_run_levels,
     .move_parcels = host_move_parcels,
     HOST_BACKEND_MEMBERS,
 };

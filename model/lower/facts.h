@@ -13,6 +13,9 @@ typedef NodeId ExprId;
 
 enum { MOST_FIELDS = MOST_STATE_FIELDS };
 
+// The `integer` of an EXPR_FIELD that a solve is for.
+enum { FIELD_UNKNOWN = 2 };
+
 enum {
     EXPR_FIELD = OP_COUNT, // field `slot`; a Runge-Kutta stage stands in for it unless `integer`
     EXPR_COORDINATE,       // along axis `slot`

@@ -56,6 +56,13 @@ int lowering_add_saved_scalar(Lowering *lowering, const char *name) {
     return lowering->program->scalar_count++;
 }
 
+int lowering_find_saved_scalar(Lowering *lowering, const char *name) {
+    for (int i = 0; i < lowering->program->saved_count; i++)
+        if (strcmp(lowering->saved[i].name, name) == 0)
+            return lowering->saved[i].scalar;
+    return lowering_add_saved_scalar(lowering, name);
+}
+
 void lowering_add_root(Lowering *lowering, Root root) {
     *APPEND(lowering->roots, lowering->root_count) = root;
 }

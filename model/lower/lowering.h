@@ -114,6 +114,7 @@ typedef struct {
     Matrix *matrices;
     Injection *injections;
     Sampling *samplings;
+    Multigrid *multigrids;
     NodeId *clock;
     Series *series;
     SavedScalar *saved;
@@ -158,6 +159,8 @@ int lowering_add_field(Lowering *lowering, const char *name);
 void lowering_save_scalar(Lowering *lowering, const char *name, int scalar);
 // Adds such a scalar.
 int lowering_add_saved_scalar(Lowering *lowering, const char *name);
+// Does so unless there is one of that name.
+int lowering_find_saved_scalar(Lowering *lowering, const char *name);
 
 // Notes that the program evaluates an expression, so that its reads past the walls are checked.
 void lowering_add_root(Lowering *lowering, Root root);

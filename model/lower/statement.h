@@ -11,6 +11,8 @@ typedef struct {
 } ScalarTarget;
 
 // All but `scalars` are of its fields, of which there may be none.
+typedef struct Solve Solve;
+
 typedef struct {
     const Source *source;
     int *fields;
@@ -22,6 +24,7 @@ typedef struct {
     ExprId *conditions; // by target, as written
     bool is_matmul;     // then there are no values
     Stage matmul;
+    Solve *solve; // or NULL; see model/solve/equation.h
     ScalarTarget *scalars;
     int scalar_count;
 } Statement;

@@ -2,6 +2,7 @@
 
 #include "model/lower/bind.h"
 #include "model/lower/settings.h"
+#include "model/solve/equation.h"
 
 static Status bind_actions(Lowering *lowering, const ModelStatement *written, int count,
                            const char *prefix, double passes, Action *actions);
@@ -47,6 +48,8 @@ static Status bind_actions(Lowering *lowering, const ModelStatement *written, in
         const char *setting = lowering_string(lowering, "%s[%d]", prefix, i);
         if (formula_given(&written[i].repeat))
             TRY(bind_loop(lowering, &written[i], setting, passes, &actions[i]));
+        else if (written[i].solve)
+            TRY(equation_bind(lowering, written[i].solve, setting, &actions[i].statement));
         else
             TRY(statement_bind(lowering, &written[i].text, setting, FORM_ASSIGNMENT,
                                &actions[i].statement));

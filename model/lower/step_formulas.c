@@ -62,7 +62,8 @@ static Assignment record_statement(Recording *recording, const Statement *statem
     Assignment assignment = {.fields = arena_copy(&lowering->program->arena, statement->fields,
                                                   (size_t)statement->count, sizeof(int)),
                              .count = statement->count,
-                             .is_unknown = statement->is_matmul || recording->is_uncertain};
+                             .is_unknown = statement->is_matmul || statement->solve ||
+                                           recording->is_uncertain};
     assignment.values = record(recording, statement->symbolic, statement->count);
     assignment.condition = record(recording, &condition, 1);
     if (recording->formulas->cost <= most_cost)

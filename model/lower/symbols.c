@@ -2,6 +2,7 @@
 
 #include "base/spelling.h"
 #include "model/lower/families.h"
+#include "model/solve/series.h"
 #include "model/syntax/token.h"
 
 #include <stdlib.h>
@@ -65,6 +66,33 @@ static Status declare_functions(Lowering *lowering) {
     return STATUS_OK;
 }
 
+static bool is_taken(const Lowering *lowering, const char *name) {
+    const NamedFormulas *values = &lowering->model->diagnostics.values;
+    bool taken = false;
+    for (int i = 0; i < lowering->symbols->count; i++)
+        taken |= strcmp(lowering->symbols->all[i].name, name) == 0;
+    for (int i = 0; i < values->count; i++)
+        taken |= strcmp(values->items[i].name, name) == 0;
+    return taken;
+}
+
+// They yield to the user's names. Returns the number of the next series.
+static int declare_solve_series(Lowering *lowering, int number) {
+    const Model *model = lowering->model;
+    for (const ModelField *field = model->fields; field < model->fields + model->field_count;
+         field++)
+        for (int i = 0, count = solve_series_count(model, field->name); i < count; i++) {
+            const char *name =
+                lowering_string(lowering, "%s_%s", field->name, solve_series_names[i]);
+            if (is_taken(lowering, name))
+                continue;
+            declare(lowering, name, SYMBOL_SERIES, number++, field->place);
+            lowering->symbols->all[lowering->symbols->count - 1].saved =
+                lowering_string(lowering, "%s.%s", field->name, solve_series_names[i]);
+        }
+    return number;
+}
+
 static Status declare_series(Lowering *lowering) {
     static const char *const suffixes[SERIES_PER_FIELD] = {"min", "max", "mean", "diag_min"};
     const Model *model = lowering->model;
@@ -82,7 +110,8 @@ static Status declare_series(Lowering *lowering) {
     int64_t draws = lowering->draws;
     lowering->draws = INT64_C(1) << 32;
     TRY(declare_formulas(lowering, &model->diagnostics.values, SYMBOL_SERIES,
-                         standard + model->scalars.count, "diagnostics.values"));
+                         declare_solve_series(lowering, standard + model->scalars.count),
+                         "diagnostics.values"));
     lowering->draws = draws;
     for (Symbol *symbol = lowering->symbols->all;
          symbol < lowering->symbols->all + lowering->symbols->count; symbol++)

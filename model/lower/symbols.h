@@ -38,6 +38,7 @@ typedef struct Symbol {
     int index;
     Place place;
     const Source *source; // its formula, or NULL
+    const char *saved;    // of a solve's series: the name of its scalar
     struct Symbol *needs; // beyond those that the formula names
     ExprId value;         // once it is resolved
     ExprId symbolic; // the same, with dt as a variable. A function or array has one if it uses dt

@@ -2,6 +2,7 @@
 
 #include "model/lower/expand.h"
 #include "model/lower/held.h"
+#include "model/solve/solve.h"
 
 #include <stdlib.h>
 
@@ -32,6 +33,8 @@ static Status lower_matmul(Lowering *lowering, const Statement *statement, const
 
 static Status lower_statement(Lowering *lowering, const Statement *statement,
                               const Context *context, Stages *stages) {
+    if (statement->solve)
+        return solve_lower(lowering, statement, context, stages);
     if (statement->is_matmul)
         return lower_matmul(lowering, statement, context, stages);
     Change changes[MOST_FIELDS + MOST_SCALARS];

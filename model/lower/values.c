@@ -107,6 +107,10 @@ static Status assign_series(Lowering *lowering, Symbol *symbol) {
         Restriction restriction = restriction_sample;
         restriction.series_before = symbol->index;
         TRY(translate_source(lowering, symbol->source, &restriction, &value));
+    } else if (symbol->saved) {
+        value = expression_add(&lowering->expressions,
+                               (Node){.op = (Op)EXPR_SCALAR,
+                                      .slot = lowering_find_saved_scalar(lowering, symbol->saved)});
     } else {
         value = standard_series(&lowering->expressions, symbol->index);
     }

@@ -13,7 +13,8 @@ int views_inner(Lowering *lowering, int field) {
 }
 
 int views_outer(Lowering *lowering, int field, int owner, double time_offset) {
-    ViewUse wanted = {field, owner, fields_have(lowering->timed_walls, owner) ? time_offset : 0};
+    ViewUse wanted = {field, owner,
+                      .time_offset = fields_have(lowering->timed_walls, owner) ? time_offset : 0};
     for (int view = 0; view < lowering->program->view_count; view++) {
         ViewUse *use = &lowering->views[view];
         if (use->field == field &&
@@ -23,4 +24,10 @@ int views_outer(Lowering *lowering, int field, int owner, double time_offset) {
         }
     }
     return add_view(lowering, wanted);
+}
+
+int views_homogeneous(Lowering *lowering, int field, int owner, double time_offset) {
+    int view = views_outer(lowering, field, owner, time_offset);
+    lowering->views[view].is_homogeneous = true;
+    return view;
 }

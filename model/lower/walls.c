@@ -206,16 +206,30 @@ static Status lower_side(Lowering *lowering, const Context *context, int owner, 
     return STATUS_OK;
 }
 
+static Context wall_context(const Lowering *lowering, double time_offset, int side) {
+    return (Context){.type = lowering->program->precision,
+                     .time_offset = time_offset,
+                     .on_wall = true,
+                     .wall_axis = side / 2,
+                     .wall_side = side % 2};
+}
+
+Status walls_first_layer(Lowering *lowering, int field, double time_offset, int number,
+                         Side *side) {
+    Context context = wall_context(lowering, time_offset, number);
+    int64_t operations = lowering->operations;
+    *side = (Side){.map = lowering->program->grid.periodic[number / 2] ? MAP_WRAP : MAP_NONE};
+    TRY(lower_side(lowering, &context, field, 1, side));
+    lowering->operations = operations;
+    return STATUS_OK;
+}
+
 static Status lower_view(Lowering *lowering, ViewUse use, const Footprint *footprints, View *view) {
     const Program *program = lowering->program;
     NodeId zero = typed_as(&lowering->typed, typed_number(&lowering->typed, 0), program->precision);
     view->field = use.field;
     for (int i = 0; i < 2 * AXES; i++) {
-        Context context = {.type = program->precision,
-                           .time_offset = use.time_offset,
-                           .on_wall = true,
-                           .wall_axis = i / 2,
-                           .wall_side = i % 2};
+        Context context = wall_context(lowering, use.time_offset, i);
         Side *side = &view->sides[i / 2][i % 2];
         *side = program->grid.periodic[i / 2] ? (Side){.map = MAP_WRAP} : (Side){.beta = zero};
         int reach = use.owner == NO_OWNER ? 0 : footprints[use.owner].depth[READS_ALL][i].cells;
@@ -223,6 +237,7 @@ static Status lower_view(Lowering *lowering, ViewUse use, const Footprint *footp
             reach = (int)greatest(reach, lowering->sampled_reach[use.owner]);
         if (reach > 0)
             TRY(lower_side(lowering, &context, use.owner, reach, side));
+        side->beta = use.is_homogeneous && side->beta ? zero : side->beta;
     }
     return STATUS_OK;
 }

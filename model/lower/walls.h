@@ -12,6 +12,10 @@ MUST_CHECK Status walls_bind(Lowering *lowering);
 
 WallFormulas walls_of_field(const Lowering *lowering, int field, int axis, int side);
 
+// A state field's side, numbered as in a set of sides, for reads of the first cell past it.
+MUST_CHECK Status walls_first_layer(Lowering *lowering, int field, double time_offset, int number,
+                                    Side *side);
+
 // Fills in the program's views, once all reads are known. A side that none passes is left at 0.
 MUST_CHECK Status walls_finish(Lowering *lowering);
 

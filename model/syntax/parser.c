@@ -391,6 +391,20 @@ static Status statement(Parser *parser) {
     return source->has_condition ? expression(parser) : STATUS_OK;
 }
 
+// equation = expression "=" expression ["where" expression]
+static Status equation(Parser *parser) {
+    TRY(expression(parser));
+    Token sign = parser->token;
+    if (!accept(parser, '='))
+        return sign.kind == TOKEN_END || sign.kind == TOKEN_WHERE
+                   ? fail(parser, "an equation has the form left = right, with a single '='")
+                   : unexpected(parser, "an operator or '='");
+    TRY(expression(parser));
+    emit(parser, ITEM_OPERATOR, sign, 2)->op = OP_SUBTRACT;
+    parser->source->has_condition = accept(parser, TOKEN_WHERE);
+    return parser->source->has_condition ? expression(parser) : STATUS_OK;
+}
+
 // function = name "(" [name {"," name}] ")" "=" expression
 static Status function(Parser *parser) {
     Source *source = parser->source;
@@ -419,6 +433,7 @@ static Status parse(Parser *parser, const Formula *formula) {
     advance(parser);
     TRY(parser->form == FORM_EXPRESSION ? expression(parser)
         : parser->form == FORM_FUNCTION ? function(parser)
+        : parser->form == FORM_EQUATION ? equation(parser)
                                         : statement(parser));
     if (parser->token.kind != TOKEN_END)
         return unexpected_after_expression(parser, "an operator or the end");

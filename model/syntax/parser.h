@@ -6,6 +6,7 @@
 typedef enum {
     FORM_EXPRESSION,
     FORM_ASSIGNMENT, // u, v = e1, e2 where c
+    FORM_EQUATION,   // e1 = e2 where c, which is read as e1 - e2
     FORM_RATE,       // du/dt = e where c
     FORM_FUNCTION,   // f(a, b) = e
 } Form;

@@ -22,6 +22,7 @@ typedef struct {
     Formula record_lists[4][MOST_ITEMS];
     ModelStatement update[MOST_ITEMS], repeated[MOST_ITEMS], each_stage;
     NamedFormula scalars[MOST_ITEMS];
+    ModelSolve solve;
 } Parts;
 
 static const Place PLACE = {"fuzz", 1};
@@ -81,6 +82,15 @@ static void add_statement(Parts *parts, Formula text, bool is_repeated) {
         is_repeated ? (ModelStatement){.repeat = number(2), .body = &parts->repeated[count], 1}
                     : parts->repeated[count];
     parts->model.update_count++;
+}
+
+// It is for u. If there is no room, it replaces the last statement.
+static void add_solve(Parts *parts, Formula equation) {
+    parts->solve.equation = equation;
+    parts->solve.unknown = (Formula){"u", 0, PLACE};
+    add_statement(parts, equation, false);
+    parts->update[parts->model.update_count - 1] =
+        (ModelStatement){.text = equation, .solve = &parts->solve};
 }
 
 // The family is f, over i or over i and j.
@@ -162,6 +172,8 @@ static void add_line(Parts *parts, char role, Formula text) {
         model->time.each_stage = &parts->each_stage;
         model->time.each_stage_count = 1;
         break;
+    case '=': add_solve(parts, text); break;
+    case '0': parts->solve.mean = text; break;
     case 'k': parts->parameter.value = text; break;
     case 'w': parts->array.value = text; break;
     case 'i': parts->fields[1].initial = text; break;

@@ -1,0 +1,88 @@
+// The levels of a multigrid hierarchy, and the tasks that run on them. The engine and every back
+// end include this text.
+//
+// A level holds, in float32, an operator that couples each cell to its face neighbours:
+//     (A x)[i] = loss[i] x[i] + the sum over the faces of link[i, face] (x[i] - x[neighbour])
+// The loss is a mass, plus for each axis a leak into walls and held cells. None is negative.
+#ifndef CUSIM_KERNELS_MULTIGRID_CALLS_H
+#define CUSIM_KERNELS_MULTIGRID_CALLS_H
+
+#ifndef CUSIM_MODEL_ARITHMETIC_H
+#include "model/arithmetic.h"
+#endif
+
+// The arrays of a level: three vectors, and then the coefficients in the order of Multigrid.
+enum { ARRAY_RIGHT, ARRAY_GUESS, ARRAY_OTHER_GUESS, ARRAY_LINKS };
+#define ARRAY_LINK(axis, side) (ARRAY_LINKS + 2 * (axis) + (side))
+#define ARRAY_LEAK(dimensions, axis) (ARRAY_LINKS + 2 * (dimensions) + (axis))
+#define ARRAY_MASS(dimensions) (ARRAY_LINKS + 3 * (dimensions))
+#define ARRAY_LOSS(dimensions) (ARRAY_MASS(dimensions) + 1)
+#define ARRAY_INVERSE(dimensions) (ARRAY_MASS(dimensions) + 2) // of the diagonal, or 0
+#define ARRAY_COUNT(dimensions) (ARRAY_MASS(dimensions) + 3)
+
+// Constant coefficients differ only this near to the ends of an axis, on every level. Along y and
+// z, all the rows between those are of one class, and share their storage.
+enum { CLASS_RIM = 4, CLASSES = 2 * CLASS_RIM + 1 };
+
+// Cell (x, y, z) of array n is element origin + n * step + x + y * pitch + z * plane.
+typedef struct {
+    int64_t origin, step, pitch, plane;
+} Strides;
+
+// A row of a vector has two spare cells at each end. Where x wraps, the nearer holds a copy of the
+// cell at the other end.
+typedef struct {
+    Strides vectors, coefficients;
+    int size[3];
+    bool halves[3]; // the next level pairs the cells of this axis; an odd last one stays alone
+    bool periodic[3];
+    bool wraps[3];   // periodic, and held whole; otherwise halos continue a periodic axis
+    bool is_uniform; // its coefficients are stored by class
+} GridLevel;
+
+typedef enum {
+    LEVEL_COPY_IN,  // `from` arrays, starting at `to`, from the source
+    LEVEL_COPY_OUT, // `to` arrays, starting at `from`, to the target
+    LEVEL_DELIVER,  // `from` to the target, with 0 in held cells
+    LEVEL_START,    // a sweep from zero, into ARRAY_GUESS
+    LEVEL_RELAX,    // a sweep
+    LEVEL_RESTRICT, // the residual of `from` on the level above becomes the right side
+    LEVEL_PROLONG,  // adds `from` of the level below to `to`
+    LEVEL_COARSEN,  // links, leaks and mass from the level above
+    LEVEL_FINISH,   // loss and inverse
+} LevelAction;
+
+typedef struct {
+    int begin[3], end[3]; // the cells that it writes
+    float weight;         // of a sweep. If a new right side has one, ARRAY_GUESS is started too
+    unsigned char action, level, from, to;
+    bool by_class; // y and z count classes
+} LevelTask;
+
+// Cells outside the hierarchy: a field, or a message.
+typedef struct {
+    void *cells;
+    Strides strides;
+    bool is_double;
+} Outside;
+
+// What tasks work on.
+typedef struct {
+    float *memory;
+    const GridLevel *levels;
+    int dimensions;
+    Outside source, target;
+} LevelScene;
+
+PORTABLE int class_of(int index, int size) {
+    return size <= CLASSES || index < CLASS_RIM ? index
+           : index < size - CLASS_RIM           ? CLASS_RIM
+                                                : index - (size - CLASSES);
+}
+
+// An index of that class.
+PORTABLE int class_member(int number, int size) {
+    return size <= CLASSES || number <= CLASS_RIM ? number : number + (size - CLASSES);
+}
+
+#endif

@@ -1,0 +1,235 @@
+"""`solve`: its iterations, its bits on every path, resuming, and what it refuses."""
+
+import numpy as np
+import pytest
+from emulated import assert_same_as_reference
+from jobs import PLAIN, assert_same
+from numpy.testing import assert_allclose
+from scipy import fft
+
+FLUX = "sum{a}(backward(2*k*shift(k, a, 1) / (k + shift(k, a, 1)) * forward(u, a), a))"
+BALL = 'k = "hypot(x - 0.45, y - 0.5) < 0.23 ? 1000 : 1";'
+
+
+def model(equation="-laplacian(u) = f", size=(20, 17), walls="{ value = 0; }", **more):
+    parts = {"grid": "length = 1;", "keys": "", "names": "", "f": "uniform()", "u": 0, "top": ""}
+    parts |= more
+    return f"""grid = {{ size = {list(size)}; {parts["grid"]} }}; boundary = {walls};
+        indices = {{ a = {len(size)}; }}; definitions = {{ {parts["names"]} }}; {parts["top"]}
+        fields = {{ f = {{ initial = "{parts["f"]}"; }}; u = {{ initial = "{parts["u"]}"; }}; }};
+        update = {{ solve = "{equation}"; for = "u"; {parts["keys"]} }};
+        time = {{ steps = 1; }};"""
+
+
+FLOATING = {"walls": '"periodic"', "keys": "mean = 0;"}
+CASES = {
+    "line": (12, model(size=[3001])),
+    "odd": (10, model(size=[257, 129], grid="spacing = 1;")),
+    "periodic": (10, model(size=[27, 21, 23], **FLOATING)),
+    "stretched": (10, model(size=[300, 30])),
+    "nodes": (10, model(size=[65, 65], grid='length = 1; centering = "node";')),
+    "wide": (12, model("laplacian(u, 8) = f", [96, 96], **FLOATING)),
+    "jump": (20, model(f"{FLUX} = f", [96, 96], names=BALL)),
+    "mask": (12, model("laplacian(u) = f where hypot(x - 0.5, y - 0.5) > 0.2", [96, 96])),
+    "flow": (12, model("laplacian(u) - 1000 * backward(u, 0) = f", [96, 96])),
+    "plate": (10, model("laplacian(laplacian(u)) = f", [64, 64])),
+    "tiny": (10, model(f="1e-200 * uniform()", u=1)),
+    "noise": (10, model("(1 + uniform()) * u - laplacian(u) = f where uniform() < 0.9")),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_iterations_are_few(cusim, name):
+    most, config = CASES[name]
+    out = cusim.run(config, *PLAIN)
+    assert 1 <= out["diagnostics/u_iterations"][-1] <= most
+    assert 0 < out["diagnostics/u_residual"][-1] <= 1e-8
+    assert out["diagnostics/u_iterations"][0] == out["diagnostics/u_residual"][0] == 0
+
+
+def test_the_residual_is_the_true_one_and_a_solved_field_stays(cusim):
+    config = model(walls='"zero"', grid="", keys="tolerance = 1e-4;")
+    out = cusim.run(config, *PLAIN, "-s", "time.steps=2", "-s", "output.every=1")
+    f, u = out["f"][0], np.pad(out["u"][1], 1)
+    left = 4 * u[1:-1, 1:-1] - u[2:, 1:-1] - u[:-2, 1:-1] - u[1:-1, 2:] - u[1:-1, :-2]
+    residual = np.linalg.norm(left - f) / np.linalg.norm(f)
+    assert residual == pytest.approx(out["diagnostics/u_residual"][-1]) and 1e-8 < residual < 1e-4
+    assert out["diagnostics/u_iterations"][-1] == 0 and (out["u"][2] == out["u"][1]).all()
+
+
+@pytest.mark.parametrize("flow", [0, 3])
+def test_rounding_ends_a_solve(cusim, flow):
+    config = model(f"laplacian(u) + {flow} * ddx(u) = f", [70, 64], f="sin(9*x*y)", **FLOATING)
+    exact = cusim.run(config.replace("mean", "tolerance = 0; mean"), *PLAIN)
+    single = cusim.run(config, *PLAIN, "-s", "precision=float32")
+    assert_allclose(single["u"][1], exact["u"][1], atol=1e-4 * exact["u"][1].max())
+    assert single["diagnostics/u_iterations"][-1] < exact["diagnostics/u_iterations"][-1] < 20
+
+
+def test_a_large_filter(cusim):
+    blur = "arrays = { g = { size = [13, 13]; value = 1; normalize = true; }; };"
+    out = cusim.run(model("u - 0.9 * convolve(u, g) = f", walls='"periodic"', top=blur), *PLAIN)
+    box = np.roll(np.pad(np.ones((13, 13)) / 169, ((0, 4), (0, 7))), (-6, -6), (0, 1))
+    assert_allclose(out["u"][1], fft.ifft2(fft.fft2(out["f"][0]) / (1 - 0.9 * fft.fft2(box))).real)
+
+
+def test_coefficients_that_follow_the_step_and_a_scalar(cusim):
+    """The levels are made anew each time: stale ones would take far more iterations."""
+    config = """grid = { size = [40, 30]; }; boundary = "periodic"; scalars = { s = 1; };
+        fields = { u = { initial = "uniform()"; }; old = { }; };
+        update = ( "old, s = u, 30 * s", { solve = "u - dt * s * laplacian(u) = old"; for = "u";
+                                           tolerance = 1e-11; } );
+        time = { dt = "1e-4 * (1 + step)"; steps = 3; }; diagnostics = { every = 1; };"""
+    out = cusim.run(config)
+    rate = sum(4 * np.sin(np.pi * k) ** 2 for k in np.ix_(fft.fftfreq(30), fft.fftfreq(40)))
+    decay = np.prod([1 + 1e-4 * n * 30**n * rate for n in (1, 2, 3)], axis=0)
+    assert_allclose(out["u"][1], fft.ifft2(fft.fft2(out["u"][0]) / decay).real, atol=1e-9)
+    assert out["diagnostics/u_iterations"].max() <= 12
+    assert_same(cusim.run(config, *PLAIN), out)
+
+
+def test_a_stored_potential_is_the_old_field_s_past_a_wall_too(cusim):
+    config = """grid = { size = [24, 20]; }; boundary = { gradient = 0.1; }; time = { steps = 1; };
+        fields = { c = { initial = "uniform()"; }; %s }; %s
+        update = ( %s, { solve = "c - laplacian(c) = laplacian(mu)"; for = "c"; } );"""
+    stored = cusim.run(config % ("mu = { };", "", '"mu = c^3"'), *PLAIN)
+    parts = ("old = { };", 'definitions = { mu = "old^3"; };', '"old = c"')
+    assert_allclose(stored["c"], cusim.run(config % parts, *PLAIN)["c"], atol=1e-7)
+
+
+def test_nodes_are_held_at_the_time_reached(cusim):
+    config = model("laplacian(u) = 0", walls='{ value = "x + t"; }', grid='centering = "node";')
+    out = cusim.run(config, *PLAIN)
+    assert_allclose(out["u"][1], np.tile(out["x"] + 1, (17, 1)), atol=1e-6)
+
+
+# A solve at each stage, whose coefficients move, and another with constant ones.
+FLOW = """grid = { size = [45, 31]; length = 1; }; boundary = { x = "periodic"; y = "no_flux"; };
+    definitions = { k = "2 + sin(c)"; };
+    fields = { c = { initial = "uniform()"; }; p = { }; q = { }; };
+    equations = "dc/dt = p - q";
+    time = { dt = 0.1; steps = 4; integrator = "rk2";
+             each_stage = { solve = "backward(k*forward(p, 0), 0) + d2dy2(p) + ddx(p) = c";
+                            for = "p"; mean = "mean(c)"; }; };
+    update = { every = 3; update = { solve = "q - laplacian(q) = c + normal()"; for = "q"; }; };
+    diagnostics = { every = 1; values = { work = "p_iterations + q_iterations"; }; };"""
+
+
+def test_the_same_bits_on_any_threads_and_after_resuming(cusim):
+    whole = cusim.run(FLOW, "--threads", 3)
+    assert_allclose(whole["diagnostics/p_mean"][-1], whole["diagnostics/c_mean"][-1])
+    assert_same(cusim.run(FLOW, *PLAIN), whole)
+    cusim.run(FLOW, *PLAIN, "-s", "time.steps=2", "-s", "checkpoint.every=1")
+    resumed = cusim.run(FLOW, "--threads", 1, "--resume")
+    for path, values in whole.items():
+        kept = resumed[path] if path.startswith("diagnostics/") else resumed[path][-1:]
+        assert kept.tobytes() == values[-len(kept) :].tobytes(), path
+
+
+def test_the_same_bits_on_the_gpu(cusim):
+    assert_same_as_reference(cusim, model(size=[131, 70], **FLOATING))
+    assert_same_as_reference(cusim, model(f"{FLUX} = f where x > 0.1", [21, 13, 11], names=BALL))
+
+
+SPLITS = {
+    "1,3": model(size=[301, 263], **FLOATING),
+    "1,2,2": model(f"{FLUX} = f", [57, 51, 53], '{ x = "zero"; all = "periodic"; }', names=BALL),
+    "2,1": model("u + 1e-4*laplacian(laplacian(u)) = f", [2051, 13], '"periodic"'),
+    "3": model(size=[40001]),
+    "1,2": model("laplacian(u) = f where x > y"),
+}
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_the_same_bits_on_any_split(cusim, split):
+    config = SPLITS[split].replace("for =", "tolerance = 0.01; for =")
+    ranks = np.prod([int(count) for count in split.split(",")])
+    assert_same(cusim.run(config, *PLAIN, "--split", split, ranks=ranks), cusim.run(config, *PLAIN))
+
+
+def test_ranks_on_the_gpu_and_one_that_is_idle(cusim):
+    config = model(size=[131, 70], **FLOATING).replace("[131, 70]", "[140, 131]")
+    assert_same_as_reference(cusim, config.replace("for =", "tolerance = 0.3; for ="), ranks=2)
+    thin = model(size=[30, 4])
+    assert_same(cusim.run(thin, *PLAIN, ranks=3), cusim.run(thin, *PLAIN))
+
+
+def test_check_gives_the_method_the_levels_and_the_memory(cusim):
+    def plan(config):
+        return cusim("check", cusim.write("model.cfg", config)).stdout
+
+    constant = plan(model(size=[512, 512]))
+    assert "by conjugate gradients with multigrid, set up once" in constant
+    assert "10 levels (512 x 512, 256 x 256, 128 x 128, ..., 1 x 1), constant coef" in constant
+    assert "4.5 MiB" in constant
+    assert "conjugate gradients" in plan(model(f"{FLUX} = f", names=BALL))
+    assert "BiCGStab" in plan(model("k * laplacian(u) = f", names=BALL))
+    assert "(400 x 40, 200 x 40, " in plan(model(size=[400, 40]))
+    assert "set up each time" in plan(FLOW) and plan(FLOW).count("multigrid for") == 2
+
+
+@pytest.mark.parametrize(
+    ("equation", "words", "token"),
+    [
+        ("laplacian(u) = f * u^2", "linear in 'u'", "^"),
+        ("laplacian(u) = u * ddx(u)", "multiplies it by itself", "* ddx"),
+        ("laplacian(u) = f / u", "divides by it", "/"),
+        ("laplacian(u) = (u > 0 ? f : 0)", "tests it", ">"),
+        ("laplacian(u) = mean(u)", "in a reduction", "mean"),
+        ("laplacian(u) = 1 + bent", "linear in 'u'", "bent"),
+        ("laplacian(u) == f where 1", "a single '='", "where"),
+    ],
+)
+def test_a_mistake_has_a_caret(cusim, equation, words, token):
+    config = cusim.write("model.cfg", model(equation, names='bent = "sin(u)";'))
+    message, text, caret = cusim("check", config, code=2).stderr.splitlines()[-3:]
+    assert words in message and text[caret.index("^") :].startswith(token)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('for = "u";', "", "needs both"),
+        ('for = "u";', 'for = "uu";', "did you mean 'u'"),
+        ('for = "u";', 'for = "a";', "is an index"),
+        ("laplacian(u)", "laplacian(f)", "does not depend on it"),
+        ("for =", "tolerance = 2; for =", "below 1"),
+        ("for =", "iterations = 0; for =", "iterations"),
+        ("for =", 'mean = "x"; for =', "one number"),
+        ("for =", "tolerence = 1; for =", "did you mean `tolerance`"),
+    ],
+)
+def test_bad_keys_are_refused(cusim, old, new, words):
+    config = cusim.write("model.cfg", model().replace(old, new))
+    assert words in cusim("check", config, code=2).stderr
+
+
+CUT = "backward((ix != 9) * forward(u, 0), 0) + d2dy2(u) = 0"
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        (model(walls='"no_flux"'), "needs a `mean`"),
+        (model(keys="mean = 0;"), "Remove `mean`"),
+        (
+            model(keys="iterations = 2;"),
+            "not converge, after 2 iterations with a relative residual",
+        ),
+        (model("laplacian(u) = sqrt(f - 0.5)"), "met NaN"),
+        (model(CUT, walls='"no_flux"', keys="mean = 0;"), "no single solution"),
+        (model(CUT, walls='{ all = "no_flux"; x_min = "zero"; }'), "no single solution"),
+        (model("ddx(ddx(u)) + d2dy2(u) = 0", **FLOATING), "no single solution"),
+    ],
+    ids=range(7),
+)
+def test_a_failure_says_which_solve_and_when(cusim, config, words):
+    done = cusim("run", cusim.write("model.cfg", config), *PLAIN, "-s", "time.steps=5", code=3)
+    assert "model.cfg:4: error: in step 1, the solve for 'u' in update[0]" in done.stderr
+    out = cusim.read("model.h5")
+    assert words in done.stderr and out["diagnostics/step"][-1] == 1 and not out["u"].any()
+
+
+def test_a_series_yields_to_the_user_s_name(cusim):
+    out = cusim.run(model(top="diagnostics = { values = { u_residual = 7; }; };"), *PLAIN)
+    assert out["diagnostics/u_residual"][-1] == 7 and "diagnostics/u_shift" not in out

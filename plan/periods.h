@@ -5,8 +5,8 @@
 
 #include "model/program.h"
 
-// Sets Program.periods. If there are any, the plain step is appended to the step as the body of a
-// loop, so that the passes which follow work on both.
+// Sets Program.periods, where that can pay. If there are any, the plain step is appended to the
+// step as the body of a loop, so that the passes which follow work on both.
 void periods_add_plain_step(Program *program);
 
 // Moves that body to Program.plain_step.

@@ -130,7 +130,7 @@ static Status read_sample(Reader *reader, int64_t entry, double *series) {
 // Intervals cannot change. A sample that lies between them is where an earlier run ended.
 static Status read_previous_by_time(Reader *reader, int64_t step, double *series) {
     const Schedule *schedule = &reader->tables.program->schedule;
-    ResultEnd end;
+    ResultEnd end = {0};
     Instant last = {.step = step};
     do {
         TRY(find_end(reader, last.step - 1, &end));
@@ -147,7 +147,7 @@ static Status read_previous(Reader *reader, int64_t step, double *series) {
         return read_previous_by_time(reader, step, series);
     int64_t scheduled = (step - 1) / schedule->samples.every * schedule->samples.every;
     bool judged = step % schedule->samples.every == 0 || step >= schedule->steps;
-    ResultEnd end;
+    ResultEnd end = {0};
     TRY(find_end(reader, scheduled, &end));
     if (end.last_step[TABLE_SAMPLES] != scheduled)
         TRY(find_end(reader, step - judged, &end));

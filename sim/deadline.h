@@ -5,6 +5,7 @@
 typedef struct {
     double limit, chunk_seconds;
     double state_bytes, frame_bytes;
+    double entry_bytes;        // of records, not yet on disk
     double checkpoint_seconds; // that the last one took, or 0
     double disk_rate;          // bytes a second, as frames have shown, or 0
 } Deadline;

@@ -185,6 +185,7 @@ static bool out_of_time(const Loop *loop, double now) {
         .state_bytes =
             grid_cells(program) * program->state_count * (double)cell_size(program->precision),
         .frame_bytes = layout_entry_bytes(program, TABLE_FRAMES),
+        .entry_bytes = recorder_unsaved_bytes(run->recorder),
         .checkpoint_seconds = loop->checkpoint_seconds,
         .disk_rate = recorder_disk_rate(run->recorder),
     };

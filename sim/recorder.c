@@ -42,7 +42,8 @@ struct Recorder {
     double entry_bytes;             // of those, on all ranks
     int64_t last_step[MOST_TABLES]; // added
     bool uncommitted;
-    Timing timing; // the latest
+    double unsaved_bytes; // of entries since the last commit
+    Timing timing;        // the latest
     double committed_at;
     double disk_rate;
     bool measuring; // a large frame is on its way to the disk
@@ -145,6 +146,7 @@ static Status start_job(Recorder *recorder, Job job, bool in_background, Error *
     recorder->job_done = false;
     if (job.commit) {
         recorder->uncommitted = false;
+        recorder->unsaved_bytes = 0;
         recorder->timing = job.timing;
         recorder->committed_at = clock_seconds();
     }
@@ -203,6 +205,7 @@ Status recorder_add_entry(Recorder *recorder, const RecordEntry *entry, double *
         return STATUS_OK;
     *last_step = entry->at.step;
     recorder->uncommitted = true;
+    recorder->unsaved_bytes += record_entry_bytes(record);
     bool huge = record_entry_bytes(record) >= HUGE_BYTES;
     if (!huge) {
         entries_add(&recorder->entries[entry->record], record, entry);
@@ -267,6 +270,10 @@ void recorder_salvage(Recorder *recorder) {
     if (recorder->uncommitted && recorder->last_step[TABLE_FRAMES] >= 0 &&
         recorder_commit(recorder, RUN_RUNNING, &recorder->timing, &ignored) == STATUS_OK)
         join(recorder);
+}
+
+double recorder_unsaved_bytes(const Recorder *recorder) {
+    return recorder->unsaved_bytes;
 }
 
 double recorder_disk_rate(const Recorder *recorder) {

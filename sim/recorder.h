@@ -39,6 +39,9 @@ MUST_CHECK Status recorder_drain(Recorder *recorder, Error *error);
 // After a failure elsewhere: commits what was added, if it can.
 void recorder_salvage(Recorder *recorder);
 
+// Not collective. The bytes of the records' entries that no commit has begun to save.
+double recorder_unsaved_bytes(const Recorder *recorder);
+
 // Not collective. Bytes a second at which large frames have reached the disk, or 0 if unknown.
 double recorder_disk_rate(const Recorder *recorder);
 

@@ -9,6 +9,7 @@ configure_file(sim/cusim.h include/cusim.h COPYONLY)
 add_library(libcusim SHARED $<TARGET_OBJECTS:cusim_sim>)
 target_link_libraries(libcusim PRIVATE cusim_kernels cusim_io)
 target_link_options(libcusim PRIVATE "LINKER:--version-script=${exports}")
+target_link_options(libcusim PRIVATE LINKER:-z,nodelete) # it leaves a handler for exit
 target_include_directories(libcusim INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(libcusim PROPERTIES OUTPUT_NAME cusim EXPORT_NAME cusim

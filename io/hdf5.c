@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,9 @@ enum { CAUSE_LENGTH = 256, LONGEST_TEXT = 1 << 28 };
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
+// A write has failed. HDF5's exit handler may then crash, on a file that it could not close.
+static atomic_bool has_failed;
+
 // The handler of errors that a host program had on this thread.
 static _Thread_local struct {
     bool is_saved;
@@ -25,8 +29,11 @@ static _Thread_local struct {
 } handler;
 
 bool hdf5_is_thread_safe(void) {
-    hbool_t safe = false;
-    return H5is_library_threadsafe(&safe) >= 0 && safe;
+#ifdef H5_HAVE_THREADSAFE
+    return true;
+#else
+    return false;
+#endif
 }
 
 // These fail only on a bug.
@@ -43,9 +50,22 @@ void hdf5_skip_exit_handler(void) {
     (void)H5open();        // a failure shows at the next call
 }
 
+static void close_unless_failed(void) {
+    if (!has_failed)
+        (void)H5close();
+}
+
+// H5dont_atexit fails once HDF5 has started. Without a handler, only unclosed files are at stake.
+static void replace_exit_handler(void) {
+    if (H5dont_atexit() >= 0)
+        (void)atexit(close_unless_failed);
+}
+
 // A handler that was set by the calls of HDF5 1.6 cannot be read, so it stays. At worst, HDF5
 // prints its stack too.
 void hdf5_silence(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, replace_exit_handler);
     unsigned is_readable = 0;
     if (!handler.is_saved)
         handler.is_saved = H5Eauto_is_v2(H5E_DEFAULT, &is_readable) >= 0 && is_readable &&
@@ -110,6 +130,8 @@ static void abandon(hid_t file) {
         return;
     bool diverted = dup3(sink, *(int *)descriptor, O_CLOEXEC) >= 0;
     (void)close(sink);
+    if (diverted) // the flush after a failed one fails too, and a close that fails is fatal later
+        (void)H5Fflush(file, H5F_SCOPE_LOCAL);
     const unsigned parts = H5F_OBJ_ATTR | H5F_OBJ_DATASET | H5F_OBJ_GROUP | H5F_OBJ_LOCAL;
     for (hid_t part; diverted && H5Fget_obj_ids(file, parts, 1, &part) == 1;)
         diverted = H5Idec_ref(part) >= 0;
@@ -118,6 +140,8 @@ static void abandon(hid_t file) {
 }
 
 void hdf5_end_writing(Hdf5Scope *scope, Status outcome) {
+    if (outcome != STATUS_OK)
+        has_failed = true;
     for (; outcome != STATUS_OK && scope->count > 0; scope->count--)
         if (H5Iget_type(scope->held[scope->count - 1]) == H5I_FILE)
             abandon(scope->held[scope->count - 1]);
@@ -131,7 +155,12 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *ca
         return 0;
     const char *found = strstr(entry->desc, marker);
     int number = found ? (int)strtol(found + strlen(marker), NULL, 10) : 0;
-    (void)snprintf(cause, CAUSE_LENGTH, "%s", number ? strerror(number) : entry->desc);
+    bool is_open =
+        strstr(entry->desc, "already open") || strstr(entry->desc, "flag values don't match");
+    (void)snprintf(cause, CAUSE_LENGTH, "%s",
+                   number    ? strerror(number)
+                   : is_open ? "this program has it open, and must close it first"
+                             : entry->desc);
     return 0;
 }
 
@@ -173,6 +202,9 @@ Status hdf5_open(Hdf5Scope *scope, hid_t *file) {
         return fail(scope, "it is not an HDF5 file");
     hid_t properties;
     TRY(hdf5_access(scope, &properties));
+    // HDF5 joins a file to any that a host program has open by the same driver, and then refuses
+    // other options. With nothing to log, this one is the plain driver under another name.
+    TRY(hdf5_check(scope, H5Pset_fapl_log(properties, NULL, 0, 0)));
     return hdf5_hold(scope, H5Fopen(scope->path, H5F_ACC_RDONLY, properties), file);
 }
 

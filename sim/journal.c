@@ -45,7 +45,7 @@ static void free_track(Track *track) {
 }
 
 void journal_free(Journal *journal) {
-    for (int i = 0; i < journal->track_count; i++)
+    for (int i = 0; journal->tracks && i < journal->track_count; i++)
         free_track(&journal->tracks[i]);
     free(journal->tracks);
     arena_free(&journal->shown);

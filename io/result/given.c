@@ -36,19 +36,19 @@ static Status make_axis(Hdf5Scope *scope, hid_t group, const char *array, int ax
 }
 
 static Status write_array(Hdf5Scope *scope, hid_t group, const GivenArray *array,
-                          Scale *const axes[AXES]) {
+                          Scale axes[AXES]) {
     int rank = array->shape.dimensions;
     hid_t type = array->is_float ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE, dataset;
     hsize_t extents[AXES] = {0};
     for (int i = 0; i < rank; i++) {
         extents[i] = (hsize_t)array->shape.size[rank - 1 - i];
-        TRY(make_axis(scope, group, array->name, i, extents[i], axes[i]));
+        TRY(make_axis(scope, group, array->name, i, extents[i], &axes[i]));
     }
     TRY(create(scope, group, array->name, type, rank, extents, &dataset));
     TRY(hdf5_check(scope, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, array->cells)));
-    TRY(scales_attach(scope, dataset, axes, rank));
+    TRY(scales_attach(scope, dataset, (Scale *[]){&axes[0], &axes[1], &axes[2]}, rank));
     for (int i = 0; i < rank; i++)
-        TRY(scale_finish(scope, group, axes[i]));
+        TRY(scale_finish(scope, group, &axes[i]));
     return STATUS_OK;
 }
 
@@ -61,8 +61,7 @@ Status given_write(Hdf5Scope *scope, hid_t file, hid_t group_creation,
                   &group));
     for (int i = 0, mark = scope->count; i < provenance->array_count; i++) {
         Scale axes[AXES] = {{0}};
-        Status status = write_array(scope, group, &provenance->arrays[i],
-                                    (Scale *[]){&axes[0], &axes[1], &axes[2]});
+        Status status = write_array(scope, group, &provenance->arrays[i], axes);
         for (int axis = 0; axis < AXES; axis++)
             scale_free(&axes[axis]);
         TRY(status);

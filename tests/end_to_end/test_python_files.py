@@ -112,3 +112,16 @@ def test_the_manuals_scripts_run(cusim, page):
     cusim.write("model.cfg", "".join(re.findall(r"^```cfg\n(.*?)^```", text, re.M | re.S)))
     script = "".join(re.findall(r"^```python\n(.*?)^```", text, re.M | re.S))
     assert "cusim.run" in script and cusim.python(script).stderr == ""
+
+
+def test_files_may_be_open_in_h5py(run):
+    """Where the two share one HDF5 library, as on Debian."""
+    first = run().u[-1].values
+    with h5py.File("a.h5") as file:
+        settings = {"fields.u.initial": {"file": "a.h5", "dataset": "u"}}
+        assert_array_equal(run(settings, output="b.h5").u[0], first)
+        try:
+            assert run({"time.steps": 6}, resume=True).sizes["time"] == 4
+        except package.MachineError as error:
+            assert "must close it first" in str(error)
+        assert_array_equal(file["u"][-1], first)

@@ -8,6 +8,7 @@ import textwrap
 
 import pytest
 from emulated import emulator
+from jobs import faults
 
 PRELUDE = """
 import ctypes, os, signal, sys, threading, time
@@ -234,6 +235,24 @@ def test_a_process_goes_on_after_a_write_has_failed(python):
         assert np.array_equal(run(resource.RLIM_INFINITY, 2).u[-1], heat(2, backend="reference"))
         assert run(2**20, 3) is None
     """)
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer must be preloaded")
+@pytest.mark.parametrize(("files", "call"), [("a.h5.tmp", 3), ("a.h5", 90)])
+def test_a_full_disk_leaves_no_file_open(cusim, python, files, call):
+    pytest.importorskip("xarray")
+    script = """
+        settings = {"grid.size": [8, 8], "fields.u.initial": 0}
+        try:
+            cusim.run(HEAT, settings, output="a.h5", backend="reference")
+        except cusim.MachineError as error:
+            assert "No space" in str(error)
+        else:
+            assert False
+        held = [os.path.realpath(f"/proc/self/fd/{n}") for n in os.listdir("/proc/self/fd")]
+        assert not [path for path in held if "a.h5" in path or "abandoned" in path], held
+    """
+    python(script, env=faults(files, at=call))
 
 
 def test_tensors_on_a_gpu(python):

@@ -18,7 +18,8 @@ enum { CAUSE_LENGTH = 256, LONGEST_TEXT = 1 << 28 };
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-// A write has failed. HDF5's exit handler may then crash, on a file that it could not close.
+// A write or a close has failed. HDF5's exit handler may then crash, on a file that it could not
+// close.
 static atomic_bool has_failed;
 
 // The handler of errors that a host program had on this thread.
@@ -90,7 +91,8 @@ Hdf5Scope hdf5_begin(const char *verb, const char *path, Status kind, Error *err
 
 void hdf5_release(Hdf5Scope *scope, int keep) {
     while (scope->count > keep)
-        (void)H5Idec_ref(scope->held[--scope->count]);
+        if (H5Idec_ref(scope->held[--scope->count]) < 0)
+            has_failed = true;
 }
 
 Status hdf5_close(Hdf5Scope *scope, int keep) {

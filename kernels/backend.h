@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "kernels/cones/cones.h"
+#include "kernels/heritage.h"
 #include "kernels/multigrid/templates/multigrid_calls.h"
 #include "kernels/partial.h"
 #include "kernels/strided.h"
@@ -26,7 +27,8 @@ typedef struct {
     unsigned cut;    // a bit for each axis along which other ranks hold parts of the grid
     int reach[AXES]; // the farthest that any one stage reads along those axes
     const PointSpread
-        *spreads; // by set of points. They are filled before any launch, and may change
+        *spreads;       // by set of points. They are filled before any launch, and may change
+    Heritage *heritage; // or NULL
 } Setup;
 
 static inline bool setup_cuts(const Setup *setup, int axis) {
@@ -92,8 +94,9 @@ typedef struct {
     // At depth 1, a field that sweep_footprints reads only in place may be written in place. For
     // one stage: boxes_find accepts it, and all that it computes may be.
     bool writes_in_place;
-    int form;      // as in stage_form. A table that this form does not read may have no buffer
-    char name[64]; // tells it from the other offers for these stages, in any run
+    int form;          // as in stage_form. A table that this form does not read may have no buffer
+    char name[64];     // tells it from the other offers for these stages, in any run
+    bool is_tentative; // `fit` may replace the kernel once it is compiled, unless it is named
 } Offer;
 
 // What the exchange of halos adds to a pass of depth 1, 2 and 3.
@@ -245,6 +248,7 @@ typedef struct {
     // As engine_enter and engine_leave. A failure shows in the next call.
     void (*enter)(Device *device);
     void (*leave)(Device *device);
+    void (*bequeath)(Device *device); // to Setup.heritage; only `close` may follow
     Status (*wait_for_all)(Device *device, Error *error); // other libraries' work too
     Status (*copy_strided)(Device *device, const StridedCopy *copy, Error *error); // submits it
 } Backend;

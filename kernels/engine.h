@@ -4,6 +4,7 @@
 #define CUSIM_KERNELS_ENGINE_H
 
 #include "base/text.h"
+#include "kernels/heritage.h"
 #include "kernels/strided.h"
 #include "model/record.h"
 
@@ -30,6 +31,7 @@ typedef struct {
     bool plan_only;       // for engine_describe and engine_emit: compiles and allocates nothing
     bool overlap_frames;  // a snapshot will be held while steps go on, if there is room for that
     bool whole_fields;    // none is packed, so that engine_load takes any state
+    Heritage *heritage;   // or NULL. For one rank, and engines that differ in their program alone
 } EngineOptions;
 
 typedef struct {
@@ -180,6 +182,9 @@ typedef struct {
 // are taken back. `compact` ones have no padding. Taking them back is not collective.
 MUST_CHECK Status engine_lend(Engine *engine, int field, bool compact, Loan *loan, Error *error);
 MUST_CHECK Status engine_take_back(Engine *engine, Loan *loan, Error *error);
+
+// Just before closing an engine with no loans: leaves its device's parts to EngineOptions.heritage.
+void engine_bequeath(Engine *engine);
 
 // Frees the buffers that are not on loan. Only taking back and closing may follow. Not collective.
 void engine_shed(Engine *engine);

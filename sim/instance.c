@@ -50,11 +50,11 @@ Status instance_reclaim(Instance *instance, Error *error) {
 }
 
 // Frees what no view needs, and lets go of the lock. A failure of the device can only leak.
-static void wind_down(Instance *instance) {
+static void wind_down(Instance *instance, bool has_heir) {
     Error ignored;
     if (instance->view_count > 0) {
         engine_enter(instance->engine);
-        if (take_back_released(instance, &ignored) == STATUS_OK)
+        if (take_back_released(instance, &ignored) == STATUS_OK && instance->view_count > 0)
             engine_shed(instance->engine);
         engine_leave(instance->engine);
     }
@@ -62,6 +62,8 @@ static void wind_down(Instance *instance) {
     unlock(instance);
     if (is_needed)
         return;
+    if (has_heir && instance->engine)
+        engine_bequeath(instance->engine);
     engine_close(instance->engine);
     loaded_free(&instance->loaded);
     free(instance);
@@ -72,7 +74,7 @@ void instance_retire(Instance *instance) {
         return;
     lock(instance);
     instance->is_retired = true;
-    wind_down(instance);
+    wind_down(instance, true);
 }
 
 static void release(cusim_view *view) {
@@ -84,7 +86,7 @@ static void release(cusim_view *view) {
     lease->next = instance->released;
     instance->released = lease;
     if (instance->is_retired)
-        wind_down(instance);
+        wind_down(instance, false);
     else
         unlock(instance);
 }

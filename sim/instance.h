@@ -21,6 +21,7 @@ typedef struct {
 Instance *instance_new(void);
 
 // The simulation has no more use for it. Accepts NULL.
+// A GPU's parts go to the simulation's heritage, unless a view still needs them.
 void instance_retire(Instance *instance);
 
 // These need the engine to have been entered.

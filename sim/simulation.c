@@ -207,6 +207,7 @@ static Status reset(cusim_sim *sim, Error *error) {
 static void free_simulation(cusim_sim *sim) {
     retire_former(sim);
     instance_retire(sim->instance);
+    heritage_free(&sim->heritage);
     parking_free(&sim->parking);
     monitor_free(&sim->monitor);
     journal_free(&sim->journal);
@@ -223,6 +224,7 @@ static void free_simulation(cusim_sim *sim) {
 static Status open_simulation(cusim_sim *sim, const cusim_config *config,
                               const cusim_options *options, Error *error) {
     TRY(load_options(options, &sim->options, error));
+    sim->options.heritage = ranks_count() == 1 ? &sim->heritage : NULL;
     sim->recipe =
         (Recipe){.path = config ? config->path : NULL, .text = config ? config->text : NULL};
     TRY(simulation_change(sim, config ? &config->settings : &(cusim_settings){0}, error));

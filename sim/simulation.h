@@ -19,6 +19,7 @@
 struct cusim_sim {
     Recipe recipe;
     EngineOptions options; // of the next engine
+    Heritage heritage;
     int gpu;
     Arena arena;
     Formula *shown; // the definitions that have been read, which make up the frame

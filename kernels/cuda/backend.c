@@ -455,6 +455,7 @@ const Backend cuda_backend = {
     .phase_seconds = gpu_phase_seconds,
     .enter = gpu_enter,
     .leave = gpu_leave,
+    .bequeath = gpu_bequeath,
     .wait_for_all = gpu_wait_for_all,
 #endif
 };

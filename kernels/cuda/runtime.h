@@ -48,6 +48,7 @@ Status gpu_enter_phase(Device *device, Phase phase, Error *error);
 Status gpu_phase_seconds(Device *device, double seconds[PHASE_COUNT], Error *error);
 void gpu_enter(Device *device);
 void gpu_leave(Device *device);
+void gpu_bequeath(Device *device);
 Status gpu_wait_for_all(Device *device, Error *error);
 
 #endif

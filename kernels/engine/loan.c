@@ -15,6 +15,11 @@ void engine_leave(Engine *engine) {
         engine->backend->leave(engine->device);
 }
 
+void engine_bequeath(Engine *engine) {
+    if (engine->backend->bequeath && engine->request.tuner.heritage && engine->status == STATUS_OK)
+        engine->backend->bequeath(engine->device);
+}
+
 static Status wait_for_all(Engine *engine, Error *error) {
     return engine->backend->wait_for_all ? engine->backend->wait_for_all(engine->device, error)
                                          : STATUS_OK;

@@ -26,7 +26,8 @@ static Status open_device(Engine *engine, const Attempt *attempt, Error *error) 
                    .spreads = engine->spreads,
                    .owned = partition->owned,
                    .typical = partition_block(partition, partition->busiest),
-                   .cut = partition_cut(partition)};
+                   .cut = partition_cut(partition),
+                   .heritage = options->heritage};
     memcpy(setup.reach, partition->reach, sizeof setup.reach);
     Status status = attempt->backend->open(&setup, &engine->device, &engine->device_facts, error);
     if (status == STATUS_OK)
@@ -168,7 +169,7 @@ static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
         .supplier = {engine->backend, engine->device, engine->program, options->fuse,
                      &engine->partition, attempt->notes, engine->device_facts.host_memory},
         .tuner = {options->tune, options->plan_only, steps, options->most_seconds,
-                  &engine->device_facts, fill, &engine->steps_to_pay},
+                  &engine->device_facts, fill, &engine->steps_to_pay, options->heritage},
         .frugal = attempt->frugal,
         .candidate = options->candidate};
     attempt->reached = MILESTONE_KERNELS; // only the tuner's kernels can fail

@@ -267,11 +267,13 @@ static void force_candidate(Planner *planner, Menu *menu) {
     free(candidates);
 }
 
-static void add_maps(Planner *planner, Draft *draft, const Sweep *run) {
+static Menu open_menu(Planner *planner, const Draft *draft, const Sweep *run) {
     const PlanRequest *request = planner->request;
     Arena *arena = &planner->plan->arena;
     bool fuses = draft->loop.fuses;
     Menu menu;
+    if (fuses && tuner_inherit(&request->tuner, &request->supplier, run, arena, &menu))
+        return menu;
     if (fuses && request->tuner.mode != TUNE_OFF && !request->candidate &&
         planner->status == STATUS_OK)
         planner->status = tuner_choose(&request->tuner, &request->supplier, run, draft->loop.total,
@@ -279,6 +281,16 @@ static void add_maps(Planner *planner, Draft *draft, const Sweep *run) {
     else
         menu =
             menu_open(&request->supplier, run, fuses, request->candidate ? MOST_OFFERS : 1, arena);
+    if (fuses && planner->status == STATUS_OK)
+        tuner_bequeath(&request->tuner, &request->supplier, run, &menu);
+    return menu;
+}
+
+static void add_maps(Planner *planner, Draft *draft, const Sweep *run) {
+    const PlanRequest *request = planner->request;
+    Arena *arena = &planner->plan->arena;
+    bool fuses = draft->loop.fuses;
+    Menu menu = open_menu(planner, draft, run);
     if (fuses && request->candidate)
         force_candidate(planner, &menu);
     if (fuses && planner->status == STATUS_OK)

@@ -141,3 +141,32 @@ done:
     text_free(&key);
     return status;
 }
+
+bool tuner_inherit(const Tuner *tuner, const Supplier *supplier, const Sweep *run, Arena *arena,
+                   Menu *menu) {
+    if (!tuner->heritage)
+        return false;
+    Text key = {0};
+    write_key(supplier, run, tuner->device->name, &key);
+    const char *choices = heritage_recall(tuner->heritage, text_string(&key));
+    text_free(&key);
+    if (choices)
+        *menu = menu_reopen(supplier, run, choices, arena);
+    return choices != NULL;
+}
+
+void tuner_bequeath(const Tuner *tuner, const Supplier *supplier, const Sweep *run,
+                    const Menu *menu) {
+    bool is_final = tuner->heritage != NULL;
+    for (int i = 0; is_final && i < menu->groups.count; i++)
+        is_final =
+            menu->offers[i].count == 0 || !menu->offers[i].items[menu->taken[i]].is_tentative;
+    if (!is_final)
+        return;
+    Text key = {0}, choices = {0};
+    write_key(supplier, run, tuner->device->name, &key);
+    menu_write(menu, &choices);
+    heritage_remember(tuner->heritage, text_string(&key), text_string(&choices));
+    text_free(&key);
+    text_free(&choices);
+}

@@ -14,11 +14,19 @@ typedef struct {
     const DeviceFacts *device;
     const Stage *fill;    // from stopwatch_make_fill
     double *steps_to_pay; // lowered, on rank 0, to the steps at which a search would be made
+    Heritage *heritage;   // or NULL
 } Tuner;
 
 // Collective: opens a menu for a run of stages that will be made `iterations` times, even if it
 // fails. Rank 0 does the timing, and all take its winners.
 MUST_CHECK Status tuner_choose(const Tuner *tuner, const Supplier *supplier, const Sweep *run,
                                double iterations, Arena *arena, Menu *menu, Error *error);
+
+// Opens the menu with the choices that an earlier engine has made for such a run, if there are any.
+// Asking the back end for every offer can take a hundred times as long.
+bool tuner_inherit(const Tuner *tuner, const Supplier *supplier, const Sweep *run, Arena *arena,
+                   Menu *menu);
+void tuner_bequeath(const Tuner *tuner, const Supplier *supplier, const Sweep *run,
+                    const Menu *menu);
 
 #endif

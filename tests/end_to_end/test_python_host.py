@@ -255,6 +255,21 @@ def test_a_full_disk_leaves_no_file_open(cusim, python, files, call):
     python(script, env=faults(files, at=call))
 
 
+def test_trials_on_a_gpu_take_over_its_modules_and_memory(python):
+    script = """
+        small = {"grid.size": [40, 24], "fields.u.initial": START[:24, :40]}
+        with cusim.Simulation(HEAT, {**small, "D": 0.1234}, backend="cuda", fuse=4) as sim:
+            for number, D in enumerate([0.1357, 0.2468, 0.3579, 0.1111]):
+                sim.set({"D": D}), sim.reset(), sim.step(7)
+                assert np.array_equal(sim["u"], heat(7, {**small, "D": D}, backend="reference"))
+                view = sim.view("u") if number == 0 else None  # keeps its engine whole
+                if number == 1:  # from now on, any new module would have to be compiled
+                    os.environ["CUSIM_CACHE_DIR"] = "empty"
+        assert not os.path.exists("empty")
+    """
+    python(script, env=emulator())
+
+
 def test_tensors_on_a_gpu(python):
     """Views of an emulated GPU stand in for another library's arrays."""
     script = """

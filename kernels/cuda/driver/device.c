@@ -1,5 +1,5 @@
 // Finds, starts and stops a GPU.
-#include "kernels/cuda/driver/state.h"
+#include "kernels/cuda/driver/spares.h"
 
 #include "base/ranks.h"
 
@@ -100,9 +100,8 @@ static Status create_queues(GpuRuntime *runtime, Error *error) {
     return STATUS_OK;
 }
 
-static Status start(Gpu *gpu, DeviceFacts *facts, Error *error) {
+static Status start(Gpu *gpu, Error *error) {
     GpuRuntime *runtime = gpu->runtime;
-    const Program *program = gpu->setup.program;
     TRY(gpu_compiler_find(&runtime->compiler, runtime->driver.version, error));
     CUcontext context; // slow to make, so it lasts as long as the process
     TRY(CUDA(cuDevicePrimaryCtxRetain, &context, runtime->device));
@@ -113,7 +112,13 @@ static Status start(Gpu *gpu, DeviceFacts *facts, Error *error) {
     int pitch;
     TRY(CUDA(cuDeviceGetAttribute, &pitch, CU_DEVICE_ATTRIBUTE_MAX_PITCH, runtime->device));
     runtime->longest_pitch = (size_t)pitch;
+    return STATUS_OK;
+}
 
+static Status serve_program(Gpu *gpu, DeviceFacts *facts, Error *error) {
+    GpuRuntime *runtime = gpu->runtime;
+    const Program *program = gpu->setup.program;
+    gpu_enter(gpu);
     void *tables;
     size_t clock_values = (size_t)CLOCK_ROWS * (size_t)program->clock_count;
     TRY(gpu_reserve(gpu, (clock_values + (size_t)program->scalar_count + 1) * sizeof(double), NULL,
@@ -127,7 +132,7 @@ static Status start(Gpu *gpu, DeviceFacts *facts, Error *error) {
     return STATUS_OK;
 }
 
-Status gpu_open(Gpu *gpu, DeviceFacts *facts, Error *error) {
+static Status open_runtime(Gpu *gpu, Error *error) {
     GpuRuntime *runtime = gpu->runtime = memory_new(1, sizeof *runtime);
     runtime->staging.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     TRY(driver_open(&runtime->driver, error));
@@ -137,12 +142,27 @@ Status gpu_open(Gpu *gpu, DeviceFacts *facts, Error *error) {
         return error_set(error, STATUS_INPUT,
                          "there is no device %d: this machine has %d GPU%s, numbered from 0",
                          number, count, count == 1 ? "" : "s");
-    TRY(inspect(&runtime->driver, number, &runtime->device, &gpu->limits, facts, error));
-    if (gpu->limits.architecture < OLDEST_ARCHITECTURE)
+    TRY(inspect(&runtime->driver, number, &runtime->device, &runtime->limits, &runtime->facts,
+                error));
+    if (runtime->limits.architecture < OLDEST_ARCHITECTURE)
         return error_set(error, STATUS_MACHINE,
                          "device %d, %s, is too old: it is sm_%d, and sm_%d or later is needed",
-                         number, facts->name, gpu->limits.architecture, OLDEST_ARCHITECTURE);
-    return gpu->setup.plan_only ? STATUS_OK : start(gpu, facts, error);
+                         number, runtime->facts.name, runtime->limits.architecture,
+                         OLDEST_ARCHITECTURE);
+    return gpu->setup.plan_only ? STATUS_OK : start(gpu, error);
+}
+
+Status gpu_open(Gpu *gpu, DeviceFacts *facts, Error *error) {
+    Heritage *heritage = gpu->setup.heritage;
+    if (heritage && heritage->parts) {
+        gpu->runtime = heritage->parts;
+        heritage->parts = NULL;
+    } else {
+        TRY(open_runtime(gpu, error));
+    }
+    gpu->limits = gpu->runtime->limits;
+    *facts = gpu->runtime->facts;
+    return gpu->setup.plan_only ? STATUS_OK : serve_program(gpu, facts, error);
 }
 
 static void destroy_events(const Driver *driver, const CUevent *events, int count) {
@@ -162,13 +182,8 @@ static void stop(GpuRuntime *runtime) {
     destroy_events(driver, runtime->fences, FENCES);
     destroy_events(driver, runtime->staging.filled, STAGING_SLOTS);
     destroy_events(driver, runtime->timeline.events, MARKS);
-    for (int i = 0; i < runtime->module_count; i++)
-        (void)driver->cuModuleUnload(runtime->modules[i]);
     peers_leave(runtime);
-    for (int i = 0; i < runtime->allocation_count; i++)
-        (void)driver->cuMemFree(runtime->allocations[i]);
-    for (const Pinned *pinned = runtime->pinned; pinned; pinned = pinned->older)
-        (void)driver->cuMemFreeHost(pinned->memory);
+    spares_sweep(runtime, false);
     if (runtime->staging.memory)
         (void)driver->cuMemFreeHost(runtime->staging.memory);
 }
@@ -186,5 +201,32 @@ void gpu_close(Gpu *gpu) {
     free(runtime->allocations);
     arena_free(&runtime->arena);
     free(runtime);
+    gpu->runtime = NULL;
+}
+
+static void free_runtime(void *runtime) {
+    gpu_close(&(Gpu){.runtime = runtime});
+}
+
+void gpu_bequeath(Device *device) {
+    Gpu *gpu = device;
+    GpuRuntime *runtime = gpu->runtime;
+    Heritage *heritage = gpu->setup.heritage;
+    Error ignored; // then closing frees what it can
+    gpu_enter(gpu);
+    bool is_idle = !heritage->parts && gpu_wait(gpu, &ignored) == STATUS_OK;
+    if (is_idle)
+        spares_sweep(runtime, true);
+    gpu_leave(gpu);
+    if (!is_idle)
+        return;
+    Timeline *line = &runtime->timeline;
+    line->placed = line->counted = 0;
+    line->phase = PHASE_IDLE;
+    memset(line->seconds, 0, sizeof line->seconds);
+    arena_free(&runtime->arena);
+    runtime->arrays = NULL;
+    heritage->parts = runtime;
+    heritage->free_parts = free_runtime;
     gpu->runtime = NULL;
 }

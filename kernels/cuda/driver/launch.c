@@ -1,5 +1,5 @@
 // Loads kernels and submits them.
-#include "kernels/cuda/driver/state.h"
+#include "kernels/cuda/driver/spares.h"
 
 #include "kernels/numbers.h"
 
@@ -96,13 +96,40 @@ static Status check_load(const Driver *driver, CUresult result, Error *error) {
                      error->message, driver->version / 1000, driver->version % 1000 / 10);
 }
 
-static Status load_module(GpuRuntime *runtime, const Text *image, const Numbers *numbers,
+// Takes the image.
+static Status load_module(GpuRuntime *runtime, Compilation *job, CUmodule *module, Error *error) {
+    TRY(check_load(&runtime->driver, runtime->driver.cuModuleLoadData(module, job->image.bytes),
+                   error));
+    LoadedModule *kept = APPEND(runtime->modules, runtime->module_count);
+    *kept = (LoadedModule){*module, .image = job->image};
+    job->image = (Text){0};
+    text_add(&kept->source, text_string(job->source));
+    return STATUS_OK;
+}
+
+// Gives a module for the source of each, a spare one or a new one.
+static Status find_modules(Gpu *gpu, const Numbers *numbers, int count, CUmodule *modules,
+                           Error *error) {
+    GpuRuntime *runtime = gpu->runtime;
+    Compilation *jobs = memory_new((size_t)count, sizeof *jobs);
+    int job_count = 0;
+    for (int i = 0; i < count; i++)
+        if (!(modules[i] = spares_take_module(runtime, &numbers[i].source)))
+            jobs[job_count++].source = &numbers[i].source;
+    Status status = job_count ? gpu_compiler_run(&runtime->compiler, gpu->limits.architecture, jobs,
+                                                 job_count, error)
+                              : STATUS_OK;
+    for (int i = 0, job = 0; i < count && status == STATUS_OK; i++)
+        if (!modules[i])
+            status = load_module(runtime, &jobs[job++], &modules[i], error);
+    for (int job = 0; job < job_count; job++)
+        text_free(&jobs[job].image);
+    free(jobs);
+    return status;
+}
+
+static Status link_module(GpuRuntime *runtime, CUmodule loaded, const Numbers *numbers,
                           GpuModule *module, Error *error) {
-    CUmodule loaded;
-    // The driver may load lazily, so the image lasts as long as the module.
-    const void *kept = arena_copy(&runtime->arena, image->bytes, image->length, 1);
-    TRY(check_load(&runtime->driver, runtime->driver.cuModuleLoadData(&loaded, kept), error));
-    *APPEND(runtime->modules, runtime->module_count) = loaded;
     for (int i = 0; i < NUMBER_ARRAYS; i++)
         if (numbers->arrays[i].count > 0)
             TRY(fill_array(runtime, loaded, &numbers->arrays[i], error));
@@ -122,30 +149,25 @@ Status gpu_build(Gpu *gpu, GpuModule *const *modules, int count, Error *error) {
             *APPEND(wanted, job_count) = modules[i];
     if (job_count == 0)
         return STATUS_OK;
-    Compilation *jobs = memory_new((size_t)job_count, sizeof *jobs);
+    CUmodule *loaded = memory_new((size_t)job_count, sizeof(CUmodule));
     Numbers *numbers = memory_new((size_t)job_count, sizeof *numbers);
-    for (int job = 0; job < job_count; job++) {
+    for (int job = 0; job < job_count; job++)
         numbers[job] = lift_numbers(gpu, wanted[job]);
-        jobs[job].source = &numbers[job].source;
-    }
     Status status;
     TRY_OR_CLEAN(gpu_enter_phase(gpu, PHASE_COMPILE, error));
-    TRY_OR_CLEAN(
-        gpu_compiler_run(&runtime->compiler, gpu->limits.architecture, jobs, job_count, error));
+    TRY_OR_CLEAN(find_modules(gpu, numbers, job_count, loaded, error));
     for (int job = 0; job < job_count; job++) {
         TRY_OR_CLEAN(place_arrays(gpu, &numbers[job].arrays[NUMBER_ADDRESSES], error));
-        TRY_OR_CLEAN(load_module(runtime, &jobs[job].image, &numbers[job], wanted[job], error));
+        TRY_OR_CLEAN(link_module(runtime, loaded[job], &numbers[job], wanted[job], error));
     }
     // A kernel that starts early may read its numbers before it waits.
     TRY_OR_CLEAN(gpu_wait(gpu, error));
     status = gpu_enter_phase(gpu, interrupted, error);
 done:
-    for (int job = 0; job < job_count; job++) {
-        text_free(&jobs[job].image);
+    for (int job = 0; job < job_count; job++)
         numbers_free(&numbers[job]);
-    }
     free(numbers);
-    free(jobs);
+    free(loaded);
     free(wanted);
     return status;
 }

@@ -40,7 +40,7 @@ void peers_leave(GpuRuntime *runtime) {
         (void)runtime->driver.cuIpcCloseMemHandle(runtime->opened[i]);
     free(runtime->opened);
     for (int i = 0; i < runtime->allocation_count; i++)
-        if (runtime->allocations[i] == runtime->shared) {
+        if (runtime->allocations[i].address == runtime->shared) {
             *APPEND(retired, retired_count) = runtime->shared;
             runtime->allocations[i] = runtime->allocations[--runtime->allocation_count];
         }

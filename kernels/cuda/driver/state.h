@@ -22,8 +22,22 @@ typedef struct {
 typedef struct Pinned {
     char *memory;
     size_t bytes;
+    bool is_spare; // see spares.h
     struct Pinned *older;
 } Pinned;
+
+typedef struct {
+    CUdeviceptr address;
+    size_t bytes;
+    bool is_pitched, is_spare;
+} Allocation;
+
+typedef struct {
+    CUmodule module;
+    Text source;
+    Text image; // the driver may load lazily, so it lasts as long as the module
+    bool is_spare;
+} LoadedModule;
 
 // Takes copies to ordinary memory through pinned slots, one filling while another empties.
 typedef struct {
@@ -38,6 +52,8 @@ typedef struct GpuRuntime {
     Driver driver;
     GpuCompiler compiler;
     CUdevice device;
+    GpuLimits limits;
+    DeviceFacts facts;
     CUcontext context;
     bool is_entered;
     CUcontext displaced; // the one that the thread had before
@@ -48,13 +64,13 @@ typedef struct GpuRuntime {
     Staging staging;
     size_t longest_pitch;
 
-    CUdeviceptr *allocations;
+    Allocation *allocations;
     int allocation_count;
     Pinned *_Atomic pinned; // a reading thread walks this list while it grows
     CUdeviceptr shared;     // the allocation that other processes have opened, or 0
     CUdeviceptr *opened;    // theirs
     int opened_count;
-    CUmodule *modules;
+    LoadedModule *modules;
     int module_count;
     void **arrays; // by lookup: the copy of a user's array, once it is made
     Arena arena;

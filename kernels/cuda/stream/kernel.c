@@ -62,6 +62,20 @@ static bool add_variant(Stream *stream, const Design *design) {
     return true;
 }
 
+static void name_shape(const StreamShape *shape, char *name, size_t size) {
+    (void)snprintf(name, size, "stream %d,%d,%d,%d,%d,%d,%d,%d,%d", shape->cells[0],
+                   shape->cells[1], shape->threads[0], shape->threads[1], shape->levels,
+                   shape->pipe_stages, shape->ring, shape->resident, shape->unroll);
+}
+
+static bool read_shape(const char *name, StreamShape *shape) {
+    int n[SHAPE_NUMBERS];
+    if (!fused_read_name(name, "stream", n, SHAPE_NUMBERS))
+        return false;
+    *shape = (StreamShape){{n[0], n[1]}, {n[2], n[3]}, n[4], n[5], n[6], n[7], n[8]};
+    return true;
+}
+
 static bool add_planned_variant(Stream *stream, PlanGoal goal) {
     Design designs[MOST_DESIGNS];
     goal.exchange = stream->exchange;
@@ -70,6 +84,26 @@ static bool add_planned_variant(Stream *stream, PlanGoal goal) {
         if (add_variant(stream, &designs[i]))
             return true;
     return false;
+}
+
+// Planning takes milliseconds, so the shape is left to later engines.
+static void add_remainder(Stream *stream, int64_t steps) {
+    Heritage *heritage = stream->gpu->setup.heritage;
+    char name[64], key[96];
+    name_shape(&stream->variants[0]->design.shape, name, sizeof name);
+    (void)snprintf(key, sizeof key, "%d steps after %s", (int)steps, name);
+    const char *known = heritage_recall(heritage, key);
+    StreamShape shape;
+    Design design;
+    if (known && read_shape(known, &shape) &&
+        plan_adopt(&stream->gpu->limits, &stream->job, &shape, &design) &&
+        add_variant(stream, &design))
+        return;
+    PlanGoal goal = {(int)steps, steps, .for_remainder = true, .cautious = true};
+    if (!add_planned_variant(stream, goal))
+        return;
+    name_shape(&stream->variants[stream->variant_count - 1]->design.shape, name, sizeof name);
+    heritage_remember(heritage, key, name);
 }
 
 static void stream_free(Fused *fused) {
@@ -92,21 +126,19 @@ static void add_offer(Gpu *gpu, const StreamJob *job, const Wish *wish, const De
     const StreamShape *shape = &design->shape;
     Offer *offer = APPEND(offers->items, offers->count);
     *offer = (Offer){stream, stream_depth(shape), design->seconds,
-                     .rows = job->program->grid.dimensions == 3 ? design->tilings[1].stride : 0};
-    (void)snprintf(offer->name, sizeof offer->name, "stream %d,%d,%d,%d,%d,%d,%d,%d,%d",
-                   shape->cells[0], shape->cells[1], shape->threads[0], shape->threads[1],
-                   shape->levels, shape->pipe_stages, shape->ring, shape->resident, shape->unroll);
+                     .rows = job->program->grid.dimensions == 3 ? design->tilings[1].stride : 0,
+                     .is_tentative = !is_trusted};
+    name_shape(shape, offer->name, sizeof offer->name);
 }
 
 static void stream_plan(Gpu *gpu, const Sweep *sweep, const Wish *wish, Offers *offers) {
     StreamJob job;
     Design designs[MOST_DESIGNS];
-    int n[SHAPE_NUMBERS];
-    if ((wish->name && !fused_read_name(wish->name, "stream", n, SHAPE_NUMBERS)) ||
+    StreamShape shape = {0};
+    if ((wish->name && !read_shape(wish->name, &shape)) ||
         !stream_job_init(&job, &gpu->setup, sweep, &offers->why_not))
         return;
     if (wish->name) {
-        StreamShape shape = {{n[0], n[1]}, {n[2], n[3]}, n[4], n[5], n[6], n[7], n[8]};
         if (stream_depth(&shape) <= wish->limit && plan_adopt(&gpu->limits, &job, &shape, designs))
             add_offer(gpu, &job, wish, designs, true, offers);
         return;
@@ -190,8 +222,7 @@ static Status stream_fit(Fused *fused, int64_t remaining, int *depth, Error *err
          want--) {
         if (want == 0)
             return error_set(error, STATUS_MACHINE, "no kernel for a single step fits this GPU");
-        PlanGoal goal = {(int)want, want, .for_remainder = true, .cautious = true};
-        (void)add_planned_variant(stream, goal);
+        add_remainder(stream, want);
     }
     Variant *variant = deepest_variant(stream, remaining);
     *depth = usable_depth(variant, remaining);

@@ -426,3 +426,23 @@ def test_a_varying_step_lands_as_in_a_run_and_goes_on(tmp_path):
         before = sim.t
         sim.step()
         assert sim.t == pytest.approx(before + 0.1)
+
+
+def test_a_solve_follows_its_coefficients():
+    equation = "backward(k * forward(p, 0), 0) + backward(k * forward(p, 1), 1) = -1"
+    config = {
+        "grid": {"size": [20, 12]},
+        "fields": {"k": {"initial": 1, "boundary": "nearest"}, "p": {"boundary": {"value": 0}}},
+        "update": {"solve": equation, "for": "p"},
+    }
+    rock = np.exp(5 * START)
+    with simulate(config) as sim, simulate(config, {"fields.k.initial": rock}) as other:
+        sim.step()
+        sim["k"], sim["p"] = rock, 0
+        sim.step(), other.step()
+        assert sim.sample() == other.sample()
+        assert_array_equal(sim["p"], other["p"])
+        sim.set({"update": {"solve": equation, "for": "p", "iterations": 1}})
+        sim["p"] = 0
+        with pytest.raises(Diverged, match="1 iteration"):
+            sim.step()

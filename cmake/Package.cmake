@@ -4,7 +4,8 @@ include(GNUInstallDirs)
 # Libraries from a cluster's modules are then found without the modules.
 set_target_properties(cusim PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS cusim)
-install(DIRECTORY configs data DESTINATION "${CMAKE_INSTALL_DATADIR}/cusim" USE_SOURCE_PERMISSIONS)
+install(DIRECTORY configs data examples DESTINATION "${CMAKE_INSTALL_DATADIR}/cusim"
+        USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC PATTERN cusim.1 EXCLUDE)
 install(FILES docs/cusim.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1")

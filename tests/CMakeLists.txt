@@ -55,8 +55,8 @@ if(CUSIM_SANITIZE)
                     OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
     string(APPEND preloads " ${path}")
   endforeach()
-  set_property(TEST test_python test_python_files test_python_host APPEND PROPERTY ENVIRONMENT
-               "LD_PRELOAD=${preloads}" "LSAN_OPTIONS=detect_leaks=0")
+  set_property(TEST test_python test_python_examples test_python_files test_python_host
+               APPEND PROPERTY ENVIRONMENT "LD_PRELOAD=${preloads}" "LSAN_OPTIONS=detect_leaks=0")
 endif()
 
 # Tests with needs of their own.

@@ -82,7 +82,7 @@ def build(compiler, source, library, folder):
     environment = {**os.environ, "PKG_CONFIG_PATH": str(library.parent / "pkgconfig")}
     flags = shlex.split(call("pkg-config", "--cflags", "--libs", "cusim", env=environment))
     (folder / "main.c").write_text(source)
-    call(compiler, *FLAGS, "main.c", *flags, f"-Wl,-rpath,{library.parent}", cwd=folder)
+    call(compiler, *FLAGS, "main.c", *flags, "-lm", f"-Wl,-rpath,{library.parent}", cwd=folder)
 
 
 def test_only_the_header_is_exported(library):
@@ -98,6 +98,11 @@ def test_only_the_header_is_exported(library):
 def test_the_manuals_example_builds_with_pkg_config(library, tmp_path):
     build("cc", EXAMPLE, library, tmp_path)
     assert call("./a.out", cwd=tmp_path) == "t = 2: 0.3125 0.375 0.3125\n"
+
+
+def test_the_thermostat_passes_its_check(library, tmp_path):
+    build("cc", (ROOT / "examples/thermostat.c").read_text(), library, tmp_path)
+    assert "The heater settles at 145." in call("./a.out", cwd=tmp_path)
 
 
 def test_cmake_finds_it_for_cpp(library, tmp_path):

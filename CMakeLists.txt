@@ -9,6 +9,14 @@ option(CUSIM_NETCDF "Read netCDF files, if the netCDF library is found" ON)
 option(CUSIM_PNG "Read PNG pictures, if libpng is found" ON)
 option(CUSIM_WERROR "Treat warnings as errors" OFF)
 option(CUSIM_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(CUSIM_PORTABLE "For python/build-wheel: no MPI, and HDF5 linked in" OFF)
+
+if(CUSIM_PORTABLE)
+  set(CUSIM_MPI OFF)
+  # The shared HDF5 would bring thirty libraries for S3, and lend its symbols to the system's netCDF.
+  set(HDF5_USE_STATIC_LIBRARIES ON)
+  add_link_options(LINKER:--as-needed)
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -122,7 +130,11 @@ add_executable(cusim app/main.c)
 target_link_libraries(cusim PRIVATE cusim_app)
 
 include(cmake/Library.cmake)
-include(cmake/Package.cmake)
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+else()
+  include(cmake/Package.cmake)
+endif()
 
 option(BUILD_TESTING "Build the tests" ON)
 if(BUILD_TESTING)

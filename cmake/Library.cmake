@@ -16,11 +16,8 @@ set_target_properties(libcusim PROPERTIES OUTPUT_NAME cusim EXPORT_NAME cusim
                                           INSTALL_RPATH_USE_LINK_PATH ON)
 add_dependencies(cusim libcusim) # so that whoever has built the program can install
 
-# A wheel holds no links, and needs nothing but the two binaries.
 if(SKBUILD)
-  install(TARGETS libcusim LIBRARY DESTINATION cusim COMPONENT wheel)
-  install(TARGETS cusim RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT wheel)
-  return()
+  return() # a wheel holds no links, and no header
 endif()
 
 # Until version 1, each minor version may change the structs.
@@ -38,3 +35,7 @@ install(FILES "${PROJECT_BINARY_DIR}/cusim-config-version.cmake" DESTINATION "${
 file(RELATIVE_PATH to_headers "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
 configure_file(cmake/cusim.pc.in cusim.pc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/cusim.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+
+# The tests build this through pkg-config. The target tells editors and linters how.
+add_executable(thermostat EXCLUDE_FROM_ALL examples/thermostat.c)
+target_link_libraries(thermostat PRIVATE libcusim m)

@@ -2,6 +2,7 @@
 
 #include "base/c_locale.h"
 #include "io/hdf5.h"
+#include "kernels/cuda/nvrtc_folders.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -15,6 +16,10 @@ static _Thread_local Caller *current;
 
 const char *cusim_version(void) {
     return CUSIM_VERSION;
+}
+
+void cusim_seek_nvrtc_in(const char *folders) {
+    nvrtc_folders_set(folders);
 }
 
 // The caller may have turned subnormals off, or traps on. With a floating-point unit, the calls on

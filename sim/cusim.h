@@ -20,6 +20,10 @@ extern "C" {
 // Such as "0.2.0".
 const char *cusim_version(void);
 
+// Has NVRTC sought in these folders, parted by colons, right after LD_LIBRARY_PATH. The text is not
+// copied. Call it before any run or simulation starts.
+void cusim_seek_nvrtc_in(const char *folders);
+
 // The values are the program's exit codes.
 typedef enum {
     CUSIM_OK = 0,

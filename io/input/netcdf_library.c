@@ -17,6 +17,8 @@ Status netcdf_load(Netcdf *nc, const DataFile *file, Error *error) {
     nc->file = file;
     hdf5_silence(); // netCDF does so too, but keeps no note of the handler
     void *library = dlopen(CUSIM_NETCDF_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    if (!library) // a wheel meets other versions, and in all of them these functions are the same
+        library = dlopen("libnetcdf.so", RTLD_NOW | RTLD_LOCAL);
     bool found = library;
 #define FIND(name) found = found && (nc->name = dlsym(library, "nc_" #name));
     NETCDF_FUNCTIONS(FIND)

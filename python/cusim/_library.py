@@ -23,6 +23,8 @@ from ctypes import (
 )
 from pathlib import Path
 
+from _cusim_command import nvrtc_folders
+
 from . import _errors
 
 # The versions whose structs these are.
@@ -190,6 +192,7 @@ def _declare() -> None:
     sim, name, failure = c_void_p, c_char_p, POINTER(Failure)
     config, options = POINTER(Config), POINTER(Options)
     functions: dict[str, tuple[object, ...]] = {  # the result, and then the arguments
+        "seek_nvrtc_in": (None, c_char_p),
         "run": (c_int, config, options, POINTER(RunOptions), failure),
         "open": (c_int, config, options, POINTER(sim), failure),
         "close": (None, sim),
@@ -217,3 +220,5 @@ def _declare() -> None:
 
 
 _declare()
+_NVRTC_FOLDERS = os.fsencode(":".join(nvrtc_folders()))  # the library keeps no copy
+lib.cusim_seek_nvrtc_in(_NVRTC_FOLDERS)

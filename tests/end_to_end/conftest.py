@@ -19,9 +19,11 @@ SKIPPED = 77  # tells CTest that nothing ran
 
 os.environ.setdefault("OMPI_MCA_mpi_yield_when_idle", "1")  # ranks may outnumber the cores
 
-# The Python package runs from the checkout, on the library that was built.
+# Unless it is installed, the Python package runs from the checkout, on the library that was built.
+IS_INSTALLED = "CUSIM_INSTALLED" in os.environ
+PACKAGE_PATH = {} if IS_INSTALLED else {"PYTHONPATH": str(ROOT / "python")}
 os.environ["CUSIM_LIBRARY"] = str(BUILD / "libcusim.so")
-sys.path.insert(0, str(ROOT / "python"))
+sys.path[:0] = PACKAGE_PATH.values()
 
 
 class Cusim:
@@ -81,7 +83,7 @@ class Cusim:
         done = subprocess.run(
             [sys.executable, "-B", "-c", textwrap.dedent(script)],
             cwd=self.folder,
-            env={**os.environ, "PYTHONPATH": str(ROOT / "python"), **(env or {})},
+            env={**os.environ, **PACKAGE_PATH, **(env or {})},
             capture_output=True,
             text=True,
             timeout=300,

@@ -6,6 +6,7 @@
 #include "kernels/cache.h"
 #include "kernels/cpu/cores.h"
 #include "kernels/cuda/driver/handlers.h"
+#include "kernels/cuda/nvrtc_folders.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -80,6 +81,12 @@ static bool find_major(GpuCompiler *compiler, const char *folders, int major) {
     return find_in_folders(compiler, folders, name) || find_by_loading(compiler, name);
 }
 
+static const char *advise_pip(int major) {
+    if (major == 12)
+        return "; if pip installed cusim, its extra `cuda12` will do";
+    return major > 12 ? "; if pip installed cusim, its extra `cuda` will do" : "";
+}
+
 // A driver runs machine code from any toolkit of its own major version, but none of a later one.
 Status gpu_compiler_find(GpuCompiler *compiler, int driver_version, Error *error) {
     *compiler = (GpuCompiler){0};
@@ -87,7 +94,7 @@ Status gpu_compiler_find(GpuCompiler *compiler, int driver_version, Error *error
     const char *roots[] = {getenv("CUDA_HOME"), getenv("CUDAToolkit_ROOT"), getenv("CUDA_PATH"),
                            CUSIM_CUDA_ROOT, "/usr/local/cuda"};
     Text folders = {0};
-    text_add(&folders, loader_path ? loader_path : "");
+    text_printf(&folders, "%s:%s", loader_path ? loader_path : "", nvrtc_folders_get());
     for (size_t i = 0; i < COUNT_OF(roots); i++)
         if (roots[i] && *roots[i])
             text_printf(&folders, ":%s/lib64:%s/lib", roots[i], roots[i]);
@@ -100,14 +107,14 @@ Status gpu_compiler_find(GpuCompiler *compiler, int driver_version, Error *error
     if (found > wanted)
         return error_set(error, STATUS_MACHINE,
                          "the NVIDIA driver is for CUDA %d, and cannot run what NVRTC %d compiles: "
-                         "install a driver for CUDA %d, or the CUDA Toolkit %d and set CUDA_HOME",
-                         wanted, found, found, wanted);
+                         "install a driver for CUDA %d, or the CUDA Toolkit %d and set CUDA_HOME%s",
+                         wanted, found, found, wanted, advise_pip(wanted));
     if (found)
         return STATUS_OK;
     return error_set(error, STATUS_MACHINE,
                      "NVRTC, the CUDA Toolkit's compiler, was not found: this driver needs "
-                     "libnvrtc.so.%d or older; install the CUDA Toolkit %d, and set CUDA_HOME",
-                     wanted, wanted);
+                     "libnvrtc.so.%d or older; install the CUDA Toolkit %d, and set CUDA_HOME%s",
+                     wanted, wanted, advise_pip(wanted));
 }
 
 // The latest architecture that NVRTC knows, of those whose PTX a GPU can run.

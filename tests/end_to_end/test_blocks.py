@@ -123,6 +123,37 @@ def test_files_follow_the_blocks(cusim, size):
     assert_same(cusim.run(config, *PLAIN, "--resume", "--split", "1,3", ranks=3), expected)
 
 
+# On a grid of 2060 x 20 or of 24 x 20 x 18, the first points lie where four blocks meet.
+SURVEY = """grid = { size = SIZE; spacing = 1; }; boundary = { y = "periodic"; all = "zero"; };
+    points = { shots = { at = (CORNER, WRAPPED); interpolation = "sinc"; }; };
+    fields = { p = { }; old = { }; u = { }; };
+    update = ( "p, old = 2*p - old + (laplacian(p) + inject(shots, cos(step))) / 8, p" SOLVE );
+    records = { traces = { fields = ["p"]; points = "shots"; every = 1; };
+                cut = { region = { iy = [3, -2]; }; stride = 3; every = 6; };
+                profile = { mean = ["x", "y"]; every = 6; }; };
+    time = { steps = 6; };"""
+
+
+@pytest.mark.parametrize(
+    ("size", "corner", "wrapped", "solves", "split", "backend"),
+    [
+        ([2060, 20], [1023.8, 10.1], [1025.2, 0.3], False, "2,2", "cuda"),
+        ([24, 20, 18], [9.5, 9.9, 9.2], [12.1, 19.7, 8.6], True, "1,2,2", "cpu"),
+    ],
+)
+def test_points_records_and_solve_follow_the_blocks(
+    cusim, size, corner, wrapped, solves, split, backend
+):
+    solve = ', { solve = "u - laplacian(u) = p"; for = "u"; tolerance = 0.1; }' if solves else ""
+    config = SURVEY
+    for name, value in {"SIZE": size, "CORNER": corner, "WRAPPED": wrapped, "SOLVE": solve}.items():
+        config = config.replace(name, str(value))
+    env = {**emulator(), "CUSIM_GPU_PEERS": "0"} if backend == "cuda" else None
+    expected = cusim.run(config, *PLAIN)
+    assert expected["traces/p"][-1].all()
+    assert_same(run_split(cusim, config, split, "--backend", backend, env=env), expected)
+
+
 def halo_bytes(cusim, config, *options):
     plan = cusim("check", config, *options).stdout
     assert re.search(r"Memory .* a rank\n", plan)

@@ -15,8 +15,9 @@ typedef struct {
     int definition_count, definition_reach[MOST_DEFINITIONS]; // q0 and on, as written so far
     bool periodic[3], node_centred, roomy;                    // roomy: no read passes the far side
     bool transcendental;
-    int point_sets;   // p0 and on
-    bool has_scalars; // s0 and s1, with conditional loops and maybe a varying step
+    bool has_own_walls; // some definition has
+    int point_sets;     // p0 and on
+    bool has_scalars;   // s0 and s1, with conditional loops and maybe a varying step
 } Draw;
 
 static int below(Draw *draw, int bound) {
@@ -305,8 +306,10 @@ static void add_definitions(Draw *draw, int count) {
         add_form(draw, reach > 0 ? PICK(draw, fluxes) : PICK(draw, in_place), reach,
                  below(draw, 2));
         text_add(draw->out, "\"; ");
-        if (draw->reach < WIDE_REACH && one_in(draw, 3)) // a large filter cannot read past them
+        if (draw->reach < WIDE_REACH && one_in(draw, 3)) { // a large filter cannot read past them
             add_boundary(draw);
+            draw->has_own_walls = true;
+        }
         text_add(draw->out, " };\n");
         draw->definition_count++;
     }
@@ -563,6 +566,21 @@ static void add_outputs(Draw *draw, int steps) {
     text_add(draw->out, "]; };\n");
 }
 
+static void add_receivers(Draw *draw) {
+    static const char *const schedules[] = {"1", "1", "1", "2", "3; from = 2", "7"};
+    if (draw->point_sets == 0)
+        return;
+    text_add(draw->out, "records = {\n");
+    for (int left = 1 + below(draw, 2); left > 0; left--) {
+        text_printf(draw->out, "  r%d = { points = \"p%d\"; ", left, below(draw, draw->point_sets));
+        text_printf(draw->out, "every = %s; fields = [", PICK(draw, schedules));
+        add_form(draw, one_in(draw, 2) && !draw->has_own_walls ? "\"$f\", \"shown\"" : "\"$f\"", 0,
+                 0);
+        text_add(draw->out, draw->layer_count > 0 ? ", \"g0\"]; };\n" : "]; };\n");
+    }
+    text_add(draw->out, "};\n");
+}
+
 void random_model_write(int seed, int scale, Text *config) {
     static const int dimensions[] = {1, 2, 2, 2, 3, 3},
                      field_counts[] = {1, 1, 1, 2, 2, 2, 3, 4, 6, 9, 16};
@@ -599,4 +617,6 @@ void random_model_write(int seed, int scale, Text *config) {
     add_outputs(draw, steps);
     if (seed % 4 == 1)
         add_record(draw);
+    add_records(draw, steps);
+    add_receivers(draw);
 }

@@ -64,6 +64,23 @@ static Status collect(const Program *program, Engine *engine, Recording *record,
     return STATUS_OK;
 }
 
+static Status collect_points(const Program *program, Engine *engine, bool all, Recording *record,
+                             Error *error) {
+    for (int i = 0; i < program->sampling_count; i++) {
+        const Sampling *sampling = &program->samplings[i];
+        size_t count = (size_t)(sampling->count * program->points[sampling->set].count);
+        Entries entries;
+        TRY(engine_collect_entries(engine, i, all, &entries, error));
+        for (int64_t n = 0; n < entries.count; n++) {
+            const double when[] = {(double)entries.instants[n].step, entries.instants[n].time};
+            text_append(&record->at_points[i], (const char *)when, sizeof when);
+            text_append(&record->at_points[i], (const char *)(entries.values + (size_t)n * count),
+                        count * sizeof(double));
+        }
+    }
+    return STATUS_OK;
+}
+
 // Leaves samples in flight, and reads each frame as late as the engine allows.
 static Status drive(const Program *program, Engine *engine, Recording *record, Error *error) {
     const Schedule *schedule = &program->schedule;
@@ -84,6 +101,7 @@ static Status drive(const Program *program, Engine *engine, Recording *record, E
         if (!overlap)
             TRY(read_frame(program, engine, record, entry, error));
         TRY(engine_advance(engine, steps, error));
+        TRY(collect_points(program, engine, steps == 0, record, error));
         if (overlap)
             TRY(read_frame(program, engine, record, entry, error));
         if (steps == 0 || program->sample_reads_previous || record->count - collected == 8)
@@ -97,6 +115,8 @@ Status record_run(const Program *program, const EngineOptions *options, Recordin
     Engine *engine;
     TRY(engine_open(program, options, NULL, &engine, error));
     record->box = engine_facts(engine)->owned;
+    record->at_points = memory_new((size_t)program->sampling_count, sizeof(Text));
+    record->sampling_count = program->sampling_count;
     record->depth = engine_facts(engine)->depth;
     record->candidate_count = engine_facts(engine)->candidate_count;
     engine_describe(engine, &record->plan);
@@ -154,6 +174,25 @@ static Status compare_taken(const Program *program, const Recording *expected, c
     return STATUS_OK;
 }
 
+static Status compare_points(const Program *program, int number, const Text *expected,
+                             const Text *got, Error *error) {
+    const Sampling *sampling = &program->samplings[number];
+    size_t points = (size_t)program->points[sampling->set].count,
+           row = 2 + points * (size_t)sampling->count;
+    if (expected->length != got->length)
+        return error_set(error, STATUS_NUMBERS, "sampling %d has too few or too many entries",
+                         number);
+    const double *wanted = (const void *)expected->bytes, *found = (const void *)got->bytes;
+    for (size_t i = 0; i < expected->length / sizeof(double); i++)
+        if (!agrees(wanted[i], found[i]))
+            return error_set(error, STATUS_NUMBERS,
+                             "sampling %d at step %.0f: number %d, over %zu points, is %.17g and "
+                             "should be %.17g",
+                             number, wanted[i / row * row], (int)(i % row) - 2, points, found[i],
+                             wanted[i]);
+    return STATUS_OK;
+}
+
 Status record_compare(const Program *program, const Recording *expected, const Recording *got,
                       Error *error) {
     for (int n = 0; n < expected->count; n++) {
@@ -174,6 +213,8 @@ Status record_compare(const Program *program, const Recording *expected, const R
                                  program->series[i].name, entry->step, entry->series[i],
                                  wanted->series[i]);
     }
+    for (int i = 0; i < program->sampling_count; i++)
+        TRY(compare_points(program, i, &expected->at_points[i], &got->at_points[i], error));
     return STATUS_OK;
 }
 
@@ -184,6 +225,9 @@ void record_free(Recording *record) {
         free(record->entries[i].taken);
     }
     free(record->entries);
+    for (int i = 0; i < record->sampling_count; i++)
+        text_free(&record->at_points[i]);
+    free(record->at_points);
     text_free(&record->plan);
     *record = (Recording){0};
 }

@@ -18,6 +18,8 @@ typedef struct {
     int count;
     int depth, candidate_count;
     Text plan;
+    Text *at_points; // by sampling: the instant and the values of each entry
+    int sampling_count;
 } Recording;
 
 // Collective. A failed `expect` is STATUS_NUMBERS.

@@ -56,7 +56,7 @@ static const char *list_inputs(Model *model) {
     for (int i = 0; i < model->field_count; i++)
         add_input(&lines, "fields", model->fields[i].name, "initial.file", &model->fields[i].data);
     for (int i = 0; i < model->point_set_count; i++)
-        add_input(&lines, "points", model->points[i].name, "at.file", &model->points[i].at);
+        add_input(&lines, "points", model->points[i].name, "at.file", &model->points[i].at.data);
     return keep(&model->arena, &lines);
 }
 

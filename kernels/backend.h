@@ -79,6 +79,7 @@ typedef struct {
     void *extracted;
     bool wants_subtotals;
     const bool *spared; // by field, or NULL: outputs that nothing will read, and may stay unwritten
+    bool leads_cones;   // their launch comes next, and may start as soon as this one has
     const ConeWork *cones; // for a kernel of plan_cones, which has no use for the box
 } Launch;
 

@@ -88,7 +88,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    ModelData at;
+    ModelArray at;
     Interpolation interpolation;
     Formula image;
     Place place;

@@ -40,7 +40,7 @@ static Status spare_inputs(const Model *model, const Destination *destination, b
     for (int i = 0; force && i < model->array_count; i++)
         TRY(spare_data(&model->arrays[i].data, destination, error));
     for (int i = 0; force && i < model->point_set_count; i++)
-        TRY(spare_data(&model->points[i].at, destination, error));
+        TRY(spare_data(&model->points[i].at.data, destination, error));
     for (int i = 0; force && i < model->field_count; i++)
         TRY(spare_data(&model->fields[i].data, destination, error));
     return STATUS_OK;

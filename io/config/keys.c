@@ -29,6 +29,7 @@ static const struct {
     [SECTION_ARRAY] = {"arrays.NAME", {"size", "value", "normalize", FILE_KEYS}},
     [SECTION_FILE] = {"fields.NAME.initial", {FILE_KEYS}},
     [SECTION_POINTS] = {"points.NAME", {"at", "interpolation", "image"}},
+    [SECTION_POSITIONS] = {"points.NAME.at", {"size", "value", FILE_KEYS}},
     [SECTION_SIDES] = {"boundary",
                        {"all", "x", "x_min", "x_max", "y", "y_min", "y_max", "z", "z_min",
                         "z_max"}},

@@ -90,11 +90,11 @@ static Status read_grid(Tree *tree, Entry grid, Model *model) {
     return STATUS_OK;
 }
 
-static Status read_array(Tree *tree, Entry entry, ModelArray *array) {
+static Status read_array(Tree *tree, Entry entry, Section section, ModelArray *array) {
     *array = (ModelArray){.name = name_of(tree, entry), .place = entry.key_place};
     if (!entry_is_group(entry))
         return config_inline_data(tree, entry, &array->data);
-    TRY(keys_check(tree, entry, SECTION_ARRAY));
+    TRY(keys_check(tree, entry, section));
     Entry normalize = entry_find(entry, "normalize");
     TRY(tree_flag(tree, normalize, &array->normalize));
     if (entry_find(entry, "file").value && !entry_find(entry, "value").value)
@@ -115,7 +115,7 @@ static Status read_arrays(Tree *tree, Entry group, Model *model) {
     ModelArray *arrays = arena_new(tree->arena, (size_t)model->array_count, sizeof *arrays);
     model->arrays = arrays;
     for (int i = 0; i < model->array_count; i++)
-        TRY(read_array(tree, entry_member(group, i), &arrays[i]));
+        TRY(read_array(tree, entry_member(group, i), SECTION_ARRAY, &arrays[i]));
     return STATUS_OK;
 }
 
@@ -162,10 +162,7 @@ static Status read_point_set(Tree *tree, Entry entry, ModelPoints *points) {
     if (!at.value)
         return error_at(tree->error, entry_place(entry),
                         "the points `%.60s` need `at`, with a row for each", points->name);
-    if (!entry_is_group(at))
-        return config_inline_data(tree, at, &points->at);
-    TRY(keys_check(tree, at, SECTION_FILE));
-    return config_file_data(tree, at, &points->at);
+    return read_array(tree, at, SECTION_POSITIONS, &points->at);
 }
 
 static Status read_points(Tree *tree, Entry group, Model *model) {

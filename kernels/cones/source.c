@@ -11,8 +11,7 @@
 // of its field is read through its walls.
 typedef struct {
     Roots roots;
-    int *views;      // by field, or -1 if only the cell itself is read
-    Footprint reach; // of all, before any wall is applied
+    int *views; // by field, or -1 if only the cell itself is read
 } Reads;
 
 static bool is_moved(const Node *load) {
@@ -21,8 +20,7 @@ static bool is_moved(const Node *load) {
 
 // Takes the malloc'd roots. If they are `anywhere`, even the cell itself may be a ghost cell.
 static Reads reads_find(const Program *program, Roots roots, bool anywhere) {
-    Reads reads = {roots, memory_new((size_t)program->field_count, sizeof(int)),
-                   footprint_of_nodes(program, roots.nodes, roots.count)};
+    Reads reads = {roots, memory_new((size_t)program->field_count, sizeof(int))};
     for (int field = 0; field < program->field_count; field++)
         reads.views[field] = -1;
     int count;
@@ -127,6 +125,7 @@ static void emit_ghosts(Text *out, const Program *program, const Reads *reads) {
                     "        BARRIER();\n"
                     "        for (int side = 0; side < 2 * DIMENSIONS; side++) {\n"
                     "            const ConeBox ghosts = ghosts_of(reached, tile->inside, side);\n"
+                    "            if (is_empty(ghosts))\n                continue;\n"
                     "            FOR_CELLS(ghosts) {\n"
                     "                ENTER_CELL(tile_at);\n%s"
                     "            }\n        }\n        BARRIER();\n    }\n",
@@ -179,7 +178,8 @@ static void emit_stage(Text *out, const Cones *cones, int number) {
                 number);
     emit_offsets(out, &own->margin);
     text_add(out, "), tile->inside);\n    const ConeBox reached = widened(cells, 1, ");
-    emit_offsets(out, &reads.reach);
+    Footprint reach = footprint_of_stage(program, &own->stage);
+    emit_offsets(out, &reach);
     text_add(out, ");\n");
     emit_ghosts(out, program, &reads);
     text_printf(out, "    COMPUTE_CELLS(cells, cell_%d, tile_at);\n    BARRIER();\n", number);

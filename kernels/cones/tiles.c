@@ -210,6 +210,7 @@ static void add_tile(const Cones *cones, const Box *wanted, int iterations, cons
     tile->inside = in_window(tile, &inside);
     add_sources(cones, spreads, &inside, tiles);
     tile->source_count = (int)(tiles->source_count - tile->first_source);
+    tile->first_term = tile->source_count > 0 ? tiles->sources[tile->first_source].first : 0;
     tiles->cells += box_cells(wanted);
     tiles->count++;
 }

@@ -37,11 +37,27 @@ static void upload_axes(Engine *engine, ConeJob *job) {
     free(axes);
 }
 
+static void find_place(const Engine *engine, const Cones *cones, ConeTile *tile) {
+    const Layout *layout = &engine->layouts[0];
+    const int64_t strides[AXES] = {1, layout->pitch, layout->plane};
+    tile->is_plain = true;
+    for (int i = 0; i < cones->field_count; i++)
+        tile->is_plain &= !field_is_packed(engine->program, cones->fields[i]);
+    for (int axis = 0; axis < AXES; axis++) {
+        int64_t first = tile->origin[axis] - layout->held.begin[axis];
+        tile->is_plain &= first + tile->inside.begin[axis] >= 0 &&
+                          first + tile->inside.end[axis] <= box_extent(&layout->held, axis);
+        tile->place += first * strides[axis];
+    }
+}
+
 // The three arrays share one allocation.
 static void upload_list(Engine *engine, ConeJob *job, int number) {
     const Cones *cones = &job->cones;
     int sampling = number < cones->sampling_count ? cones->samplings[number] : NO_SAMPLING;
     Tiles tiles = tiles_new(cones, sampling, &engine->partition.owned, engine->spreads);
+    for (int i = 0; i < tiles.count; i++)
+        find_place(engine, cones, &tiles.tiles[i]);
     Text bytes = {0};
     text_append(&bytes, (const char *)tiles.tiles, (size_t)tiles.count * sizeof *tiles.tiles);
     size_t points = bytes.length;
@@ -180,10 +196,20 @@ static ConeWork start_work(const Engine *engine, const ConeJob *job, const Launc
     return (ConeWork){.step = pass->step,
                       .pass = pass->pass,
                       .axes = job->axes,
+                      .pitch = engine->layouts[0].pitch,
+                      .plane = engine->layouts[0].plane,
                       .terms = engine->terms,
                       .results = job->results,
                       .mode = (int)mode,
                       .depth = pass->depth};
+}
+
+bool cones_have_work(const Engine *engine, const ConeJob *job, int depth) {
+    bool found = job->lists[job->cones.sampling_count].count > 0;
+    for (int i = 0; i < job->cones.sampling_count; i++)
+        found |= job->lists[i].count > 0 &&
+                 queue_next_due(engine, job->cones.samplings[i]) - engine->step < depth;
+    return found;
 }
 
 void cones_launch(Engine *engine, const ConeJob *job, const Launch *pass, ConeMode mode) {

@@ -118,6 +118,8 @@ static void launch_with_cones(Engine *engine, const Task *task, Launch *launch, 
         cones_launch(engine, task->cones, launch, CONES_PRECEDE);
     if (!writes)
         return;
+    launch->leads_cones =
+        engine->partition.count == 1 && cones_have_work(engine, task->cones, launch->depth);
     launch_block(engine, task, launch);
     cones_launch(engine, task->cones, launch, precedes ? CONES_COMMIT : CONES_FOLLOW);
 }

@@ -298,6 +298,8 @@ void extracts_reset(Engine *engine);
 void cones_start(Engine *engine);
 void cones_open(Engine *engine);
 void cones_close(Engine *engine);
+// Whether this rank has any tile to run for the next pass.
+bool cones_have_work(const Engine *engine, const ConeJob *job, int depth);
 // Launches the cones of a pass, and takes the entries that are due before its last iteration.
 void cones_launch(Engine *engine, const ConeJob *job, const Launch *pass, ConeMode mode);
 void cones_take_entry(Engine *engine, int sampling, const Launch *launch);

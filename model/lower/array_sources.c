@@ -34,6 +34,13 @@ static Status bind_computed_array(Lowering *lowering, const ModelArray *written,
     return STATUS_OK;
 }
 
+Status array_sources_read(Lowering *lowering, const ModelArray *written, Array *array) {
+    if (!inputs_given(&written->data))
+        return bind_computed_array(lowering, written, array);
+    TRY(inputs_read_array(lowering, &written->data, array->setting, &array->shape, &array->values));
+    return arrays_check_values(lowering, written, array);
+}
+
 static Status keep_symbolic_cells(Lowering *lowering, const ModelData *data, Array *array) {
     size_t count = (size_t)inputs_cells(&data->shape);
     array->symbolic = arena_new(&lowering->scratch, count, sizeof *array->symbolic);
@@ -51,13 +58,7 @@ static Status bind_array(Lowering *lowering, Symbol *symbol) {
     Array *array = &lowering->arrays[symbol->index];
     array->setting = lowering_string(lowering, "arrays.%s", written->name);
     int64_t dt_reads = lowering->dt_reads;
-    if (inputs_given(&written->data)) {
-        TRY(inputs_read_array(lowering, &written->data, array->setting, &array->shape,
-                              &array->values));
-        TRY(arrays_check_values(lowering, written, array));
-    } else {
-        TRY(bind_computed_array(lowering, written, array));
-    }
+    TRY(array_sources_read(lowering, written, array));
     if (written->normalize)
         settings_add(lowering, lowering_string(lowering, "%s.normalize", array->setting), "true");
     array->shape_words = inputs_shape_words(lowering, &array->shape);

@@ -8,4 +8,7 @@
 // computed when it is first used.
 void array_sources_start(Lowering *lowering);
 
+// Gives an array that has its `setting` a shape, and either its values or a formula for them.
+MUST_CHECK Status array_sources_read(Lowering *lowering, const ModelArray *written, Array *array);
+
 #endif

@@ -68,15 +68,17 @@ static Status evaluate(Lowering *lowering, Array *array) {
     return status;
 }
 
-Status arrays_need_values(Lowering *lowering, int number) {
-    const ModelArray *written = &lowering->model->arrays[number];
-    Array *array = &lowering->arrays[number];
+Status arrays_compute(Lowering *lowering, const ModelArray *written, Array *array) {
     if (array->values)
         return STATUS_OK;
     TRY(lowering_check_memory(lowering, written->place, array->setting,
                               2 * sizeof(double) * cell_count(array)));
     TRY(evaluate(lowering, array));
     return arrays_check_values(lowering, written, array);
+}
+
+Status arrays_need_values(Lowering *lowering, int number) {
+    return arrays_compute(lowering, &lowering->model->arrays[number], &lowering->arrays[number]);
 }
 
 // As in scipy.ndimage, the centre of n weights is number n / 2.

@@ -20,6 +20,8 @@ MUST_CHECK Status arrays_check_values(Lowering *lowering, const ModelArray *writ
 
 // Computes the values of an array that a formula gives, unless that has been done.
 MUST_CHECK Status arrays_need_values(Lowering *lowering, int number);
+// The same for one that has no name.
+MUST_CHECK Status arrays_compute(Lowering *lowering, const ModelArray *written, Array *array);
 
 // The slot of an array's stencil, flipped for a convolution.
 MUST_CHECK Status arrays_stencil(const Site *site, int number, bool flipped, int *slot);

@@ -1,6 +1,8 @@
 #include "model/lower/points.h"
 
 #include "base/numbers.h"
+#include "model/lower/array_sources.h"
+#include "model/lower/arrays.h"
 #include "model/lower/bind.h"
 #include "model/lower/expand.h"
 #include "model/lower/inputs.h"
@@ -46,13 +48,11 @@ static Status bind_set(Lowering *lowering, const ModelPoints *written, PointSet 
     *set = (PointSet){.name = lowering_keep(lowering, written->name),
                       .interpolation = written->interpolation,
                       .place = lowering_keep_place(lowering, written->at.place)};
-    const char *setting = lowering_string(lowering, "points.%s.at", set->name);
-    Shape shape;
-    double *positions = NULL;
-    TRY(inputs_read_array(lowering, &written->at, setting, &shape, &positions));
-    TRY(count_rows(lowering, setting, &shape, set));
-    set->positions =
-        arena_copy(&program->arena, positions, (size_t)inputs_cells(&shape), sizeof *positions);
+    Array at = {.setting = lowering_string(lowering, "points.%s.at", set->name)};
+    TRY(array_sources_read(lowering, &written->at, &at));
+    TRY(count_rows(lowering, at.setting, &at.shape, set));
+    TRY(arrays_compute(lowering, &written->at, &at));
+    set->positions = at.values;
     settings_add(lowering, lowering_string(lowering, "points.%s.interpolation", set->name),
                  set->interpolation == INTERPOLATION_SINC ? "sinc" : "linear");
     TRY(bind_image(lowering, written, set));

@@ -568,8 +568,6 @@ static void add_outputs(Draw *draw, int steps) {
 
 static void add_receivers(Draw *draw) {
     static const char *const schedules[] = {"1", "1", "1", "2", "3; from = 2", "7"};
-    if (draw->point_sets == 0)
-        return;
     text_add(draw->out, "records = {\n");
     for (int left = 1 + below(draw, 2); left > 0; left--) {
         text_printf(draw->out, "  r%d = { points = \"p%d\"; ", left, below(draw, draw->point_sets));
@@ -615,8 +613,8 @@ void random_model_write(int seed, int scale, Text *config) {
     int steps = 3 + below(draw, draw->field_count + definition_count > 4 ? 6 : 24);
     add_time(draw, steps, has_equations);
     add_outputs(draw, steps);
-    if (seed % 4 == 1)
+    if (draw->point_sets > 0)
+        add_receivers(draw);
+    else if (seed % 4 == 1)
         add_record(draw);
-    add_records(draw, steps);
-    add_receivers(draw);
 }

@@ -99,6 +99,23 @@ def test_a_point_on_a_node_touches_that_node_alone(cusim):
     assert_array_equal(out["v"][0], [0, 0, 0, 10, 0, 0, 0, 10, 20])
 
 
+def test_positions_from_a_formula(cusim):
+    out = cusim.run(
+        """grid = { size = [9, 7]; }; fields = { u = { initial = "x + 10*y"; }; };
+        points = { s = { at = { size = [2, 4]; value = "ix == 0 ? 1 + 1.75*iy : 2"; }; }; };
+        records = { seen = { points = "s"; every = 1; }; }; time = { steps = 0; };""",
+        *REFERENCE,
+    )
+    assert_allclose(out["seen/u"][0], 21 + 1.75 * np.arange(4))
+
+
+def test_a_wide_filter_of_no_field_beside_a_source(cusim):
+    config = """grid = { size = [40, 30]; }; boundary = "nearest"; time = { steps = 2; };
+        points = { s = { at = [0.6, 0.7]; }; }; arrays = { w = { size = [13, 12]; value = "ix + 1"; }; };
+        fields = { u = { }; }; update = "u = u[1] + convolve(x * y, w) + inject(s, 1)";"""
+    assert_same(cusim.run(config, "--backend", "cpu"), cusim.run(config, *REFERENCE))
+
+
 # A source under a free surface, a layer that is packed, and a field that no step reads. Of the ten
 # records, which take two launches, one is due seldom and one cannot be taken within a pass.
 MANY = "".join(f'r{n} = {{ fields = ["old"]; points = "shot"; every = {n}; }};' for n in range(2, 9))

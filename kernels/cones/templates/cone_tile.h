@@ -61,7 +61,6 @@ PORTABLE void load_windows(const ConeWork *work, real *const *inputs, const Cone
         if (is_input(field, sampling))
             move_box(false, inputs[field], work->axes + 3 * field, tile, box,
                      window_brick(cells + field * WINDOW_CELLS, box));
-    BARRIER();
 }
 
 // `windows` is NULL if the cells come from the results.
@@ -91,10 +90,11 @@ PORTABLE void run_tile(const ConeWork *work, real *const *buffers, int number, r
         number -= list->count;
     const ConeTile tile = list->tiles[number];
     if (work->mode == CONES_COMMIT) {
-        store_windows(work, buffers + FIELDS, &tile, cells, 0);
+        if (!store_plain(work, buffers + FIELDS, &tile, cells, 0))
+            store_windows(work, buffers + FIELDS, &tile, cells, 0);
         return;
     }
-    int windows[FIRST_INJECTION + 1], ends[FIELDS + 1];
+    int windows[FIRST_INJECTION + 1];
     UNROLLED for (int i = 0; i < FIRST_INJECTION; i++) windows[i] = i * WINDOW_CELLS;
     Context at = {
         work->step,  work->pass,
@@ -102,8 +102,11 @@ PORTABLE void run_tile(const ConeWork *work, real *const *buffers, int number, r
         numbers,     cells,
         windows,     {(Index)tile.origin[0], (Index)tile.origin[1], (Index)tile.origin[2]}};
     const int sampling = list->sampling, last = sampling == NO_SAMPLING ? work->depth : list->last;
-    load_windows(work, buffers, &tile, sampling,
-                 clipped(widened(tile.wanted, last, ITERATION_REACH), tile.inside), cells);
+    const ConeBox inputs = clipped(widened(tile.wanted, last, ITERATION_REACH), tile.inside);
+    prefetch_lists(work, list, &tile);
+    if (!load_plain(work, buffers, &tile, sampling, inputs, cells))
+        load_windows(work, buffers, &tile, sampling, inputs, cells);
+    BARRIER();
     for (int done = 0, due = list->first, row = list->row;; done++) {
         if (sampling != NO_SAMPLING && done == due) {
             take_entry(sampling, &at, &tile, list, row);
@@ -120,7 +123,10 @@ PORTABLE void run_tile(const ConeWork *work, real *const *buffers, int number, r
     }
     if (sampling != NO_SAMPLING)
         return;
-    UNROLLED for (int i = 0; i < FIELDS; i++) ends[i] = windows[i];
     AWAIT_PASS();
+    if (store_plain(work, buffers + FIELDS, &tile, cells, windows))
+        return;
+    int ends[FIELDS + 1]; // unlike `windows`, it cannot stay in registers
+    UNROLLED for (int i = 0; i < FIELDS; i++) ends[i] = windows[i];
     store_windows(work, buffers + FIELDS, &tile, cells, ends);
 }

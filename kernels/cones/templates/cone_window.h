@@ -82,6 +82,11 @@ PORTABLE ConeBox clipped(ConeBox box, ConeBox limits) {
     return box;
 }
 
+PORTABLE bool is_empty(ConeBox box) {
+    return (box.begin[0] >= box.end[0]) | (box.begin[1] >= box.end[1]) |
+           (box.begin[2] >= box.end[2]);
+}
+
 PORTABLE bool passes_wall(ConeBox box, ConeBox inside) {
     bool passes = false;
     for (int axis = 0; axis < DIMENSIONS; axis++)
@@ -111,6 +116,9 @@ typedef struct {
     real *first; // as a source, NULL gives zeros
     int64_t pitch, plane;
 } Brick;
+
+// Whether a tile loads a field.
+PORTABLE bool is_input(int field, int sampling);
 
 // Adds weight times the values of a sampling at a cell to its columns, which are `stride` apart.
 PORTABLE void add_to_columns(int sampling, const Context *tile_at, int i, int j, int k,

@@ -20,8 +20,10 @@ typedef struct {
     int64_t origin[3]; // the window's first cell. It is not wrapped, and may be outside the grid
     ConeBox wanted;    // the cells to store, or that the tile's points read
     ConeBox inside;    // the part of the window that lies within the walls
-    int64_t first_point, first_source, first_result;
+    int64_t first_point, first_source, first_term, first_result;
     int point_count, source_count;
+    // If it is plain, the buffers hold all its cells as one box, and the origin is element `place`.
+    int64_t is_plain, place;
 } ConeTile;
 
 typedef struct {
@@ -70,6 +72,7 @@ typedef struct {
     int64_t step, pass;
     const double *clock, *scalars;
     const ConeAxis *axes; // three for each field
+    int64_t pitch, plane; // of plain buffers
     const ConeTerm *terms;
     void *results;
     void *scratch; // the windows of each block, on a GPU

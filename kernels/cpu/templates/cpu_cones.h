@@ -11,6 +11,11 @@ enum { LINE = 64 / sizeof(real) };
         for (int j = (box).begin[1]; j < (box).end[1]; j++)
 #define FOR_CELLS(box) FOR_ROWS(box) for (int i = (box).begin[0]; i < (box).end[0]; i++)
 
+// Whole rows are copied quickly enough, and the caches keep the lists.
+#define load_plain(...) false
+#define store_plain(...) false
+#define prefetch_lists(...)
+
 // It runs on to the end of a vector. What it leaves past the box is never used.
 #define COMPUTE_CELLS(box, function, ...)                                                          \
     FOR_ROWS(box)                                                                                  \

@@ -226,6 +226,7 @@ static Status ring_launch(Fused *fused, const Launch *launch, Error *error) {
                               gpu->scalars,
                               launch->step,
                               launch->pass,
+                              .leads_cones = launch->leads_cones,
                               .tiles_x = (unsigned)shape_tiles_in(&variant->shape, grid, box, 0),
                               .span = span_for(ring, variant, box)};
     for (int axis = 0; axis < AXES; axis++) {

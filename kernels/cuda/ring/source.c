@@ -407,7 +407,8 @@ void ring_emit(const Gpu *gpu, const RingShape *shape, const RingSchedule *sched
     text_printf(out,
                 "\nextern \"C\" __global__ void __launch_bounds__(THREADS, %d)\n"
                 "    " FUSED_KERNEL_NAME "(const __grid_constant__ Arguments arguments) {\n"
-                "    const Tile tile(arguments.launch);\n    prepare_block();\n",
+                "    const Tile tile(arguments.launch);\n    "
+                "prepare_block(arguments.launch.leads_cones);\n",
                 shape->blocks);
     if (shape->has_interior) {
         RingWriter inner = writer;

@@ -254,6 +254,7 @@ static Status stream_launch(Fused *fused, const Launch *launch, Error *error) {
                     .scalars = gpu->scalars,
                     .step = launch->step,
                     .pass = launch->pass,
+                    .leads_cones = launch->leads_cones,
                     .begin = (int)launch->box.begin[axis],
                     .end = (int)launch->box.end[axis],
                     .held_begin = (int)layout->held.begin[axis],

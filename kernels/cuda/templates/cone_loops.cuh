@@ -73,9 +73,8 @@ PORTABLE real load_cell(const real *cell, [[maybe_unused]] bool is_load) {
     return *cell;
 }
 
-// A thread has several loads in flight before it stores any.
 PORTABLE void copy_cells(Brick to, Brick from, int width, int height, int depth, bool is_load) {
-    constexpr int BATCH = 8;
+    constexpr int BATCH = 2;
     for (Walk walk(width, height, depth); walk.goes_on();) {
         real values[BATCH];
         Walk ahead = walk;
@@ -91,6 +90,83 @@ PORTABLE void copy_cells(Brick to, Brick from, int width, int height, int depth,
             if (walk.goes_on())
                 to.first[walk.i + walk.j * to.pitch + walk.k * to.plane] = values[n];
     }
+}
+
+// A tile is short, so what counts is how many loads from memory wait for each other. Here those of
+// all fields and several cells are in flight at once.
+PORTABLE bool load_plain(const ConeWork *work, real *const *inputs, const ConeTile *tile,
+                         int sampling, ConeBox box, real *cells) {
+    constexpr int WORDS = (FIELDS + !FIELDS) * sizeof(real) / 4, BATCH = WORDS <= 4   ? 6
+                                                                         : WORDS <= 8 ? 3
+                                                                                      : 1;
+    if (!tile->is_plain)
+        return false;
+    for (Walk walk(box.end[0] - box.begin[0], box.end[1] - box.begin[1], box.end[2] - box.begin[2]);
+         walk.goes_on();) {
+        real values[BATCH][FIELDS + 1];
+        int places[BATCH];
+#pragma unroll
+        for (int n = 0; n < BATCH; n++, walk.advance()) {
+            const int i = box.begin[0] + walk.i, j = box.begin[1] + walk.j,
+                      k = DIMENSIONS == 3 ? box.begin[2] + walk.k : 0;
+            const int64_t place = tile->place + i + j * work->pitch + k * work->plane;
+            places[n] = walk.goes_on() ? window_place(i, j, k) : -1;
+#pragma unroll
+            for (int field = 0; field < FIELDS; field++)
+                values[n][field] = places[n] >= 0 && is_input(field, sampling)
+                                       ? load_cell(inputs[field] + place, true)
+                                       : 0;
+        }
+#pragma unroll
+        for (int n = 0; n < BATCH; n++)
+#pragma unroll
+            for (int window = 0; window < WINDOWS; window++)
+                if (places[n] >= 0 && (window < FIELDS || window >= FIRST_INJECTION))
+                    cells[window * WINDOW_CELLS + places[n]] =
+                        window < FIELDS ? values[n][window] : 0;
+    }
+    return true;
+}
+
+// As store_windows.
+PORTABLE bool store_plain(const ConeWork *work, real *const *outputs, const ConeTile *tile,
+                          real *cells, const int *windows) {
+    if (!tile->is_plain)
+        return false;
+    const ConeBox box = tile->wanted;
+    const int width = box.end[0] - box.begin[0], height = box.end[1] - box.begin[1],
+              count = width * height * (box.end[2] - box.begin[2]);
+    real *kept = (real *)work->results + tile->first_result * FIELDS + threadIdx.x;
+    FOR_CELLS(box) {
+        const int64_t place = tile->place + i + j * work->pitch + k * work->plane;
+        real values[FIELDS + 1];
+#pragma unroll
+        for (int field = 0; field < FIELDS; field++)
+            if (outputs[field])
+                values[field] =
+                    windows ? cells[windows[field] + window_place(i, j, k)] : kept[field * count];
+#pragma unroll
+        for (int field = 0; field < FIELDS; field++)
+            if (outputs[field])
+                *(work->mode == CONES_PRECEDE ? kept + field * count : outputs[field] + place) =
+                    values[field];
+        kept += CONE_THREADS;
+    }
+    return true;
+}
+
+PORTABLE void prefetch_bytes([[maybe_unused]] const void *first, [[maybe_unused]] int bytes) {
+#ifdef __CUDA_ARCH__
+    for (int at = threadIdx.x * 128; at < bytes; at += CONE_THREADS * 128)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"((const char *)first + at));
+#endif
+}
+
+// The pass has swept them out of the cache.
+PORTABLE void prefetch_lists(const ConeWork *work, const ConeList *list, const ConeTile *tile) {
+    prefetch_bytes(list->points + tile->first_point, tile->point_count * sizeof(ConePoint));
+    prefetch_bytes(list->sources + tile->first_source, tile->source_count * sizeof(ConeSource));
+    prefetch_bytes(work->terms + tile->first_term, tile->source_count * sizeof(ConeTerm));
 }
 
 // Writes `count` values of each point, which has a lane for each of `width` columns. The last warps

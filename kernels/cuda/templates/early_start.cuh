@@ -1,9 +1,12 @@
 // Hides some of the time that a fused kernel takes to start.
 
 // The kernel may start while the launch before it ends. It calls this before it touches a field.
-static __device__ __forceinline__ void await_last_launch() {
+// Cones that follow it can then fill the room that its blocks leave.
+static __device__ __forceinline__ void await_last_launch([[maybe_unused]] bool leads_cones) {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
+    if (leads_cones)
+        asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 

@@ -466,11 +466,11 @@ template <int DEPTH> static INLINE void move_on(Patch (&queue)[DEPTH][PATCH_R]) 
 
 // Cells that nothing writes matter to no result, but they must not send a division down its slow
 // path.
-static INLINE void prepare_block() {
+static INLINE void prepare_block(bool leads_cones) {
     Chunk ones;
     UNROLLED for (int i = 0; i < CHUNK_X; i++) ones.at[i] = 1;
     if (SLOW_PATHS)
         for (int at = (int)threadIdx.x; at < SHARED_CELLS / CHUNK_X; at += THREADS)
             ((Chunk *)shared)[at] = ones;
-    await_last_launch();
+    await_last_launch(leads_cones);
 }

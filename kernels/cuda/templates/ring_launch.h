@@ -17,6 +17,7 @@ typedef struct {
     int span; // of the slices that one block computes
     // The interior, along x, the rows and the slices. Its slices lie within those to compute.
     int inner_begin[3], inner_end[3];
+    int leads_cones;
 } RingLaunch;
 
 #endif

@@ -166,7 +166,7 @@ static INLINE void stream(const Arguments &arguments) {
     if (SLOW_PATHS)
         fill_shared_with_ones();
     // Starting any earlier would crowd the blocks onto the multiprocessors that have room first.
-    await_last_launch();
+    await_last_launch(launch.leads_cones);
     // The slower body takes only the slices near a wall, unless a second start would cost more.
     constexpr bool HAS_ENDS = MARCHES && !PERIODIC_SLICES && !SAME<Inner, End>;
     int near = tile.pipe_stages * LEVELS * REACH + 1;

@@ -27,6 +27,7 @@ typedef struct {
     int span, lead;
     int uncut;       // a longer march takes the slices near a wall apart
     int pipe_stages; // in use
+    int leads_cones;
     StreamSide sides[2];
 } StreamLaunch;
 

@@ -21,8 +21,8 @@ GPU_RANKS = 4
 # A config, its dimensions, and the side and steps on the CPU and on the GPU.
 # Runs last some seconds, so that touching new pages counts for little.
 MODELS = {
-    "mhd3d": ("apps/mhd3d.cfg", 3, (192, 30), (256, 100)),
-    "maxwell3d": ("apps/maxwell3d.cfg", 3, (384, 480), (512, 600)),
+    "mhd3d": ("apps/mhd3d.cfg", 3, (192, 24), (256, 100)),
+    "maxwell3d": ("apps/maxwell3d.cfg", 3, (320, 400), (512, 600)),
     "conv3": ("conv3.cfg", 2, (8192, 768), (16384, 4800)),
 }
 

@@ -22,12 +22,12 @@ static int count_set(const Counter *counter, const bool *set) {
     return count;
 }
 
-static int block_peak(const Counter *counter, const Block *block) {
+static int sequence_peak(const Counter *counter, const Sequence *sequence) {
     const Program *program = counter->program;
-    int64_t peak = count_set(counter, block->live);
-    for (const Task *task = block->tasks; task < block->tasks + block->count; task++) {
+    int64_t peak = count_set(counter, sequence->live);
+    for (const Task *task = sequence->tasks; task < sequence->tasks + sequence->count; task++) {
         if (task_is(task, STAGE_REPEAT)) {
-            peak = greatest(peak, block_peak(counter, &task->body));
+            peak = greatest(peak, sequence_peak(counter, &task->body));
             continue;
         }
         for (int depth = 1; depth <= task->depth; depth++) {
@@ -49,8 +49,8 @@ static int block_peak(const Counter *counter, const Block *block) {
 BufferCount plan_count_buffers(const Plan *plan, const Program *program, int shape) {
     const Counter counter = {program, plan->shapes, shape,
                              memory_new((size_t)program->field_count, sizeof(bool))};
-    int64_t step = greatest(block_peak(&counter, &plan->routines[ROUTINE_STEP]),
-                            block_peak(&counter, &plan->routines[ROUTINE_PLAIN_STEP]));
+    int64_t step = greatest(sequence_peak(&counter, &plan->routines[ROUTINE_STEP]),
+                            sequence_peak(&counter, &plan->routines[ROUTINE_PLAIN_STEP]));
     // A frame holds its temporaries, and the old values of the fields that steps replace.
     int temporaries = 0, replaced = 0;
     for (int i = 0; i < program->output_count; i++) {
@@ -58,10 +58,10 @@ BufferCount plan_count_buffers(const Plan *plan, const Program *program, int sha
         temporaries += field >= program->state_count && plan->shapes[field] == shape;
         replaced += field < program->state_count && counter.changed[field];
     }
-    int sample = block_peak(&counter, &plan->routines[ROUTINE_SAMPLE]) + temporaries;
-    int64_t others = greatest(block_peak(&counter, &plan->routines[ROUTINE_START]),
-                              block_peak(&counter, &plan->routines[ROUTINE_FRAME]));
-    others = greatest(others, block_peak(&counter, &plan->routines[ROUTINE_BEFORE_ENTRY]));
+    int sample = sequence_peak(&counter, &plan->routines[ROUTINE_SAMPLE]) + temporaries;
+    int64_t others = greatest(sequence_peak(&counter, &plan->routines[ROUTINE_START]),
+                              sequence_peak(&counter, &plan->routines[ROUTINE_FRAME]));
+    others = greatest(others, sequence_peak(&counter, &plan->routines[ROUTINE_BEFORE_ENTRY]));
     free(counter.changed);
     return (BufferCount){
         .plain = (int)greatest(others, greatest(step, sample)),
@@ -69,13 +69,14 @@ BufferCount plan_count_buffers(const Plan *plan, const Program *program, int sha
 }
 
 // Follows one round of some tasks. `fresh` is by field, and so is the scratch after it.
-static double round_halo_bytes(const Supplier *supplier, const Block *block, Footprint *fresh) {
+static double round_halo_bytes(const Supplier *supplier, const Sequence *sequence,
+                               Footprint *fresh) {
     const Program *program = supplier->program;
     Footprint *before = fresh + program->field_count;
     double bytes = 0;
-    for (const Task *task = block->tasks; task < block->tasks + block->count; task++) {
+    for (const Task *task = sequence->tasks; task < sequence->tasks + sequence->count; task++) {
         if (task_is(task, STAGE_REPEAT)) {
-            double rounds = ceil((double)task->stage->repeat.count / block_depth(&task->body));
+            double rounds = ceil((double)task->stage->repeat.count / sequence_depth(&task->body));
             bytes += round_halo_bytes(supplier, &task->body, fresh);
             if (rounds > 1)
                 bytes += (rounds - 1) * round_halo_bytes(supplier, &task->body, fresh);
@@ -95,10 +96,10 @@ static double round_halo_bytes(const Supplier *supplier, const Block *block, Foo
     return bytes;
 }
 
-double plan_halo_bytes(const Block *step, const Supplier *supplier) {
+double plan_halo_bytes(const Sequence *step, const Supplier *supplier) {
     Footprint *fresh = memory_new(2 * (size_t)supplier->program->field_count, sizeof *fresh);
     (void)round_halo_bytes(supplier, step, fresh); // in which constant fields travel too
     double bytes = round_halo_bytes(supplier, step, fresh);
     free(fresh);
-    return bytes / block_depth(step);
+    return bytes / sequence_depth(step);
 }

@@ -64,11 +64,11 @@ static void add_cones(const Supplier *supplier, const ConeJob *job, int indent, 
     text_add(text, "\n");
 }
 
-static void add_block(const Supplier *supplier, const Block *block, int indent, bool is_loop,
-                      Text *text) {
-    if (is_loop && block->not_fused)
-        text_printf(text, "%*snot fused: %s\n", indent, "", block->not_fused);
-    for (const Task *task = block->tasks; task < block->tasks + block->count; task++) {
+static void add_sequence(const Supplier *supplier, const Sequence *sequence, int indent,
+                         bool is_loop, Text *text) {
+    if (is_loop && sequence->not_fused)
+        text_printf(text, "%*snot fused: %s\n", indent, "", sequence->not_fused);
+    for (const Task *task = sequence->tasks; task < sequence->tasks + sequence->count; task++) {
         text_printf(text, "%*s", indent, "");
         if (task_is(task, STAGE_REPEAT) && task->stage->repeat.title) {
             text_printf(text, "%s\n", task->stage->repeat.title);
@@ -79,7 +79,7 @@ static void add_block(const Supplier *supplier, const Block *block, int indent, 
                 text_printf(text, "every %" PRId64 " steps\n", task->stage->repeat.period);
             else
                 text_printf(text, "repeat %" PRId64 " times\n", task->stage->repeat.count);
-            add_block(supplier, &task->body, indent + 2, !task->stage->repeat.period, text);
+            add_sequence(supplier, &task->body, indent + 2, !task->stage->repeat.period, text);
             continue;
         }
         add_action(supplier->program, task, text);
@@ -133,9 +133,9 @@ void plan_describe(const Plan *plan, const Supplier *supplier, Text *text) {
         else
             text_printf(text, "each entry of %s\n",
                         supplier->program->records[routine - ROUTINE_RECORDS].name);
-        add_block(supplier, &plan->routines[routine], 2,
-                  routine == (supplier->program->period_count ? ROUTINE_PLAIN_STEP : ROUTINE_STEP),
-                  text);
+        add_sequence(
+            supplier, &plan->routines[routine], 2,
+            routine == (supplier->program->period_count ? ROUTINE_PLAIN_STEP : ROUTINE_STEP), text);
     }
     add_storage(supplier->program, text);
 }

@@ -176,7 +176,7 @@ static Status set_up(Engine *engine, Attempt *attempt, Error *error) {
     TRY(plan_make(&engine->request, &engine->plan, error));
     engine->facts.candidate_count = engine->plan.candidate_count;
     int usual_step = engine->program->period_count > 0 ? ROUTINE_PLAIN_STEP : ROUTINE_STEP;
-    engine->facts.depth = block_depth(&engine->plan.routines[usual_step]);
+    engine->facts.depth = sequence_depth(&engine->plan.routines[usual_step]);
     engine->facts.halo_bytes =
         plan_halo_bytes(&engine->plan.routines[usual_step], &engine->request.supplier);
     engine->halos.overlap = options->always_overlap;

@@ -144,7 +144,7 @@ static void reduce_across_ranks(Engine *engine, const Task *task, Launch *launch
     free(partials);
 }
 
-static void run_passes(Engine *engine, const Block *body, int64_t count, uint64_t outer_pass);
+static void run_passes(Engine *engine, const Sequence *body, int64_t count, uint64_t outer_pass);
 
 static bool is_due(const Engine *engine, const Stage *loop) {
     return (!loop->repeat.period || engine->step % loop->repeat.period == 0) &&
@@ -192,31 +192,33 @@ static int run_task(Engine *engine, const Task *task, int64_t remaining, uint64_
     return depth;
 }
 
-// Only a block of one fused task makes more than one iteration at a time.
-static int run_block(Engine *engine, const Block *block, int64_t remaining, uint64_t pass) {
+// Only a sequence of one fused task makes more than one iteration at a time.
+static int run_sequence(Engine *engine, const Sequence *sequence, int64_t remaining,
+                        uint64_t pass) {
     int made = 1;
-    for (int i = 0; i < block->count && made > 0; i++)
-        made = run_task(engine, &block->tasks[i], remaining, pass);
-    keep_only(engine, block->live);
+    for (int i = 0; i < sequence->count && made > 0; i++)
+        made = run_task(engine, &sequence->tasks[i], remaining, pass);
+    keep_only(engine, sequence->live);
     return made;
 }
 
-static void run_passes(Engine *engine, const Block *body, int64_t count, uint64_t outer_pass) {
+static void run_passes(Engine *engine, const Sequence *body, int64_t count, uint64_t outer_pass) {
     for (int64_t done = 0, made = 1; done < count && made > 0 && engine_goes_on(engine);
          done += made)
-        made = run_block(engine, body, count - done, outer_pass * (uint64_t)count + (uint64_t)done);
+        made =
+            run_sequence(engine, body, count - done, outer_pass * (uint64_t)count + (uint64_t)done);
 }
 
 void run_routine(Engine *engine, int routine) {
-    run_block(engine, &engine->plan.routines[routine], 1, 0);
+    run_sequence(engine, &engine->plan.routines[routine], 1, 0);
 }
 
-void run_steps(Engine *engine, const Block *step, int64_t steps) {
+void run_steps(Engine *engine, const Sequence *step, int64_t steps) {
     int64_t end = engine->step + steps;
     // A step that may be the last must spare no output.
-    bool may_halt = engine->program->multigrid_count > 0 && block_depth(step) == 1;
+    bool may_halt = engine->program->multigrid_count > 0 && sequence_depth(step) == 1;
     while (step->count > 0 && engine->step < end && !engine->halted && engine_goes_on(engine))
-        engine->step += run_block(engine, step, may_halt ? 1 : end - engine->step, 0);
+        engine->step += run_sequence(engine, step, may_halt ? 1 : end - engine->step, 0);
     if (!engine->halted)
         engine->step = end;
 }

@@ -240,7 +240,7 @@ void run_routine(Engine *engine, int routine);
 // Takes an entry at the current step.
 void run_entry(Engine *engine, int sampling);
 // Makes steps from the current one with a routine, unless the run halts.
-void run_steps(Engine *engine, const Block *step, int64_t steps);
+void run_steps(Engine *engine, const Sequence *step, int64_t steps);
 
 // steps.c: the work of engine_advance.
 void steps_make(Engine *engine, int64_t steps);

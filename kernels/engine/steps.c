@@ -93,8 +93,8 @@ static int64_t run_ahead(Engine *engine, int64_t steps, int depth, bool *stops) 
     return count;
 }
 
-// The block that makes the current step. Cuts `steps` to as many as it makes in a row.
-static const Block *find_step(const Engine *engine, int64_t *steps) {
+// The sequence that makes the current step. Cuts `steps` to as many as it makes in a row.
+static const Sequence *find_step(const Engine *engine, int64_t *steps) {
     const Program *program = engine->program;
     bool is_plain = program->period_count > 0;
     for (int i = 0; i < program->period_count; i++) {
@@ -105,10 +105,10 @@ static const Block *find_step(const Engine *engine, int64_t *steps) {
     return &engine->plan.routines[is_plain ? ROUTINE_PLAIN_STEP : ROUTINE_STEP];
 }
 
-// Takes the entries of the current step that the passes of a block would not, and returns how many
-// steps they may make before the next of those.
-static int64_t take_entries(Engine *engine, const Block *block) {
-    bool samples = block && block_depth(block) > 1 && block->tasks->cones;
+// Takes the entries of the current step that the passes of a sequence would not, and returns how
+// many steps they may make before the next of those.
+static int64_t take_entries(Engine *engine, const Sequence *sequence) {
+    bool samples = sequence && sequence_depth(sequence) > 1 && sequence->tasks->cones;
     int64_t steps = INT64_MAX;
     for (int i = 0; i < engine->program->sampling_count; i++) {
         if (samples && cones_can_sample(&engine->program->samplings[i]))
@@ -125,9 +125,9 @@ void steps_make(Engine *engine, int64_t steps) {
     bool stops = false;
     while (engine->step < end && !stops && !engine->halted && engine_goes_on(engine)) {
         int64_t count = end - engine->step;
-        const Block *step = find_step(engine, &count);
+        const Sequence *step = find_step(engine, &count);
         count = least(count, take_entries(engine, step));
-        run_steps(engine, step, run_ahead(engine, count, block_depth(step), &stops));
+        run_steps(engine, step, run_ahead(engine, count, sequence_depth(step), &stops));
     }
     take_entries(engine, NULL);
 }

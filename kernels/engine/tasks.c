@@ -38,13 +38,13 @@ typedef struct {
     bool solves;        // it is part of a solve
 } Loop;
 
-// A block in the making.
+// A sequence in the making.
 typedef struct {
     Loop loop;
     Task *reversed;
     int count;
     const bool *live; // before the tasks so far
-    bool *looping;    // the same, if the block is to run again
+    bool *looping;    // the same, if the sequence is to run again
     const char *refusal;
 } Draft;
 
@@ -393,7 +393,8 @@ static bool runs_on_host(const Planner *planner, const Stage *stage) {
             (planner->request->tuner.device->host_memory || ranks_count() > 1));
 }
 
-static Block plan_block(Planner *planner, const Routine *routine, Loop loop, const bool *live);
+static Sequence plan_sequence(Planner *planner, const Routine *routine, Loop loop,
+                              const bool *live);
 
 static void add_repeat(Planner *planner, Draft *draft, const Stage *stage) {
     if (stage->repeat.count == 0)
@@ -409,10 +410,11 @@ static void add_repeat(Planner *planner, Draft *draft, const Stage *stage) {
     add_task(planner, draft,
              (Task){.stage = stage,
                     .depth = 1,
-                    .body = plan_block(planner, &stage->repeat.body, loop, live)});
+                    .body = plan_sequence(planner, &stage->repeat.body, loop, live)});
 }
 
-static Block plan_block(Planner *planner, const Routine *routine, Loop loop, const bool *live) {
+static Sequence plan_sequence(Planner *planner, const Routine *routine, Loop loop,
+                              const bool *live) {
     Draft draft = {.loop = loop, .live = live, .looping = copy_set(planner, live)};
     stages_step_back(planner->program, routine->stages, routine->count, draft.looping);
     for (int end = routine->count, begin; end > 0; end = begin) {
@@ -435,9 +437,9 @@ static Block plan_block(Planner *planner, const Routine *routine, Loop loop, con
     Task *tasks = arena_new(&planner->plan->arena, (size_t)draft.count, sizeof *tasks);
     for (int i = 0; i < draft.count; i++)
         tasks[i] = draft.reversed[draft.count - 1 - i];
-    Block block = {tasks, draft.count, live, why_not_fused(planner, routine, &draft)};
+    Sequence sequence = {tasks, draft.count, live, why_not_fused(planner, routine, &draft)};
     free(draft.reversed);
-    return block;
+    return sequence;
 }
 
 int64_t plan_steps_in_a_row(const Program *program) {
@@ -516,9 +518,9 @@ static void plan_steps(Planner *planner, const bool *state) {
         whole.iterations = 1;
         whole.total = plain.total / (double)(plain.iterations + 1);
     }
-    Block *routines = planner->plan->routines;
-    routines[ROUTINE_STEP] = plan_block(planner, &program->step, whole, state);
-    routines[ROUTINE_PLAIN_STEP] = plan_block(planner, &program->plain_step, plain, state);
+    Sequence *routines = planner->plan->routines;
+    routines[ROUTINE_STEP] = plan_sequence(planner, &program->step, whole, state);
+    routines[ROUTINE_PLAIN_STEP] = plan_sequence(planner, &program->plain_step, plain, state);
 }
 
 static void plan_entries(Planner *planner) {
@@ -557,22 +559,22 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     for (int i = 0; i < program->output_count; i++)
         shown[program->outputs[i]] = true;
     Loop once = {.iterations = 1};
-    plan->routines[ROUTINE_START] = plan_block(&planner, &program->start, once, state);
-    plan->routines[ROUTINE_BEFORE_DT] = plan_block(&planner, &program->before_dt, once, state);
+    plan->routines[ROUTINE_START] = plan_sequence(&planner, &program->start, once, state);
+    plan->routines[ROUTINE_BEFORE_DT] = plan_sequence(&planner, &program->before_dt, once, state);
     plan_steps(&planner, state);
-    plan->routines[ROUTINE_SAMPLE] = plan_block(&planner, &program->sample, once, state);
+    plan->routines[ROUTINE_SAMPLE] = plan_sequence(&planner, &program->sample, once, state);
     plan->routines[ROUTINE_BEFORE_ENTRY] =
-        plan_block(&planner, &program->before_entry, once, state);
-    plan->routines[ROUTINE_STEADY] = plan_block(&planner, &program->steady, once, state);
-    plan->routines[ROUTINE_FRAME] = plan_block(&planner, &program->frame, once, shown);
+        plan_sequence(&planner, &program->before_entry, once, state);
+    plan->routines[ROUTINE_STEADY] = plan_sequence(&planner, &program->steady, once, state);
+    plan->routines[ROUTINE_FRAME] = plan_sequence(&planner, &program->frame, once, shown);
     for (int i = 0; i < program->record_count; i++)
         plan->routines[ROUTINE_RECORDS + i] =
-            plan_block(&planner, &program->records[i].routine, once, state);
+            plan_sequence(&planner, &program->records[i].routine, once, state);
     if (planner.status == STATUS_OK)
         planner.status = agree_on_reads(&planner);
     find_shapes(&planner);
     Routine tables = find_read_tables(&planner);
-    plan->routines[ROUTINE_TABLES] = plan_block(&planner, &tables, once, state);
+    plan->routines[ROUTINE_TABLES] = plan_sequence(&planner, &tables, once, state);
     free(planner.shared);
     return planner.status;
 }

@@ -12,7 +12,7 @@ typedef struct {
     int count;
     const bool *live;      // by field: whether its value is needed afterwards
     const char *not_fused; // of a loop's body: why a pass makes one iteration, or NULL
-} Block;
+} Sequence;
 
 // A fused sweep, or one stage of any kind. Arrays are by field.
 struct Task {
@@ -20,7 +20,7 @@ struct Task {
     const Sweep *sweep;   // NULL if not
     Kernel *kernel;       // NULL for a repeat, for data, and where only names change
     Evaluator *evaluator; // of a break, and of a scalars stage that has no kernel
-    Block body;           // of a repeat
+    Sequence body;        // of a repeat
     int depth;            // the most iterations in a launch
     ConeJob *cones;       // for its sources, and the entries within its passes; or NULL
 
@@ -51,7 +51,7 @@ enum { NO_SHAPE = -1 };
 
 typedef struct {
     Arena arena;
-    Block routines[ROUTINE_COUNT];
+    Sequence routines[ROUTINE_COUNT];
     Kernel **kernels; // of all tasks
     int kernel_count;
     Evaluator **evaluators; // likewise
@@ -91,7 +91,7 @@ typedef struct {
 BufferCount plan_count_buffers(const Plan *plan, const Program *program, int shape);
 
 // What the busiest rank receives in a step, once the run is under way.
-double plan_halo_bytes(const Block *step, const Supplier *supplier);
+double plan_halo_bytes(const Sequence *step, const Supplier *supplier);
 
 void plan_describe(const Plan *plan, const Supplier *supplier, Text *text);
 
@@ -100,8 +100,8 @@ static inline const int *task_sources(const Task *task, const Program *program, 
 }
 
 // The most iterations that a loop's body makes in one pass.
-static inline int block_depth(const Block *block) {
-    return block->count == 1 ? block->tasks->depth : 1;
+static inline int sequence_depth(const Sequence *sequence) {
+    return sequence->count == 1 ? sequence->tasks->depth : 1;
 }
 
 static inline const Footprint *task_halos(const Task *task, const Program *program, int depth) {

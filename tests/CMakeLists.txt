@@ -9,7 +9,7 @@ find_program(CUSIM_PYTHON NAMES python3 HINTS /usr/bin DOC "A Python with pytest
 set(test_environment "CUSIM=$<TARGET_FILE:cusim>" "CUSIM_BUILD=${PROJECT_BINARY_DIR}"
                      "CUSIM_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
 if(MPIEXEC_EXECUTABLE)
-  list(APPEND test_environment "CUSIM_MPIRUN=${MPIEXEC_EXECUTABLE}")
+  list(APPEND test_environment "CUSIM_MPIRUN=${MPIEXEC_EXECUTABLE}" "CUSIM_MPICC=${MPI_C_COMPILER}")
 endif()
 if(CUSIM_SANITIZE)
   # Up to gcc 13, the leak checker can crash on a loaded library's thread-local block if it tracks it.

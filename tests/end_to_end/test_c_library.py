@@ -126,7 +126,7 @@ def test_cmake_finds_it_for_cpp(library, tmp_path):
 
 def test_a_host_passes_its_own_communicator(cusim, library):
     launcher = cusim.command([], ranks=3)[:-1]
-    build(launcher[0].replace("mpirun", "mpicc"), HALVES, library, cusim.folder)
+    build(os.environ.get("CUSIM_MPICC", "mpicc"), HALVES, library, cusim.folder)
     assert sorted(call(*launcher, "./a.out", cwd=cusim.folder).splitlines()) == [
         "rank 0: 20 rows from 0 end in 88, of at most 156",
         "rank 1: 20 rows from 20 end in 8, of at most 156",

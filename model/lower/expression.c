@@ -171,6 +171,17 @@ ExprId expression_stencil(Expressions *expressions, int slot, ExprId id) {
                           (Node){.op = (Op)EXPR_STENCIL, .operand = {id}, .slot = slot});
 }
 
+ExprId expression_as_filter(Expressions *expressions, ExprId id) {
+    static const Tap centre = {.weight = 1};
+    Facts facts = expression_facts(expressions, id);
+    if (!facts.reads_neighbours || !facts.plain || facts.stencils || facts.parts >= LARGEST_SUM / 2)
+        return id;
+    if (!expressions->identity)
+        expressions->identity =
+            1 + expression_add_stencil(expressions, (Stencil){.filter = {&centre, 1}});
+    return expression_stencil(expressions, expressions->identity - 1, id);
+}
+
 void expressions_free(Expressions *expressions) {
     graph_free(&expressions->graph);
     free(expressions->facts);

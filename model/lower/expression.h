@@ -20,6 +20,8 @@ ExprId expression_mean(Expressions *expressions, ExprId id);
 // Registers taps, which must outlive the expressions, and returns their slot.
 int expression_add_stencil(Expressions *expressions, Stencil stencil);
 ExprId expression_stencil(Expressions *expressions, int slot, ExprId id);
+// Lets a linear sum of neighbours count as a filter, whose weights take in a constant divisor.
+ExprId expression_as_filter(Expressions *expressions, ExprId id);
 void expressions_free(Expressions *expressions);
 
 // The place of an expression in a list from graph_needed, or -1 for NO_NODE.

@@ -138,6 +138,7 @@ typedef struct {
     int fact_count;
     Stencil *stencils;
     int stencil_count;
+    int identity; // 1 + the slot of the stencil that changes nothing, or 0
     AxisWalls *walls;
     int wall_count;
     Entries *arrays; // by number, filled in when one is first looked up

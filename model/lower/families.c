@@ -4,8 +4,8 @@
 
 const Binding *families_bindings(Lowering *lowering, int field) {
     const Families *families = lowering->families;
-    for (const Family *family = families->items; family < families->items + families->count;
-         family++) {
+    for (int own = 0; own < families->count; own++) {
+        const Family *family = &families->items[own];
         int number = field - family->first;
         if (number < 0 || number >= family->count)
             continue;
@@ -46,7 +46,8 @@ Formulas families_spell_out(Lowering *lowering, Formulas names) {
         arena_new(&lowering->scratch, (size_t)names.count + MOST_FIELDS, sizeof *items);
     int count = 0;
     FieldSet seen = {0};
-    for (const Formula *name = names.items; name < names.items + names.count; name++) {
+    for (int written = 0; written < names.count; written++) {
+        const Formula *name = &names.items[written];
         const Family *family = find(lowering->families, name->text);
         int members = family && !fields_have(seen, family->first) ? family->count : 1;
         for (int i = 0; i < members; i++) {

@@ -75,7 +75,8 @@ static Status bind_means(const Draft *draft) {
     Lattice *lattice = &draft->record->lattice;
     int dimensions = lowering->program->grid.dimensions;
     const char *path = path_of(draft, "mean");
-    for (const Formula *name = names->items; name < names->items + names->count; name++) {
+    for (int i = 0; i < names->count; i++) {
+        const Formula *name = &names->items[i];
         int axis = name->text[0] - 'x';
         if (axis < 0 || axis >= dimensions || name->text[1])
             return error_at(lowering->error, name->place,

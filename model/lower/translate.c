@@ -134,6 +134,7 @@ static Status translate_sum(const Pass *pass, const Site *site, ExprId *value) {
     TRY(spend(site, size));
     Pass term = {lowering, pass->source, pass->arguments,
                  .root = (int)(site->item - pass->source->items) - 1};
+    bool has_weights = false;
     *value = NO_NODE;
     for (Binding bound = {index->index, 0, lowering->bindings}; (double)bound.value < size;
          bound.value++) {
@@ -141,9 +142,12 @@ static Status translate_sum(const Pass *pass, const Site *site, ExprId *value) {
         TRY(descend(site, term, &bound, &own));
         if (!expression_facts(expressions, own).vanishes)
             *value = *value ? expression_binary(expressions, OP_ADD, *value, own) : own;
+        has_weights |= expression_node(expressions, own).op == OP_MULTIPLY;
         TRY(spend(site, ITEMS_PER_EXPRESSION));
     }
     *value = *value ? *value : expression_number(expressions, 0);
+    if (has_weights)
+        *value = expression_as_filter(expressions, *value);
     return STATUS_OK;
 }
 

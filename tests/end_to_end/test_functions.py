@@ -220,3 +220,10 @@ def test_the_stability_warning_sees_through_functions_and_arrays(cusim):
         update = "u{a} = u{a} + heat(a)"; time = { dt = 1; steps = 1; };"""
     warning = cusim("check", cusim.write("a.cfg", config), REFERENCE).stderr
     assert "largest stable dt is 0.25" in warning or "largest stable dt is 0.249999" in warning
+
+
+def test_a_weighted_sum_of_neighbours_is_a_filter(cusim):
+    settings = 'indices = { k = 3; }; arrays = { w = [3, 5, 11]; };'
+    got = values(cusim, settings, "sum{k}(w{k} * u[k - 1]) / 7", "correlate(u, w) / 7", "sum{k}(u[k]) / 7")
+    assert_array_equal(got[0], got[1])
+    assert_array_equal(got[2], sum(np.roll(X**2 + Y, -k, 1) for k in range(3)) / 7)

@@ -8,6 +8,7 @@
 #include "plan/guards.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { BATCH = 4 }; // divisions and square roots under one branch
 
@@ -16,9 +17,10 @@ typedef struct {
     Placed own;
     int operands[MAX_OPERANDS], operand_count; // the deepest first
     int *users, user_count;
-    int waiting_users; // that are not placed yet
-    int depth, rank;   // the longest chain of operands; of divisions and roots
-    int batch, next;   // the first and the next of its batch, or -1
+    int waiting_users;     // that are not placed yet
+    int depth, rank;       // the longest chain of operands; of divisions and roots
+    int batch, next;       // the first and the next of its batch, or -1
+    const int32_t *offset; // of the one neighbouring cell whose values it is made of, or NULL
     bool is_placed, is_load, is_neighbour;
 } Entry;
 
@@ -40,6 +42,20 @@ static int find_entry(const NodeId *needed, int count, NodeId id) {
     return low;
 }
 
+static const int32_t *common_offset(const Entry *entries, const Entry *entry) {
+    const int32_t *common = NULL;
+    for (int i = 0; i < entry->operand_count; i++) {
+        const Entry *operand = &entries[entry->operands[i]];
+        if (operand->own.is_uniform)
+            continue;
+        if (!operand->offset ||
+            (common && memcmp(common, operand->offset, AXES * sizeof *common) != 0))
+            return NULL;
+        common = operand->offset;
+    }
+    return common;
+}
+
 static void link_entry(Scheduler *scheduler, const Node *node, const NodeId *needed, int number) {
     Entry *entries = scheduler->entries, *entry = &entries[number];
     entry->is_load = node->op == OP_LOAD;
@@ -56,6 +72,7 @@ static void link_entry(Scheduler *scheduler, const Node *node, const NodeId *nee
         entry->rank = (int)greatest(entry->rank, entries[operand].rank);
         entry->own.is_uniform &= entries[operand].own.is_uniform;
     }
+    entry->offset = entry->is_neighbour ? node->offset : common_offset(entries, entry);
     if (entry->own.is_uniform)
         entry->own.guard = NO_NODE;
     entry->batch = entry->next = -1;
@@ -217,6 +234,9 @@ Order order_find(const Program *program, const NodeId *roots, int root_count, Ar
         if (entries[i].own.is_uniform)
             place(&scheduler, i);
     }
+    // Sums share a value that is worked out in a neighbour as they share a load.
+    for (int i = 0; i < scheduler.count; i++)
+        entries[i].is_neighbour |= entries[i].offset && entries[i].user_count > 1;
     for (int i = 0; i < root_count; i++)
         entries[find_entry(needed, scheduler.count, roots[i])].waiting_users++;
     for (int i = 0; i < root_count; i++)

@@ -130,7 +130,7 @@ static int choose_unroll(const Loop *loop) {
         return 1;
     if (reads_rows ? loop->input_count > 1 && loop->cycles > 10 : streamed > 1 && loop->cycles > 50)
         return 1;
-    return streamed == 1 && !reads_rows && loop->input_count <= 3 && loop->cycles < 20 ? 4 : 2;
+    return streamed == 1 && !reads_rows && loop->input_count <= 4 && loop->cycles < 20 ? 4 : 2;
 }
 
 Loop *loop_new(const Program *program, const Stage *stage) {

@@ -79,13 +79,13 @@ static const char *column(const Writer *writer, int copy) {
     return columns[copy % writer->unroll.vectors];
 }
 
-static void emit_address(const Writer *writer, const Item *item) {
+static void emit_address(const Writer *writer, const Item *item, int back) {
     int pointer[3];
     const int *offset = traits_of(writer, item->id)->last;
     find_pointer(writer, item, pointer);
     emit_pointer_name(writer->out, pointer);
     text_printf(writer->out, " + %s + %" PRId64, column(writer, item->copy),
-                offset[ALONG_X] + offset[ALONG_ROWS] * writer->variant.pitch);
+                offset[ALONG_X] - back + offset[ALONG_ROWS] * writer->variant.pitch);
 }
 
 static int compare_pointers(const void *a, const void *b) {
@@ -160,7 +160,7 @@ static void emit_scalar(const Writer *writer, const Item *item, int indent) {
     case OP_FILTER: text_printf(out, "sums%d[i]", item->id); break;
     case OP_LOAD:
         text_add(out, "*(");
-        emit_address(writer, item);
+        emit_address(writer, item, 0);
         text_add(out, ")");
         break;
     default: emit_computation(writer, item);
@@ -192,6 +192,27 @@ static void emit_lookup(const Writer *writer, const Item *item, const char *indi
         text_printf(writer->out, "-1, %s)", indices);
 }
 
+// How many cells into its line a load begins, if it is best cut from two whole lines, or else 0.
+static int find_shift(const Writer *writer, const Item *item) {
+    const Loop *loop = writer->loop;
+    int port = node_at(writer, item->id)->slot;
+    if (port >= loop->input_count || loop->has_filter)
+        return 0;
+    const Footprint *reads = &loop->inputs[port].reads;
+    int line = LINE_BYTES / (int)type_size(writer->body->program.precision);
+    bool are_several = reads->high[ALONG_X] - reads->low[ALONG_X] >= 2;
+    return are_several ? traits_of(writer, item->id)->last[ALONG_X] & (line - 1) : 0;
+}
+
+static void emit_load(const Writer *writer, const Item *item) {
+    int shift = find_shift(writer, item);
+    text_add(writer->out, shift ? "LANES_SHIFTED(" : item->shared ? "lanes_shared(" : "CELLS(");
+    emit_address(writer, item, shift);
+    if (shift)
+        text_printf(writer->out, ", %d", shift);
+    text_add(writer->out, ")");
+}
+
 static void emit_lanes(const Writer *writer, const Item *item, int indent) {
     Text *out = writer->out;
     const Program *program = &writer->body->program;
@@ -212,9 +233,7 @@ static void emit_lanes(const Writer *writer, const Item *item, int indent) {
         text_printf(out, "const %s ", lanes_type(program, node->type));
     text_printf(out, "v%d_%d = ", item->id, item->copy);
     if (node->op == OP_LOAD) {
-        text_add(out, item->shared ? "lanes_shared(" : "CELLS(");
-        emit_address(writer, item);
-        text_add(out, ")");
+        emit_load(writer, item);
     } else if (node->op == OP_INDEX && program->grid.periodic[0]) {
         text_printf(out, "lanes_wrap_once(lanes_index(x + %s), %" PRId64 ")",
                     column(writer, item->copy), program->grid.size[0]);

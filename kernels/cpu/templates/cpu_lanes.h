@@ -116,6 +116,21 @@ PORTABLE Reals lanes_shared(const real *first) {
     return cells;
 }
 
+// The cells from `shift` on. Where a vector fills a line, such a load spans two and is slow, so it
+// is cut from those two, which its neighbours share.
+#if defined(__AVX512F__) && defined(__FMA__)
+#define LANES_SHIFTED(line, shift)                                                                 \
+    __extension__({                                                                                \
+        Reals cut, low = CELLS(line), high = CELLS((line) + LINE);                                 \
+        __asm__("valignd %3, %1, %2, %0"                                                           \
+                : "=v"(cut)                                                                        \
+                : "v"(low), "v"(high), "i"((shift) * sizeof(real) / 4));                           \
+        cut;                                                                                       \
+    })
+#else
+#define LANES_SHIFTED(line, shift) CELLS((line) + (shift))
+#endif
+
 // Where each lane takes a call of the library, inlining only slows the compiler.
 #if defined(__x86_64__) && !defined(__FMA__)
 #define FMA_LINKAGE static APART __attribute__((const, unused))

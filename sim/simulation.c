@@ -1,6 +1,7 @@
 // Opens, changes, resets and closes a simulation.
 #include "sim/simulation.h"
 
+#include "base/numbers.h"
 #include "base/ranks.h"
 #include "io/input.h"
 #include "model/lower.h"
@@ -37,7 +38,8 @@ static void adapt_model(const cusim_sim *sim, Model *model) {
     model->output.fields = (Formulas){sim->shown, sim->shown_count, place};
 }
 
-// The caller decides where steps are cut, so only previous() makes the schedule matter.
+// The caller decides where steps are cut, so only previous() makes the schedule matter. Otherwise
+// the samples just tell the planner how many steps to expect in a row.
 static void adapt_schedule(Program *program) {
     Schedule *schedule = &program->schedule;
     schedule->steps = endless;
@@ -45,7 +47,8 @@ static void adapt_schedule(Program *program) {
     schedule->samples_frames = false;
     schedule->checkpoint_every = 0;
     if (!program_uses_previous(program))
-        schedule->samples = (Cadence){.every = USUAL_STEPS_IN_A_ROW};
+        schedule->samples =
+            (Cadence){.every = greatest(USUAL_STEPS_IN_A_ROW, schedule->samples.every)};
 }
 
 static Status lower_alone(cusim_sim *sim, const Recipe *recipe, Loaded *loaded, Error *error) {

@@ -8,7 +8,7 @@ import signal
 import sys
 
 
-def _find(package: str, *names: str) -> list[str]:
+def find_within(package: str, *names: str) -> list[str]:
     """Those of the paths that exist within a package, which may be spread over several folders."""
     spec = importlib.util.find_spec(package)
     folders = (spec and spec.submodule_search_locations) or []
@@ -18,11 +18,11 @@ def _find(package: str, *names: str) -> list[str]:
 
 def nvrtc_folders() -> list[str]:
     """Of NVIDIA's wheels, for CUDA 13 and for those before it."""
-    return _find("nvidia", "cu13/lib", "cuda_nvrtc/lib")
+    return find_within("nvidia", "cu13/lib", "cuda_nvrtc/lib")
 
 
 def main() -> None:
-    programs = _find("cusim", "bin/cusim")
+    programs = find_within("cusim", "bin/cusim")
     if not programs:
         sys.exit("cusim: the first package of this name on Python's path lacks the program")
     folders = [*filter(None, [os.environ.get("LD_LIBRARY_PATH")]), *nvrtc_folders()]

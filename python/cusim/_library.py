@@ -21,9 +21,8 @@ from ctypes import (
     c_uint64,
     c_void_p,
 )
-from pathlib import Path
 
-from _cusim_command import nvrtc_folders
+from _cusim_command import find_within, nvrtc_folders
 
 from . import _errors
 
@@ -172,8 +171,8 @@ class View(Structure):
 
 def _load() -> ctypes.CDLL:
     """The package's own library, unless it runs from a checkout."""
-    own = Path(__file__).with_name("libcusim.so")
-    name = str(own) if own.exists() else os.environ.get("CUSIM_LIBRARY", f"libcusim.so.{ABI}")
+    own = find_within("cusim", "libcusim.so")
+    name = own[0] if own else os.environ.get("CUSIM_LIBRARY", f"libcusim.so.{ABI}")
     try:
         return ctypes.CDLL(name)
     except OSError as cause:

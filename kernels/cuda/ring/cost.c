@@ -208,6 +208,9 @@ RingDivision ring_divide(const Gpu *gpu, const RingShape *shape, const RingSched
     count_traffic(shape, schedule, &moved, &starting);
     double bytes = (double)box_cells(box) * (double)type_size(program->precision);
     int64_t tiles = shape_tiles_in(shape, grid, box, 0) * shape_tiles_in(shape, grid, box, 1);
+    // Threads past the edge of the box move nothing.
+    double used =
+        (double)box_cells(box) / (double)(slices * tiles * shape->tile[0] * shape->tile[1]);
     int64_t wave = (int64_t)limits->multiprocessors * shape->blocks;
     int64_t fewest = shape->span ? divide_up(slices, shape->span) : 1, tried = 0;
     RingDivision best = {.seconds = INFINITY};
@@ -223,7 +226,7 @@ RingDivision ring_divide(const Gpu *gpu, const RingShape *shape, const RingSched
             is_uneven ? uneven_seconds(limits, shape, schedule->levels, cycles, marched, blocks)
                       : (double)divide_up(blocks, wave) * marched * cycles[0] / limits->clock_hz;
         double total = bytes * (moved + starting / (double)span);
-        double filled = is_uneven ? 1 : (double)blocks / (double)round_up(blocks, wave);
+        double filled = is_uneven ? 1 : used * (double)blocks / (double)round_up(blocks, wave);
         double moving = total / gpu_bandwidth(gpu, total) / memory_share / sqrt(filled);
         double seconds = launch_seconds + blend(working, moving);
         if (seconds < best.seconds)

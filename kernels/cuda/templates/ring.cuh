@@ -312,20 +312,47 @@ struct Staged {
 
 // Copies slices of inputs with one shape, walls and storage into their rings. A ghost cell is
 // copied from the cell that it comes from, and the same thread applies the wall once it is there.
+//
+// At the ends of a row, the cells of a chunk may not be side by side in memory. Those loose cells
+// are dealt out apart from the chunks, so that few warps go through their code.
 template <class Shape, class W, class Store> struct Fetcher {
     static constexpr int ACROSS = Shape::WIDTH / CHUNK_X, CHUNKS = ACROSS * Shape::HEIGHT;
     static constexpr int PASSES = (CHUNKS - 1) / THREADS + 1;
-    static constexpr bool HAS_LOOSE = !W::X::template KEEPS_RUNS<CHUNK_X> || SIZE_X % CHUNK_X != 0;
-    // A chunk that is all zeros, and one whose cells are not side by side in memory.
-    enum { BLANK = -1, LOOSE = -2 };
 
-    int offsets[PASSES];
+    // Without a halo along x, cells past the end of a row matter to no result.
+    static constexpr bool HAS_LOOSE = Shape::WIDTH > TILE_X &&
+                                      (!W::X::template KEEPS_RUNS<CHUNK_X> ||
+                                       SIZE_X % CHUNK_X != 0);
+    static constexpr int LOOSE_BEGIN = SIZE_X & -CHUNK_X;
+    static constexpr int LOOSE_END = (SIZE_X + WIDEST_HALO + CHUNK_X - 1) & -CHUNK_X;
+    static constexpr int LOOSE_BELOW = Shape::X < 0 ? -Shape::X : 0;
+    static constexpr int LOOSE_ACROSS = LOOSE_BELOW + LOOSE_END - LOOSE_BEGIN;
+    static constexpr int LOOSE_PASSES =
+        HAS_LOOSE ? (LOOSE_ACROSS * Shape::HEIGHT + THREADS - 1) / THREADS : 0;
+
+    // In place of an offset: all zeros, or nothing for this thread to copy.
+    enum { BLANK = -1, ABSENT = -2 };
+
+    int offsets[PASSES + LOOSE_PASSES];
 
     static INLINE bool find_chunk(int pass, int &x, int &r) {
         const unsigned chunk = threadIdx.x + pass * THREADS;
         x = Shape::X + (int)(chunk % ACROSS) * CHUNK_X;
         r = Shape::R + (int)(chunk / ACROSS);
         return (pass + 1) * THREADS <= CHUNKS || chunk < CHUNKS;
+    }
+
+    static INLINE void find_loose(const Tile &tile, int pass, int &x, int &r) {
+        constexpr unsigned COLUMNS = LOOSE_ACROSS ? LOOSE_ACROSS : 1;
+        const unsigned cell = threadIdx.x + pass * THREADS;
+        x = (int)(cell % COLUMNS) - LOOSE_BELOW;
+        x += (x < 0 ? 0 : LOOSE_BEGIN) - tile.x;
+        r = Shape::R + (int)(cell / COLUMNS);
+    }
+
+    // For the first cell of a chunk.
+    static INLINE bool is_loose(int x) {
+        return HAS_LOOSE && ((x < 0) | (x >= LOOSE_BEGIN)) && !W::X::is_blank(x);
     }
 
     static INLINE int find_cell(const Tile &tile, int x, int r) {
@@ -336,15 +363,29 @@ template <class Shape, class W, class Store> struct Fetcher {
     }
 
     INLINE Fetcher(const Tile &tile) {
+        int x, r;
         UNROLLED for (int pass = 0; pass < PASSES; pass++) {
-            int x, r;
             find_chunk(pass, x, r);
-            x += tile.x;
-            const int offset = find_cell(tile, x, tile.r + r);
+            const int offset = find_cell(tile, tile.x + x, tile.r + r);
             offsets[pass] = offset < 0 ? BLANK : offset & -CHUNK_X;
-            if (HAS_LOOSE && ((x < 0) | (x + CHUNK_X > SIZE_X)) && !W::X::is_blank(x))
-                offsets[pass] = x < SIZE_X + WIDEST_HALO ? LOOSE : BLANK;
+            if (is_loose(tile.x + x))
+                offsets[pass] = tile.x + x < LOOSE_END ? ABSENT : BLANK;
         }
+        UNROLLED for (int pass = 0; pass < LOOSE_PASSES; pass++) {
+            find_loose(tile, pass, x, r);
+            offsets[PASSES + pass] = Shape::has(x, r) && is_loose((tile.x + x) & -CHUNK_X)
+                                         ? find_cell(tile, tile.x + x, tile.r + r)
+                                         : ABSENT;
+        }
+    }
+
+    // Whether this thread has a chunk or, in the last passes, a loose cell to copy.
+    INLINE bool find_item(const Tile &tile, int pass, int &x, int &r) const {
+        if (pass >= PASSES)
+            find_loose(tile, pass - PASSES, x, r);
+        else if (!find_chunk(pass, x, r))
+            return false;
+        return !HAS_LOOSE || offsets[pass] != ABSENT;
     }
 
     template <int COUNT>
@@ -352,22 +393,18 @@ template <class Shape, class W, class Store> struct Fetcher {
         const int slice = held_slice<W>(tile, s);
         const bool present = !W::S::is_blank(s) & Store::S::has(slice);
         const int64_t first = Store::slice(slice);
-        UNROLLED for (int pass = 0; pass < PASSES; pass++) {
+        UNROLLED for (int pass = 0; pass < PASSES + LOOSE_PASSES; pass++) {
             int x, r;
-            if (!find_chunk(pass, x, r))
+            if (!find_item(tile, pass, x, r))
                 continue;
-            if (!HAS_LOOSE || offsets[pass] != LOOSE) {
-                UNROLLED for (const Staged &input : inputs) copy_start_or_clear(
-                    (Chunk *)Shape::cell(input.start, slot, 0, x, r),
-                    (const Chunk *)(input.buffer + first + max(offsets[pass], 0)),
-                    present & (offsets[pass] >= 0));
-                continue;
-            }
-            UNROLLED for (int i = 0; i < CHUNK_X; i++) {
-                const int offset = find_cell(tile, tile.x + x + i, tile.r + r);
-                UNROLLED for (const Staged &input : inputs) copy_start_or_clear(
-                    Shape::cell(input.start, slot, 0, x + i, r),
-                    input.buffer + first + max(offset, 0), present & (offset >= 0));
+            UNROLLED for (const Staged &input : inputs) {
+                real *to = Shape::cell(input.start, slot, 0, x, r);
+                const real *from = input.buffer + first + max(offsets[pass], 0);
+                const bool has_cells = present & (offsets[pass] >= 0);
+                if (pass < PASSES)
+                    copy_start_or_clear((Chunk *)to, (const Chunk *)from, has_cells);
+                else
+                    copy_start_or_clear(to, from, has_cells);
             }
         }
     }
@@ -377,11 +414,12 @@ template <class Shape, class W, class Store> struct Fetcher {
     INLINE void finish(const Tile &tile, int iteration, int slot, int s,
                        const Staged (&inputs)[COUNT]) const {
         const Context context = tile.context(iteration);
-        UNROLLED for (int pass = 0; pass < PASSES; pass++) {
+        UNROLLED for (int pass = 0; pass < PASSES + LOOSE_PASSES; pass++) {
+            const int cells = pass < PASSES ? CHUNK_X : 1;
             int x, r;
-            if (!find_chunk(pass, x, r) || !W::meets(tile.x + x, CHUNK_X, tile.r + r, s))
+            if (!find_item(tile, pass, x, r) || !W::meets(tile.x + x, cells, tile.r + r, s))
                 continue;
-            _Pragma("unroll 1") for (int i = x; i < x + CHUNK_X; i++)
+            _Pragma("unroll 1") for (int i = x; i < x + cells; i++)
                 UNROLLED for (const Staged &input : inputs) {
                 real *cell = Shape::cell(input.start, slot, AHEAD, i, r);
                 *cell = W::apply(&context, *cell, tile.x + i, tile.r + r, s);

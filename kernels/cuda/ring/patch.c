@@ -50,12 +50,28 @@ static bool has_many_numbers(const Levels *levels) {
     return bytes > MOST_HELD_BYTES;
 }
 
+// The place of the positive number that a negative one negates, or -1. Weights come in such pairs,
+// and an instruction negates its operand for nothing.
+static int find_opposite(const PatchWriter *patch, NodeId id) {
+    const Order *order = &patch->level->order;
+    const Node *own = &patch->nodes[id];
+    for (int i = 0; own->real < 0 && own->slot == CONSTANT_ARGUMENT && i < order->count; i++) {
+        const Node *node = &patch->nodes[order->items[i].node];
+        if (node->op == OP_CONSTANT && node->type == own->type && node->slot == own->slot &&
+            node->real == -own->real)
+            return i;
+    }
+    return -1;
+}
+
 static void name_value(const PatchWriter *patch, NodeId id, int cell, Name name) {
     int place = patch->places[id];
     const Placed *item = &patch->level->order.items[place];
-    if (patch->reloads && is_real_number(&patch->nodes[id]))
-        (void)snprintf(name, NAME_BYTES, "(&u%d_%d)[zero]", patch->number, place);
-    else if (item->is_uniform)
+    if (patch->reloads && is_real_number(&patch->nodes[id])) {
+        int opposite = find_opposite(patch, id);
+        (void)snprintf(name, NAME_BYTES, "(%s(&u%d_%d)[zero])", opposite < 0 ? "" : "-",
+                       patch->number, opposite < 0 ? place : opposite);
+    } else if (item->is_uniform)
         (void)snprintf(name, NAME_BYTES, "u%d_%d", patch->number, place);
     else
         (void)snprintf(name, NAME_BYTES, "v%d_%d", place, cell);

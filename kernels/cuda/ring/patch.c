@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { NAME_BYTES = 48, MOST_HELD_BYTES = 200 };
+enum { NAME_BYTES = 48, MOST_HELD_BYTES = 200, MOST_REUSED_BYTES = 560 };
 
 typedef char Name[NAME_BYTES];
 
@@ -64,6 +64,17 @@ static int find_opposite(const PatchWriter *patch, NodeId id) {
     return -1;
 }
 
+// A number that is loaded stays in a register until its last use. If there are too many for that,
+// the level is cut into pieces that each load their own.
+static int count_pieces(const PatchWriter *patch) {
+    const Order *order = &patch->level->order;
+    int64_t bytes = 1;
+    for (const Placed *item = order->items; item < order->items + order->count; item++)
+        if (is_real_number(&patch->nodes[item->node]) && find_opposite(patch, item->node) < 0)
+            bytes += (int64_t)type_size(patch->nodes[item->node].type);
+    return (int)divide_up(bytes, MOST_REUSED_BYTES);
+}
+
 static void name_value(const PatchWriter *patch, NodeId id, int cell, Name name) {
     int place = patch->places[id];
     const Placed *item = &patch->level->order.items[place];
@@ -71,10 +82,11 @@ static void name_value(const PatchWriter *patch, NodeId id, int cell, Name name)
         int opposite = find_opposite(patch, id);
         (void)snprintf(name, NAME_BYTES, "(%s(&u%d_%d)[zero])", opposite < 0 ? "" : "-",
                        patch->number, opposite < 0 ? place : opposite);
-    } else if (item->is_uniform)
+    } else if (item->is_uniform) {
         (void)snprintf(name, NAME_BYTES, "u%d_%d", patch->number, place);
-    else
+    } else {
         (void)snprintf(name, NAME_BYTES, "v%d_%d", place, cell);
+    }
 }
 
 // Starts the statement that gives a value, and returns where it goes on.
@@ -282,10 +294,14 @@ void patch_emit(const RingWriter *writer, int level, Text *prologue, Text *out) 
     for (int i = 0; i < order->count; i++)
         patch.places[order->items[i].node] = i;
     text_printf(out, "%s[[maybe_unused]] Guess guess;\n", indent);
-    if (patch.reloads)
-        text_printf(out, "%sconst unsigned zero = (unsigned)(s + (1 << 29)) >> 31;\n", indent);
-    for (int i = 0; i < order->count;)
-        i += write_next(&patch, &order->items[i], prologue);
+    for (int pieces = patch.reloads ? count_pieces(&patch) : 1, piece = 0, i = 0; piece < pieces;
+         piece++) {
+        if (patch.reloads)
+            text_printf(out, "%s%szero = (unsigned)(s + (1 << 29) + %d) >> 31;\n", indent,
+                        piece ? "" : "unsigned ", piece);
+        while (i < order->count * (piece + 1) / pieces)
+            i += write_next(&patch, &order->items[i], prologue);
+    }
     switch_branch(&patch, NO_NODE);
     for (int i = 0; i < patch.level->output_count * patch.cells; i++) {
         int cell = i % patch.cells;

@@ -335,10 +335,6 @@ template <class Shape, class W, class Store> struct Fetcher {
 
     int offsets[PASSES + LOOSE_PASSES];
 
-    static INLINE bool at_side(const Tile &tile) {
-        return (tile.x + Shape::X < 0) | (tile.x + Shape::X + Shape::WIDTH > LOOSE_BEGIN);
-    }
-
     static INLINE bool find_chunk(int pass, int &x, int &r) {
         const unsigned chunk = threadIdx.x + pass * THREADS;
         x = Shape::X + (int)(chunk % ACROSS) * CHUNK_X;
@@ -372,8 +368,8 @@ template <class Shape, class W, class Store> struct Fetcher {
             find_chunk(pass, x, r);
             const int offset = find_cell(tile, tile.x + x, tile.r + r);
             offsets[pass] = offset < 0 ? BLANK : offset & -CHUNK_X;
-            if (is_loose(tile.x + x))
-                offsets[pass] = tile.x + x < LOOSE_END ? ABSENT : BLANK;
+            if (is_loose(tile.x + x) && tile.x + x < LOOSE_END)
+                offsets[pass] = ABSENT;
         }
         UNROLLED for (int pass = 0; pass < LOOSE_PASSES; pass++) {
             find_loose(tile, pass, x, r);
@@ -385,8 +381,6 @@ template <class Shape, class W, class Store> struct Fetcher {
 
     // Whether this thread has a chunk or, in the last passes, a loose cell to copy.
     INLINE bool find_item(const Tile &tile, int pass, int &x, int &r) const {
-        if (pass >= PASSES && !at_side(tile))
-            return false;
         if (pass >= PASSES)
             find_loose(tile, pass - PASSES, x, r);
         else if (!find_chunk(pass, x, r))

@@ -123,7 +123,8 @@ static void test_within(const RingShape *shape, const Margins *frame, const Marg
 }
 
 // Adds to a condition that a patch has a cell no farther beyond the grid than `outside`. On a
-// periodic axis, only the last tile can go further than it need.
+// periodic axis, only the last tile can go further than it need. Its cells there are ordinary ones,
+// and computing them costs less than a branch in every tile.
 static void test_near_grid(const RingWriter *writer, const Footprint *region,
                            const Footprint *outside, const Margins *margins, Text *out) {
     const Grid *grid = &writer->levels->program->grid;
@@ -138,7 +139,8 @@ static void test_near_grid(const RingWriter *writer, const Footprint *region,
                                       : grid->size[own] + region->high[axis] - 1;
         if (first + extent <= beyond->low[axis])
             text_printf(out, " & (grid_%c > %d)", "xrs"[axis], beyond -> low[axis] - extent);
-        if (last >= end || (axis < ALONG_S && is_cut(writer, axis)))
+        if (axis < ALONG_S ? is_cut(writer, axis) || (last >= end && !grid->periodic[own])
+                           : last >= end)
             text_printf(out, " & (grid_%c < %lld)", "xrs"[axis], (long long)end);
     }
 }

@@ -26,9 +26,8 @@ typedef struct {
     Box typical;     // the busiest rank's, for estimates on which all ranks should agree
     unsigned cut;    // a bit for each axis along which other ranks hold parts of the grid
     int reach[AXES]; // the farthest that any one stage reads along those axes
-    const PointSpread
-        *spreads;       // by set of points. They are filled before any launch, and may change
-    Heritage *heritage; // or NULL
+    const PointSpread *spreads; // by set of points. They are filled before any launch
+    Heritage *heritage;         // or NULL
 } Setup;
 
 static inline bool setup_cuts(const Setup *setup, int axis) {
@@ -214,9 +213,8 @@ typedef struct {
     bool (*share_mail)(Device *device, void *mail, MailKey *key);
     void *(*open_mail)(Device *device, const MailKey *key);
 
-    // Frees `*memory` unless it is NULL, once no work uses it. Sets it to device memory with a copy
-    // of `contents`, or zeros for NULL.
-    Status (*replace)(Device *device, size_t bytes, const void *contents, void **memory,
+    // Device memory that lasts as long as the device: a copy of `contents`, or zeros for NULL.
+    Status (*reserve)(Device *device, size_t bytes, const void *contents, void **memory,
                       Error *error);
     // Copies from such memory, as `read` does from a buffer.
     Status (*fetch)(Device *device, int fence, const void *memory, size_t bytes, void *to,

@@ -150,11 +150,6 @@ typedef struct {
 MUST_CHECK Status engine_collect_entries(Engine *engine, int sampling, bool all, Entries *entries,
                                          Error *error);
 
-// Gives a set of points other positions, as many as it has. A failure of points_check is
-// STATUS_INPUT, and changes nothing.
-MUST_CHECK Status engine_move_points(Engine *engine, int set, const double *positions,
-                                     Error *error);
-
 // Holds the current step's fields for engine_read: the outputs, or the state. There is one
 // snapshot at a time. Steps may go on under one of a frame if EngineFacts.overlap_frames.
 typedef enum { SNAPSHOT_FRAME, SNAPSHOT_STATE } SnapshotKind;

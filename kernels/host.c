@@ -208,10 +208,8 @@ Status host_move_parcels(Device *device, const Parcel *parcels, int count, bool 
     return STATUS_OK;
 }
 
-Status host_replace(Device *device, size_t bytes, const void *contents, void **memory,
+Status host_reserve(Device *device, size_t bytes, const void *contents, void **memory,
                     Error *error) {
-    if (*memory)
-        TRY(host_release(device, memory, 1, error));
     TRY(host_allocate_host(device, bytes, memory, error));
     if (bytes >= HUGE_PAGE_BYTES)
         (void)madvise(*memory, bytes, MADV_HUGEPAGE); // only advice

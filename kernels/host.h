@@ -72,7 +72,7 @@ Status host_read(Device *device, int fence, int field, const void *buffer, const
                  void *cells, Error *error);
 Status host_move_parcels(Device *device, const Parcel *parcels, int count, bool packs,
                          Error *error);
-Status host_replace(Device *device, size_t bytes, const void *contents, void **memory,
+Status host_reserve(Device *device, size_t bytes, const void *contents, void **memory,
                     Error *error);
 Status host_fetch(Device *device, int fence, const void *memory, size_t bytes, void *to,
                   Error *error);
@@ -86,7 +86,7 @@ Status host_phase_seconds(Device *device, double seconds[PHASE_COUNT], Error *er
 
 // All of those but host_release and host_move_parcels, for a Backend's initializer.
 #define HOST_BACKEND_MEMBERS                                                                       \
-    .buffer_bytes = host_buffer_bytes, .allocate = host_allocate, .replace = host_replace,         \
+    .buffer_bytes = host_buffer_bytes, .allocate = host_allocate, .reserve = host_reserve,         \
     .fetch = host_fetch, .allocate_host = host_allocate_host, .allocate_mail = host_allocate_host, \
     .write = host_write, .read = host_read, .set_clock = host_set_clock,                           \
     .set_scalars = host_set_scalars, .get_scalars = host_get_scalars,                              \

@@ -132,8 +132,10 @@ static Folded fold_axis(const PointSet *set, const Grid *grid, int axis, const B
         double weight = weights[i];
         if (grid->periodic[axis])
             index = cusim_wrap(index, size);
-        for (; index < 0 || index >= size; weight *= set->image)
+        while (index < 0 || index >= size) {
             index = index < 0 ? -index - gap : 2 * (size - 1) - index + gap;
+            weight *= set->image;
+        }
         int at = 0;
         while (at < folded.count && folded.indices[at] != index)
             at++;
@@ -163,7 +165,7 @@ static int by_cell(const void *first, const void *second) {
 
 static Share *add_shares(const PointSet *set, const Grid *grid, int64_t point, Share *next) {
     Box support = points_support(set, grid, point);
-    double weights[AXES][WIDEST_POINT];
+    double weights[AXES][WIDEST_POINT] = {{0}};
     points_weigh(set, grid, point, weights);
     Folded axes[AXES];
     for (int axis = 0; axis < AXES; axis++)

@@ -38,11 +38,6 @@ Status gpu_reserve(Gpu *gpu, size_t bytes, const void *contents, void **memory, 
     return refuse(error);
 }
 
-Status gpu_replace(Device *device, size_t bytes, const void *contents, void **memory,
-                   Error *error) {
-    return gpu_reserve(device, bytes, contents, memory, error);
-}
-
 Status gpu_wait(Gpu *gpu, Error *error) {
     (void)gpu;
     return refuse(error);

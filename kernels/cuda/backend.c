@@ -379,6 +379,11 @@ static double buffer_bytes(Device *device, int field, const Box *held) {
     return (double)gpu_buffer_bytes(&((Gpu *)device)->setup, field, held);
 }
 
+static Status reserve(Device *device, size_t bytes, const void *contents, void **memory,
+                      Error *error) {
+    return gpu_reserve(device, bytes ? bytes : 1, bytes ? contents : NULL, memory, error);
+}
+
 static Status get_scalars(Device *device, double *scalars, Error *error) {
     Cuda *cuda = device;
     Gpu *gpu = &cuda->resources.gpu;
@@ -425,6 +430,7 @@ const Backend cuda_backend = {
     .cone_traits = &gpu_cone_traits,
     .plan_cones = plan_cones,
     .halo_room = halo_room,
+    .reserve = reserve,
     .describe = describe,
     .emit = emit,
     .compile = compile,
@@ -445,7 +451,6 @@ const Backend cuda_backend = {
     .copy_mail = gpu_copy_mail,
     .share_mail = gpu_share_mail,
     .open_mail = gpu_open_mail,
-    .replace = gpu_replace,
     .fetch = gpu_fetch,
     .set_clock = gpu_set_clock,
     .set_scalars = gpu_set_scalars,

@@ -37,14 +37,15 @@ GpuModule *gpu_cones_module(const Gpu *gpu, GpuCones *own) {
     return &own->module;
 }
 
-// Blocks take turns on the tiles if there are more than the GPU holds at once.
+// Blocks take turns on the tiles if there are more than the GPU holds at once. Launches have few
+// sizes, so the scratch seldom grows.
 static Status reserve_windows(Gpu *gpu, GpuCones *own, int64_t *blocks, Error *error) {
     int64_t bytes = (int64_t)cones_bytes(own->cones);
     *blocks =
         least(*blocks, least(2 * (int64_t)gpu->limits.multiprocessors, MOST_WINDOW_BYTES / bytes));
     if (*blocks <= own->blocks)
         return STATUS_OK;
-    TRY(gpu_replace(gpu, (size_t)(*blocks * bytes), NULL, &own->scratch, error));
+    TRY(gpu_reserve(gpu, (size_t)(*blocks * bytes), NULL, &own->scratch, error));
     own->blocks = *blocks;
     return STATUS_OK;
 }

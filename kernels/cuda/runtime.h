@@ -37,7 +37,6 @@ Status gpu_copy_mail(Device *device, void *mail, void *host, size_t bytes, bool 
                      Error *error);
 bool gpu_share_mail(Device *device, void *mail, MailKey *key);
 void *gpu_open_mail(Device *device, const MailKey *key);
-Status gpu_replace(Device *device, size_t bytes, const void *contents, void **memory, Error *error);
 Status gpu_fetch(Device *device, int fence, const void *memory, size_t bytes, void *to,
                  Error *error);
 Status gpu_set_clock(Device *device, const double *rows, int row_count, Error *error);

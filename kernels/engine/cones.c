@@ -33,7 +33,7 @@ static void upload_axes(Engine *engine, ConeJob *job) {
     ConeAxis *axes = memory_new(count, sizeof *axes);
     for (size_t i = 0; i < count; i++)
         axes[i] = find_axis(engine, job->cones.fields[i / AXES], (int)(i % AXES));
-    ON_DEVICE(engine, replace, count * sizeof *axes, axes, &job->axes);
+    ON_DEVICE(engine, reserve, count * sizeof *axes, axes, &job->axes);
     free(axes);
 }
 
@@ -69,13 +69,13 @@ static void upload_list(Engine *engine, ConeJob *job, int number) {
         text_append(&bytes, (const char *)tiles.sources,
                     (size_t)tiles.source_count * sizeof *tiles.sources);
     ConeList *list = &job->lists[number];
-    void *memory = (void *)list->tiles;
-    ON_DEVICE(engine, replace, bytes.length, bytes.bytes, &memory);
+    void *memory = NULL;
+    ON_DEVICE(engine, reserve, bytes.length, bytes.bytes, &memory);
     *list = (ConeList){memory, (void *)((uintptr_t)memory + points),
                        (void *)((uintptr_t)memory + sources), tiles.count, .sampling = sampling};
     job->reads_halos |= tiles.reads_halos;
     if (sampling == NO_SAMPLING && job->may_precede)
-        ON_DEVICE(engine, replace,
+        ON_DEVICE(engine, reserve,
                   (size_t)(tiles.cells * cones->field_count) *
                       type_size(engine->program->precision),
                   NULL, &job->results);
@@ -90,77 +90,28 @@ static void upload_terms(Engine *engine) {
         if (spread->count > 0)
             text_append(&terms, (const char *)spread->terms,
                         (size_t)spread->starts[spread->count] * sizeof *spread->terms);
-    ON_DEVICE(engine, replace, terms.length, terms.bytes, &engine->terms);
+    ON_DEVICE(engine, reserve, terms.length, terms.bytes, &engine->terms);
     text_free(&terms);
 }
 
-static void spread_set(Engine *engine, int set) {
-    const Program *program = engine->program;
-    spread_free(&engine->spreads[set]);
-    if (program->points[set].is_injected)
-        engine->spreads[set] = spread_new(&program->points[set], &program->grid);
-}
-
-// `moved` is the one set that has changed, or -1. The tiles of a sampling also list the sources.
-static void upload_lists(Engine *engine, int moved) {
-    const Program *program = engine->program;
-    bool has_new_sources = moved < 0 || program->points[moved].is_injected;
-    if (has_new_sources)
-        upload_terms(engine);
-    for (ConeJob *job = engine->plan.cone_jobs; job; job = job->next) {
-        const Cones *cones = &job->cones;
-        bool all = moved < 0 || (has_new_sources && cones->injects);
-        for (int i = 0; i < cones->sampling_count + cones->injects; i++)
-            if (all ||
-                (i < cones->sampling_count && program->samplings[cones->samplings[i]].set == moved))
-                upload_list(engine, job, i);
-    }
-}
-
-void cones_start(Engine *engine) {
-    Program *program = &engine->planned;
-    size_t count = (size_t)program->point_set_count;
-    program->points = engine->point_sets =
-        arena_copy(&engine->arena, program->points, count, sizeof(PointSet));
-    engine->positions = arena_new(&engine->arena, count, sizeof *engine->positions);
-    engine->spreads = arena_new(&engine->arena, count, sizeof *engine->spreads);
-}
-
 void cones_open(Engine *engine) {
-    if (engine->program->point_set_count == 0 || !engine_works(engine))
+    const Program *program = engine->program;
+    if (!engine_works(engine) || program->point_set_count == 0)
         return;
-    for (int set = 0; set < engine->program->point_set_count; set++)
-        spread_set(engine, set);
-    for (ConeJob *job = engine->plan.cone_jobs; job; job = job->next)
+    for (int set = 0; set < program->point_set_count; set++)
+        if (program->points[set].is_injected)
+            engine->spreads[set] = spread_new(&program->points[set], &program->grid);
+    upload_terms(engine);
+    for (ConeJob *job = engine->plan.cone_jobs; job; job = job->next) {
         upload_axes(engine, job);
-    upload_lists(engine, -1);
+        for (int i = 0; i < job->cones.sampling_count + job->cones.injects; i++)
+            upload_list(engine, job, i);
+    }
 }
 
 void cones_close(Engine *engine) {
     for (int set = 0; engine->spreads && set < engine->program->point_set_count; set++)
         spread_free(&engine->spreads[set]);
-}
-
-Status engine_move_points(Engine *engine, int set, const double *positions, Error *error) {
-    Program *program = &engine->planned;
-    PointSet moved = program->points[set];
-    moved.positions = positions;
-    TRY(ranks_agree(points_check(&moved, &program->grid, error), error));
-    size_t bytes = (size_t)moved.count * (size_t)program->grid.dimensions * sizeof *positions;
-    if (!engine->positions[set])
-        engine->positions[set] = arena_new(&engine->arena, 1, bytes);
-    moved.positions = memmove(engine->positions[set], positions, bytes);
-    engine->point_sets[set] = moved;
-    bool is_sampled = false;
-    for (int i = 0; i < program->sampling_count; i++)
-        is_sampled |= program->samplings[i].set == set;
-    if (is_sampled && ranks_count() > 1)
-        queues_open(engine); // a rank must give zeros for the points that have left it
-    if (engine_works(engine)) {
-        spread_set(engine, set);
-        upload_lists(engine, set);
-    }
-    return engine_settle(engine, error);
 }
 
 static void submit(Engine *engine, const ConeJob *job, const Launch *pass, ConeWork *work) {

@@ -88,7 +88,7 @@ void levels_allocate(Levels *levels, int64_t floats) {
         floats = greatest(floats, box_cells(&gathered) * arrays + 1);
 
     void *memory = NULL, *staging = NULL;
-    ON_DEVICE(engine, replace, (size_t)hierarchy->floats * sizeof(float), NULL, &memory);
+    ON_DEVICE(engine, reserve, (size_t)hierarchy->floats * sizeof(float), NULL, &memory);
     ON_DEVICE(engine, allocate_host, (size_t)floats * sizeof(float), &staging);
     levels->staging = is_idle ? arena_new(&engine->arena, (size_t)floats, sizeof(float)) : staging;
     levels->scene = (LevelScene){memory, hierarchy->levels, .dimensions = dimensions};

@@ -210,7 +210,8 @@ Status engine_attempt(Attempt *attempt, Engine **engine, Error *error) {
     PassOptions passes = choose_passes(attempt);
     passes_run(attempt->program, &passes, &(*engine)->planned);
     (*engine)->program = &(*engine)->planned;
-    cones_start(*engine);
+    (*engine)->spreads = arena_new(&(*engine)->arena, (size_t)attempt->program->point_set_count,
+                                   sizeof(PointSpread));
     attempt->table_count = (*engine)->planned.tables.count;
     (*engine)->partition = attempt->partition;
     Status status = set_up(*engine, attempt, error);

@@ -57,18 +57,14 @@ static void fetch_entries(Engine *engine, int sampling) {
 
 void queues_open(Engine *engine) {
     const Program *program = engine->program;
-    if (!engine->queues)
-        engine->queues =
-            arena_new(&engine->arena, (size_t)program->sampling_count, sizeof(EntryQueue));
-    queues_fence(engine);
+    engine->queues = arena_new(&engine->arena, (size_t)program->sampling_count, sizeof(EntryQueue));
     for (int i = 0; i < program->sampling_count; i++) {
         EntryQueue *queue = &engine->queues[i];
         size_t bytes = row_values(engine, i) * sizeof(double);
-        fetch_entries(engine, i);
         int64_t rows = least(engine->device_facts.host_memory ? HOST_ROWS : DEVICE_ROWS,
                              RING_BYTES / (int64_t)greatest(1, (int64_t)bytes));
         queue->row_count = (int)greatest(rows, engine->plan.most_entries);
-        ON_DEVICE(engine, replace, (size_t)queue->row_count * bytes, NULL, &queue->rows);
+        ON_DEVICE(engine, reserve, (size_t)queue->row_count * bytes, NULL, &queue->rows);
     }
 }
 

@@ -147,8 +147,6 @@ struct Engine {
     Halos halos;
     Levels *levels; // by multigrid
 
-    PointSet *point_sets; // the planned program's own
-    double **positions;   // by set; NULL until it is moved
     PointSpread *spreads; // by set
     void *terms;          // on the device: those of all spreads
     EntryQueue *queues;   // by sampling
@@ -294,8 +292,7 @@ double extracts_bytes(const Engine *engine);
 void extracts_open(Engine *engine);
 void extracts_reset(Engine *engine);
 
-// cones.c. The sets of points come first, since the device is opened with their spreads.
-void cones_start(Engine *engine);
+// cones.c
 void cones_open(Engine *engine);
 void cones_close(Engine *engine);
 // Whether this rank has any tile to run for the next pass.
@@ -304,7 +301,7 @@ bool cones_have_work(const Engine *engine, const ConeJob *job, int depth);
 void cones_launch(Engine *engine, const ConeJob *job, const Launch *pass, ConeMode mode);
 void cones_take_entry(Engine *engine, int sampling, const Launch *launch);
 
-// queue.c. Opening again clears the rings, and keeps their entries.
+// queue.c
 void queues_open(Engine *engine);
 void queues_close(Engine *engine);
 void queues_reset(Engine *engine);

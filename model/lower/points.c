@@ -121,7 +121,7 @@ static Status prepare_value(Lowering *lowering, PointSet *set, int overhang, Roo
     TRY(stored_rewrite_root(lowering, &read));
     root->expression = expression_node(expressions, read.expression).operand[0];
 
-    // The points may be moved, so all the walls that they could then be read through are lowered.
+    // All walls that a point could be read through are lowered, so that moving it compiles nothing.
     facts = expression_facts(expressions, root->expression);
     int64_t reach = 0;
     for (int axis = 0; axis < AXES; axis++)

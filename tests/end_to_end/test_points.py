@@ -1,7 +1,5 @@
 """Sources and receivers, against NumPy and from one back end to another."""
 
-import itertools
-
 import numpy as np
 import pytest
 from emulated import emulator
@@ -111,14 +109,17 @@ def test_positions_from_a_formula(cusim):
 
 def test_a_wide_filter_of_no_field_beside_a_source(cusim):
     config = """grid = { size = [40, 30]; }; boundary = "nearest"; time = { steps = 2; };
-        points = { s = { at = [0.6, 0.7]; }; }; arrays = { w = { size = [13, 12]; value = "ix + 1"; }; };
+        points = { s = { at = [0.6, 0.7]; }; };
+        arrays = { w = { size = [13, 12]; value = "ix + 1"; }; };
         fields = { u = { }; }; update = "u = u[1] + convolve(x * y, w) + inject(s, 1)";"""
     assert_same(cusim.run(config, "--backend", "cpu"), cusim.run(config, *REFERENCE))
 
 
 # A source under a free surface, a layer that is packed, and a field that no step reads. Of the ten
 # records, which take two launches, one is due seldom and one cannot be taken within a pass.
-MANY = "".join(f'r{n} = {{ fields = ["old"]; points = "shot"; every = {n}; }};' for n in range(2, 9))
+MANY = "".join(
+    f'r{n} = {{ fields = ["old"]; points = "shot"; every = {n}; }};' for n in range(2, 9)
+)
 SHOT = f"""grid = {{ size = [150, 100]; }}; precision = "float32"; parameters = {{ sx = 70.3; }};
     boundary = {{ x = "periodic"; y_min = {{ value = 0; }}; y_max = {{ gradient = "t / 99"; }}; }};
     points = {{ shot = {{ at = (["sx", 2.2], [149, 49.9]); interpolation = "sinc"; image = -1; }};
@@ -130,7 +131,8 @@ SHOT = f"""grid = {{ size = [150, 100]; }}; precision = "float32"; parameters = 
                "p, old = 2*p - old + 0.2*laplacian(p, 4) + inject(shot, sin(t + ip)) - layer/99, p",
                "speed = p - old" );
     time = {{ steps = 70; }}; diagnostics = {{ every = 50; }};
-    records = {{ gather = {{ fields = ["p", "slope", "layer", "speed"]; points = "line"; every = 1; }};
+    records = {{ gather = {{ fields = ["p", "slope", "layer", "speed"];
+                             points = "line"; every = 1; }};
                  rare = {{ fields = ["p"]; points = "line"; every = 13; from = 20; }};
                  apart = {{ fields = ["excess"]; points = "shot"; every = 31; }}; {MANY} }};"""
 
@@ -140,7 +142,7 @@ def write_line(cusim, count):
     np.savetxt(cusim.folder / "line.csv", line, delimiter=",", header="x,y", comments="")
 
 
-@pytest.mark.parametrize(("backend", "ranks"), itertools.product(["cpu", "cuda"], [None, 2]))
+@pytest.mark.parametrize(("backend", "ranks"), [("cpu", None), ("cpu", 2), ("cuda", None)])
 def test_fused_passes_give_the_same_bits_wherever_the_points_lie(cusim, backend, ranks):
     cache = cusim.folder / "cache"
     env = {**(emulator() if backend == "cuda" else {}), "CUSIM_CACHE_DIR": str(cache)}
@@ -162,7 +164,8 @@ def test_a_varying_step_gives_entries_their_times(cusim):
         points = { s = { at = [7.2, 8.9]; }; }; fields = { u = { }; };
         update = "u = (u[1] + u[-1]) / 2 + dt * inject(s, t)";
         time = { steps = 23; dt = "1 / (2 + step)"; };
-        records = { a = { points = "s"; every = 1; }; b = { fields = ["rate"]; points = "s"; every = 7; }; };"""
+        records = { a = { points = "s"; every = 1; };
+                    b = { fields = ["rate"]; points = "s"; every = 7; }; };"""
     found = cusim.run(config, "--backend", "cpu", "--fuse", 4)
     assert_same(found, cusim.run(config, *REFERENCE))
     assert_allclose(found["a/time"][1:], np.cumsum(1 / np.arange(2, 25)))

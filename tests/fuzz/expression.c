@@ -19,6 +19,8 @@ typedef struct {
     Formula size[AXES], equations[MOST_ITEMS], expect;
     NamedFormula parameter, definitions[MOST_ITEMS], series[MOST_ITEMS];
     ModelRecord record;
+    ModelPoints points;
+    Formula positions[2 * AXES];
     Formula record_lists[4][MOST_ITEMS];
     ModelStatement update[MOST_ITEMS], repeated[MOST_ITEMS], each_stage;
     NamedFormula scalars[MOST_ITEMS];
@@ -106,6 +108,30 @@ static void add_own_walls(Parts *parts, Wall wall) {
     parts->definition_walls[parts->model.definitions.count % MOST_ITEMS] = &parts->own_walls;
 }
 
+// The set is `pts`. The text's first character names a key, and by default adds to `at`.
+static void add_to_points(Parts *parts, Formula text) {
+    ModelPoints *points = &parts->points;
+    ModelData *data = &points->at.data;
+    points->name = "pts";
+    points->place = points->at.place = data->place = PLACE;
+    parts->model.points = points;
+    parts->model.point_set_count = 1;
+    char key = *text.text;
+    text.text += key != '\0';
+    if (key == 'i') {
+        points->image = text;
+    } else if (key == 's') {
+        points->interpolation = INTERPOLATION_SINC;
+    } else if (key == 'v') {
+        points->at.size = (Formulas){parts->size, 1, PLACE};
+        points->at.value = text;
+    } else if (data->shape.size[0] < (int64_t)COUNT_OF(parts->positions)) {
+        parts->positions[data->shape.size[0]] = text;
+        data->cells = parts->positions;
+        data->shape = (Shape){1, {data->shape.size[0] + 1, 1, 1}};
+    }
+}
+
 // The text's first character names a key of the one record.
 static void add_to_record(Parts *parts, Formula text) {
     static const char keys[] = "vxsm";
@@ -182,6 +208,7 @@ static void add_line(Parts *parts, char role, Formula text) {
     case 'U': model->time.until = text; break;
     case 'd': add_named(parts->definitions, &model->definitions.count, definitions, text); break;
     case 's': add_named(parts->series, &model->diagnostics.values.count, series, text); break;
+    case 'A': add_to_points(parts, text); break;
     case 'O': add_to_record(parts, text); break;
     case 'x':
         parts->expect = text;

@@ -86,15 +86,6 @@ Status gpu_release(Device *device, void *const *buffers, int count, Error *error
     return STATUS_OK;
 }
 
-Status gpu_replace(Device *device, size_t bytes, const void *contents, void **memory,
-                   Error *error) {
-    if (*memory) {
-        TRY(gpu_wait(device, error));
-        TRY(gpu_release(device, memory, 1, error));
-    }
-    return gpu_reserve(device, bytes ? bytes : 1, bytes ? contents : NULL, memory, error);
-}
-
 // With unified addressing, which all these GPUs have, the device sees it at the same address.
 Status gpu_allocate_host(Device *device, size_t bytes, void **memory, Error *error) {
     GpuRuntime *runtime = ((Gpu *)device)->runtime;

@@ -23,6 +23,10 @@ static int64_t cut_unit(int axis) {
     return axis == 0 ? SUM_RUN : 1;
 }
 
+static int64_t least_thickness(const Partition *partition, int axis) {
+    return round_up(round_up(partition->reach[axis], halo_unit(axis)) + 1, cut_unit(axis));
+}
+
 // Where block number `place` of an axis begins. Along x that is at the nearest whole run of a sum.
 static int64_t cut_at(const Partition *partition, int axis, int64_t place) {
     int64_t size = partition->grid.size[axis], count = partition->counts[axis];
@@ -91,10 +95,16 @@ static void take_block(Partition *partition) {
 Partition partition_choose(const Program *program, int rank, int rank_count) {
     Partition tried = start(program, rank, rank_count > 1), best = tried;
     double least_cost = INFINITY;
-    for (int count = rank_count; best.count == 0; count--)
-        for (int x = 1; x <= count; x++)
-            for (int y = 1; count % x == 0 && y <= count / x; y++) {
-                if (count / x % y != 0)
+    int64_t most[AXES], most_in_all = 1;
+    for (int axis = 0; axis < AXES; axis++) {
+        most[axis] =
+            greatest(1, least(rank_count, tried.grid.size[axis] / least_thickness(&tried, axis)));
+        most_in_all = least(rank_count, most_in_all * most[axis]);
+    }
+    for (int count = (int)most_in_all; best.count == 0; count--)
+        for (int x = 1; x <= most[0]; x++)
+            for (int y = 1; count % x == 0 && y <= most[1]; y++) {
+                if (count / x % y != 0 || count / x / y > most[2])
                     continue;
                 double cost;
                 memcpy(tried.counts, (int[]){x, y, count / x / y}, sizeof tried.counts);
@@ -115,12 +125,11 @@ Status partition_make(const Program *program, int rank, const int counts[AXES],
     int axis = measure(partition, &cost);
     if (axis >= 0) {
         int64_t size = program->grid.size[axis];
-        int64_t needed =
-            round_up(round_up(partition->reach[axis], halo_unit(axis)) + 1, cut_unit(axis));
         return error_set(error, STATUS_INPUT,
                          "--split cannot cut the %" PRId64 " cell%s along %c into %d blocks: each "
                          "needs %" PRId64 " or more",
-                         size, size == 1 ? "" : "s", "xyz"[axis], counts[axis], needed);
+                         size, size == 1 ? "" : "s", "xyz"[axis], counts[axis],
+                         least_thickness(partition, axis));
     }
     take_block(partition);
     return STATUS_OK;

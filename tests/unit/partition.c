@@ -102,7 +102,7 @@ static void the_split_with_the_least_halo_wins(void **state) {
     expect_counts(choose(4096, 4096, 4096, 64), 4, 4, 4);
     expect_counts(choose(64, 96, 2, 4), 1, 4, 1);
     expect_counts(choose(2500, 2500, 1, 4), 1, 4, 1); // x would be cut unevenly
-    expect_counts(choose(9, 9, 19, 100), 1, 2, 4);
+    expect_counts(choose(9, 9, 19, 1000000), 1, 2, 4);
 }
 
 static void a_split_into_thin_blocks_is_refused(void **state) {

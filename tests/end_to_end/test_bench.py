@@ -4,6 +4,7 @@ import importlib
 import json
 import subprocess
 import sys
+from argparse import Namespace
 from dataclasses import replace
 
 import numpy as np
@@ -203,3 +204,21 @@ def test_the_chart_has_the_applications(bench, cusim):
     figures = figures_of(bench, "today", conv3={"cusim": 6}, tti3d={"cusim": 2, "Devito": 1})
     bench("chart").draw_chart([figures], cusim.folder / "chart.svg")
     assert "TTI shot" in (cusim.folder / "chart.svg").read_text(encoding="utf-8")
+
+
+def test_the_poisson_peers_solve_the_configs_problem(bench, cusim):
+    poisson, size = bench("poisson"), (12, 9, 7)
+    options = Namespace(program=cusim.program, backend="reference", threads=None, tune="off")
+    f, u = poisson.Solver(options, cusim.folder, size).right_side_and_answer()
+    assert_allclose(poisson.matrix_of(size) @ u.ravel(), f.ravel(), atol=1e-7)
+    f, u = poisson.Solver(options, cusim.folder, size, poisson.PERIODIC).right_side_and_answer()
+    assert "differs by" in poisson.difference(u, poisson.by_fft(np, size)(f), "an FFT")
+    with pytest.raises(SystemExit, match="differs by 1.0e-03"):
+        poisson.difference(u, 1.001 * u, "an FFT")
+
+
+def test_the_poisson_sizes_have_iterations_and_memory(cusim):
+    options = "sizes --backend reference --repeats 1 --most-cells 4096"
+    done = script(cusim, "poisson.py", *options.split(), "--program", cusim.program)
+    grid, iterations, *_, bytes_a_cell = done.stdout.splitlines()[1].split()
+    assert grid == "64^2" and 1 <= int(iterations) <= 15 and 16 < int(bytes_a_cell) < 400

@@ -63,7 +63,7 @@ static void close_device(Device *device) {
         free(kernel);
     }
     gpu_close(&cuda->resources.gpu);
-    text_free(&cuda->level_kernels.module.source);
+    level_kernels_free(&cuda->level_kernels);
     free(cuda->resources.matrices);
     free(cuda->kernels);
     free(cuda);

@@ -4,21 +4,28 @@
 #include "kernels/embedded.h"
 #include "kernels/emit.h"
 
+#include <stdlib.h>
+
 // One block is through a level of this many cells sooner than a launch would be.
 enum { MOST_TAIL_CELLS = 2048 };
-enum { LEVEL_THREADS = 256, WIDE_BATCH = 4, MOST_BLOCKS = 65535 };
+enum { MOST_ROWS = 65535 }; // of a launch, along y or z, since it may have a block for each
 
 // The narrow kernel of each LevelAction, then the tail, then the wide kernels.
 static const char *const names[LEVEL_KERNELS] = {
-    "level_0_narrow", "level_1_narrow", "level_2_narrow", "level_3_narrow", "level_4_narrow",
-    "level_5_narrow", "level_6_narrow", "level_7_narrow", "level_8_narrow", "level_tail",
-    "level_0_wide",   "level_2_wide",   "level_4_wide",   "level_5_wide",   "level_6_wide"};
+    "copy_in_narrow",  "copy_out_narrow", "deliver_narrow", "start_narrow",  "relax_narrow",
+    "restrict_narrow", "prolong_narrow",  "coarsen_narrow", "finish_narrow", "level_tail",
+    "copy_in_wide",    "deliver_wide",    "relax_wide",     "restrict_wide", "prolong_wide"};
 enum { TAIL_KERNEL = LEVEL_FINISH + 1 };
-static const int wide_kernels[TAIL_KERNEL] = {[LEVEL_COPY_IN] = 10,
-                                              [LEVEL_DELIVER] = 11,
-                                              [LEVEL_RELAX] = 12,
-                                              [LEVEL_RESTRICT] = 13,
-                                              [LEVEL_PROLONG] = 14};
+static const int wide_kernels[TAIL_KERNEL] = {[LEVEL_COPY_IN] = TAIL_KERNEL + 1,
+                                              [LEVEL_DELIVER] = TAIL_KERNEL + 2,
+                                              [LEVEL_RELAX] = TAIL_KERNEL + 3,
+                                              [LEVEL_RESTRICT] = TAIL_KERNEL + 4,
+                                              [LEVEL_PROLONG] = TAIL_KERNEL + 5};
+
+typedef struct KnownTail {
+    LevelTask tasks[TAIL_TASKS];
+    TailLaunch launch; // whose memory tells the hierarchy
+} KnownTail;
 
 void level_kernels_emit(const Gpu *gpu, Text *source) {
     const char *const templates[] = {embedded_multigrid_calls_h,    embedded_multigrid_launch_h,
@@ -40,6 +47,11 @@ GpuModule *level_kernels_module(const Gpu *gpu, LevelKernels *kernels) {
     return module;
 }
 
+void level_kernels_free(LevelKernels *kernels) {
+    text_free(&kernels->module.source);
+    free(kernels->tails);
+}
+
 static int finest_level(const LevelTask *task) {
     return task->level - (task->action == LEVEL_RESTRICT || task->action == LEVEL_COARSEN);
 }
@@ -56,67 +68,124 @@ static int64_t task_cells(const LevelTask *task) {
 }
 
 // A coarse cell that reads its children costs as much as they do.
-static bool is_small(const LevelScene *scene, const LevelTask *task) {
+static int64_t task_work(const LevelScene *scene, const LevelTask *task) {
     const bool *halves = scene->levels[finest_level(task)].halves;
-    int doublings = finest_level(task) < task->level ? halves[0] + halves[1] + halves[2] : 0;
-    return task_cells(task) << doublings <= MOST_TAIL_CELLS;
+    return task_cells(task) << (finest_level(task) < task->level ? halves[0] + halves[1] + halves[2]
+                                                                 : 0);
+}
+
+// A wide kernel needs rows that lie on lines, and pays once the narrow one would fill the GPU.
+static bool suits_wide(const Gpu *gpu, const LevelScene *scene, const LevelTask *task) {
+    return wide_kernels[task->action] && task->end[0] - task->begin[0] > LONGEST_LOOSE_ROW &&
+           task_work(scene, task) >= (int64_t)gpu->limits.multiprocessors * gpu->limits.threads &&
+           (task->action != LEVEL_RESTRICT || scene->levels[task->level - 1].halves[0]);
+}
+
+// A block is a warp wide, unless it would lack rows. In 3D it has two planes, which share reads.
+static GpuGeometry choose_geometry(const LevelTask *task, int cells_each) {
+    int64_t size[AXES] = {divide_up(task->end[0] - (task->begin[0] & -cells_each), cells_each),
+                          task->end[1] - task->begin[1], task->end[2] - task->begin[2]};
+    unsigned planes = size[2] > 1 ? 2 : 1, across = 1;
+    while (across * planes < LEVEL_THREADS && across < size[0] &&
+           (across < 32 || across * planes * size[1] < LEVEL_THREADS))
+        across *= 2;
+    unsigned rows = size[1] > 1 ? LEVEL_THREADS / across / planes : 1;
+    GpuGeometry geometry = {.threads = {across, rows, planes}, .starts_early = true};
+    for (int axis = 0; axis < AXES; axis++)
+        geometry.blocks[axis] = (unsigned)divide_up(size[axis], geometry.threads[axis]);
+    return geometry;
 }
 
 static Status launch_alone(Gpu *gpu, const LevelKernels *kernels, const LevelScene *scene,
                            const LevelTask *task, Error *error) {
+    for (int axis = 1; axis < AXES; axis++) {
+        if (task->end[axis] - task->begin[axis] <= MOST_ROWS)
+            continue;
+        LevelTask first = *task, second = *task;
+        first.end[axis] = second.begin[axis] = (task->begin[axis] + task->end[axis]) / 2;
+        TRY(launch_alone(gpu, kernels, scene, &first, error));
+        return launch_alone(gpu, kernels, scene, &second, error);
+    }
+    int finest = finest_level(task);
     LevelLaunch launch = {scene->memory, scene->source, scene->target, .task = *task};
-    for (int level = finest_level(task); level <= coarsest_level(task); level++)
-        launch.levels[level - finest_level(task)] = scene->levels[level];
-    launch.task.level -= finest_level(task);
-
-    int64_t width = task->end[0] - task->begin[0], height = task->end[1] - task->begin[1];
-    bool fills = task_cells(task) >= (int64_t)gpu->limits.multiprocessors * gpu->limits.threads * 2;
-    bool is_wide = wide_kernels[task->action] && fills && width >= 16 * WIDE_BATCH;
-    int64_t batch = is_wide ? WIDE_BATCH : 1;
-    unsigned across = 1; // a warp at most, unless there are too few rows to fill a block
-    while (across < LEVEL_THREADS && across * batch < width &&
-           (across < 32 || across * height < LEVEL_THREADS))
-        across *= 2;
-    const GpuGeometry geometry = {
-        {(unsigned)divide_up(width, across * batch),
-         (unsigned)least(divide_up(height, LEVEL_THREADS / across), MOST_BLOCKS),
-         (unsigned)least(task->end[2] - task->begin[2], MOST_BLOCKS)},
-        {across, LEVEL_THREADS / across, 1},
-        .starts_early = true};
+    for (int level = finest; level <= coarsest_level(task); level++)
+        launch.levels[level - finest] = scene->levels[level];
+    launch.task.level = (short)(task->level - finest);
+    bool is_wide = suits_wide(gpu, scene, task);
+    const GpuGeometry geometry =
+        choose_geometry(task, is_wide ? WIDE_CELLS >> (task->action == LEVEL_RESTRICT) : 1);
     return gpu_launch(gpu, &kernels->functions[is_wide ? wide_kernels[task->action] : task->action],
                       &geometry, &launch, error);
 }
 
-// Takes as many of the first tasks as one tail can run, which may be none.
-static void fill_tail(const LevelScene *scene, const LevelTask *tasks, int count,
-                      TailLaunch *launch) {
-    int64_t finest = finest_level(tasks), coarsest = finest;
-    for (launch->count = 0; launch->count < least(count, TAIL_TASKS); launch->count++) {
-        const LevelTask *task = &tasks[launch->count];
-        int64_t low = least(finest, finest_level(task));
-        int64_t high = greatest(coarsest, coarsest_level(task));
-        if (!is_small(scene, task) || high - low >= TAIL_LEVELS)
+// The first tasks that one tail can run, which may be none, and their levels.
+typedef struct {
+    int count, finest, coarsest;
+} TailSpan;
+
+static TailSpan find_tail(const LevelScene *scene, const LevelTask *tasks, int count) {
+    TailSpan span = {0, finest_level(tasks), finest_level(tasks)};
+    for (const LevelTask *task = tasks; task < tasks + least(count, TAIL_TASKS); task++) {
+        TailSpan longer = {span.count + 1, (int)least(span.finest, finest_level(task)),
+                           (int)greatest(span.coarsest, coarsest_level(task))};
+        if (task_work(scene, task) > MOST_TAIL_CELLS ||
+            longer.coarsest - longer.finest >= TAIL_LEVELS)
             break;
-        finest = low;
-        coarsest = high;
+        span = longer;
     }
-    for (int64_t level = finest; level <= coarsest; level++)
-        launch->levels[level - finest] = scene->levels[level];
-    for (int i = 0; i < launch->count; i++) {
-        launch->tasks[i] = tasks[i];
-        launch->tasks[i].level -= finest;
-    }
+    return span;
 }
 
-Status level_kernels_run(Gpu *gpu, const LevelKernels *kernels, const LevelScene *scene,
+static Status upload_tail(Gpu *gpu, const LevelScene *scene, const LevelTask *tasks, TailSpan span,
+                          TailLaunch *launch, Error *error) {
+    Tail tail = {0};
+    for (int level = span.finest; level <= span.coarsest; level++)
+        tail.levels[level - span.finest] = scene->levels[level];
+    for (int i = 0; i < span.count; i++) {
+        LevelTask *task = &tail.tasks[i];
+        *task = tasks[i];
+        task->level = (short)(task->level - span.finest);
+        int64_t width = task->end[0] - task->begin[0], rows = task_cells(task) / width;
+        while (1 << task->spare < width && rows << task->spare < TAIL_THREADS)
+            task->spare++;
+    }
+    int64_t begin = scene->levels[span.finest].begin, end = scene->levels[span.coarsest].end;
+    bool fits = (size_t)(end - begin) * sizeof(float) + sizeof tail <=
+                (size_t)gpu->limits.block_shared_bytes;
+    void *copy = NULL;
+    TRY(gpu_reserve(gpu, sizeof tail, &tail, &copy, error));
+    *launch = (TailLaunch){scene->memory, .tail = copy, span.count, begin, fits ? end : begin};
+    return STATUS_OK;
+}
+
+static Status launch_tail(Gpu *gpu, LevelKernels *kernels, const LevelScene *scene,
+                          const LevelTask *tasks, TailSpan span, Error *error) {
+    size_t bytes = (size_t)span.count * sizeof *tasks;
+    int at = 0;
+    while (at < kernels->tail_count && (kernels->tails[at].launch.memory != scene->memory ||
+                                        kernels->tails[at].launch.count != span.count ||
+                                        memcmp(kernels->tails[at].tasks, tasks, bytes) != 0))
+        at++;
+    if (at == kernels->tail_count) {
+        KnownTail *known = APPEND(kernels->tails, kernels->tail_count);
+        memcpy(known->tasks, tasks, bytes);
+        TRY(upload_tail(gpu, scene, tasks, span, &known->launch, error));
+    }
+    TailLaunch launch = kernels->tails[at].launch;
+    launch.source = scene->source;
+    launch.target = scene->target;
+    size_t shared_bytes = sizeof(Tail) + (size_t)(launch.end - launch.begin) * sizeof(float);
+    const GpuGeometry geometry = {{1, 1, 1}, {TAIL_THREADS, 1, 1}, (unsigned)shared_bytes, true};
+    return gpu_launch(gpu, &kernels->functions[TAIL_KERNEL], &geometry, &launch, error);
+}
+
+Status level_kernels_run(Gpu *gpu, LevelKernels *kernels, const LevelScene *scene,
                          const LevelTask *tasks, int count, Error *error) {
-    static const GpuGeometry one_block = {{1, 1, 1}, {TAIL_THREADS, 1, 1}, .starts_early = true};
-    TailLaunch tail = {scene->memory, scene->source, scene->target, .count = 0};
-    for (int done = 0; done < count; done += (int)greatest(1, tail.count)) {
-        fill_tail(scene, tasks + done, count - done, &tail);
-        TRY(tail.count > 1
-                ? gpu_launch(gpu, &kernels->functions[TAIL_KERNEL], &one_block, &tail, error)
-                : launch_alone(gpu, kernels, scene, &tasks[done], error));
+    for (int done = 0; done < count;) {
+        TailSpan span = find_tail(scene, tasks + done, count - done);
+        TRY(span.count > 1 ? launch_tail(gpu, kernels, scene, tasks + done, span, error)
+                           : launch_alone(gpu, kernels, scene, &tasks[done], error));
+        done += (int)greatest(1, span.count);
     }
     return STATUS_OK;
 }

@@ -10,15 +10,17 @@ enum { LEVEL_KERNELS = 15 };
 typedef struct {
     GpuModule module;
     GpuFunction functions[LEVEL_KERNELS];
+    struct KnownTail *tails; // every cycle has the same few, so they stay on the device
+    int tail_count;
 } LevelKernels;
 
 void level_kernels_emit(const Gpu *gpu, Text *source); // after the prelude
 
-// The module, for gpu_build. The caller frees its source.
-GpuModule *level_kernels_module(const Gpu *gpu, LevelKernels *kernels);
+GpuModule *level_kernels_module(const Gpu *gpu, LevelKernels *kernels); // for gpu_build
+void level_kernels_free(LevelKernels *kernels);
 
 // As Backend.run_levels.
-MUST_CHECK Status level_kernels_run(Gpu *gpu, const LevelKernels *kernels, const LevelScene *scene,
+MUST_CHECK Status level_kernels_run(Gpu *gpu, LevelKernels *kernels, const LevelScene *scene,
                                     const LevelTask *tasks, int count, Error *error);
 
 #endif

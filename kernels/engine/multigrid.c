@@ -3,9 +3,12 @@
 
 #include "kernels/multigrid/templates/multigrid_rows.h"
 
-// The reciprocals of Chebyshev's nodes on [0.3, 2], where the eigenvalues of D^-1 A lie that a
-// coarser level cannot see. Those of a flow are complex, and these weights would amplify them.
-static const float chebyshev_weights[LEVEL_SWEEPS] = {2.4162F, 0.8696F, 0.5302F};
+// The reciprocals of Chebyshev's nodes on [0.35, 2], where the eigenvalues of D^-1 A lie that a
+// coarser level cannot see. The finest level does better with [0.5, 2], since the norm of the
+// residual weighs the shortest waves most. A flow's eigenvalues are complex, and these would
+// amplify them.
+static const float chebyshev_weights[2][LEVEL_SWEEPS] = {{1.6653F, 0.8F, 0.5264F},
+                                                         {2.1714F, 0.8511F, 0.5292F}};
 static const float damped_weights[LEVEL_SWEEPS] = {0.9F, 0.9F, 0.7F};
 
 static Levels *levels_of(const Engine *engine, int number) {
@@ -134,7 +137,7 @@ static void coarsen_cells(Levels *levels, int count) {
 static float sweep_weight(const Levels *levels, int level, int sweep) {
     if (level == levels->hierarchy.count - 1)
         return 1;
-    return (levels->multigrid->is_symmetric ? chebyshev_weights : damped_weights)[sweep];
+    return (levels->multigrid->is_symmetric ? chebyshev_weights[level > 0] : damped_weights)[sweep];
 }
 
 // Queues a task that sets a level's right side, and the first sweep from zero.
@@ -151,8 +154,8 @@ static void start_level(Levels *levels, LevelTask task) {
 }
 
 // Each sweep leaves one cell less of the halo right. Returns the array that has the result.
-static int relax(Levels *levels, int level, int guess, int first_sweep) {
-    for (int sweep = first_sweep, margin = LEVEL_HALO - 1; sweep < LEVEL_SWEEPS; sweep++) {
+static int relax(Levels *levels, int level, int guess, int first_sweep, int end) {
+    for (int sweep = first_sweep, margin = LEVEL_HALO - 1; sweep < end; sweep++) {
         int other = ARRAY_GUESS + ARRAY_OTHER_GUESS - guess;
         levels_queue(levels,
                      (LevelTask){.action = LEVEL_RELAX,
@@ -172,18 +175,18 @@ static void share_guess(Levels *levels, int level, int guess) {
 }
 
 // Improves a guess that has had its first sweep, and returns the array that has the result.
-static int cycle(Levels *levels, int level, int guess) {
+static int cycle(Levels *levels, int level, int guess, int last_sweeps) {
     if (level == levels->hierarchy.count - 1)
         return guess;
-    guess = relax(levels, level, guess, 1);
+    guess = relax(levels, level, guess, 1, LEVEL_SWEEPS);
     start_level(levels, (LevelTask){.action = LEVEL_RESTRICT, .level = level + 1, .from = guess});
-    int correction = cycle(levels, level + 1, ARRAY_GUESS);
+    int correction = cycle(levels, level + 1, ARRAY_GUESS, LEVEL_SWEEPS);
     levels_queue(
         levels,
         (LevelTask){.action = LEVEL_PROLONG, .level = level, .from = correction, .to = guess},
         held_cells(levels, level, 0));
     share_guess(levels, level, guess);
-    return relax(levels, level, guess, 0);
+    return relax(levels, level, guess, 0, last_sweeps);
 }
 
 static Outside field_cells(const Engine *engine, void *buffer) {
@@ -194,14 +197,19 @@ static Outside field_cells(const Engine *engine, void *buffer) {
         buffer, {origin, 0, layout->pitch, layout->plane}, engine->program->precision == TYPE_F64};
 }
 
+// The last sweep of all goes straight to the field.
 static void run_cycles(Levels *levels) {
     start_level(levels, (LevelTask){.action = LEVEL_COPY_IN, .from = 1, .to = ARRAY_RIGHT});
-    int guess = cycle(levels, 0, ARRAY_GUESS);
-    for (int done = 1; done < levels->multigrid->cycles; done++) {
+    int guess = ARRAY_GUESS;
+    for (int left = levels->multigrid->cycles; left > 1; left--) {
+        guess = cycle(levels, 0, guess, LEVEL_SWEEPS);
         share_guess(levels, 0, guess);
-        guess = cycle(levels, 0, guess);
     }
-    levels_queue(levels, (LevelTask){.action = LEVEL_DELIVER, .from = guess},
+    guess = cycle(levels, 0, guess, LEVEL_SWEEPS - 1);
+    levels_queue(levels,
+                 (LevelTask){.action = LEVEL_DELIVER,
+                             .from = guess,
+                             .weight = sweep_weight(levels, 0, LEVEL_SWEEPS - 1)},
                  levels->hierarchy.block);
 }
 

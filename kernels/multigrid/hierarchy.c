@@ -10,7 +10,6 @@ _Static_assert((int)CLASS_RIM == (int)UNIFORM_RIM, "classes must tell the rim's 
 // Computing a level of this many cells takes about as long as the messages that would share it out.
 enum { MOST_REPLICATED_CELLS = 16384 };
 
-// Rows start on a line of this many floats, unless they are too short for that to pay.
 enum { LINE_FLOATS = 16, SPARE_CELLS = 4 };
 
 // Sweeps smooth only along the strongest links, so only those axes may be halved. Halving weakens
@@ -50,10 +49,10 @@ static void list_levels(Hierarchy *hierarchy, const Multigrid *multigrid, Arena 
     free(levels);
 }
 
-// `start` is the x that begins on a line.
-static Strides add_arrays(Hierarchy *hierarchy, const Box *box, int64_t start, int count) {
-    int64_t width = box_extent(box, 0) + SPARE_CELLS;
-    Strides strides = {.pitch = round_up(width, width > 2 * LINE_FLOATS ? LINE_FLOATS : 1)};
+static Strides add_arrays(Hierarchy *hierarchy, const Box *box, int count) {
+    int64_t start = box->begin[0] - cusim_wrap(box->begin[0], 4);
+    int64_t unit = box_extent(box, 0) > LONGEST_LOOSE_ROW ? LINE_FLOATS : 1;
+    Strides strides = {.pitch = round_up(box->end[0] - start + SPARE_CELLS, unit)};
     strides.plane = strides.pitch * box_extent(box, 1);
     strides.step = round_up(strides.plane * box_extent(box, 2), LINE_FLOATS) + LINE_FLOATS;
     strides.origin = hierarchy->floats + LINE_FLOATS - start - box->begin[1] * strides.pitch -
@@ -70,9 +69,10 @@ static void lay_out(Hierarchy *hierarchy, int number) {
             level->periodic[axis] && !(hierarchy->cut[axis] && number < hierarchy->split_count);
     Box held = hierarchy_held(hierarchy, number, &hierarchy->block, LEVEL_HALO);
     Box classes = hierarchy_classes(hierarchy, number);
-    level->vectors = add_arrays(hierarchy, &held, held.begin[0], ARRAY_LINKS);
-    level->coefficients = level->is_uniform ? add_arrays(hierarchy, &classes, 0, count)
-                                            : add_arrays(hierarchy, &held, held.begin[0], count);
+    level->begin = hierarchy->floats;
+    level->vectors = add_arrays(hierarchy, &held, ARRAY_LINKS);
+    level->coefficients = add_arrays(hierarchy, level->is_uniform ? &classes : &held, count);
+    level->end = hierarchy->floats += LINE_FLOATS; // reads may pass the last row's spare cells
 }
 
 Hierarchy hierarchy_new(const Grid *grid, const Multigrid *multigrid, const Box *block,

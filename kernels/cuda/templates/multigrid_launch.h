@@ -7,6 +7,8 @@
 #include "kernels/multigrid/templates/multigrid_calls.h"
 #endif
 
+enum { LEVEL_THREADS = 256, WIDE_CELLS = 4 }; // of a block; of a thread in a wide kernel
+
 typedef struct {
     float *memory;
     Outside source, target;
@@ -14,15 +16,20 @@ typedef struct {
     LevelTask task;
 } LevelLaunch;
 
-// These keep the argument within 4 KiB.
-enum { TAIL_THREADS = 512, TAIL_LEVELS = 13, TAIL_TASKS = 72 };
+enum { TAIL_THREADS = 512, TAIL_LEVELS = 16, TAIL_TASKS = 112 };
+
+// Small tasks for one block. Each has 2^spare threads along a row.
+typedef struct {
+    GridLevel levels[TAIL_LEVELS];
+    LevelTask tasks[TAIL_TASKS];
+} Tail;
 
 typedef struct {
     float *memory;
     Outside source, target;
-    GridLevel levels[TAIL_LEVELS];
-    LevelTask tasks[TAIL_TASKS];
+    const Tail *tail; // on the device
     int count;
+    int64_t begin, end; // of the memory that shared memory stands in for: all that it uses, or none
 } TailLaunch;
 
 #endif

@@ -29,10 +29,14 @@ typedef struct {
     int64_t origin, step, pitch, plane;
 } Strides;
 
-// A row of a vector has two spare cells at each end. Where x wraps, the nearer holds a copy of the
-// cell at the other end.
+// Rows of more than this many cells lie on lines, with x = 0 at a multiple of 4 floats.
+enum { LONGEST_LOOSE_ROW = 28 };
+
+// A row has four spare cells between it and the next. Where x wraps, those beside a guess hold a
+// copy of the cell at its other end.
 typedef struct {
     Strides vectors, coefficients;
+    int64_t begin, end; // of its memory
     int size[3];
     bool halves[3]; // the next level pairs the cells of this axis; an odd last one stays alone
     bool periodic[3];
@@ -43,7 +47,7 @@ typedef struct {
 typedef enum {
     LEVEL_COPY_IN,  // `from` arrays, starting at `to`, from the source
     LEVEL_COPY_OUT, // `to` arrays, starting at `from`, to the target
-    LEVEL_DELIVER,  // `from` to the target, with 0 in held cells
+    LEVEL_DELIVER,  // a last sweep, into the target, with 0 in held cells
     LEVEL_START,    // a sweep from zero, into ARRAY_GUESS
     LEVEL_RELAX,    // a sweep
     LEVEL_RESTRICT, // the residual of `from` on the level above becomes the right side
@@ -52,11 +56,13 @@ typedef enum {
     LEVEL_FINISH,   // loss and inverse
 } LevelAction;
 
+// It has no padding, so tasks can be compared whole.
 typedef struct {
     int begin[3], end[3]; // the cells that it writes
     float weight;         // of a sweep. If a new right side has one, ARRAY_GUESS is started too
-    unsigned char action, level, from, to;
-    bool by_class; // y and z count classes
+    short action, level, from, to;
+    short by_class; // 1 if y and z count classes
+    short spare;    // for the back end
 } LevelTask;
 
 // Cells outside the hierarchy: a field, or a message.

@@ -18,40 +18,54 @@
 // Diagonals below this count as 0, so that no inverse overflows. The largest is near 1.
 #define LEAST_DIAGONAL 0x1p-80F
 
-// The children of a coarse cell. They may lie in a halo, past the end of a periodic axis.
+// The one or two children of a coarse cell along an axis, by their places in an array.
 typedef struct {
-    int first[3], count[3];
+    int64_t places[2]; // the same twice, if there is one
+    bool is_pair;
 } Children;
 
-PORTABLE void children_move(Children *children, const GridLevel *fine, int axis, int index) {
-    const int inside = wrap_near(index, fine[1].size[axis]);
-    const int laps = (index > inside) - (index < inside);
-    children->first[axis] = (inside << fine->halves[axis]) + laps * fine->size[axis];
-    children->count[axis] = child_count(fine, axis, inside);
+// The cell may lie one past the end of a periodic axis.
+PORTABLE Children children_of(const GridLevel *fine, int axis, int index) {
+    const int size = fine->size[axis], laps = (index >= fine[1].size[axis]) - (index < 0);
+    const int inside = index - laps * fine[1].size[axis];
+    const bool has_halo = !fine->wraps[axis] && !fine->is_uniform;
+    const int first = (inside << fine->halves[axis]) + (has_halo ? laps * size : 0);
+    const int64_t stride = axis == 0   ? 1
+                           : axis == 1 ? fine->coefficients.pitch
+                                       : fine->coefficients.plane;
+    Children children = {{0, 0}, child_count(fine, axis, inside) == 2};
+    UNROLLED for (int k = 0; k < 2; k++) {
+        const int child = first + (k && children.is_pair);
+        children.places[k] = stride * (fine->is_uniform && axis ? class_of(child, size) : child);
+    }
+    return children;
 }
 
-PORTABLE float children_sum(const LevelScene *scene, const GridLevel *fine, int array,
-                            Children children) {
-    for (int axis = 0; axis < 3; axis++)
-        if (fine->wraps[axis] || fine->is_uniform)
-            children.first[axis] = wrap_near(children.first[axis], fine->size[axis]);
+// The children of a cell along every axis. No load depends on another, so a GPU waits only once.
+typedef struct {
+    const float *coefficients;
+    int64_t step;
+    int dimensions;
+    Children along[3];
+} Family;
+
+// Over all children, or if `axis` is not -1, over those at one side.
+PORTABLE float family_sum(const Family *family, int array, int axis, int side) {
+    const float *cells = family->coefficients + (array - ARRAY_LINKS) * family->step;
+    const Children *along = family->along;
     float sum = 0;
-    for (int z = 0; z < children.count[2]; z++)
-        for (int y = 0; y < children.count[1]; y++) {
-            const float *row =
-                coefficient_row(scene, fine, array, children.first[1] + y, children.first[2] + z);
-            for (int x = 0; x < children.count[0]; x++)
-                sum += row[children.first[0] + x];
-        }
+    UNROLLED for (int child = 0; child < 8; child++) {
+        const int x = child & 1, y = child >> 1 & 1, z = child >> 2;
+        if (child >> family->dimensions || (axis >= 0 && child >> axis & 1))
+            continue;
+        const bool exists =
+            (!x | along[0].is_pair) & (!y | along[1].is_pair) & (!z | along[2].is_pair);
+        sum += keep_if(
+            exists,
+            cells[along[0].places[axis == 0 ? side : x] + along[1].places[axis == 1 ? side : y] +
+                  along[2].places[axis == 2 ? side : z]]);
+    }
     return sum;
-}
-
-// The links that point to `way` from the children at one side.
-PORTABLE float layer_links(const LevelScene *scene, const GridLevel *fine, Children children,
-                           int axis, int side, int way) {
-    children.first[axis] += side * (children.count[axis] - 1);
-    children.count[axis] = 1;
-    return children_sum(scene, fine, ARRAY_LINK(axis, way), children);
 }
 
 PORTABLE float lesser(float a, float b) {
@@ -59,54 +73,53 @@ PORTABLE float lesser(float a, float b) {
 }
 
 // From the middle of a coarse cell to its children.
-PORTABLE float inner_resistance(const LevelScene *scene, const GridLevel *fine, Children children,
-                                int axis) {
-    if (children.count[axis] == 1)
-        return 0;
-    const float link = lesser(layer_links(scene, fine, children, axis, 0, 1),
-                              layer_links(scene, fine, children, axis, 1, 0));
-    return link > LEAST_DIAGONAL ? 0.5F / link : 0;
+PORTABLE float inner_resistance(const Family *family, int axis) {
+    const float link = lesser(family_sum(family, ARRAY_LINK(axis, 1), axis, 0),
+                              family_sum(family, ARRAY_LINK(axis, 0), axis, 1));
+    return family->along[axis].is_pair && link > LEAST_DIAGONAL ? 0.5F / link : 0;
 }
 
 PORTABLE float in_series(float link, float resistance) {
     return link / lesser(1 + link * resistance, MOST_WEAKENING);
 }
 
-PORTABLE void coarsen_axis(const LevelScene *scene, const GridLevel *fine, Children own, int axis,
-                           int index, float *cell) {
-    const GridLevel *coarse = fine + 1;
-    const int64_t step = coarse->coefficients.step;
-    const float resistance = inner_resistance(scene, fine, own, axis);
-    for (int side = 0; side < 2; side++) {
-        float link = 0;
-        if (coarse->periodic[axis] || index != (side ? coarse->size[axis] - 1 : 0)) {
-            Children other = own;
-            children_move(&other, fine, axis, index + 2 * side - 1);
-            const float out = layer_links(scene, fine, own, axis, side, side);
-            const float both =
-                lesser(out, layer_links(scene, fine, other, axis, 1 - side, 1 - side));
-            link = (out - both) +
-                   in_series(both, resistance + inner_resistance(scene, fine, other, axis));
-        }
-        cell[(ARRAY_LINK(axis, side) - ARRAY_LINKS) * step] = link;
+// Sets an axis's links and leak among `results`, which count from ARRAY_LINKS.
+PORTABLE void coarsen_axis(const GridLevel *fine, const Family *own, int axis, int index,
+                           float *results) {
+    const float resistance = inner_resistance(own, axis);
+    UNROLLED for (int side = 0; side < 2; side++) {
+        const bool is_wall = !fine->periodic[axis] && index == (side ? fine[1].size[axis] - 1 : 0);
+        Family other = *own;
+        other.along[axis] = children_of(fine, axis, is_wall ? index : index + 2 * side - 1);
+        const float out = family_sum(own, ARRAY_LINK(axis, side), axis, side);
+        const float both =
+            lesser(out, family_sum(&other, ARRAY_LINK(axis, 1 - side), axis, 1 - side));
+        results[ARRAY_LINK(axis, side) - ARRAY_LINKS] = keep_if(
+            !is_wall, (out - both) + in_series(both, resistance + inner_resistance(&other, axis)));
     }
-    const int leak = ARRAY_LEAK(scene->dimensions, axis);
-    cell[(leak - ARRAY_LINKS) * step] = in_series(children_sum(scene, fine, leak, own), resistance);
+    const int leak = ARRAY_LEAK(own->dimensions, axis);
+    results[leak - ARRAY_LINKS] = in_series(family_sum(own, leak, -1, 0), resistance);
 }
 
 PORTABLE void level_coarsen(const LevelScene *scene, const LevelTask *task, Stretch cells) {
     const GridLevel *coarse = &scene->levels[task->level], *fine = coarse - 1;
     float *row = coefficient_row(scene, coarse, ARRAY_LINKS, cells.y, cells.z);
-    const int mass = ARRAY_MASS(scene->dimensions);
+    const int dimensions = scene->dimensions, mass = ARRAY_MASS(dimensions);
+    Family own = {scene->memory + fine->coefficients.origin,
+                  fine->coefficients.step,
+                  dimensions,
+                  {{{0, 0}, false}, children_of(fine, 1, cells.y), children_of(fine, 2, cells.z)}};
     for (int x = cells.begin; x < cells.end; x += cells.step) {
         const int index[3] = {wrap_near(x, coarse->size[0]), cells.y, cells.z};
-        Children own;
-        for (int axis = 0; axis < 3; axis++)
-            children_move(&own, fine, axis, index[axis]);
-        for (int axis = 0; axis < scene->dimensions; axis++)
-            coarsen_axis(scene, fine, own, axis, index[axis], row + x);
-        row[x + (mass - ARRAY_LINKS) * coarse->coefficients.step] =
-            children_sum(scene, fine, mass, own);
+        float results[ARRAY_COUNT(3)];
+        own.along[0] = children_of(fine, 0, index[0]);
+        UNROLLED for (int axis = 0; axis < dimensions; axis++) {
+            coarsen_axis(fine, &own, axis, index[axis], results);
+        }
+        results[mass - ARRAY_LINKS] = family_sum(&own, mass, -1, 0);
+        UNROLLED for (int i = 0; i <= mass - ARRAY_LINKS; i++) {
+            row[x + i * coarse->coefficients.step] = results[i];
+        }
     }
 }
 

@@ -53,6 +53,14 @@ PORTABLE float residual_at(const EquationRow *row, int dimensions, int64_t i) {
     return (row->right[i] - row->loss[i] * x) + flow;
 }
 
+PORTABLE float relaxed_at(const EquationRow *row, int dimensions, float weight, int64_t i) {
+    return row->x[i] + weight * row->inverse[i] * residual_at(row, dimensions, i);
+}
+
+PORTABLE float delivered_at(const EquationRow *row, int dimensions, float weight, int64_t i) {
+    return keep_if(row->inverse[i] != 0, relaxed_at(row, dimensions, weight, i));
+}
+
 PORTABLE void level_start(const LevelScene *scene, const GridLevel *level, int guess, float weight,
                           Stretch cells) {
     const float *right = vector_row(scene, level, ARRAY_RIGHT, cells.y, cells.z);
@@ -69,8 +77,23 @@ PORTABLE void level_relax(const LevelScene *scene, const LevelTask *task, Stretc
     const float weight = task->weight;
     const int dimensions = scene->dimensions;
     float *to = vector_row(scene, level, task->to, cells.y, cells.z);
-    STORE_EACH(to, cells, row.x[i] + weight * row.inverse[i] * residual_at(&row, dimensions, i))
+    STORE_EACH(to, cells, relaxed_at(&row, dimensions, weight, i))
     wrap_row(level, to, cells);
+}
+
+PORTABLE void level_deliver(const LevelScene *scene, const LevelTask *task, Stretch cells) {
+    const EquationRow row =
+        equation_row(scene, &scene->levels[task->level], task->from, cells.y, cells.z);
+    const float weight = task->weight;
+    const int dimensions = scene->dimensions;
+    const int64_t place = strides_place(&scene->target.strides, 0, cells.y, cells.z);
+    if (scene->target.is_double) {
+        double *to = (double *)scene->target.cells + place;
+        STORE_EACH(to, cells, (double)delivered_at(&row, dimensions, weight, i))
+    } else {
+        float *to = (float *)scene->target.cells + place;
+        STORE_EACH(to, cells, delivered_at(&row, dimensions, weight, i))
+    }
 }
 
 #endif

@@ -16,21 +16,23 @@ typedef struct {
 
 enum { LARGEST_BATCH = 4 };
 
-// Sets row[i] to a value that is written in terms of i, and reads no other cell of that row.
+// STORE_EACH sets row[i] to a value in terms of i, which reads no other cell of that row.
 #ifdef __CUDACC_RTC__
+#define UNROLLED _Pragma("unroll")
 #define STORE_EACH(row, cells, value)                                                              \
     for (int first = (cells).begin; first < (cells).end; first += (cells).batch * (cells).step) {  \
         decltype(+(row)[0]) values[LARGEST_BATCH];                                                 \
-        _Pragma("unroll") for (int k = 0; k < (cells).batch; k++) {                                \
+        UNROLLED for (int k = 0; k < (cells).batch; k++) {                                         \
             const int i = k ? min(first + k * (cells).step, (cells).end - 1) : first;              \
             values[k] = value;                                                                     \
         }                                                                                          \
-        _Pragma("unroll") for (int k = 0; k < (cells).batch; k++) {                                \
+        UNROLLED for (int k = 0; k < (cells).batch; k++) {                                         \
             if (first + k * (cells).step < (cells).end)                                            \
                 (row)[first + k * (cells).step] = values[k];                                       \
         }                                                                                          \
     }
 #else
+#define UNROLLED _Pragma("GCC unroll 10")
 #define STORE_EACH(row, cells, value)                                                              \
     _Pragma("omp simd") for (int64_t i = (cells).begin; i < (cells).end; i++) {                    \
         (row)[i] = value;                                                                          \

@@ -11,6 +11,12 @@ PORTABLE int child_count(const GridLevel *fine, int axis, int index) {
     return fine->halves[axis] && 2 * index + 1 < fine->size[axis] ? 2 : 1;
 }
 
+// Of the cells 2 i and 2 i + 1, of which the second may not exist.
+PORTABLE float pair_residual(const EquationRow *row, int dimensions, int64_t i, bool has_second) {
+    return residual_at(row, dimensions, 2 * i) +
+           keep_if(has_second, residual_at(row, dimensions, 2 * i + 1));
+}
+
 // Adds the residuals of one fine row to `to`, or sets it to them.
 PORTABLE void restrict_row(const EquationRow *row, const GridLevel *fine, int dimensions, bool adds,
                            float *to, Stretch cells) {
@@ -19,10 +25,7 @@ PORTABLE void restrict_row(const EquationRow *row, const GridLevel *fine, int di
         return;
     }
     const int pairs = fine->size[0] / 2;
-    STORE_EACH(to, cells,
-               keep_if(adds, to[i]) +
-                   (residual_at(row, dimensions, 2 * i) +
-                    keep_if((int)i < pairs, residual_at(row, dimensions, 2 * i + 1))))
+    STORE_EACH(to, cells, keep_if(adds, to[i]) + pair_residual(row, dimensions, i, (int)i < pairs))
 }
 
 PORTABLE void level_restrict(const LevelScene *scene, const LevelTask *task, Stretch cells) {
@@ -74,21 +77,6 @@ PORTABLE void level_copy_out(const LevelScene *scene, const LevelTask *task, Str
         float *to = (float *)scene->target.cells +
                     strides_place(&scene->target.strides, array, cells.y, cells.z);
         STORE_EACH(to, cells, from[i])
-    }
-}
-
-PORTABLE void level_deliver(const LevelScene *scene, const LevelTask *task, Stretch cells) {
-    const GridLevel *level = &scene->levels[task->level];
-    const float *from = vector_row(scene, level, task->from, cells.y, cells.z);
-    const float *inverse =
-        coefficient_row(scene, level, ARRAY_INVERSE(scene->dimensions), cells.y, cells.z);
-    const int64_t place = strides_place(&scene->target.strides, 0, cells.y, cells.z);
-    if (scene->target.is_double) {
-        double *to = (double *)scene->target.cells + place;
-        STORE_EACH(to, cells, (double)keep_if(inverse[i] != 0, from[i]))
-    } else {
-        float *to = (float *)scene->target.cells + place;
-        STORE_EACH(to, cells, keep_if(inverse[i] != 0, from[i]))
     }
 }
 

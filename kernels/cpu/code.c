@@ -11,6 +11,9 @@
 // cache. The others share libraries, since starting the compiler takes as long as they do.
 enum { LEAST_ALONE = 350, FULL_LIBRARY = 2500 };
 
+// Even a short function takes the compiler a while, so many of them go to several cores.
+enum { MOST_SHARING = 8 };
+
 // Libraries beyond this many nodes in all are optimised less, so that a huge model still starts.
 // So is one with a longer function than splitting should leave.
 enum { MOST_OPTIMISED = 30000, LONGEST_OPTIMISED = 7000 };
@@ -122,7 +125,8 @@ static Bundle *add_bundles(Code *code, const Cpu *cpu, const Listing *listing, i
     int shared = -1, total = 0;
     for (int i = 0; i < listing->function_count; i++) {
         int nodes = listing->functions[i].nodes, number = shared;
-        if (nodes >= LEAST_ALONE || shared < 0 || bundles[shared].nodes >= FULL_LIBRARY)
+        if (nodes >= LEAST_ALONE || shared < 0 || bundles[shared].nodes >= FULL_LIBRARY ||
+            bundles[shared].count == MOST_SHARING)
             number = (int)(APPEND(bundles, *count), *count - 1);
         shared = nodes >= LEAST_ALONE ? shared : number;
         places[i][0] = number;

@@ -85,6 +85,7 @@ typedef struct {
     Root dt_formula; // of a varying step
     Root *roots;
     int root_count;
+    int solve_count;
     FieldSet assigned, timed_walls;
     FieldSet carried;      // assigned, but not everywhere before they are read
     FieldSet shares_walls; // stored noise, products and copies, which keep an inherited wall

@@ -247,8 +247,11 @@ static void add_factor(System *system, const Star *star, Stages *stages) {
     for (int i = 0; i < MULTIGRID_COEFFICIENTS(dimensions); i++)
         coefficients[i] =
             typed_as(in.typed, term_where(in, system->unknown, coefficients[i]), in.type);
-    // Classes save memory only where there are several rows.
-    bool by_class = system->is_uniform && dimensions > 1;
+    // Classes save memory only where there are several rows. A mask's edge reaches one cell
+    // further.
+    bool by_class =
+        system->is_uniform && dimensions > 1 &&
+        survey_is_uniform(&system->linear, coefficients, MULTIGRID_COEFFICIENTS(dimensions));
     if (by_class)
         copy_scalars(system, coefficients, stages);
     int multigrid = find_multigrid(system, system->multigrid_count, by_class ? coefficients : NULL);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 enum { USUAL_ITERATIONS = 200, MOST_ITERATIONS = 1000000000, LONGEST_AXIS = 1 << 30 };
+enum { MOST_SOLVES = 64 }; // each brings its own fields, levels and kernels
 static const double usual_tolerance = 1e-8;
 
 static const Restriction restriction_mean = {
@@ -131,7 +132,7 @@ static Status bind_limits(Lowering *lowering, const ModelSolve *written, const c
         return error_at(lowering->error, written->tolerance.place,
                         "%s is %g, but it is a share of the right side: at least 0, and below 1",
                         key, solve->tolerance);
-    settings_add(lowering, key, lowering_string(lowering, "%.17g", solve->tolerance));
+    settings_add_number(lowering, key, solve->tolerance);
     // A solve that ends in time gives the same bits under any limit, so a resumed run may raise it.
     Role role = lowering->role;
     lowering->role = ROLE_SCHEDULE;
@@ -170,6 +171,10 @@ Status equation_bind(Lowering *lowering, const ModelSolve *written, const char *
                              .count = 1,
                              .solve = arena_new(scratch, 1, sizeof(Solve))};
     *statement->solve = (Solve){.tolerance = usual_tolerance, .iterations = USUAL_ITERATIONS};
+    if (++lowering->solve_count > MOST_SOLVES)
+        return error_at(lowering->error, written->equation.place,
+                        "this passes the limit of %d solves: put those that recur in a loop",
+                        MOST_SOLVES);
     for (int axis = 0; axis < AXES; axis++)
         if (lowering->program->grid.size[axis] >= LONGEST_AXIS)
             return error_at(lowering->error, written->equation.place,

@@ -31,6 +31,7 @@ CASES = {
     "wide": (12, model("laplacian(u, 8) = f", [96, 96], **FLOATING)),
     "jump": (20, model(f"{FLUX} = f", [96, 96], names=BALL)),
     "mask": (12, model("laplacian(u) = f where hypot(x - 0.5, y - 0.5) > 0.2", [96, 96])),
+    "rim": (10, model("laplacian(u) = f where iy > 3 && interior", [96, 96])),
     "flow": (12, model("laplacian(u) - 1000 * backward(u, 0) = f", [96, 96])),
     "plate": (10, model("laplacian(laplacian(u)) = f", [64, 64])),
     "tiny": (10, model(f="1e-200 * uniform()", u=1)),
@@ -196,8 +197,14 @@ def test_a_mistake_has_a_caret(cusim, equation, words, token):
         ("for =", "tolerance = 2; for =", "below 1"),
         ("for =", "iterations = 0; for =", "iterations"),
         ("for =", 'mean = "x"; for =', "one number"),
+        (
+            "update = ",
+            "update = (" + '{ solve = "u = 1"; for = "u"; }, ' * 65 + "); #",
+            "64 solves",
+        ),
         ("for =", "tolerence = 1; for =", "did you mean `tolerance`"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_bad_keys_are_refused(cusim, old, new, words):
     config = cusim.write("model.cfg", model().replace(old, new))

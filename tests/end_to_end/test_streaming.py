@@ -14,6 +14,8 @@ WAVE = """fields = { u = { initial = "uniform()"; }; old = { initial = "u"; };
 NOISE = """fields = { u = { }; v = { initial = 1; }; w = { initial = "ix"; }; };
            update = ( "u = 0.1*laplacian(u) + uniform() + t + iy where interior",
                       "v, w = w, v" );"""
+# The step reads neighbours only in a field that it has set.
+FRESH = 'fields = { u = { }; v = { }; }; update = ( "u = uniform()", "v = v + laplacian(u)" );'
 # Reads along y alone, so that only `interior` tells the tiles at the sides from the others.
 UPWIND = """fields = { u = { initial = "uniform()"; }; };
             update = "u = 0.5*u + 0.25*u[0, 1] + 0.25*u[0, -1] + ix where ix > 0";"""
@@ -36,6 +38,7 @@ CASES = {
     "one warp, all walls": ("4,1,32,1,3,1", [381, 290], 64, WALLS + BOX),
     "fields handed on": ("6,1,32,1,2,2,3,1", [555, 181], 64, WALLS + WAVE),
     "noise, time and swaps": ("8,1,32,1,3,2", [770, 77], 32, ZERO + NOISE),
+    "neighbours of noise": ("4,1,32,1,1,1", [381, 40], 64, ZERO + FRESH),
     "fewer slices than the halo": ("4,1,32,1,2,8", [300, 3], 32, PERIODIC + BOX),
     "no slice far from a wall": ("2,1,32,1,1,4", [300, 2], 64, WALLS + UPWIND),
     "halo rows, all walls": ("4,4,8,8,3,1", [83, 85, 90], 32, WALLS + NOISE),

@@ -9,10 +9,6 @@
 // A start whose residual is this many times b is worse than none, and might overflow float32.
 static const double worst_start = 100;
 
-// Steps that are lost in x's rounding end a solve only once the residual has fallen this far. That
-// tells them from a stall, and from an x that grows without bound.
-static const double least_progress = 1e-3;
-
 // Rounding x, and then A x, leaves a residual of up to this many roundings of each row.
 static const double residual_roundings = 4;
 
@@ -82,6 +78,9 @@ NodeId krylov_has_converged(const System *system) {
     NodeId is_rounding =
         term_of(in, OP_AND, NUMBER(NUMBER_SETTLED),
                 is_within(system, NUMBER_RESIDUAL_SQUARED, rounding, NUMBER_ROUNDING_SQUARED));
+    is_rounding = term_of(
+        in, OP_AND, is_rounding,
+        is_within(system, NUMBER_RESIDUAL_SQUARED, NUMBER(NUMBER_CEILING), NUMBER_RIGHT_SQUARED));
     return term_of(in, OP_AND, krylov_is_finite(system),
                    term_of(in, OP_OR, meets_tolerance(system), is_rounding));
 }
@@ -200,11 +199,6 @@ static void restart(const System *system, NodeId residual, Stages *stages) {
         SET(CG_P_AP, is_cg ? zero : NO_NODE));
     if (!is_cg)
         SUM(dot(system, BI_OLD_S_R, VECTOR(RESIDUAL), VECTOR(RESIDUAL)));
-}
-
-ScalarStore krylov_progress(const System *system, double share) {
-    return (ScalarStore)SET(NUMBER_PROGRESS,
-                            term_number(system->numbers, fmin(share, least_progress)));
 }
 
 // Before the first iteration, a residual that is not finite only spoils the start.

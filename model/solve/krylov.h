@@ -11,10 +11,6 @@ const char *krylov_name(const System *system);
 // NUMBER_LIMIT iterations, which is at most `most`. They end with the numbers of the true residual.
 void krylov_iterate(const System *system, int64_t most, Stages *stages);
 
-// Sets the share of b that the residual must have fallen to before rounding may end the iterations.
-// The method may ask for less.
-ScalarStore krylov_progress(const System *system, double share);
-
 // From those numbers: whether the solve has succeeded, and whether they are all finite.
 NodeId krylov_has_converged(const System *system);
 NodeId krylov_is_finite(const System *system);

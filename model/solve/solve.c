@@ -8,9 +8,16 @@
 
 #include <math.h>
 
+// Steps that are lost in x's rounding end a solve only once the residual has fallen this far, which
+// tells them from a stall.
+static const double least_progress = 1e-3;
+
+// How much more than the grid's own Laplacian an operator may magnify rounding, as by its jumps.
+static const double worst_contrast = 1e3;
+
 // A random right side has about 1 / sqrt(cells) of its norm along any one vector. A probe must
-// reach this share of that, so it misses a freedom about this seldom.
-static const double probe_share = 1e-3;
+// leave less than this share of that, so it misses a freedom at most about this often.
+static const double probe_ceiling = 0.01;
 enum { PROBE_ITERATIONS = 200 };
 
 static const char *const free_regions =
@@ -18,6 +25,20 @@ static const char *const free_regions =
 
 static int64_t most_iterations(const System *system) {
     return greatest(system->solve->iterations, PROBE_ITERATIONS);
+}
+
+// The share of b that rounding may leave in the residual. If it leaves more, x has grown along a
+// vector that A takes to 0, and is no solution.
+static double worst_rounding(const System *system) {
+    const Grid *grid = &system->lowering->program->grid;
+    double length = 0, spacing = INFINITY;
+    for (int axis = 0; axis < grid->dimensions; axis++) {
+        length = fmax(length, (double)grid->size[axis] * grid->spacing[axis]);
+        spacing = fmin(spacing, grid->spacing[axis]);
+    }
+    double condition = length / spacing * (length / spacing);
+    condition *= system->survey.is_fourth_order ? condition : 1;
+    return worst_contrast * condition * term_rounding(system->cells);
 }
 
 static int series_scalar(const System *system, SolveSeries series) {
@@ -80,7 +101,7 @@ static NodeId power_of_two(Terms in, NodeId x) {
 // What the iterations start from.
 typedef struct {
     NodeId guess;
-    double tolerance, progress;
+    double tolerance, progress, ceiling;
     int64_t limit;
 } Start;
 
@@ -111,7 +132,8 @@ static void iterate(const System *system, const Start *start, Stages *stages) {
                          {system_slot(system, NUMBER_LIMIT), term_number(in, (double)start->limit)},
                          {system_slot(system, NUMBER_ITERATIONS), zero},
                          {system_slot(system, NUMBER_SETTLED), zero},
-                         krylov_progress(system, start->progress)));
+                         {system_slot(system, NUMBER_PROGRESS), term_number(in, start->progress)},
+                         {system_slot(system, NUMBER_CEILING), term_number(in, start->ceiling)}));
     NodeId scale = system_number(system, NUMBER_SCALE);
     b = system_without_sum(system, b, system_number(system, NUMBER_RIGHT_SUM));
     terms_store(
@@ -138,9 +160,10 @@ static Status probe(const System *system, Stages *stages) {
     Root noise = {expression_add(&lowering->expressions, (Node){.op = OP_UNIFORM}),
                   .source = system->statement->source};
     Box grid = grid_box(&lowering->program->grid);
-    double tolerance = probe_share / sqrt((double)box_cells(&grid));
+    double share = 1 / sqrt((double)box_cells(&grid)), tolerance = least_progress * share;
+    double ceiling = fmax(probe_ceiling, worst_rounding(system)) * share;
     NodeId right = NO_NODE;
-    Start start = {term_number(in, 0), tolerance, tolerance, most_iterations(system)};
+    Start start = {term_number(in, 0), tolerance, tolerance, ceiling, most_iterations(system)};
     TRY(expand_roots(lowering, &(Context){.type = system->cells.type}, &noise, 1,
                      system->cells.type, &right, NULL));
     right = term_where(system->cells, system->unknown,
@@ -194,7 +217,8 @@ static void conclude(const System *system, NodeId mean, Stages *stages) {
                          {series_scalar(system, SOLVE_RESIDUAL), relative_residual(system)},
                          shift));
     fail_if(system, term_not(numbers, krylov_is_finite(system)), true, "met NaN or infinity",
-            "look at the fields and coefficients that it reads", stages);
+            lowering_string(lowering, "look at the fields that it reads, and for %s", free_regions),
+            stages);
     fail_if(system, term_not(numbers, krylov_has_converged(system)), true, "did not converge",
             lowering_string(lowering,
                             "the tolerance is %g. Raise that or `iterations`, or look for %s",
@@ -224,7 +248,9 @@ Status solve_lower(Lowering *lowering, const Statement *statement, const Context
     TRY(system_open(lowering, context, statement, stages, &system));
     Stages body = {0};
     bool may_doubt = set_up(&system, &body);
-    iterate(&system, &(Start){system.present, system.solve->tolerance, 1, system.solve->iterations},
+    iterate(&system,
+            &(Start){system.present, system.solve->tolerance, least_progress,
+                     fmax(least_progress, worst_rounding(&system)), system.solve->iterations},
             &body);
     conclude(&system, mean, &body);
     Status status = may_doubt ? probe(&system, &body) : STATUS_OK;

@@ -26,7 +26,11 @@ typedef enum {
     NUMBER_LARGEST_RIGHT,
     NUMBER_RIGHT_SUM,
     NUMBER_TOLERANCE,
-    NUMBER_PROGRESS, // see krylov_progress
+    // Rounding may end it short of that, but only with the residual that the iterations carry
+    // along,
+    // and the true one, at most these shares of b.
+    NUMBER_PROGRESS,
+    NUMBER_CEILING,
     NUMBER_LIMIT,
     NUMBER_ITERATIONS,
     NUMBER_SETTLED, // 1 if the iterations have ended by their own tests

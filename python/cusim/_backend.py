@@ -6,6 +6,7 @@ by name, again and again, and HDF5 hands them what it has cached of a file that 
 
 from __future__ import annotations
 
+import os
 import weakref
 from typing import Any
 
@@ -31,6 +32,10 @@ class _File:
     """Read through Python, so HDF5 takes no lock, and shares nothing with other readers."""
 
     def __init__(self, path: str) -> None:
+        self._path = os.path.abspath(path)
+        self._identity = self._open(path)
+
+    def _open(self, path: str) -> tuple[int, object]:
         try:
             stream = open(path, "rb")
         except OSError as cause:
@@ -41,6 +46,14 @@ class _File:
             stream.close()
             raise ConfigError(f"cannot read {path}: {cause}") from None
         self.close = weakref.finalize(self, _close, self.root, stream)
+        return os.fstat(stream.fileno()).st_ino, self.root.attrs.get("run_id")
+
+    def find(self, name: str) -> Any:
+        """Opens the file again if it was closed, as xarray's own engines do."""
+        if not self.close.alive and self._open(self._path) != self._identity:
+            self.close()
+            raise ConfigError(f"{self._path} has been replaced since its Dataset was closed")
+        return self.root[name]
 
     def __reduce__(self) -> Any:
         return type(None), ()  # a copy has its cells in memory
@@ -51,6 +64,7 @@ class _Cells(xarray.backends.BackendArray):
 
     def __init__(self, file: _File | None, dataset: Any, shape: tuple[int, ...]) -> None:
         self.file, self.dataset, self.shape, self.dtype = file, dataset, shape, dataset.dtype
+        self.name = dataset.name if file else ""
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
         support = indexing.IndexingSupport.OUTER_1VECTOR
@@ -61,6 +75,8 @@ class _Cells(xarray.backends.BackendArray):
             slice(*part.indices(size)) if isinstance(part, slice) else np.arange(size)[part]
             for part, size in zip(key, self.shape)
         ]
+        if self.file and not self.dataset:
+            self.dataset = self.file.find(self.name)
         return np.asarray(self.dataset[tuple(bounded)])
 
     def __reduce__(self) -> Any:

@@ -60,6 +60,12 @@ def _check_name(name: object, group: str) -> str:
     return name
 
 
+def _as_data(file: str, path: str) -> str:
+    """Where data may stand, a bare string would be an expression."""
+    data = _DATA.fullmatch(path)
+    return f"{{ file = {file}; }}" if data and not data[2] else file
+
+
 class _Writer:
     """Writes values as a config has them, and sets their arrays aside."""
 
@@ -77,8 +83,12 @@ class _Writer:
     def value(self, value: Any, path: str, depth: int = 0) -> str:
         if depth > _DEEPEST:
             raise ConfigError(f"{path[:80]} is nested more than {_DEEPEST} deep")
-        if isinstance(value, (str, os.PathLike)):
-            return _quote(os.fsdecode(value), path)
+        if isinstance(value, os.PathLike):
+            return _as_data(_quote(os.fsdecode(value), path), path)
+        if isinstance(value, str):
+            return _quote(value, path)
+        if isinstance(value, (bool, np.bool_)) and _DATA.fullmatch(path.partition("[")[0]):
+            return str(int(value))
         if isinstance(value, (bool, np.bool_)):
             return "true" if value else "false"
         if isinstance(value, numbers.Integral):
@@ -92,6 +102,8 @@ class _Writer:
         if isinstance(value, (list, tuple, range)):
             items = [self.value(item, f"{path}[{i}]", depth + 1) for i, item in enumerate(value)]
             return f"[{', '.join(items)}]"
+        if isinstance(value, np.ndarray) and value.dtype.kind in "UO":
+            return self.value(value.tolist(), path, depth + 1)
         if is_array(value):
             return self.array(to_numpy(value, path), path, depth)
         raise ConfigError(f"{path} cannot be of the type {type(value).__name__}")
@@ -105,7 +117,7 @@ class _Writer:
         name = data[1].replace(".", "_")
         own_type = np.float32 if array.dtype == np.float32 else np.float64
         self.arrays[name] = np.require(array, own_type, ["C", "A"])
-        return f'"<{name}>"' if data[2] else f'{{ file = "<{name}>"; }}'
+        return _as_data(f'"<{name}>"', path)
 
     def settings(self, settings: Settings) -> _library.Settings:
         if not isinstance(settings, (Mapping, type(None))):

@@ -64,6 +64,12 @@ class View:
         _library.lib.cusim_share(self._view)
         return _new_capsule(self._view, _CAPSULE_NAME, _destructor)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if self._device[0] != _library.HOST_MEMORY:
+            raise TypeError("this view is on a GPU; sim[name] is a copy on the host")
+        convert: Any = np.array if copy else np.asarray
+        return convert(np.from_dlpack(self), dtype)
+
     def __reduce__(self) -> Any:
         raise TypeError("a view cannot be pickled or copied")
 

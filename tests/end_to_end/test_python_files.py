@@ -68,6 +68,15 @@ def test_a_dataset_stays_with_its_file(run):
     assert (second.u[-1] == 5).all() and (third.u[-1] > 20).all()
 
 
+def test_a_closed_dataset_reads_on_from_the_same_file(run):
+    with run() as result, package.open("a.h5") as other:
+        first, last = result.u[0], other.u[-1]
+    assert_array_equal(first, START)
+    run(force=True)
+    with pytest.raises(package.ConfigError, match="has been replaced"):
+        last.load()
+
+
 def test_the_result_repeats_the_run_from_anywhere(cusim, run, tmp_path):
     want = run({"arrays.w": np.array([[0.25, 0.5, 0.25]])}).u.values
     (tmp_path / "a.h5").rename(tmp_path / "moved.h5")

@@ -184,6 +184,9 @@ void engine_bequeath(Engine *engine);
 // Frees the buffers that are not on loan. Only taking back and closing may follow. Not collective.
 void engine_shed(Engine *engine);
 
+// After a state field has been loaded: sets the nodes that its walls hold. Needs Program.holds.
+MUST_CHECK Status engine_hold_nodes(Engine *engine, int field, Error *error);
+
 // Sets the owned cells of a state field that is not packed, from the GPU's memory.
 MUST_CHECK Status engine_load_strided(Engine *engine, int field, const Strided *cells,
                                       Error *error);

@@ -82,6 +82,14 @@ typedef struct {
     Place place;
 } DataFile;
 
+// What a file gave for an array or for points.
+typedef struct {
+    const char *setting; // such as "arrays.w"
+    const char *numbers; // those of its DataFile, which parameters may bear on
+    Shape shape;
+    const double *values;
+} ReadArray;
+
 typedef struct DataStream DataStream;
 
 typedef struct {

@@ -118,6 +118,7 @@ static Status lower_model(Lowering *lowering) {
     TRY(lower_routine(lowering, lower_step, &program->step));
     TRY(lower_routine(lowering, scalars_lower_dt, &program->before_dt));
     TRY(lower_routine(lowering, held_lower_start, &program->start));
+    TRY(held_lower_holds(lowering));
     TRY(lower_routine(lowering, outputs_lower_sample, &program->sample));
     TRY(lower_routine(lowering, outputs_lower_frame, &program->frame));
     TRY(records_lower(lowering));
@@ -139,6 +140,7 @@ static Status lower_model(Lowering *lowering) {
     HAND_OVER(lowering, clock, clock_count);
     HAND_OVER(lowering, series, series_count);
     HAND_OVER(lowering, saved, saved_count);
+    HAND_OVER(lowering, read_arrays, read_array_count);
     return STATUS_OK;
 }
 
@@ -168,12 +170,12 @@ static Status lower_once(Members *members, const DataReader *reader, const Notes
     graph_free(&lowering.guard_questions);
     graph_free(&lowering.calls);
     arena_free(&lowering.scratch);
-    void *arrays[] = {lowering.typed.ranges,  lowering.roots,         lowering.fields,
-                      lowering.filters,       lowering.matrices,      lowering.clock,
-                      lowering.series,        lowering.settings,      lowering.column_of_node,
-                      lowering.views,         lowering.guard_answers, lowering.lookups,
-                      lowering.timed_indices, lowering.call_values,   lowering.saved,
-                      lowering.injections,    lowering.samplings,     lowering.multigrids};
+    void *arrays[] = {
+        lowering.typed.ranges,   lowering.roots,       lowering.fields,        lowering.filters,
+        lowering.matrices,       lowering.clock,       lowering.series,        lowering.settings,
+        lowering.column_of_node, lowering.views,       lowering.guard_answers, lowering.lookups,
+        lowering.timed_indices,  lowering.call_values, lowering.saved,         lowering.injections,
+        lowering.samplings,      lowering.multigrids,  lowering.read_arrays};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         free(arrays[i]);
     return status;

@@ -126,8 +126,14 @@ typedef struct {
     const char *inputs;              // likewise, the absolute path of each data file
     const char *const *config_files; // the config's path and those that it includes, up to a NULL
     const char *title;
-    const GivenArray *given; // set by whoever has read the config
+
+    // These are set by whoever has read the config.
+    const GivenArray *given;
     int given_count;
+    bool is_driven;          // by a caller, who may set fields, and decides when it ends
+    const double *own_start; // in place of time.start, or NULL
+    const ReadArray *known;  // in place of their files
+    int known_count;
 
     Formulas size, spacing, length, origin;
     bool node_centred, single_precision;

@@ -387,6 +387,9 @@ typedef struct {
     Routine plain_step;
     const int64_t *periods;
     int period_count;
+    // By state field, if Model.is_driven: sets the nodes that its walls hold, at the current step.
+    const Routine *holds;
+    int hold_count;
     const StepFormulas *step_formulas; // for model/growth.h
 
     const int *outputs; // the fields of a frame
@@ -405,6 +408,8 @@ typedef struct {
     int parameter_count;
     const ArrayShape *arrays; // in the model's order
     int array_count;
+    const ReadArray *read_arrays; // if Model.is_driven
+    int read_array_count;
     const FamilyShape *families;
     int family_count;
     const Setting *settings; // complete on rank 0 alone

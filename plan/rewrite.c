@@ -165,6 +165,11 @@ void rewrite_program(Program *program, RootChange *change, void *context) {
         records[i].routine = rewrite_roots(program, records[i].routine, change, context);
     program->records = records;
 
+    Routine *holds = arena_new(arena, (size_t)program->hold_count, sizeof *holds);
+    for (int i = 0; i < program->hold_count; i++)
+        holds[i] = rewrite_roots(program, program->holds[i], change, context);
+    program->holds = holds;
+
     View *views = (View *)program->views; // the copy's own
     for (int i = 0; i < 2 * AXES * program->view_count; i++) {
         Side *side = &views[i / (2 * AXES)].sides[i / 2 % AXES][i % 2];

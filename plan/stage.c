@@ -113,4 +113,6 @@ void stages_visit(const Program *program, StageVisitor *visit, void *context) {
     for (int i = 0; i < program->record_count; i++)
         visit_routine(program, &program->records[i].routine, visit, context);
     visit_routine(program, &program->before_entry, visit, context);
+    for (int i = 0; i < program->hold_count; i++)
+        visit_routine(program, &program->holds[i], visit, context);
 }

@@ -115,6 +115,15 @@ static Status write_array(cusim_sim *sim, const Named *named, const void *cells,
     return status;
 }
 
+// Growth counts anew, as in a field that starts at 0.
+static Status adopt_fields(cusim_sim *sim, const Named *named, Error *error) {
+    for (int field = named->index; field < named->index + named->field_count; field++) {
+        sim->monitor.watch.fields[field] = (FieldSize){0};
+        TRY(engine_hold_nodes(sim->instance->engine, field, error));
+    }
+    return STATUS_OK;
+}
+
 static Status write_fields(cusim_sim *sim, const Named *named, const char *cells, Error *error) {
     TRY(unpack(sim, error));
     Engine *engine = sim->instance->engine;
@@ -123,7 +132,8 @@ static Status write_fields(cusim_sim *sim, const Named *named, const char *cells
         status =
             engine_load(engine, named->index + i, &engine_facts(engine)->owned,
                         cells + named->info.bytes / (size_t)named->field_count * (size_t)i, error);
-    return ranks_agree(status, error);
+    TRY(ranks_agree(status, error));
+    return adopt_fields(sim, named, error);
 }
 
 static Status write_cells(cusim_sim *sim, const char *name, const void *cells, size_t bytes,
@@ -192,7 +202,7 @@ static Status write_tensor(cusim_sim *sim, const char *name, const cusim_tensor 
         Strided cells = find_member(tensor, simulation_program(sim)->grid.dimensions, i);
         TRY(engine_load_strided(sim->instance->engine, named.index + i, &cells, error));
     }
-    return STATUS_OK;
+    return adopt_fields(sim, &named, error);
 }
 
 static Status lend(cusim_sim *sim, const char *name, bool compact, cusim_view **view,

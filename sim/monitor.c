@@ -148,7 +148,7 @@ Status monitor_sample_afresh(Monitor *monitor, Error *error) {
     if (monitor->step >= engine_now(monitor->engine).step)
         monitor->step = -1;
     monitor->diverged_field = -1;
-    monitor->blew_up = monitor->located = false;
+    monitor->halted = monitor->blew_up = monitor->located = false;
     TRY(engine_sample(monitor->engine, error));
     monitor->in_flight = 1;
     return monitor_collect(monitor, true, error);

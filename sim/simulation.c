@@ -31,11 +31,30 @@ cusim_status simulation_leave(cusim_sim *sim, Caller *caller, Status status, cus
 
 static void adapt_model(const cusim_sim *sim, Model *model) {
     Place place = {model->path, 0};
-    if (!model->time.steps.place.file && !model->time.end.place.file)
-        model->time.steps.place = place;
-    if (sim->has_own_start)
-        model->time.start = (Formula){.number = sim->own_start, .place = place};
+    model->is_driven = true;
+    model->own_start = sim->has_own_start ? &sim->own_start : NULL;
     model->output.fields = (Formulas){sim->shown, sim->shown_count, place};
+}
+
+// Whether one of the settings lies at this path, above it or below it.
+static bool is_touched(const char *path, const cusim_settings *settings) {
+    for (int i = 0; settings && i < settings->override_count; i++) {
+        const char *line = settings->overrides[i] + strspn(settings->overrides[i], " \t");
+        size_t own = strcspn(line, "= \t"), other = strlen(path);
+        if (!strncmp(line, path, own < other ? own : other) &&
+            (own == other || (own < other ? path[own] : line[other]) == '.'))
+            return true;
+    }
+    return false;
+}
+
+// A file that has changed since must not change the model, unless a setting names it again.
+static void spare_files(const Program *old, const cusim_settings *settings, Model *model) {
+    ReadArray *known = arena_new(&model->arena, (size_t)old->read_array_count, sizeof *known);
+    for (int i = 0; i < old->read_array_count; i++)
+        if (!is_touched(old->read_arrays[i].setting, settings))
+            known[model->known_count++] = old->read_arrays[i];
+    model->known = known;
 }
 
 // The caller decides where steps are cut, so only previous() makes the schedule matter. Otherwise
@@ -51,10 +70,13 @@ static void adapt_schedule(Program *program) {
             (Cadence){.every = greatest(USUAL_STEPS_IN_A_ROW, schedule->samples.every)};
 }
 
-static Status lower_alone(cusim_sim *sim, const Recipe *recipe, Loaded *loaded, Error *error) {
+static Status lower_alone(cusim_sim *sim, const Recipe *recipe, const cusim_settings *settings,
+                          Loaded *loaded, Error *error) {
     const cusim_config config = recipe_config(recipe);
     TRY(load_model(&config, &caller_notes, &loaded->model, error));
     adapt_model(sim, &loaded->model);
+    if (sim->instance)
+        spare_files(simulation_program(sim), settings, &loaded->model);
     TRY(model_lower(&loaded->model, &input_reader, &caller_notes, &loaded->program, error));
     // The first engine is tuned as for the config's own run. Later ones take what it has found.
     sim->options.first_step = sim->instance ? endless : endless - loaded->program.schedule.steps;
@@ -63,9 +85,12 @@ static Status lower_alone(cusim_sim *sim, const Recipe *recipe, Loaded *loaded, 
                          : STATUS_OK;
 }
 
-static Status lower(cusim_sim *sim, const Recipe *recipe, Error *error) {
+// `settings` are those that are new in the recipe, or NULL.
+static Status lower(cusim_sim *sim, const Recipe *recipe, const cusim_settings *settings,
+                    Error *error) {
     Instance *instance = instance_new();
-    Status status = ranks_agree(lower_alone(sim, recipe, &instance->loaded, error), error);
+    Status status =
+        ranks_agree(lower_alone(sim, recipe, settings, &instance->loaded, error), error);
     if (status != STATUS_OK) {
         instance_retire(instance);
         return status;
@@ -83,14 +108,27 @@ static Status lower(cusim_sim *sim, const Recipe *recipe, Error *error) {
 }
 
 Status simulation_lower_again(cusim_sim *sim, Error *error) {
-    return lower(sim, &sim->recipe, error);
+    return lower(sim, &sim->recipe, NULL, error);
+}
+
+// A definition that was once read may be gone, or no longer fit for a frame.
+static Status lower_changed(cusim_sim *sim, const Recipe *recipe, const cusim_settings *settings,
+                            Error *error) {
+    Status status = lower(sim, recipe, settings, error);
+    int shown_count = sim->shown_count;
+    if (status != STATUS_INPUT || shown_count == 0)
+        return status;
+    sim->shown_count = 0;
+    status = lower(sim, recipe, settings, error);
+    sim->shown_count = status == STATUS_OK ? 0 : shown_count;
+    return status;
 }
 
 Status simulation_change(cusim_sim *sim, const cusim_settings *settings, Error *error) {
     Recipe recipe;
     Status status = ranks_agree(recipe_change(&sim->recipe, settings, &recipe, error), error);
     if (status == STATUS_OK)
-        status = lower(sim, &recipe, error);
+        status = lower_changed(sim, &recipe, settings, error);
     if (status != STATUS_OK) {
         recipe_free(&recipe, &sim->recipe);
         return status;

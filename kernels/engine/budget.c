@@ -62,6 +62,8 @@ BufferCount plan_count_buffers(const Plan *plan, const Program *program, int sha
     int64_t others = greatest(sequence_peak(&counter, &plan->routines[ROUTINE_START]),
                               sequence_peak(&counter, &plan->routines[ROUTINE_FRAME]));
     others = greatest(others, sequence_peak(&counter, &plan->routines[ROUTINE_BEFORE_ENTRY]));
+    for (int i = 0; i < program->hold_count; i++)
+        others = greatest(others, sequence_peak(&counter, &plan->holds[i]));
     free(counter.changed);
     return (BufferCount){
         .plain = (int)greatest(others, greatest(step, sample)),

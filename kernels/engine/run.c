@@ -213,6 +213,13 @@ void run_routine(Engine *engine, int routine) {
     run_sequence(engine, &engine->plan.routines[routine], 1, 0);
 }
 
+Status engine_hold_nodes(Engine *engine, int field, Error *error) {
+    if (engine->plan.holds[field].count == 0)
+        return STATUS_OK;
+    run_sequence(engine, &engine->plan.holds[field], 1, 0);
+    return engine_settle(engine, error);
+}
+
 void run_steps(Engine *engine, const Sequence *step, int64_t steps) {
     int64_t end = engine->step + steps;
     // A step that may be the last must spare no output.

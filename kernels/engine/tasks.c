@@ -570,6 +570,9 @@ Status plan_make(const PlanRequest *request, Plan *plan, Error *error) {
     for (int i = 0; i < program->record_count; i++)
         plan->routines[ROUTINE_RECORDS + i] =
             plan_sequence(&planner, &program->records[i].routine, once, state);
+    plan->holds = arena_new(&plan->arena, (size_t)program->hold_count, sizeof *plan->holds);
+    for (int i = 0; i < program->hold_count; i++)
+        plan->holds[i] = plan_sequence(&planner, &program->holds[i], once, state);
     if (planner.status == STATUS_OK)
         planner.status = agree_on_reads(&planner);
     find_shapes(&planner);

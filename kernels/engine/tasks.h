@@ -52,6 +52,7 @@ enum { NO_SHAPE = -1 };
 typedef struct {
     Arena arena;
     Sequence routines[ROUTINE_COUNT];
+    Sequence *holds;  // of Program.holds
     Kernel **kernels; // of all tasks
     int kernel_count;
     Evaluator **evaluators; // likewise

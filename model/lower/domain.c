@@ -73,7 +73,7 @@ Status domain_check(Lowering *lowering) {
                              &statements));
     if (model->update)
         TRY(count_statements(lowering, model->update, model->update_count, &statements));
-    if (!formula_given(&model->time.steps) && !formula_given(&model->time.end))
+    if (!model->is_driven && !formula_given(&model->time.steps) && !formula_given(&model->time.end))
         return error_at(error, formula_given(&model->time.dt) ? model->time.dt.place : file,
                         "time.steps or time.end is required, as in time = { steps = 100; };");
     lowering->program->grid = (Grid){.dimensions = model->size.count,
@@ -145,8 +145,11 @@ static Status resolve_parameters(Lowering *lowering) {
 static Status resolve_constants(Lowering *lowering) {
     TRY(resolve_grid(lowering));
     TRY(resolve_parameters(lowering));
-    return bind_constant(lowering, &lowering->model->time.start, "time.start",
-                         &lowering->program->schedule.start);
+    double *start = &lowering->program->schedule.start;
+    TRY(bind_constant(lowering, &lowering->model->time.start, "time.start", start));
+    if (lowering->model->own_start)
+        *start = *lowering->model->own_start;
+    return STATUS_OK;
 }
 
 Status domain_resolve(Lowering *lowering) {

@@ -76,12 +76,10 @@ static FieldSet stored_by(const Stage *stage) {
     return fields;
 }
 
-Status held_after(Lowering *lowering, Stage stage, Reached reached, Stages *stages) {
+static Status hold_fields(Lowering *lowering, FieldSet stored, Reached reached, Stages *stages) {
     const Source source = {.setting = "boundary", .place = {lowering->model->path, 0}};
-    FieldSet stored = stored_by(&stage);
     int fields[MOST_FIELDS], count = 0;
     Root values[MOST_FIELDS];
-    stages_add(stages, stage);
     for (int field = 0; field < lowering->program->state_count; field++) {
         if (!fields_have(stored, field) || !held_nodes(lowering, field))
             continue;
@@ -94,6 +92,28 @@ Status held_after(Lowering *lowering, Stage stage, Reached reached, Stages *stag
         return STATUS_OK;
     return expand_stores(lowering, &(Context){.type = lowering->program->precision}, fields, values,
                          count, stages);
+}
+
+Status held_after(Lowering *lowering, Stage stage, Reached reached, Stages *stages) {
+    stages_add(stages, stage);
+    return hold_fields(lowering, stored_by(&stage), reached, stages);
+}
+
+Status held_lower_holds(Lowering *lowering) {
+    Program *program = lowering->program;
+    program->hold_count = lowering->model->is_driven ? program->state_count : 0;
+    Routine *holds = arena_new(&program->arena, (size_t)program->hold_count, sizeof *holds);
+    program->holds = holds;
+    for (int field = 0; field < program->hold_count; field++) {
+        FieldSet alone = {0};
+        fields_add(&alone, field);
+        Stages stages = {0};
+        lowering->operations = lowering->work = 0;
+        Status status = hold_fields(lowering, alone, reached_start, &stages);
+        holds[field] = stages_finish(lowering, &stages);
+        TRY(status);
+    }
+    return STATUS_OK;
 }
 
 Status held_lower_start(Lowering *lowering, Stages *stages) {

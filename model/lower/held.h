@@ -28,7 +28,11 @@ ExprId held_value(Lowering *lowering, int field, ExprId value, Reached reached);
 // Appends a stage as it is, and then one that sets the held nodes of the fields that it stores.
 MUST_CHECK Status held_after(Lowering *lowering, Stage stage, Reached reached, Stages *stages);
 
-// Does so for each stage of the program's start, so that later ones read the walls' values.
+// Sets Program.holds.
+MUST_CHECK Status held_lower_holds(Lowering *lowering);
+
+// Calls held_after for each stage of the program's start, so that later ones read the walls'
+// values.
 MUST_CHECK Status held_lower_start(Lowering *lowering, Stages *stages);
 
 #endif

@@ -147,19 +147,29 @@ static Status check_census(Lowering *lowering, const DataFile *file, const char 
     return STATUS_OK;
 }
 
-Status inputs_read_array(Lowering *lowering, const ModelData *data, const char *setting,
-                         Shape *shape, double **values) {
-    *shape = data->shape;
-    if (!data->path)
-        return read_inline(lowering, data, setting, &lowering->program->arena, values);
+static const char *list_numbers(Lowering *lowering, const DataFile *file) {
+    const int64_t *size = file->wanted.size;
+    return lowering_string(lowering, "%" PRId64 " %" PRId64 " %a %" PRId64 " %" PRId64 " %" PRId64,
+                           file->frame, file->column, file->missing, size[0], size[1], size[2]);
+}
+
+// What an earlier lowering has read in the same way, or NULL.
+static const ReadArray *find_known(const Model *model, const char *setting, const char *numbers) {
+    for (int i = 0; i < model->known_count; i++) {
+        const ReadArray *known = &model->known[i];
+        if (!strcmp(known->setting, setting) && !strcmp(known->numbers, numbers))
+            return known;
+    }
+    return NULL;
+}
+
+static Status read_file(Lowering *lowering, const ModelData *data, const DataFile *file,
+                        const char *setting, Shape *shape, double **values) {
     const DataReader *reader = lowering->program->reader;
     Status status = STATUS_OK;
-    DataFile file;
     DataStream *stream = NULL;
-    TRY(describe_file(lowering, data, setting, &file));
-    TRY(bind_size(lowering, &data->size, setting, &file));
-    TRY(reader->open(&file, &stream, shape, lowering->error));
-    TRY_OR_CLEAN(check_shape(lowering, data, setting, shape, &file.wanted));
+    TRY(reader->open(file, &stream, shape, lowering->error));
+    TRY_OR_CLEAN(check_shape(lowering, data, setting, shape, &file->wanted));
     double bytes = inputs_cells(shape) * sizeof **values;
     TRY_OR_CLEAN(lowering_check_memory(lowering, data->place, setting, 2 * bytes));
     *values = arena_new(&lowering->program->arena, (size_t)bytes, 1);
@@ -167,11 +177,40 @@ Status inputs_read_array(Lowering *lowering, const ModelData *data, const char *
     TRY_OR_CLEAN(reader->read(stream, &whole, *values, lowering->error));
     Census census = {.limit = INFINITY};
     count_cells(&census, *values, box_cells(&whole));
-    TRY_OR_CLEAN(check_census(lowering, &file, setting, &census, shape));
-    record_values(lowering, setting, shape, *values);
+    status = check_census(lowering, file, setting, &census, shape);
 done:
     reader->close(stream);
     return status;
+}
+
+static double *copy_values(Lowering *lowering, const Shape *shape, const double *values) {
+    return arena_copy(&lowering->program->arena, values, (size_t)inputs_cells(shape),
+                      sizeof *values);
+}
+
+Status inputs_read_array(Lowering *lowering, const ModelData *data, const char *setting,
+                         Shape *shape, double **values) {
+    *shape = data->shape;
+    if (!data->path)
+        return read_inline(lowering, data, setting, &lowering->program->arena, values);
+    DataFile file;
+    TRY(describe_file(lowering, data, setting, &file));
+    TRY(bind_size(lowering, &data->size, setting, &file));
+    const char *numbers = list_numbers(lowering, &file);
+    const ReadArray *known =
+        file.given.cells ? NULL : find_known(lowering->model, setting, numbers);
+    if (known) {
+        *shape = known->shape;
+        *values = copy_values(lowering, shape, known->values);
+    } else {
+        TRY(read_file(lowering, data, &file, setting, shape, values));
+    }
+    record_values(lowering, setting, shape, *values);
+    if (lowering->model->is_driven && !file.given.cells)
+        *APPEND(lowering->read_arrays, lowering->program->read_array_count) =
+            (ReadArray){lowering_keep(lowering, setting), lowering_keep(lowering, numbers), *shape,
+                        copy_values(lowering, shape, *values)};
+    return STATUS_OK;
 }
 
 // Reads the file in pieces, as the grid may be larger than memory. One rank does so for all.

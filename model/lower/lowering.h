@@ -116,6 +116,7 @@ typedef struct {
     Injection *injections;
     Sampling *samplings;
     Multigrid *multigrids;
+    ReadArray *read_arrays;
     NodeId *clock;
     Series *series;
     SavedScalar *saved;

@@ -21,8 +21,10 @@ static Status count_steps(Lowering *lowering, Schedule *schedule) {
     schedule->end = INFINITY;
     TRY(bind_whole(lowering, &lowering->model->time.steps, "time.steps", 0, LARGEST_WHOLE,
                    &schedule->steps));
-    if (!formula_given(end_formula))
+    if (!formula_given(end_formula)) {
+        schedule->steps = formula_given(&lowering->model->time.steps) ? schedule->steps : 0;
         return STATUS_OK;
+    }
     double end = 0;
     TRY(bind_constant(lowering, end_formula, "time.end", &end));
     if (schedule_varies(schedule)) {
@@ -32,6 +34,10 @@ static Status count_steps(Lowering *lowering, Schedule *schedule) {
     double exact = (end - schedule->start) / schedule->dt;
     bool whole = site_nearly_whole(exact);
     double steps = whole ? round(exact) : ceil(exact);
+    if (lowering->model->is_driven) { // its end only tells how long it may be tuned
+        schedule->steps = least(schedule->steps, (int64_t)fmin(fmax(steps, 0), LARGEST_WHOLE));
+        return STATUS_OK;
+    }
     if (exact < 0 && !(whole && steps == 0))
         return refuse_early_end(lowering, end);
     if (steps > (double)LARGEST_WHOLE && schedule->steps == INT64_MAX)

@@ -446,3 +446,90 @@ def test_a_solve_follows_its_coefficients():
         sim["p"] = 0
         with pytest.raises(Diverged, match="1 iteration"):
             sim.step()
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+def test_walls_hold_their_nodes_in_a_field_that_is_set(backend):
+    settings = {
+        "grid.centering": "node",
+        "fields.u.boundary": {"x_min": {"value": "y + t"}},
+        "fields.k": {"boundary": {"value": "1 + t"}},
+    }
+    config = {**ROD, "fields": {**ROD["fields"], "k": {}}}
+    later = {**settings, "time.start": 1.5, "fields.u.initial": 2 * START}
+    with simulate(config, settings, backend) as sim, simulate(config, later) as fresh:
+        sim.step(3)
+        view = np.asarray(sim.view("u"))
+        before = view.copy()
+        sim["u"] = 2 * START
+        assert_array_equal(sim["u"][:, 0], np.arange(12) + 1.5)
+        assert_array_equal(view, before)
+        assert sim["k"][0, 0] == 1
+        sim.step(2), fresh.step(2)
+        assert_array_equal(sim["u"], fresh["u"])
+
+
+def test_a_diverged_scalar_can_be_mended():
+    with simulate(line("u = u + s", {"u": {}}, scalars={"s": 1})) as sim:
+        for mend in (lambda: sim.__setitem__("s", 1), sim.reset):
+            sim["s"] = np.nan
+            with pytest.raises(Diverged, match="scalar 's'"):
+                sim.sample()
+            mend()
+            assert sim.sample()["s"] == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_dt_can_change_past_the_end():
+    with simulate(settings={"time.end": 1, "time.start": "gain", "equations": "du/dt = D"}) as sim:
+        sim.step(100)
+        sim.set({"time.dt": 0.07})
+        sim.step(10)
+        assert sim.t == pytest.approx(50.71)
+
+
+@pytest.mark.filterwarnings("ignore:.*unstable")
+def test_growth_counts_from_the_value_that_is_set():
+    with simulate(settings={"D": 2, "fields.u.initial": 1e30 * START}) as sim:
+        sim.step()
+        sim["u"] = START
+        sim.step(30)
+        with pytest.raises(Diverged, match="has blown up"):
+            sim.sample()
+
+
+def test_an_arrays_file_is_read_again_only_for_a_setting_of_its_own(tmp_path):
+    path = tmp_path / "w.csv"
+    path.write_text("1 2\n3 4\n5 6")
+    more = {"parameters": {"k": 1}, "definitions": {"twice": "2 * u"}}
+    config = line("u = k * w{1}", {"u": {}}, arrays={"w": {"file": path, "column": 0}}, **more)
+
+    def after(change):
+        change()
+        sim.step()
+        return sim["u"][0]
+
+    with simulate(config) as sim:
+        path.write_text("10 20\n30 40\n50 60")
+        assert after(lambda: sim["twice"]) == 3
+        assert after(lambda: sim.set({"k": 2})) == 6
+        assert after(lambda: sim.set({"arrays.w.column": 1})) == 80
+        path.unlink()
+        assert after(lambda: (sim.set({"k": 1}), sim.reset())) == 40
+
+
+def test_a_definition_that_was_read_can_go(sim):
+    sim["flux"]
+    sim.set({"definitions": {"twice": "2 * u"}})
+    assert_array_equal(sim["twice"], 2 * START)
+
+
+def test_data_may_be_a_path_or_truth_values_and_names_an_array(tmp_path):
+    np.save(tmp_path / "u.npy", START)
+    settings = {
+        "fields.u.initial": tmp_path / "u.npy",
+        "fields.v.initial": list(START > 0.5),
+        "records.r": {"fields": np.array(["u", "v"]), "every": 1},
+    }
+    with simulate(settings=settings) as sim:
+        assert_array_equal([sim["u"], sim["v"]], [START, START > 0.5])

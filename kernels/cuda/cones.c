@@ -9,6 +9,10 @@
 
 enum { CONE_THREADS = 512 };
 
+// Code of up to this many nodes is held to half the registers, so that a block fits beside the
+// pass.
+enum { LIGHT_NODES = 120 };
+
 // Tiles are small, since the next pass waits for the slowest.
 const ConeTraits gpu_cone_traits = {.source_tiles = {{256}, {16, 16}, {8, 4, 4}},
                                     .point_tiles = {{256}, {32, 16}, {16, 8, 4}},
@@ -23,7 +27,8 @@ void gpu_cones_emit(const Gpu *gpu, const Cones *cones, Text *source) {
     text_printf(source, "\nconstexpr int CONE_THREADS = %d;\n", CONE_THREADS);
     text_printf(source, "constexpr bool IS_SHARED = %s;\n",
                 is_shared(gpu, cones) ? "true" : "false");
-    cones_emit(source, cones, embedded_cone_loops_cuh);
+    int nodes = cones_emit(source, cones, embedded_cone_loops_cuh);
+    text_printf(source, "\nconstexpr int CONE_BLOCKS = %d;\n", nodes <= LIGHT_NODES ? 2 : 1);
     text_add(source, embedded_cones_cu);
 }
 

@@ -8,7 +8,7 @@ extern __shared__ __align__(16) char shared[];
 
 // A launch that follows its pass reads only what that pass reads. So it starts while the pass is
 // still running, and waits just before it stores.
-extern "C" __global__ void __launch_bounds__(CONE_THREADS)
+extern "C" __global__ void __launch_bounds__(CONE_THREADS, CONE_BLOCKS)
     cones(const __grid_constant__ ConeArgument argument) {
     constexpr int64_t BLOCK_CELLS = (int64_t)WINDOWS * WINDOW_CELLS + 2 * CONE_SLACK;
     const ConeWork *work = &argument.work;

@@ -141,7 +141,8 @@ Status points_add_sampling(Lowering *lowering, int set, const Root *values, int 
     bool reads_time = false;
     for (int i = 0; i < count; i++) {
         TRY(prepare_value(lowering, &lowering->points[set], overhang, &roots[i]));
-        reads_time |= expression_uses(&lowering->expressions, roots[i].expression, USES_TIME);
+        Facts facts = expression_facts(&lowering->expressions, roots[i].expression);
+        reads_time |= facts.uses & USES_TIME || fields_meet(facts.fields, lowering->timed_walls);
     }
     NodeId *nodes = arena_new(&program->arena, (size_t)count, sizeof *nodes);
     Stages stages = {0};

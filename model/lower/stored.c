@@ -85,6 +85,31 @@ static void survey_actions(const Expressions *expressions, const Action *actions
     }
 }
 
+// A formula as it is past the walls, where nothing is injected. A source that reads no field has no
+// such formula, and stays as it is.
+static ExprId without_sources(Expressions *expressions, ExprId formula) {
+    if (!expression_uses(expressions, formula, USES_INJECT))
+        return formula;
+    int count = 0;
+    ExprId *needed = graph_needed(&expressions->graph, &formula, 1, true, &count);
+    ExprId *bare = memory_new((size_t)count + 1, sizeof *bare);
+    for (int i = 0; i < count; i++) {
+        Node node = expression_node(expressions, needed[i]);
+        for (int k = 0; k < MAX_OPERANDS; k++)
+            node.operand[k] = bare[1 + expression_find(needed, count, node.operand[k])];
+        if (!expression_uses(expressions, needed[i], USES_INJECT))
+            bare[1 + i] = needed[i];
+        else
+            bare[1 + i] = (int)node.op == EXPR_INJECT ? expression_number(expressions, 0)
+                                                      : expression_add(expressions, node);
+    }
+    if (fields_any(expression_facts(expressions, bare[count]).fields))
+        formula = bare[count];
+    free(bare);
+    free(needed);
+    return formula;
+}
+
 // A flux may be computed anew for each stage. But a field that is reset, copied into or computed
 // from itself along the way is an unknown. `inputs` are those of each stored field's formula.
 static Status drop_unknowns(Lowering *lowering, const Action *actions, int count,
@@ -98,7 +123,9 @@ static Status drop_unknowns(Lowering *lowering, const Action *actions, int count
             if (!fields_have(lowering->stored->fields, field) ||
                 !boundary_inherited_physical_sides(lowering, field))
                 continue;
-            Facts facts = expression_facts(&lowering->expressions, statement->values[i]);
+            Facts facts =
+                expression_facts(&lowering->expressions,
+                                 without_sources(&lowering->expressions, statement->values[i]));
             FieldSet originals = {0}, read = facts.fields;
             if (!statement->is_matmul)
                 TRY(copies_find(lowering, statement, i, &originals));
@@ -176,7 +203,6 @@ static void note_changes(Lowering *lowering, FieldSet changed, uint64_t scalars)
 static Status note_assignment(Lowering *lowering, const Statement *statement, int target) {
     Stored *stored = lowering->stored;
     int field = statement->fields[target];
-    unsigned uses = expression_facts(&lowering->expressions, statement->values[target]).uses;
     if (!boundary_inherited_physical_sides(lowering, field))
         return STATUS_OK;
     FieldSet originals = {0};
@@ -185,12 +211,15 @@ static Status note_assignment(Lowering *lowering, const Statement *statement, in
     fields_join(&lowering->originals[field], originals);
     if (!fields_have(stored->fields, field))
         return STATUS_OK;
-    if (statement->is_matmul || uses & USES_NOISE || fields_any(originals)) {
+    ExprId formula = statement->is_matmul
+                         ? NO_NODE
+                         : without_sources(&lowering->expressions, statement->written[target]);
+    if (statement->is_matmul || expression_uses(&lowering->expressions, formula, USES_NOISE) ||
+        fields_any(originals)) {
         fields_add(&lowering->shares_walls, field);
         return STATUS_OK;
     }
     // A later read of this field outside is one of all that it reads, even in place.
-    ExprId formula = statement->written[target];
     TRY(substitute(lowering, statement->source, &formula, 1));
     stored->formulas[field] = formula;
     fields_add(&stored->current, field);

@@ -9,6 +9,7 @@
 #include "io/input/image.h"
 #include "io/input/netcdf.h"
 #include "io/input/numpy.h"
+#include "io/input/positions.h"
 #include "io/input/storage.h"
 #include "io/input/stream.h"
 #include "io/input/table.h"
@@ -82,6 +83,9 @@ static Status open_unlocked(const DataFile *file, DataStream **stream, Shape *sh
     Status status = find_format(file, &mapping, &format, error);
     if (status == STATUS_OK)
         status = check_keys(file, format, error);
+    if (status == STATUS_OK && format == &table_format && file->holds_positions &&
+        !file->has_column)
+        format = &positions_format;
     if (status == STATUS_OK)
         return stream_open(file, format, mapping, stream, shape, error);
     mapping_close(&mapping);

@@ -40,7 +40,7 @@ typedef struct {
     Formula column; // its text is a name
     Formulas size;  // of an array
     Header header;
-    bool is_fortran;
+    bool is_fortran, holds_positions;
     Place place;
 } ModelData;
 

@@ -162,7 +162,9 @@ static Status read_point_set(Tree *tree, Entry entry, ModelPoints *points) {
     if (!at.value)
         return error_at(tree->error, entry_place(entry),
                         "the points `%.60s` need `at`, with a row for each", points->name);
-    return read_array(tree, at, SECTION_POSITIONS, &points->at);
+    TRY(read_array(tree, at, SECTION_POSITIONS, &points->at));
+    points->at.data.holds_positions = true;
+    return STATUS_OK;
 }
 
 static Status read_points(Tree *tree, Entry group, Model *model) {

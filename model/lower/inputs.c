@@ -73,6 +73,7 @@ static Status describe_file(Lowering *lowering, const ModelData *data, const cha
                        .has_column = formula_given(&data->column),
                        .column_name = lowering_keep(lowering, data->column.text),
                        .header = data->header,
+                       .holds_positions = data->holds_positions,
                        .allows_missing = formula_given(&data->missing),
                        .missing = NAN,
                        .dimensions = lowering->program->grid.dimensions,

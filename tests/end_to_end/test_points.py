@@ -172,6 +172,51 @@ def test_a_varying_step_gives_entries_their_times(cusim):
     assert_allclose(found["b/rate"][1], found["a/u"][7] * 8)
 
 
+def test_a_wall_that_uses_a_varying_step_is_sampled_as_in_a_frame(cusim):
+    config = """grid = { size = 300; }; boundary = { value = "dt"; }; fields = { u = { }; };
+        points = { r = { at = 0; }; }; update = "u = (u[1] + u[-1]) / 2";
+        time = { steps = 9; dt = "1 / (2 + step)"; };
+        records = { a = { points = "r"; every = 1; }; };"""
+    found = cusim.run(config, "--backend", "cpu", "--fuse", 4)
+    assert_allclose(found["a/u"][:, 0], [0, *(1 / np.arange(2, 11))])
+
+
+def test_a_source_in_a_stored_flux_leaves_its_walls_as_they_are(cusim):
+    config = """grid = { size = 16; }; boundary = { value = 0; }; time = { steps = 3; };
+        points = { s = { at = 8; }; }; fields = { u = { initial = 1; }; flux = { }; };
+        update = ("flux = backward(u, 0) + %s", "u = u + 0.2 * forward(flux, 0)");"""
+    found = cusim.run(config % "inject(s, 1)", *REFERENCE)
+    assert_same(found, cusim.run(config % "0.5 * (ix == 7 || ix == 8)", *REFERENCE))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("x,y\n1.5,2.5\n3,4\n", None),
+        ("Y,X\r\n2.5,1.5\r\n4,3\r\n", None),
+        ("# depth (m) x (m)\n2.5 1.5\n4 3\n", None),
+        ("# by depth and x\n1.5 2.5\n3 4\n", None),
+        (",lat,lon\n0,2.5,1.5\n1,4,3\n", None),
+        ("id,x,y,gain\n7,1.5,2.5,1\n8,3,4,1\n", None),
+        ("station;z;x\nNorth pier;2,5;1,5\nB;4;3\n", None),
+        ("offset,depth\n1.5,2.5\n3,4\n", None),
+        ("depth,offset\n2.5,1.5\n4,3\n", "at.csv:1: error: this header"),
+        ("id,x\n0,1.5\n1,3\n", "at.csv:1: error: this header"),
+        ("x,y,z\n1,2,3\n", "at.csv:1: error: this header"),
+        ("name,x,y\nA,1.5,2.5\nB,three,4\n", "at.csv:3: error"),
+    ],
+)
+def test_a_header_says_which_column_is_which(cusim, text, words):
+    cusim.write("at.csv", text)
+    config = """grid = { size = [6, 5]; }; points = { r = { at = { file = "at.csv"; }; }; };
+        fields = { u = { initial = "x + 10*y"; }; }; time = { steps = 0; };
+        records = { a = { points = "r"; every = 1; }; };"""
+    if words:
+        assert words in cusim("run", cusim.write("model.cfg", config), *REFERENCE, code=2).stderr
+    else:
+        assert_allclose(cusim.run(config, *REFERENCE)["a/u"], [[26.5, 43]])
+
+
 def test_steps_are_not_fused_where_the_points_are_everywhere(cusim):
     config = """grid = { size = [4096, 2048]; }; boundary = "zero"; precision = "float32";
         points = { s = { at = { file = "at.npy"; }; }; }; fields = { u = { }; };

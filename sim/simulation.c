@@ -6,6 +6,7 @@
 #include "io/input.h"
 #include "model/lower.h"
 
+#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +86,20 @@ static Status lower_alone(cusim_sim *sim, const Recipe *recipe, const cusim_sett
                          : STATUS_OK;
 }
 
+// Settings may add series, remove them or change their order.
+static void carry_previous(cusim_sim *sim, const Program *program) {
+    const Program *old = simulation_program(sim);
+    double *previous = memory_new((size_t)program->series_count, sizeof *previous);
+    for (int i = 0; i < program->series_count; i++) {
+        previous[i] = NAN;
+        for (int k = 0; k < old->series_count; k++)
+            if (!strcmp(old->series[k].name, program->series[i].name))
+                previous[i] = sim->previous[k];
+    }
+    free(sim->previous);
+    sim->previous = previous;
+}
+
 // `settings` are those that are new in the recipe, or NULL.
 static Status lower(cusim_sim *sim, const Recipe *recipe, const cusim_settings *settings,
                     Error *error) {
@@ -95,6 +110,8 @@ static Status lower(cusim_sim *sim, const Recipe *recipe, const cusim_settings *
         instance_retire(instance);
         return status;
     }
+    if (sim->previous)
+        carry_previous(sim, &instance->loaded.program);
     if (sim->instance && sim->instance->engine) {
         engine_leave(sim->instance->engine);
         sim->former = sim->instance;

@@ -41,7 +41,6 @@ struct cusim_sim {
     Journal journal;
     bool has_entries; // since the reset
     double *previous; // the series at the last scheduled sample before now, or NULL
-    int previous_count;
     const char **series_names;
 
     Warnings warnings;

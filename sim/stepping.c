@@ -11,8 +11,7 @@
 
 // A step may be sampled many times, so the engine's own memory of the last sample will not do.
 static Status take_sample(cusim_sim *sim, Error *error) {
-    bool fits = sim->previous_count == simulation_program(sim)->series_count;
-    engine_set_previous(sim->instance->engine, fits ? sim->previous : NULL);
+    engine_set_previous(sim->instance->engine, sim->previous);
     if (sim->now.step == 0)
         sim->monitor.watch = (BlowUpWatch){0};
     return monitor_sample_afresh(&sim->monitor, error);
@@ -45,7 +44,7 @@ static Status leave_instant(cusim_sim *sim, Error *error) {
         (sim->now.step == 0 && !schedule->allow_unstable && growth_depends_on_dt(program)))
         TRY(take_sample(sim, error));
     if (is_remembered) {
-        size_t count = (size_t)(sim->previous_count = program->series_count);
+        size_t count = (size_t)program->series_count;
         sim->previous = memory_resize(sim->previous, count, sizeof(double));
         memcpy(sim->previous, sim->monitor.series, count * sizeof(double));
     }

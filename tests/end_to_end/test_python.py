@@ -241,6 +241,17 @@ def test_previous_is_the_scheduled_sample_before():
     assert_array_equal(gains, [np.nan, 2, 3, 3, 1])
 
 
+def test_previous_follows_a_series_by_its_name():
+    values = {"a": "u_max", "b": "-u_max", "c": "previous(a)"}
+    config = line("u = u + 1", {"u": {"initial": 5}}, diagnostics={"every": 3, "values": values})
+    with simulate(config) as sim:
+        sim.step(4)
+        sim.set({"diagnostics.values": {name: values[name] for name in "bac"}})
+        assert sim.sample()["c"] == 8
+        sim.set({"diagnostics.values.d": "previous(b)"})
+        assert sim.sample()["d"] == -8
+
+
 def test_a_diverged_simulation_can_be_mended(sim):
     sim["v"] = np.where(START == START[3, 7], np.inf, 0)
     with pytest.raises(Diverged, match="'v' holds infinity at step 0 .* ix = 7, iy = 3"):

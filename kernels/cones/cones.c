@@ -20,6 +20,17 @@ void cones_mark_sampled(const Program *program, const Sampling *sampling, bool *
     free(nodes);
 }
 
+// A field's ghost cells are filled through one of its views, as far as any is read. So its window
+// must hold their images under each. The first round may widen what the second folds.
+static Footprint *find_reads(const Program *program, const Stage *stage) {
+    Footprint *reads = footprints_of_stage(program, stage);
+    for (int i = 0; i < 2 * program->view_count; i++) {
+        const View *view = &program->views[i % program->view_count];
+        footprint_fold(&reads[view->field], view);
+    }
+    return reads;
+}
+
 // Goes back through an iteration. In a window a change of name is a copy, like any other store.
 static void find_margins(Cones *cones, ConeStage *stages) {
     const Program *program = cones->program;
@@ -27,7 +38,7 @@ static void find_margins(Cones *cones, ConeStage *stages) {
     cones->reach = cones->spread = (Footprint){.read = true};
     for (ConeStage *own = stages + cones->stage_count; own-- > stages;) {
         const Stage *stage = &own->stage;
-        Footprint *reads = footprints_of_stage(program, stage);
+        Footprint *reads = find_reads(program, stage);
         own->margin = (Footprint){.read = true};
         for (const Store *store = stage->map.stores; store < stage->map.stores + stage->map.count;
              store++) {

@@ -111,14 +111,22 @@ static int emit_support(Text *out, const Cones *cones) {
     return count;
 }
 
-// Fills the ghost cells among `reached`, if there are any, between two barriers.
-static void emit_ghosts(Text *out, const Program *program, const Reads *reads) {
+// Fills the ghost cells among `reached`, if there are any, between two barriers. With `footprints`,
+// a field gets only those that `cells` read of it: the images of others may lie outside its window.
+static void emit_ghosts(Text *out, const Program *program, const Reads *reads,
+                        const Footprint *footprints) {
     Text fills = {0};
-    for (int field = 0; field < program->field_count; field++)
-        if (reads->views[field] >= 0)
-            text_printf(&fills,
-                        "                CELL_HELD(at, %d, x, y, z) = view_%d(at, x, y, z);\n",
-                        field, reads->views[field]);
+    for (int field = 0; field < program->field_count; field++) {
+        if (reads->views[field] < 0)
+            continue;
+        if (footprints) {
+            text_add(&fills, "                if (holds_cell(widened(cells, 1, ");
+            emit_offsets(&fills, &footprints[field]);
+            text_add(&fills, "), i, j, k))\n    ");
+        }
+        text_printf(&fills, "                CELL_HELD(at, %d, x, y, z) = view_%d(at, x, y, z);\n",
+                    field, reads->views[field]);
+    }
     if (fills.length > 0)
         text_printf(out,
                     "    if (passes_wall(reached, tile->inside)) {\n"
@@ -181,7 +189,9 @@ static void emit_stage(Text *out, const Cones *cones, int number) {
     Footprint reach = footprint_of_stage(program, &own->stage);
     emit_offsets(out, &reach);
     text_add(out, ");\n");
-    emit_ghosts(out, program, &reads);
+    Footprint *footprints = footprints_of_stage(program, &own->stage);
+    emit_ghosts(out, program, &reads, footprints);
+    free(footprints);
     text_printf(out, "    COMPUTE_CELLS(cells, cell_%d, tile_at);\n    BARRIER();\n", number);
     for (int i = 0; i < reads.roots.count; i++) {
         int first = cones->windows[stores[i].field];
@@ -241,7 +251,7 @@ static void emit_sampling(const Cones *cones, int number, Text *columns, Text *e
     text_add(columns, "    }\n");
 
     text_printf(entries, "    if (sampling == %d) {\n", number);
-    emit_ghosts(entries, program, &reads);
+    emit_ghosts(entries, program, &reads, NULL);
     text_printf(entries,
                 "    sample_points(%d, %d, %d, tile_at, list->points + tile->first_point, "
                 "tile->point_count,\n"

@@ -107,11 +107,13 @@ def test_positions_from_a_formula(cusim):
     assert_allclose(out["seen/u"][0], 21 + 1.75 * np.arange(4))
 
 
-def test_a_wide_filter_of_no_field_beside_a_source(cusim):
-    config = """grid = { size = [40, 30]; }; boundary = "nearest"; time = { steps = 2; };
-        points = { s = { at = [0.6, 0.7]; }; };
-        arrays = { w = { size = [13, 12]; value = "ix + 1"; }; };
-        fields = { u = { }; }; update = "u = u[1] + convolve(x * y, w) + inject(s, 1)";"""
+@pytest.mark.parametrize("value", ["u[1] + convolve(x * y, w)", "u[0, 1] + v[0, -900]"])
+def test_ghost_cells_are_filled_only_as_far_as_a_field_is_read(cusim, value):
+    config = f"""grid = {{ size = [40, 1000]; }}; boundary = "mirror"; time = {{ steps = 2; }};
+        points = {{ s = {{ at = [0.6, 0.7]; }}; }};
+        arrays = {{ w = {{ size = [13, 12]; value = "ix + 1"; }}; }};
+        fields = {{ u = {{ }}; v = {{ boundary = "zero"; }}; }};
+        update = "u = {value} + inject(s, 1)";"""
     assert_same(cusim.run(config, "--backend", "cpu"), cusim.run(config, *REFERENCE))
 
 

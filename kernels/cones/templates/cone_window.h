@@ -87,6 +87,11 @@ PORTABLE bool is_empty(ConeBox box) {
            (box.begin[2] >= box.end[2]);
 }
 
+PORTABLE bool holds_cell(ConeBox box, int i, int j, int k) {
+    return (i >= box.begin[0]) & (i < box.end[0]) & (j >= box.begin[1]) & (j < box.end[1]) &
+           (k >= box.begin[2]) & (k < box.end[2]);
+}
+
 PORTABLE bool passes_wall(ConeBox box, ConeBox inside) {
     bool passes = false;
     for (int axis = 0; axis < DIMENSIONS; axis++)

@@ -122,6 +122,7 @@ def variations(plain: dict[str, Case]) -> list[Case]:
     return [
         odd_size(plain["maxwell3d_cpml"]),
         odd_size(plain["tgv3d"]),
+        odd_size(plain["mhd3d"]),
         vary(plain["mhd3d"], "walls", "Free-slip walls in z", *channel),
         vary(
             plain["lbm3d"],

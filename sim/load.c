@@ -6,6 +6,7 @@
 #include "io/input.h"
 #include "io/result/destination.h"
 #include "model/lower.h"
+#include "sim/inherit.h"
 
 #include <string.h>
 
@@ -117,6 +118,8 @@ static Status load_alone(const cusim_config *config, const cusim_run_options *ru
                          "the result needs a name: give `output`, or set output.file");
     Destination destination = destination_name(loaded->output);
     Status status = spare_inputs(model, &destination, run->force, error);
+    if (status == STATUS_OK)
+        status = inherit_arrays(model, destination.result.path, error);
     destination_release(&destination);
     return status;
 }

@@ -85,6 +85,16 @@ def test_the_result_repeats_the_run_from_anywhere(cusim, run, tmp_path):
     assert_array_equal(cusim.read("again.h5")["u"], want)
 
 
+def test_a_repeat_under_the_results_own_name_keeps_its_arrays(cusim, run):
+    want = run({"time.steps": 6}).u.values
+    arrays = package.open("a.h5", "config-arrays").load()
+    config = cusim.write("a.cfg", cusim("show", "a.h5", "--config").stdout)
+    cusim("run", config, "--backend", "reference", "-s", "time.steps=2")
+    cusim("run", config, "--backend", "reference", "--resume")
+    assert_array_equal(package.open("a.h5").u, want)
+    xarray.testing.assert_equal(package.open("a.h5", "config-arrays"), arrays)
+
+
 def test_a_run_resumes_only_from_the_same_arrays(run):
     short = run()
     longer = run({"time.steps": 8}, resume=True)

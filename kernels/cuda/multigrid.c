@@ -10,17 +10,29 @@
 enum { MOST_TAIL_CELLS = 2048 };
 enum { MOST_ROWS = 65535 }; // of a launch, along y or z, since it may have a block for each
 
-// The narrow kernel of each LevelAction, then the tail, then the wide kernels.
+// The narrow and the wide kernel of each LevelAction, which may be one, and then the tail.
+// clang-format off
 static const char *const names[LEVEL_KERNELS] = {
-    "copy_in_narrow",  "copy_out_narrow", "deliver_narrow", "start_narrow",  "relax_narrow",
-    "restrict_narrow", "prolong_narrow",  "coarsen_narrow", "finish_narrow", "level_tail",
-    "copy_in_wide",    "deliver_wide",    "relax_wide",     "restrict_wide", "prolong_wide"};
-enum { TAIL_KERNEL = LEVEL_FINISH + 1 };
-static const int wide_kernels[TAIL_KERNEL] = {[LEVEL_COPY_IN] = TAIL_KERNEL + 1,
-                                              [LEVEL_DELIVER] = TAIL_KERNEL + 2,
-                                              [LEVEL_RELAX] = TAIL_KERNEL + 3,
-                                              [LEVEL_RESTRICT] = TAIL_KERNEL + 4,
-                                              [LEVEL_PROLONG] = TAIL_KERNEL + 5};
+    "copy_in_narrow", "copy_in_wide",
+    "copy_out_narrow", "copy_out_narrow",
+    "deliver_narrow", "deliver_wide",
+    "start_narrow", "start_narrow",
+    "relax_narrow", "relax_wide",
+    "restrict_narrow", "restrict_wide",
+    "prolong_narrow", "prolong_wide",
+    "coarsen_narrow", "coarsen_narrow",
+    "finish_narrow", "finish_narrow",
+    "weigh_narrow", "weigh_narrow",
+    "residual_narrow", "residual_wide",
+    "collect_narrow", "collect_narrow",
+    "interpolate_narrow", "interpolate_wide",
+    "level_tail"};
+// clang-format on
+enum { TAIL_KERNEL = LEVEL_KERNELS - 1 };
+
+static int kernel_number(const LevelTask *task, bool is_wide) {
+    return 2 * task->action + is_wide;
+}
 
 typedef struct KnownTail {
     LevelTask tasks[TAIL_TASKS];
@@ -28,10 +40,10 @@ typedef struct KnownTail {
 } KnownTail;
 
 void level_kernels_emit(const Gpu *gpu, Text *source) {
-    const char *const templates[] = {embedded_multigrid_calls_h,    embedded_multigrid_launch_h,
-                                     embedded_multigrid_rows_h,     embedded_multigrid_relax_h,
-                                     embedded_multigrid_transfer_h, embedded_multigrid_coarsen_h,
-                                     embedded_multigrid_task_h,     embedded_multigrid_cu};
+    const char *const templates[] = {
+        embedded_multigrid_calls_h,   embedded_multigrid_launch_h,   embedded_multigrid_rows_h,
+        embedded_multigrid_relax_h,   embedded_multigrid_transfer_h, embedded_multigrid_coarsen_h,
+        embedded_multigrid_weights_h, embedded_multigrid_task_h,     embedded_multigrid_cu};
     text_printf(source, "\nconstexpr int DIMENSIONS = %d;\n", gpu->setup.program->grid.dimensions);
     for (size_t i = 0; i < COUNT_OF(templates); i++)
         text_printf(source, "%s\n", templates[i]);
@@ -53,11 +65,12 @@ void level_kernels_free(LevelKernels *kernels) {
 }
 
 static int finest_level(const LevelTask *task) {
-    return task->level - (task->action == LEVEL_RESTRICT || task->action == LEVEL_COARSEN);
+    return task->level - (task->action == LEVEL_RESTRICT || task->action == LEVEL_COARSEN ||
+                          task->action == LEVEL_COLLECT);
 }
 
 static int coarsest_level(const LevelTask *task) {
-    return task->level + (task->action == LEVEL_PROLONG);
+    return task->level + (task->action == LEVEL_PROLONG || task->action == LEVEL_INTERPOLATE);
 }
 
 static int64_t task_cells(const LevelTask *task) {
@@ -76,7 +89,8 @@ static int64_t task_work(const LevelScene *scene, const LevelTask *task) {
 
 // A wide kernel needs rows that lie on lines, and pays once the narrow one would fill the GPU.
 static bool suits_wide(const Gpu *gpu, const LevelScene *scene, const LevelTask *task) {
-    return wide_kernels[task->action] && task->end[0] - task->begin[0] > LONGEST_LOOSE_ROW &&
+    return strcmp(names[kernel_number(task, true)], names[kernel_number(task, false)]) != 0 &&
+           task->end[0] - task->begin[0] > LONGEST_LOOSE_ROW &&
            task_work(scene, task) >= (int64_t)gpu->limits.multiprocessors * gpu->limits.threads &&
            (task->action != LEVEL_RESTRICT || scene->levels[task->level - 1].halves[0]);
 }
@@ -114,8 +128,8 @@ static Status launch_alone(Gpu *gpu, const LevelKernels *kernels, const LevelSce
     bool is_wide = suits_wide(gpu, scene, task);
     const GpuGeometry geometry =
         choose_geometry(task, is_wide ? WIDE_CELLS >> (task->action == LEVEL_RESTRICT) : 1);
-    return gpu_launch(gpu, &kernels->functions[is_wide ? wide_kernels[task->action] : task->action],
-                      &geometry, &launch, error);
+    return gpu_launch(gpu, &kernels->functions[kernel_number(task, is_wide)], &geometry, &launch,
+                      error);
 }
 
 // The first tasks that one tail can run, which may be none, and their levels.

@@ -4,7 +4,7 @@
 
 #include "kernels/cuda/gpu.h"
 
-enum { LEVEL_KERNELS = 15 };
+enum { LEVEL_KERNELS = 2 * LEVEL_ACTIONS + 1 };
 
 // A zeroed one has no module yet.
 typedef struct {

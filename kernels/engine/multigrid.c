@@ -123,9 +123,12 @@ static void coarsen_classes(Levels *levels, int count) {
 
 static void coarsen_cells(Levels *levels, int count) {
     for (int level = 0; level < levels->hierarchy.count; level++) {
-        if (level > 0)
+        if (level > 0) {
             levels_queue(levels, (LevelTask){.action = LEVEL_COARSEN, .level = level},
                          restricted_cells(levels, level));
+            levels_queue(levels, (LevelTask){.action = LEVEL_WEIGH, .level = level - 1},
+                         held_cells(levels, level - 1, COLLECTED_MARGIN));
+        }
         if (levels_are_shared(levels, level, true))
             levels_share(levels, level, ARRAY_LINKS, count);
         levels_queue(levels, (LevelTask){.action = LEVEL_FINISH, .level = level},
@@ -153,10 +156,28 @@ static void start_level(Levels *levels, LevelTask task) {
                  held_cells(levels, task.level, LEVEL_HALO));
 }
 
+static int other_guess(int guess) {
+    return ARRAY_GUESS + ARRAY_OTHER_GUESS - guess;
+}
+
+static void restrict_residual(Levels *levels, int level, int guess) {
+    if (levels->hierarchy.levels->is_uniform) {
+        start_level(levels,
+                    (LevelTask){.action = LEVEL_RESTRICT, .level = level + 1, .from = guess});
+        return;
+    }
+    int residual = other_guess(guess);
+    levels_queue(
+        levels,
+        (LevelTask){.action = LEVEL_RESIDUAL, .level = level, .from = guess, .to = residual},
+        held_cells(levels, level, COLLECTED_MARGIN));
+    start_level(levels, (LevelTask){.action = LEVEL_COLLECT, .level = level + 1, .from = residual});
+}
+
 // Each sweep leaves one cell less of the halo right. Returns the array that has the result.
 static int relax(Levels *levels, int level, int guess, int first_sweep, int end) {
     for (int sweep = first_sweep, margin = LEVEL_HALO - 1; sweep < end; sweep++) {
-        int other = ARRAY_GUESS + ARRAY_OTHER_GUESS - guess;
+        int other = other_guess(guess);
         levels_queue(levels,
                      (LevelTask){.action = LEVEL_RELAX,
                                  .level = level,
@@ -179,12 +200,15 @@ static int cycle(Levels *levels, int level, int guess, int last_sweeps) {
     if (level == levels->hierarchy.count - 1)
         return guess;
     guess = relax(levels, level, guess, 1, LEVEL_SWEEPS);
-    start_level(levels, (LevelTask){.action = LEVEL_RESTRICT, .level = level + 1, .from = guess});
+    restrict_residual(levels, level, guess);
     int correction = cycle(levels, level + 1, ARRAY_GUESS, LEVEL_SWEEPS);
-    levels_queue(
-        levels,
-        (LevelTask){.action = LEVEL_PROLONG, .level = level, .from = correction, .to = guess},
-        held_cells(levels, level, 0));
+    levels_queue(levels,
+                 (LevelTask){.action = levels->hierarchy.levels->is_uniform ? LEVEL_PROLONG
+                                                                            : LEVEL_INTERPOLATE,
+                             .level = level,
+                             .from = correction,
+                             .to = guess},
+                 held_cells(levels, level, 0));
     share_guess(levels, level, guess);
     return relax(levels, level, guess, 0, last_sweeps);
 }

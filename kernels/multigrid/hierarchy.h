@@ -8,7 +8,8 @@
 #include "model/program.h"
 
 // Halos this deep last for all the sweeps on the way down, or up, so a level takes two exchanges.
-enum { LEVEL_SWEEPS = 3, LEVEL_HALO = LEVEL_SWEEPS + 1 };
+// A coarse cell collects residuals from up to COLLECTED_MARGIN cells past its rank's own.
+enum { LEVEL_SWEEPS = 3, COLLECTED_MARGIN = 2, LEVEL_HALO = LEVEL_SWEEPS + COLLECTED_MARGIN };
 
 typedef struct {
     Grid grid;

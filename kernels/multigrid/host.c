@@ -17,7 +17,10 @@ static Cut cut_task(const LevelTask *task) {
 }
 
 double level_task_cycles(const LevelTask *task) {
-    double each = task->action == LEVEL_COARSEN ? 300 : task->action == LEVEL_RESTRICT ? 8 : 1;
+    static const double more[LEVEL_ACTIONS] = {
+        [LEVEL_RESTRICT] = 7, [LEVEL_COARSEN] = 200, [LEVEL_FINISH] = 8,
+        [LEVEL_WEIGH] = 70,   [LEVEL_COLLECT] = 7,   [LEVEL_INTERPOLATE] = 2};
+    double each = 1 + more[task->action];
     return (double)cut_task(task).rows * (30 + each * (task->end[0] - task->begin[0]));
 }
 

@@ -63,7 +63,7 @@ static NodeId through_operation(Terms in, const Node *node, const NodeId parts[M
     NodeId a = parts[0], b = parts[1], c = parts[2], zero = term_number(in, 0);
     NodeId left = a ? a : node->operand[0], right = a ? node->operand[1] : b;
     switch (node->op) {
-    case OP_CAST: return typed_as(in.typed, a, node->type);
+    case OP_CAST: return typed_as(in.typed, a, in.type);
     case OP_SELECT: return term_choice(in, node->operand[0], b ? b : zero, c ? c : zero);
     case OP_NEGATE: return term_negative(in, a);
     case OP_ADD: return a && b ? term_sum(in, a, b) : a ? a : b;
@@ -98,7 +98,8 @@ static NodeId differentiate(const Derivative *derivative, NodeId root) {
         if (node.op == OP_FILTER)
             results[1 + i] = through_filter(derivative, node);
         else if (parts[0] || parts[1] || parts[2])
-            results[1 + i] = through_operation((Terms){typed, node.type}, &node, parts);
+            results[1 + i] = through_operation(
+                (Terms){typed, derivative->load ? TYPE_F64 : node.type}, &node, parts);
         else
             results[1 + i] = of_load(derivative, node);
     }

@@ -104,7 +104,7 @@ static Status find_operator(System *system, Stages *stages) {
     linear->root = term_replace(in.typed, linear_part(linear, same_load, in.typed), store_noise,
                                 &(NoiseStores){lowering, stages});
     system->survey = survey_operator(linear);
-    linear->root = term_product(in, linear->root, system->weight);
+    linear->root = term_product(system->numbers, linear->root, system->weight);
 
     NodeId roots[1 + 2 * AXES] = {linear->root};
     for (int i = 0; i < 2 * AXES; i++)
@@ -149,7 +149,7 @@ static NodeId load_operand(void *context, Node load) {
 
 NodeId system_apply(const System *system, SolveVector vector) {
     Operand operand = {system, system_field(system, vector)};
-    return term_where(system->cells, system->unknown,
+    return term_where(system->numbers, system->unknown,
                       linear_part(&system->linear, load_operand, &operand));
 }
 

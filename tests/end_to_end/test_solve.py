@@ -9,6 +9,7 @@ from scipy import fft
 
 FLUX = "sum{a}(backward(2*k*shift(k, a, 1) / (k + shift(k, a, 1)) * forward(u, a), a))"
 BALL = 'k = "hypot(x - 0.45, y - 0.5) < 0.23 ? 1000 : 1";'
+GRAINS = 'k = "sin(35*x + 1) * sin(35*y + 1) > 0.3 ? 1000 : 1";'
 
 
 def model(equation="-laplacian(u) = f", size=(20, 17), walls="{ value = 0; }", **more):
@@ -30,6 +31,7 @@ CASES = {
     "nodes": (10, model(size=[65, 65], grid='length = 1; centering = "node";')),
     "wide": (12, model("laplacian(u, 8) = f", [96, 96], **FLOATING)),
     "jump": (20, model(f"{FLUX} = f", [96, 96], names=BALL)),
+    "grains": (25, model(f"{FLUX} = f", [97, 96], names=GRAINS)),
     "mask": (12, model("laplacian(u) = f where hypot(x - 0.5, y - 0.5) > 0.2", [96, 96])),
     "rim": (10, model("laplacian(u) = f where iy > 3 && interior", [96, 96])),
     "flow": (12, model("laplacian(u) - 1000 * backward(u, 0) = f", [96, 96])),
@@ -65,6 +67,12 @@ def test_rounding_ends_a_solve(cusim, flow):
     single = cusim.run(config, *PLAIN, "-s", "precision=float32")
     assert_allclose(single["u"][1], exact["u"][1], atol=1e-4 * exact["u"][1].max())
     assert single["diagnostics/u_iterations"][-1] < exact["diagnostics/u_iterations"][-1] < 20
+
+
+def test_float32_is_accurate_where_its_residual_is_not_small(cusim):
+    out = cusim.run(model(size=[50000], f=2), *PLAIN, "-s", "precision=float32")
+    assert_allclose(out["u"][1], out["x"] * (1 - out["x"]), atol=1e-6)
+    assert out["diagnostics/u_residual"][-1] > 1
 
 
 def test_a_large_filter(cusim):
@@ -129,14 +137,17 @@ def test_the_same_bits_on_any_threads_and_after_resuming(cusim):
 
 def test_the_same_bits_on_the_gpu(cusim):
     assert_same_as_reference(cusim, model(size=[131, 70], **FLOATING))
-    assert_same_as_reference(cusim, model(f"{FLUX} = f where x > 0.1", [21, 13, 11], names=BALL))
+    stored = model(f"{FLUX} = f where y > 0.1", [37, 13, 11], '"periodic"', names=BALL)
+    assert_same_as_reference(cusim, stored.replace("for =", "tolerance = 0.01; for ="))
 
 
 SPLITS = {
     "1,3": model(size=[301, 263], **FLOATING),
-    "1,2,2": model(f"{FLUX} = f", [57, 51, 53], '{ x = "zero"; all = "periodic"; }', names=BALL),
-    "2,1": model("u + 1e-4*laplacian(laplacian(u)) = f", [2051, 13], '"periodic"'),
-    "3": model(size=[40001]),
+    "1,2,2": model(f"{FLUX} = f", [23, 51, 53], '{ x = "zero"; all = "periodic"; }', names=BALL),
+    "2,1": model(
+        "u + 1e-4*laplacian(laplacian(u)) = f", [2051, 9], '"periodic"', grid="spacing = 0.01;"
+    ),
+    "3": model("u - laplacian(u) = f", [40001], '"periodic"'),
     "1,2": model("laplacian(u) = f where x > y"),
 }
 

@@ -92,7 +92,7 @@ PORTABLE int wrapped_length(const GridLevel *level) {
     return level->wraps[0] ? level->size[0] : 0;
 }
 
-template <bool DELIVERS> PORTABLE void sweep_quads(const LevelLaunch &launch) {
+template <LevelAction ACTION> PORTABLE void sweep_quads(const LevelLaunch &launch) {
     const LevelScene scene = scene_of(launch);
     const LevelTask &task = launch.task;
     const GridLevel *level = launch.levels;
@@ -105,10 +105,11 @@ template <bool DELIVERS> PORTABLE void sweep_quads(const LevelLaunch &launch) {
         float values[4];
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            values[i] = DELIVERS ? delivered_at(&row, DIMENSIONS, task.weight, i)
-                                 : relaxed_at(&row, DIMENSIONS, task.weight, i);
+            values[i] = ACTION == LEVEL_DELIVER ? delivered_at(&row, DIMENSIONS, task.weight, i)
+                        : ACTION == LEVEL_RELAX ? relaxed_at(&row, DIMENSIONS, task.weight, i)
+                                                : residual_at(&row, DIMENSIONS, i);
         const int64_t place = strides_place(&scene.target.strides, 0, y, z);
-        if (!DELIVERS)
+        if (ACTION != LEVEL_DELIVER)
             store_cells<4>(vector_row(&scene, level, task.to, y, z), task, values,
                            wrapped_length(level));
         else if (scene.target.is_double)
@@ -161,16 +162,22 @@ LEVEL_KERNEL(copy_in_narrow, run_stretches<LEVEL_COPY_IN, 1>)
 LEVEL_KERNEL(copy_in_wide, run_stretches<LEVEL_COPY_IN, WIDE_CELLS>)
 LEVEL_KERNEL(copy_out_narrow, run_stretches<LEVEL_COPY_OUT, 1>)
 LEVEL_KERNEL(deliver_narrow, run_stretches<LEVEL_DELIVER, 1>)
-LEVEL_KERNEL(deliver_wide, sweep_quads<true>)
+LEVEL_KERNEL(deliver_wide, sweep_quads<LEVEL_DELIVER>)
 LEVEL_KERNEL(start_narrow, run_stretches<LEVEL_START, 1>)
 LEVEL_KERNEL(relax_narrow, run_stretches<LEVEL_RELAX, 1>)
-LEVEL_KERNEL(relax_wide, sweep_quads<false>)
+LEVEL_KERNEL(relax_wide, sweep_quads<LEVEL_RELAX>)
 LEVEL_KERNEL(restrict_narrow, run_stretches<LEVEL_RESTRICT, 1>)
 LEVEL_KERNEL(restrict_wide, restrict_quads)
 LEVEL_KERNEL(prolong_narrow, run_stretches<LEVEL_PROLONG, 1>)
 LEVEL_KERNEL(prolong_wide, run_stretches<LEVEL_PROLONG, WIDE_CELLS>)
 LEVEL_KERNEL(coarsen_narrow, run_stretches<LEVEL_COARSEN, 1>)
 LEVEL_KERNEL(finish_narrow, run_stretches<LEVEL_FINISH, 1>)
+LEVEL_KERNEL(weigh_narrow, run_stretches<LEVEL_WEIGH, 1>)
+LEVEL_KERNEL(residual_narrow, run_stretches<LEVEL_RESIDUAL, 1>)
+LEVEL_KERNEL(residual_wide, sweep_quads<LEVEL_RESIDUAL>)
+LEVEL_KERNEL(collect_narrow, run_stretches<LEVEL_COLLECT, 1>)
+LEVEL_KERNEL(interpolate_narrow, run_stretches<LEVEL_INTERPOLATE, 1>)
+LEVEL_KERNEL(interpolate_wide, run_stretches<LEVEL_INTERPOLATE, WIDE_CELLS>)
 
 PORTABLE void copy_together(void *to, const void *from, int bytes) {
 #pragma unroll 4

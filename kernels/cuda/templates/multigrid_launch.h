@@ -16,7 +16,7 @@ typedef struct {
     LevelTask task;
 } LevelLaunch;
 
-enum { TAIL_THREADS = 512, TAIL_LEVELS = 16, TAIL_TASKS = 112 };
+enum { TAIL_THREADS = 512, TAIL_LEVELS = 16, TAIL_TASKS = 128 };
 
 // Small tasks for one block. Each has 2^spare threads along a row.
 typedef struct {

@@ -19,6 +19,9 @@ enum { ARRAY_RIGHT, ARRAY_GUESS, ARRAY_OTHER_GUESS, ARRAY_LINKS };
 #define ARRAY_LOSS(dimensions) (ARRAY_MASS(dimensions) + 1)
 #define ARRAY_INVERSE(dimensions) (ARRAY_MASS(dimensions) + 2) // of the diagonal, or 0
 #define ARRAY_COUNT(dimensions) (ARRAY_MASS(dimensions) + 3)
+// Once the next level is made, the weights of the transfers replace stored leaks and masses.
+#define ARRAY_SHARE ARRAY_LEAK
+#define ARRAY_OWN_SHARE ARRAY_MASS
 
 // Constant coefficients differ only this near to the ends of an axis, on every level. Along y and
 // z, all the rows between those are of one class, and share their storage.
@@ -54,7 +57,14 @@ typedef enum {
     LEVEL_PROLONG,  // adds `from` of the level below to `to`
     LEVEL_COARSEN,  // links, leaks and mass from the level above
     LEVEL_FINISH,   // loss and inverse
+    // With stored coefficients, these take the place of LEVEL_RESTRICT and LEVEL_PROLONG.
+    LEVEL_WEIGH,    // sets the shares
+    LEVEL_RESIDUAL, // of `from`, into `to`
+    LEVEL_COLLECT,  // `from` of the level above becomes the right side
+    LEVEL_INTERPOLATE,
 } LevelAction;
+
+enum { LEVEL_ACTIONS = LEVEL_INTERPOLATE + 1 };
 
 // It has no padding, so tasks can be compared whole.
 typedef struct {

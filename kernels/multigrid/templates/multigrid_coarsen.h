@@ -11,9 +11,9 @@
 #include "kernels/multigrid/templates/multigrid_transfer.h"
 #endif
 
-// A correction is the same in all children, so it cannot bend at a weak link between them. A face
-// that was weakened by more than this would make it overshoot.
-#define MOST_WEAKENING 3.0F
+// A face that was weakened by more than this would make corrections overshoot. Those that follow
+// the operator allow more, but beyond this the chambers of a maze come apart on coarse levels.
+#define MOST_WEAKENING(level) ((level)->is_uniform ? 3.0F : 30.0F)
 
 // Diagonals below this count as 0, so that no inverse overflows. The largest is near 1.
 #define LEAST_DIAGONAL 0x1p-80F
@@ -30,9 +30,7 @@ PORTABLE Children children_of(const GridLevel *fine, int axis, int index) {
     const int inside = index - laps * fine[1].size[axis];
     const bool has_halo = !fine->wraps[axis] && !fine->is_uniform;
     const int first = (inside << fine->halves[axis]) + (has_halo ? laps * size : 0);
-    const int64_t stride = axis == 0   ? 1
-                           : axis == 1 ? fine->coefficients.pitch
-                                       : fine->coefficients.plane;
+    const int64_t stride = axis_stride(&fine->coefficients, axis);
     Children children = {{0, 0}, child_count(fine, axis, inside) == 2};
     UNROLLED for (int k = 0; k < 2; k++) {
         const int child = first + (k && children.is_pair);
@@ -72,15 +70,23 @@ PORTABLE float lesser(float a, float b) {
     return a < b ? a : b;
 }
 
-// From the middle of a coarse cell to its children.
-PORTABLE float inner_resistance(const Family *family, int axis) {
-    const float link = lesser(family_sum(family, ARRAY_LINK(axis, 1), axis, 0),
-                              family_sum(family, ARRAY_LINK(axis, 0), axis, 1));
-    return family->along[axis].is_pair && link > LEAST_DIAGONAL ? 0.5F / link : 0;
+// From the middle of a coarse cell to its two children, given their inverses and the link between
+// them. If one is held or missing, the other is the middle.
+PORTABLE float pair_resistance(bool is_pair, float first, float second, float link) {
+    return keep_if(is_pair & (first > 0) & (second > 0),
+                   0.5F / (link > LEAST_DIAGONAL ? link : LEAST_DIAGONAL));
 }
 
-PORTABLE float in_series(float link, float resistance) {
-    return link / lesser(1 + link * resistance, MOST_WEAKENING);
+PORTABLE float inner_resistance(const Family *family, int axis) {
+    const int inverse = ARRAY_INVERSE(family->dimensions);
+    return pair_resistance(family->along[axis].is_pair, family_sum(family, inverse, axis, 0),
+                           family_sum(family, inverse, axis, 1),
+                           lesser(family_sum(family, ARRAY_LINK(axis, 1), axis, 0),
+                                  family_sum(family, ARRAY_LINK(axis, 0), axis, 1)));
+}
+
+PORTABLE float in_series(const GridLevel *fine, float link, float resistance) {
+    return link / lesser(1 + link * resistance, MOST_WEAKENING(fine));
 }
 
 // Sets an axis's links and leak among `results`, which count from ARRAY_LINKS.
@@ -95,10 +101,11 @@ PORTABLE void coarsen_axis(const GridLevel *fine, const Family *own, int axis, i
         const float both =
             lesser(out, family_sum(&other, ARRAY_LINK(axis, 1 - side), axis, 1 - side));
         results[ARRAY_LINK(axis, side) - ARRAY_LINKS] = keep_if(
-            !is_wall, (out - both) + in_series(both, resistance + inner_resistance(&other, axis)));
+            !is_wall,
+            (out - both) + in_series(fine, both, resistance + inner_resistance(&other, axis)));
     }
     const int leak = ARRAY_LEAK(own->dimensions, axis);
-    results[leak - ARRAY_LINKS] = in_series(family_sum(own, leak, -1, 0), resistance);
+    results[leak - ARRAY_LINKS] = in_series(fine, family_sum(own, leak, -1, 0), resistance);
 }
 
 PORTABLE void level_coarsen(const LevelScene *scene, const LevelTask *task, Stretch cells) {

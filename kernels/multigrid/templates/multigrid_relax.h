@@ -81,6 +81,15 @@ PORTABLE void level_relax(const LevelScene *scene, const LevelTask *task, Stretc
     wrap_row(level, to, cells);
 }
 
+PORTABLE void level_residual(const LevelScene *scene, const LevelTask *task, Stretch cells) {
+    const GridLevel *level = &scene->levels[task->level];
+    const EquationRow row = equation_row(scene, level, task->from, cells.y, cells.z);
+    const int dimensions = scene->dimensions;
+    float *to = vector_row(scene, level, task->to, cells.y, cells.z);
+    STORE_EACH(to, cells, residual_at(&row, dimensions, i))
+    wrap_row(level, to, cells);
+}
+
 PORTABLE void level_deliver(const LevelScene *scene, const LevelTask *task, Stretch cells) {
     const EquationRow row =
         equation_row(scene, &scene->levels[task->level], task->from, cells.y, cells.z);

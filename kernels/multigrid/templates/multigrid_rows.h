@@ -32,7 +32,7 @@ enum { LARGEST_BATCH = 4 };
         }                                                                                          \
     }
 #else
-#define UNROLLED _Pragma("GCC unroll 10")
+#define UNROLLED _Pragma("GCC unroll 12")
 #define STORE_EACH(row, cells, value)                                                              \
     _Pragma("omp simd") for (int64_t i = (cells).begin; i < (cells).end; i++) {                    \
         (row)[i] = value;                                                                          \
@@ -61,6 +61,10 @@ PORTABLE int64_t strides_place(const Strides *strides, int array, int y, int z) 
     return strides->origin + array * strides->step + y * strides->pitch + z * strides->plane;
 }
 
+PORTABLE int64_t axis_stride(const Strides *strides, int axis) {
+    return axis == 0 ? 1 : axis == 1 ? strides->pitch : strides->plane;
+}
+
 PORTABLE float *vector_row(const LevelScene *scene, const GridLevel *level, int array, int y,
                            int z) {
     return scene->memory + strides_place(&level->vectors, array, y, z);
@@ -81,7 +85,7 @@ PORTABLE float *array_row(const LevelScene *scene, const GridLevel *level, int a
                                : coefficient_row(scene, level, array, y, z);
 }
 
-// Follows every change to a guess.
+// Follows every change to a row whose neighbours are read.
 PORTABLE void wrap_row(const GridLevel *level, float *row, Stretch cells) {
     const int size = level->size[0];
     if (level->wraps[0] && cells.begin == 0)

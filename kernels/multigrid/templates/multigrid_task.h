@@ -2,8 +2,8 @@
 #ifndef CUSIM_KERNELS_MULTIGRID_TASK_H
 #define CUSIM_KERNELS_MULTIGRID_TASK_H
 
-#ifndef CUSIM_KERNELS_MULTIGRID_COARSEN_H
-#include "kernels/multigrid/templates/multigrid_coarsen.h"
+#ifndef CUSIM_KERNELS_MULTIGRID_WEIGHTS_H
+#include "kernels/multigrid/templates/multigrid_weights.h"
 #endif
 
 PORTABLE void level_run(const LevelScene *scene, const LevelTask *task, LevelAction action,
@@ -24,6 +24,10 @@ PORTABLE void level_run(const LevelScene *scene, const LevelTask *task, LevelAct
     case LEVEL_PROLONG: level_prolong(scene, task, cells); return;
     case LEVEL_COARSEN: level_coarsen(scene, task, cells); return;
     case LEVEL_FINISH: level_finish(scene, task, cells); return;
+    case LEVEL_WEIGH: level_weigh(scene, task, cells); return;
+    case LEVEL_RESIDUAL: level_residual(scene, task, cells); return;
+    case LEVEL_COLLECT: level_collect(scene, task, cells); break;
+    case LEVEL_INTERPOLATE: level_interpolate(scene, task, cells); return;
     }
     if (task->weight != 0)
         level_start(scene, level, ARRAY_GUESS, task->weight, cells);

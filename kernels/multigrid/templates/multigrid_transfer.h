@@ -1,5 +1,5 @@
-// Moves vectors between levels, and in and out of the hierarchy. A coarse cell takes the sum of its
-// children's residuals, and gives them all one correction, so no transfer reads a coefficient.
+// Moves vectors between levels, and in and out of the hierarchy. With constant coefficients, it is
+// enough for a coarse cell to sum its children's residuals, and give them all one correction.
 #ifndef CUSIM_KERNELS_MULTIGRID_TRANSFER_H
 #define CUSIM_KERNELS_MULTIGRID_TRANSFER_H
 

@@ -58,16 +58,20 @@ BufferCount plan_count_buffers(const Plan *plan, const Program *program, int sha
         temporaries += field >= program->state_count && plan->shapes[field] == shape;
         replaced += field < program->state_count && counter.changed[field];
     }
-    int sample = sequence_peak(&counter, &plan->routines[ROUTINE_SAMPLE]) + temporaries;
-    int64_t others = greatest(sequence_peak(&counter, &plan->routines[ROUTINE_START]),
-                              sequence_peak(&counter, &plan->routines[ROUTINE_FRAME]));
-    others = greatest(others, sequence_peak(&counter, &plan->routines[ROUTINE_BEFORE_ENTRY]));
+    int64_t between = 0, others = 0; // the former may run while a frame is held
+    for (int routine = 0; routine < ROUTINE_RECORDS + program->record_count; routine++) {
+        int peak = sequence_peak(&counter, &plan->routines[routine]);
+        if (routine == ROUTINE_TABLES || routine == ROUTINE_START || routine == ROUTINE_FRAME)
+            others = greatest(others, peak);
+        else if (routine != ROUTINE_STEP && routine != ROUTINE_PLAIN_STEP)
+            between = greatest(between, peak + temporaries);
+    }
     for (int i = 0; i < program->hold_count; i++)
         others = greatest(others, sequence_peak(&counter, &plan->holds[i]));
     free(counter.changed);
     return (BufferCount){
-        .plain = (int)greatest(others, greatest(step, sample)),
-        .overlapped = (int)greatest(others, greatest(step + temporaries, sample) + replaced)};
+        .plain = (int)greatest(others, greatest(step, between)),
+        .overlapped = (int)greatest(others, greatest(step + temporaries, between) + replaced)};
 }
 
 // Follows one round of some tasks. `fresh` is by field, and so is the scratch after it.

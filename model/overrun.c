@@ -21,10 +21,18 @@ static int find_culprit(const Program *program, const double *values) {
     return -1;
 }
 
-void overrun_describe(const Program *program, int64_t first, int64_t last, double time,
-                      Text *words) {
-    if (program->timed_index_count == 0)
-        return;
+// The times of varying steps are not kept, so those between two samples are taken to be even.
+static void guess_time(Instant before, Instant now, int64_t step, double *scalars) {
+    double dt = before.step >= 0 && before.step < now.step
+                    ? (now.time - before.time) / (double)(now.step - before.step)
+                    : 0;
+    scalars[SCALAR_DT] = scalars[SCALAR_HELD_DT] = dt;
+    scalars[SCALAR_TIME] = now.time - (double)(now.step - step) * dt;
+    scalars[SCALAR_NEXT_TIME] = scalars[SCALAR_TIME] + dt;
+}
+
+static bool describe_timed(const Program *program, Instant before, Instant now, int64_t last,
+                           Text *words) {
     int count = program->timed_index_count + program->clock_count, culprit = -1;
     NodeId *roots = memory_new((size_t)count, sizeof *roots);
     double *values = memory_new((size_t)count, sizeof *values);
@@ -32,22 +40,35 @@ void overrun_describe(const Program *program, int64_t first, int64_t last, doubl
     for (int i = 0; i < count; i++)
         roots[i] = i < program->timed_index_count ? program->timed_indices[i].index
                                                   : program->clock[i - program->timed_index_count];
-    scalars[SCALAR_TIME] = scalars[SCALAR_NEXT_TIME] = time;
     Evaluator *evaluator = evaluator_new(program, roots, count);
-    int64_t step = greatest(schedule_varies(&program->schedule) ? last - 1 : first, 0);
+    int64_t step = greatest(before.step, 0);
     for (; step <= last && culprit < 0; step++) {
+        guess_time(before, now, step, scalars);
         evaluator_run(evaluator, step, scalars, values);
         culprit = find_culprit(program, values);
     }
-    if (culprit >= 0)
-        text_printf(
-            words,
-            "\nAt step %" PRId64
-            " an index of the array '%s' is %g, which gives NaN: it must be from 0 to %" PRId64 ".",
-            step - 1, program->timed_indices[culprit].array, values[culprit],
-            program->timed_indices[culprit].extent - 1);
+    if (culprit >= 0) {
+        const TimedIndex *own = &program->timed_indices[culprit];
+        text_printf(words,
+                    "\n%s step %" PRId64 " an index of the array '%s' is %g, which gives NaN: it "
+                    "must be from 0 to %" PRId64 ".",
+                    schedule_varies(&program->schedule) ? "Near" : "At", step - 1, own->array,
+                    values[culprit], own->extent - 1);
+    }
     evaluator_free(evaluator);
     free(scalars);
     free(values);
     free(roots);
+    return culprit >= 0;
+}
+
+void overrun_describe(const Program *program, Instant before, Instant now, int64_t last,
+                      Text *words) {
+    if (program->timed_index_count > 0 && describe_timed(program, before, now, last, words))
+        return;
+    if (program->indexed_array)
+        text_printf(words,
+                    "\nA look-up such as that in '%s' gives NaN if an index is out of range, also "
+                    "where it is read past a wall.",
+                    program->indexed_array);
 }

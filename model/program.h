@@ -350,6 +350,7 @@ typedef struct {
     int lookup_count;
     const TimedIndex *timed_indices; // plan/ leaves these out
     int timed_index_count;
+    const char *indexed_array; // one whose index depends on more than the time, or NULL
     const Matrix *matrices;
     int matrix_count;
     const PointSet *points;

@@ -48,7 +48,7 @@ static void take_in(Monitor *monitor, const Sample *sample) {
     const Program *program = monitor->program;
     if (monitor->recorder)
         recorder_add_sample(monitor->recorder, sample);
-    monitor->step_before = monitor->step;
+    monitor->before = (Instant){monitor->step, monitor->time};
     monitor->step = sample->step;
     monitor->time = monitor->watch.time = sample->time;
     monitor->watch.dt = sample->dt;
@@ -218,10 +218,11 @@ Status monitor_verdict(const Monitor *monitor, bool finished, Error *error) {
     if (!monitor_diverged(monitor))
         return finished ? monitor_check_expectations(monitor, error) : STATUS_OK;
     int field = monitor->diverged_field;
+    Instant now = {monitor->step, monitor->time};
     Text text = {0};
     if (field < 0) {
         *error = monitor->halt;
-        overrun_describe(program, monitor->step_before, monitor->step, monitor->time, &text);
+        overrun_describe(program, monitor->before, now, now.step, &text);
         (void)snprintf(error->message, sizeof error->message, "%.3000s%.1000s",
                        monitor->halt.message, text_string(&text));
         text_free(&text);
@@ -238,8 +239,7 @@ Status monitor_verdict(const Monitor *monitor, bool finished, Error *error) {
     if (monitor->located)
         describe_cell(monitor, &text);
     if (!monitor->blew_up)
-        overrun_describe(program, monitor->step_before, monitor->step - (monitor->step > 0),
-                         monitor->time, &text);
+        overrun_describe(program, monitor->before, now, now.step - (now.step > 0), &text);
     if (monitor->blew_up)
         text_add(&text, "\nThe step is unstable: try a smaller time.dt, or another scheme. If such "
                         "growth is meant, set time.allow_unstable.");

@@ -13,8 +13,8 @@ typedef struct {
     int in_flight;
 
     // The last sample that counts.
-    int64_t step;        // -1 before the first
-    int64_t step_before; // of the sample before it
+    int64_t step;   // -1 before the first
+    Instant before; // of the sample before it
     double time;
     double *series;
     bool *expectation_holds;

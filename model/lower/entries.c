@@ -72,10 +72,13 @@ static ExprId build(const Entry *entry) {
 Status entries_look_up(const Site *site, int array, ExprId *value) {
     Entry entry;
     TRY(begin(site, array, &entry));
+    const Expressions *expressions = &site->lowering->expressions;
+    const char *name = expressions->arrays[array].name;
     for (int i = 0; i < entry.count; i++)
-        if (expression_is_constant(&site->lowering->expressions, entry.indices[i]))
-            TRY(site_index(site, 1 + i, site->lowering->model->arrays[array].name,
-                           extent_of(&entry, i), &(int64_t){0}));
+        if (expression_is_constant(expressions, entry.indices[i]))
+            TRY(site_index(site, 1 + i, name, extent_of(&entry, i), &(int64_t){0}));
+        else if (expression_uses(expressions, entry.indices[i], ~(unsigned)(USES_TIME | USES_DT)))
+            site->lowering->program->indexed_array = name;
     *value = build(&entry);
     return STATUS_OK;
 }

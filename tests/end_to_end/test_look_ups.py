@@ -102,6 +102,22 @@ def test_so_is_one_that_spoils_a_scalar_or_the_step(cusim, settings):
     config = "grid = { size = 2; }; arrays = { pulse = [1, 2]; }; fields = { u = { }; };"
     name = cusim.write("a.cfg", config + "scalars = { s = 0; };" + settings)
     assert (
-        "At step 2 an index of the array 'pulse'"
+        " step 2 an index of the array 'pulse'"
         in cusim("run", name, "--backend=reference", code=3).stderr
     )
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("pulse{step}", "step 3 an index of the array 'pulse' is 3"),
+        ("pulse{t}", "step 6 an index of the array 'pulse' is 3"),
+        ("pulse{min(step - 1, 2)}", "step 0 an index of the array 'pulse' is -1"),
+        ("pulse{ix + 2}", "that in 'pulse' gives NaN"),
+    ],
+)
+def test_a_varying_step_finds_where_it_ran_out(cusim, source, words):
+    config = f"""grid = {{ size = 2; }}; arrays = {{ pulse = [1, 2, 3]; }};
+        fields = {{ u = {{ }}; }};
+        update = "u = u + {source}"; time = {{ steps = 50; dt = "step < 99 ? 0.5 : 1"; }};"""
+    assert words in cusim("run", cusim.write("a.cfg", config), "--backend=reference", code=3).stderr

@@ -105,6 +105,7 @@ static Status lower_model(Lowering *lowering) {
     TRY(domain_resolve(lowering));
     lowering->grid_known = true;
     symbols_reopen_functions(lowering);
+    points_declare(lowering);
     TRY(scalars_bind_dt(lowering));
     TRY(bind_all(lowering, SYMBOL_ARRAY));
     TRY(bind_all(lowering, SYMBOL_RANGE));

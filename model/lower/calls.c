@@ -208,6 +208,15 @@ static Status bind_probe(const Site *site, const Function *function, ExprId *val
     return STATUS_OK;
 }
 
+Status calls_check_points(Lowering *lowering, const PointSet *set) {
+    const Grid *grid = &lowering->program->grid;
+    TRY(points_check(set, grid, lowering->error));
+    if (!set->is_injected)
+        return STATUS_OK;
+    double terms = (double)set->count * pow(points_width(set), grid->dimensions);
+    return lowering_check_memory(lowering, set->place, "injecting these points", 64 * terms);
+}
+
 static Status bind_inject(const Site *site, const Function *function, ExprId *value) {
     (void)function;
     Lowering *lowering = site->lowering;
@@ -224,9 +233,7 @@ static Status bind_inject(const Site *site, const Function *function, ExprId *va
     PointSet *set = &lowering->points[name->index];
     if (!set->is_injected) {
         set->is_injected = true;
-        TRY(points_check(set, expressions->grid, lowering->error));
-        double terms = (double)set->count * pow(points_width(set), expressions->grid->dimensions);
-        TRY(lowering_check_memory(lowering, set->place, "injecting these points", 64 * terms));
+        TRY(calls_check_points(lowering, set));
     }
     *value = expression_add(
         expressions,

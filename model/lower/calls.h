@@ -19,4 +19,7 @@ MUST_CHECK Status calls_bind(const Site *site, ExprId *value);
 // Refuses the name of an array or a family as the value of item `at`.
 MUST_CHECK Status calls_need_value(Lowering *lowering, const Source *source, int at, ExprId value);
 
+// Checks a set for the uses that it has so far. One that is not bound yet has no points.
+MUST_CHECK Status calls_check_points(Lowering *lowering, const PointSet *set);
+
 #endif

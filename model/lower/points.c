@@ -4,6 +4,7 @@
 #include "model/lower/array_sources.h"
 #include "model/lower/arrays.h"
 #include "model/lower/bind.h"
+#include "model/lower/calls.h"
 #include "model/lower/expand.h"
 #include "model/lower/inputs.h"
 #include "model/lower/settings.h"
@@ -44,8 +45,8 @@ static Status bind_image(Lowering *lowering, const ModelPoints *written, PointSe
 }
 
 static Status bind_set(Lowering *lowering, const ModelPoints *written, PointSet *set) {
-    Program *program = lowering->program;
     *set = (PointSet){.name = lowering_keep(lowering, written->name),
+                      .is_injected = set->is_injected,
                       .interpolation = written->interpolation,
                       .place = lowering_keep_place(lowering, written->at.place)};
     Array at = {.setting = lowering_string(lowering, "points.%s.at", set->name)};
@@ -56,16 +57,20 @@ static Status bind_set(Lowering *lowering, const ModelPoints *written, PointSet 
     settings_add(lowering, lowering_string(lowering, "points.%s.interpolation", set->name),
                  set->interpolation == INTERPOLATION_SINC ? "sinc" : "linear");
     TRY(bind_image(lowering, written, set));
-    return points_check(set, &program->grid, lowering->error);
+    return calls_check_points(lowering, set);
+}
+
+void points_declare(Lowering *lowering) {
+    lowering->points = arena_new(&lowering->program->arena,
+                                 (size_t)lowering->model->point_set_count, sizeof(PointSet));
 }
 
 Status points_bind(Lowering *lowering) {
     const Model *model = lowering->model;
     Program *program = lowering->program;
-    PointSet *sets = arena_new(&program->arena, (size_t)model->point_set_count, sizeof *sets);
     for (int i = 0; i < model->point_set_count; i++)
-        TRY(bind_set(lowering, &model->points[i], &sets[i]));
-    program->points = lowering->points = sets;
+        TRY(bind_set(lowering, &model->points[i], &lowering->points[i]));
+    program->points = lowering->points;
     program->point_set_count = model->point_set_count;
     return STATUS_OK;
 }

@@ -4,6 +4,9 @@
 
 #include "model/lower/stages.h"
 
+// After this, inject can be bound. time.dt may use it, and positions may use a fixed dt.
+void points_declare(Lowering *lowering);
+
 // Reads the positions, once the grid is known.
 MUST_CHECK Status points_bind(Lowering *lowering);
 

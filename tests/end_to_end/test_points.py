@@ -174,6 +174,21 @@ def test_a_varying_step_gives_entries_their_times(cusim):
     assert_allclose(found["b/rate"][1], found["a/u"][7] * 8)
 
 
+@pytest.mark.parametrize(
+    ("settings", "dataset", "expected"),
+    [
+        ('time.steps=2 records.r={every=2;fields=["a","b","c"];mean="x";}', "r/c", 3 / 8),
+        ('time={steps=2;dt="sum(a)+sum(b)+sum(c)";}', "dt", 6),
+    ],
+)
+def test_what_injects_between_steps_has_its_buffers(cusim, settings, dataset, expected):
+    config = """grid = { size = 8; }; points = { s = { at = 4; }; }; fields = { u = { }; };
+        definitions = { a = "inject(s, 1)"; b = "inject(s, 2)"; c = "inject(s, 3)"; };
+        time = { steps = 1; };"""
+    found = cusim.run(config, *REFERENCE, *(f"--set={each}" for each in settings.split()))
+    assert found[dataset][-1] == expected
+
+
 def test_a_wall_that_uses_a_varying_step_is_sampled_as_in_a_frame(cusim):
     config = """grid = { size = 300; }; boundary = { value = "dt"; }; fields = { u = { }; };
         points = { r = { at = 0; }; }; update = "u = (u[1] + u[-1]) / 2";

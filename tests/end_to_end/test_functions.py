@@ -223,7 +223,9 @@ def test_the_stability_warning_sees_through_functions_and_arrays(cusim):
 
 
 def test_a_weighted_sum_of_neighbours_is_a_filter(cusim):
-    settings = 'indices = { k = 3; }; arrays = { w = [3, 5, 11]; };'
-    got = values(cusim, settings, "sum{k}(w{k} * u[k - 1]) / 7", "correlate(u, w) / 7", "sum{k}(u[k]) / 7")
+    settings = "indices = { k = 3; }; arrays = { w = [3, 5, 11]; };"
+    got = values(
+        cusim, settings, "sum{k}(w{k} * u[k - 1]) / 7", "correlate(u, w) / 7", "sum{k}(u[k]) / 7"
+    )
     assert_array_equal(got[0], got[1])
     assert_array_equal(got[2], sum(np.roll(X**2 + Y, -k, 1) for k in range(3)) / 7)

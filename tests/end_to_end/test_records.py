@@ -223,7 +223,8 @@ def test_nothing_follows_the_sample_that_diverged(cusim, backend):
 def test_a_varying_step_lands_on_each_interval(cusim):
     config = """grid = { size = 16; }; boundary = "periodic"; scalars = { gain = 1; };
         points = { p = { at = [2.5, 7.25]; }; }; definitions = { scaled = "gain * u + t"; };
-        fields = { u = { initial = "1 + uniform()"; }; }; update = ("u = u[1] + dt", "gain = gain + 1");
+        fields = { u = { initial = "1 + uniform()"; }; };
+        update = ("u = u[1] + dt", "gain = gain + 1");
         time = { dt = "0.13 / max(u)"; end = 1; };
         records = { cells = { fields = ["u", "scaled"]; interval = 0.25; region = { ix = 2; }; };
                     traces = { fields = "scaled"; interval = 0.25; points = "p"; };

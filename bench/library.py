@@ -34,11 +34,13 @@ SMALL = {
 }
 
 
-def timed(work: Callable[[], object]) -> Callable[[], float]:
+def timed(options: argparse.Namespace, work: Callable[[], object]) -> Callable[[], float]:
+    clock = time.process_time if options.cpu_time else time.perf_counter
+
     def measure() -> float:
-        began = time.perf_counter()
+        began = clock()
         work()
-        return time.perf_counter() - began
+        return clock() - began
 
     return measure
 
@@ -84,7 +86,9 @@ def call(options: argparse.Namespace) -> str:
                 sim.step(size)
             sim.wait()
 
-        seconds = best(options, timed(lambda: in_calls(1)), timed(lambda: in_calls(count)))
+        seconds = best(
+            options, timed(options, lambda: in_calls(1)), timed(options, lambda: in_calls(count))
+        )
     alone, within = (1e6 * total / count for total in seconds)
     return f"{alone:.1f} us, and {within:.1f} us within a call: {alone - within:+.1f} us"
 
@@ -106,7 +110,7 @@ def trial(options: argparse.Namespace) -> str:
                 sim.step(100)
                 sim.wait()
 
-        seconds = best(options, timed(whole), timed(stepping))
+        seconds = best(options, timed(options, whole), timed(options, stepping))
     full, bare = (1e3 * total / count for total in seconds)
     return f"{full:.2f} ms, and its steps {bare:.2f} ms: {full - bare:+.2f} ms"
 
@@ -195,7 +199,7 @@ def survey(options: argparse.Namespace) -> str:
         sys.exit("the gathers differ")
 
     def all_shots(shoot: Callable[[np.ndarray], Any]) -> Callable[[], float]:
-        return timed(lambda: [shoot(shot) for shot in problem.shots])
+        return timed(options, lambda: [shoot(shot) for shot in problem.shots])
 
     seconds = best(options, *map(all_shots, rivals.values()))
     return ", ".join(f"{name} {taken:.2f} s" for name, taken in zip(rivals, seconds))
@@ -209,6 +213,7 @@ def main() -> None:
     parser.add_argument("--backend", default="cpu")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--shrink", type=int, default=1, help="divides sides, for a quick try")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine; not for steps")
     options = parser.parse_args()
     if unknown := set(options.cases) - set(cases):
         parser.error(f"no such case: {', '.join(sorted(unknown))}")

@@ -146,8 +146,10 @@ static void reduce_across_ranks(Engine *engine, const Task *task, Launch *launch
 
 static void run_passes(Engine *engine, const Sequence *body, int64_t count, uint64_t outer_pass);
 
+// After a failure no solve is begun, so that the series tell of the one that failed.
 static bool is_due(const Engine *engine, const Stage *loop) {
-    return (!loop->repeat.period || engine->step % loop->repeat.period == 0) &&
+    return !(loop->repeat.title && engine->halted) &&
+           (!loop->repeat.period || engine->step % loop->repeat.period == 0) &&
            (!loop->repeat.sets_up || !multigrid_is_ready(engine, loop->repeat.sets_up - 1));
 }
 
@@ -204,9 +206,11 @@ static int run_sequence(Engine *engine, const Sequence *sequence, int64_t remain
 
 static void run_passes(Engine *engine, const Sequence *body, int64_t count, uint64_t outer_pass) {
     for (int64_t done = 0, made = 1; done < count && made > 0 && engine_goes_on(engine);
-         done += made)
+         done += made) {
         made =
             run_sequence(engine, body, count - done, outer_pass * (uint64_t)count + (uint64_t)done);
+        made = engine->halted ? 0 : made;
+    }
 }
 
 void run_routine(Engine *engine, int routine) {

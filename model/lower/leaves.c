@@ -116,8 +116,10 @@ static NodeId load(Lowering *lowering, const Context *context, const Node *leaf,
     int field = is_state && context->stage_fields && !leaf->integer
                     ? context->stage_fields[leaf->slot]
                     : leaf->slot;
-    field = leaf->integer == FIELD_UNKNOWN ? context->unknown : field;
-    node.slot = neighbour ? views_outer(lowering, field, leaf->slot, context->time_offset)
+    bool is_unknown = leaf->integer == FIELD_UNKNOWN;
+    field = is_unknown ? context->unknown : field;
+    double time_offset = is_unknown ? context->unknown_offset : context->time_offset;
+    node.slot = neighbour ? views_outer(lowering, field, leaf->slot, time_offset)
                           : views_inner(lowering, field);
     return typed_add(&lowering->typed, node);
 }

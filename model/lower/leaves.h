@@ -15,6 +15,7 @@ typedef struct {
     NodeId pass;              // NO_NODE outside any repeat
     const int *stage_fields;  // by state field: the one that stands in for it. May be NULL
     const int *stage_scalars; // likewise, by the number of a user's scalar
+    double unknown_offset;    // the time of a FIELD_UNKNOWN's walls
     int unknown;              // the field that stands in for a FIELD_UNKNOWN
     const Grid *grid;         // an array's, or NULL for the program's
     bool on_wall;             // positions along wall_axis are the wall's

@@ -23,13 +23,15 @@ static int dimensions_of(const System *system) {
     return system->lowering->program->grid.dimensions;
 }
 
+// Coefficients that are meant to cancel may have been rounded into fields.
 static NodeId row_noise(const System *system) {
-    return term_scaled(system->cells, system->row_size,
-                       ROW_ROUNDINGS * term_rounding(system->cells));
+    bool is_rounded = system_floats(system) && !system->is_uniform;
+    return term_scaled(system->numbers, system->row_size,
+                       ROW_ROUNDINGS * term_rounding(is_rounded ? system->cells : system->numbers));
 }
 
 static Star find_star(System *system, NodeId diagonal) {
-    Terms in = system->cells;
+    Terms in = system->numbers;
     Star star = {.mass = linear_moment(&system->linear, whole_row, 0)};
     NodeId size = term_sum(in, term_size(in, diagonal), term_size(in, star.mass));
     for (int i = 0; i < 2 * dimensions_of(system); i++) {
@@ -44,12 +46,14 @@ static Star find_star(System *system, NodeId diagonal) {
 }
 
 // A compact operator leaves at most a constant free if, in each row, the diagonal outweighs the
-// links, or it equals their sum and none of them is 0 or of the other sign.
+// links, or it equals their sum and none of them is 0 or of the other sign. A wall that magnifies
+// the cell inside undoes that.
 static NodeId find_doubt(const System *system, const Star *star, NodeId diagonal) {
-    Terms in = system->cells;
+    Terms in = system->numbers;
     if (!system->survey.is_compact)
         return term_number(in, 1);
     NodeId sign = term_of(in, OP_SIGN, diagonal, NO_NODE), others = row_noise(system);
+    NodeId magnifies = term_number(in, 0);
     NodeId joined =
         term_not(in, term_is_positive(in, term_negative(in, term_product(in, sign, star->mass))));
     for (int i = 0; i < 2 * dimensions_of(system); i++) {
@@ -58,9 +62,13 @@ static NodeId find_doubt(const System *system, const Star *star, NodeId diagonal
         joined = term_of(in, OP_AND, joined,
                          term_of(in, OP_OR, term_is_positive(in, link),
                                  system_is_at_wall(system, i / 2, i % 2)));
+        NodeId alpha = system->walls[i / 2][i % 2].alpha;
+        if (alpha)
+            magnifies = term_of(in, OP_OR, magnifies,
+                                term_of(in, OP_LESS, term_number(in, 1), term_size(in, alpha)));
     }
     NodeId outweighs = term_of(in, OP_LESS, others, term_size(in, diagonal));
-    return term_not(in, term_of(in, OP_OR, outweighs, joined));
+    return term_of(in, OP_OR, magnifies, term_not(in, term_of(in, OP_OR, outweighs, joined)));
 }
 
 static void measure(const System *system, NodeId diagonal, NodeId doubt, Stages *stages) {

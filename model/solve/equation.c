@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { USUAL_ITERATIONS = 200, MOST_ITERATIONS = 1000000000, LONGEST_AXIS = 1 << 30 };
 enum { MOST_SOLVES = 64 }; // each brings its own fields, levels and kernels
@@ -18,6 +19,10 @@ static Status find_unknown(Lowering *lowering, const Formula *name, const char *
                            int *field) {
     const char *word = name->text ? name->text : "";
     const Symbol *symbol = symbols_named(lowering, word);
+    if (strchr(word, '{') || (symbol && symbol->kind == SYMBOL_FAMILY))
+        return error_at(lowering->error, name->place,
+                        "%s.for takes one field by its plain name: write f_3 for the member f{3}",
+                        setting);
     if (!symbol)
         return error_at(lowering->error, name->place,
                         "%s.for takes the name of a field, and there is none called '%.80s'%s",

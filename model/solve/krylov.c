@@ -72,12 +72,15 @@ NodeId krylov_is_finite(const System *system) {
                    is_finite(system, NUMBER_RIGHT_SQUARED));
 }
 
+static NodeId is_only_rounding(const System *system) {
+    NodeId rounding =
+        term_number(system->numbers, residual_roundings * term_rounding(system->cells));
+    return is_within(system, NUMBER_RESIDUAL_SQUARED, rounding, NUMBER_ROUNDING_SQUARED);
+}
+
 NodeId krylov_has_converged(const System *system) {
     Terms in = system->numbers;
-    NodeId rounding = term_number(in, residual_roundings * term_rounding(system->cells));
-    NodeId is_rounding =
-        term_of(in, OP_AND, NUMBER(NUMBER_SETTLED),
-                is_within(system, NUMBER_RESIDUAL_SQUARED, rounding, NUMBER_ROUNDING_SQUARED));
+    NodeId is_rounding = term_of(in, OP_AND, NUMBER(NUMBER_SETTLED), is_only_rounding(system));
     is_rounding = term_of(
         in, OP_AND, is_rounding,
         is_within(system, NUMBER_RESIDUAL_SQUARED, NUMBER(NUMBER_CEILING), NUMBER_RIGHT_SQUARED));
@@ -201,17 +204,19 @@ static void restart(const System *system, NodeId residual, Stages *stages) {
         SUM(dot(system, BI_OLD_S_R, VECTOR(RESIDUAL), VECTOR(RESIDUAL)));
 }
 
-// Before the first iteration, a residual that is not finite only spoils the start.
+// Before the first iteration, a residual that is not finite only spoils the start. One that meets
+// the tolerance still gets an iteration, or a slow change beside large walls would never show.
 void krylov_iterate(const System *system, int64_t most, Stages *stages) {
     Lowering *lowering = system->lowering;
     Terms in = system->numbers;
     Stages outer = {0}, inner = {0};
     NodeId residual = judge(system, &outer);
-    NodeId is_spoilt = term_of(in, OP_AND, term_not(in, krylov_is_finite(system)),
-                               term_is_positive(in, NUMBER(NUMBER_ITERATIONS)));
+    NodeId has_begun = term_is_positive(in, NUMBER(NUMBER_ITERATIONS));
+    NodeId is_spoilt = term_of(in, OP_AND, term_not(in, krylov_is_finite(system)), has_begun);
+    NodeId is_done = term_of(in, OP_AND, krylov_has_converged(system),
+                             term_of(in, OP_OR, has_begun, is_only_rounding(system)));
     terms_break(lowering, &outer,
-                term_of(in, OP_OR, krylov_has_converged(system),
-                        term_of(in, OP_OR, is_exhausted(system), is_spoilt)),
+                term_of(in, OP_OR, is_done, term_of(in, OP_OR, is_exhausted(system), is_spoilt)),
                 NULL);
     restart(system, residual, &outer);
     (uses_conjugate_gradients(system) ? conjugate_gradients : stabilised_gradients)(system, &inner);

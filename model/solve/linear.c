@@ -98,8 +98,7 @@ static NodeId differentiate(const Derivative *derivative, NodeId root) {
         if (node.op == OP_FILTER)
             results[1 + i] = through_filter(derivative, node);
         else if (parts[0] || parts[1] || parts[2])
-            results[1 + i] = through_operation(
-                (Terms){typed, derivative->load ? TYPE_F64 : node.type}, &node, parts);
+            results[1 + i] = through_operation((Terms){typed, node.type}, &node, parts);
         else
             results[1 + i] = of_load(derivative, node);
     }

@@ -13,8 +13,7 @@ typedef struct {
 
 bool linear_is_load(const Linear *linear, const Node *node);
 
-// Without those other terms, and with `load` in place of each load of the field. It is computed in
-// float64, since the differences of a smooth float32 field would be lost in their own rounding.
+// Without those other terms, and with `load` in place of each load of the field.
 typedef NodeId LinearLoad(void *context, Node load);
 NodeId linear_part(const Linear *linear, LinearLoad *load, void *context);
 

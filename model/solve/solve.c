@@ -20,6 +20,8 @@ static const double worst_contrast = 1e3;
 static const double probe_ceiling = 0.01;
 enum { PROBE_ITERATIONS = 200 };
 
+enum { MEAN_ROUNDINGS = 16 }; // in the sum of a run, at worst
+
 static const char *const free_regions =
     "regions that nothing joins or holds, or cells in which the equation is empty";
 
@@ -105,6 +107,17 @@ typedef struct {
     int64_t limit;
 } Start;
 
+// b less its mean. Of a constant that would leave the mean's rounding, which A cannot reach.
+static NodeId centred(const System *system, NodeId b) {
+    Terms in = system->cells;
+    if (!system_floats(system))
+        return b;
+    NodeId rest = system_without_sum(system, b, system_number(system, NUMBER_RIGHT_SUM));
+    NodeId noise = term_scaled(in, term_size(in, b), MEAN_ROUNDINGS * term_rounding(in));
+    return term_choice(in, term_of(in, OP_LESS_EQUAL, term_size(in, rest), noise),
+                       term_number(in, 0), rest);
+}
+
 // b is scaled to about 1, so that no norm overflows or vanishes, whatever the units.
 static void iterate(const System *system, const Start *start, Stages *stages) {
     Lowering *lowering = system->lowering;
@@ -135,7 +148,7 @@ static void iterate(const System *system, const Start *start, Stages *stages) {
                          {system_slot(system, NUMBER_PROGRESS), term_number(in, start->progress)},
                          {system_slot(system, NUMBER_CEILING), term_number(in, start->ceiling)}));
     NodeId scale = system_number(system, NUMBER_SCALE);
-    b = system_without_sum(system, b, system_number(system, NUMBER_RIGHT_SUM));
+    b = centred(system, b);
     terms_store(
         lowering, stages,
         TERMS_LIST(Store, {right, term_product(in, b, scale)},

@@ -25,8 +25,8 @@ static Status find_walls(System *system) {
     system->weight = term_number(in, 1);
     for (int i = 0; i < 2 * lowering->program->grid.dimensions; i++) {
         int axis = i / 2, side = i % 2;
-        TRY(walls_first_layer(lowering, system->statement->fields[0], system->context.time_offset,
-                              i, &system->walls[axis][side]));
+        TRY(walls_first_layer(lowering, system->statement->fields[0],
+                              system->context.unknown_offset, i, &system->walls[axis][side]));
         if (wall_halves_rows(system, axis, side))
             system->weight = term_product(in,
                                           term_choice(in, system_is_at_wall(system, axis, side),
@@ -92,11 +92,14 @@ static NodeId same_load(void *context, Node load) {
     return typed_add(context, load);
 }
 
+// In float32, a small term would be lost in the weight of the cell itself, and the differences of a
+// smooth field in their own rounding. So the equation is computed in float64 in either precision.
 static Status find_operator(System *system, Stages *stages) {
     Lowering *lowering = system->lowering;
-    Terms in = system->cells;
+    Terms in = system->numbers;
     Linear *linear = &system->linear;
-    TRY(expand_one(system, system->statement->values[0], in.type, &linear->root, stages));
+    system->context.type = TYPE_F64;
+    TRY(expand_one(system, system->statement->values[0], TYPE_F64, &linear->root, stages));
     NodeId right = term_product(in, term_negative(in, linear->root), system->weight);
     terms_store(lowering, stages,
                 TERMS_LIST(Store, {system_field(system, VECTOR_RIGHT),
@@ -104,7 +107,7 @@ static Status find_operator(System *system, Stages *stages) {
     linear->root = term_replace(in.typed, linear_part(linear, same_load, in.typed), store_noise,
                                 &(NoiseStores){lowering, stages});
     system->survey = survey_operator(linear);
-    linear->root = term_product(system->numbers, linear->root, system->weight);
+    linear->root = term_product(in, linear->root, system->weight);
 
     NodeId roots[1 + 2 * AXES] = {linear->root};
     for (int i = 0; i < 2 * AXES; i++)
@@ -128,6 +131,7 @@ Status system_open(Lowering *lowering, const Context *context, const Statement *
                        .cells = {&lowering->typed, program->precision},
                        .numbers = {&lowering->typed, TYPE_F64}};
     system->context.unknown = system_field(system, VECTOR_HELD);
+    system->context.unknown_offset = held_reached_in(context).time_offset;
     system->linear = (Linear){lowering, .field = system->context.unknown};
     TRY(find_walls(system));
     TRY(find_unknowns(system, stages));
@@ -143,7 +147,7 @@ static NodeId load_operand(void *context, Node load) {
     const Operand *operand = context;
     const System *system = operand->system;
     load.slot = views_homogeneous(system->lowering, operand->field, system->statement->fields[0],
-                                  system->context.time_offset);
+                                  system->context.unknown_offset);
     return typed_add(system->cells.typed, load);
 }
 

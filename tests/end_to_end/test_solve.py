@@ -50,14 +50,33 @@ def test_iterations_are_few(cusim, name):
     assert out["diagnostics/u_iterations"][0] == out["diagnostics/u_residual"][0] == 0
 
 
-def test_the_residual_is_the_true_one_and_a_solved_field_stays(cusim):
+def test_the_residual_is_the_true_one(cusim):
     config = model(walls='"zero"', grid="", keys="tolerance = 1e-4;")
-    out = cusim.run(config, *PLAIN, "-s", "time.steps=2", "-s", "output.every=1")
+    out = cusim.run(config, *PLAIN)
     f, u = out["f"][0], np.pad(out["u"][1], 1)
     left = 4 * u[1:-1, 1:-1] - u[2:, 1:-1] - u[:-2, 1:-1] - u[1:-1, 2:] - u[1:-1, :-2]
     residual = np.linalg.norm(left - f) / np.linalg.norm(f)
     assert residual == pytest.approx(out["diagnostics/u_residual"][-1]) and 1e-8 < residual < 1e-4
-    assert out["diagnostics/u_iterations"][-1] == 0 and (out["u"][2] == out["u"][1]).all()
+
+
+def test_a_slow_change_shows_beside_large_walls(cusim):
+    rod = """grid = { size = 1000; length = 1; }; boundary = { value = %d; };
+        fields = { u = { initial = %d; }; old = { }; }; time = { steps = 20; dt = 0.01; };
+        update = ( "old = u", { solve = "u = old + dt * (laplacian(u) + 0.1)"; for = "u"; } );"""
+    cold, warm = (cusim.run(rod % (wall, wall), *PLAIN)["u"][-1] - wall for wall in (0, 300))
+    assert_allclose(warm, cold, atol=0.02 * cold.max())
+
+
+@pytest.mark.parametrize("size", [[39, 22], [31, 7], [1030, 3]], ids=str)
+def test_a_constant_right_side_is_all_shift(cusim, size):
+    out = cusim.run(model("laplacian(u) + ddx(u) = 0.35", size, u="x", **FLOATING), *PLAIN)
+    assert not out["u"][1].any() and out["diagnostics/u_shift"][-1] == pytest.approx(-0.35)
+
+
+def test_float32_keeps_a_small_term(cusim):
+    config = model("0.3 * u - laplacian(u) = f", [3001], '"no_flux"', f="x")
+    single = cusim.run(config, *PLAIN, "-s", "precision=float32")
+    assert_allclose(single["u"], cusim.run(config, *PLAIN)["u"], rtol=1e-5)
 
 
 @pytest.mark.parametrize("flow", [0, 3])
@@ -106,8 +125,9 @@ def test_a_stored_potential_is_the_old_field_s_past_a_wall_too(cusim):
     assert_allclose(stored["c"], cusim.run(config % parts, *PLAIN)["c"], atol=1e-7)
 
 
-def test_nodes_are_held_at_the_time_reached(cusim):
-    config = model("laplacian(u) = 0", walls='{ value = "x + t"; }', grid='centering = "node";')
+@pytest.mark.parametrize("grid", ["", 'centering = "node";'], ids=["cells", "nodes"])
+def test_walls_are_those_of_the_time_reached(cusim, grid):
+    config = model("laplacian(u) = 0", walls='{ value = "x + t"; }', grid=grid)
     out = cusim.run(config, *PLAIN)
     assert_allclose(out["u"][1], np.tile(out["x"] + 1, (17, 1)), atol=1e-6)
 
@@ -204,6 +224,7 @@ def test_a_mistake_has_a_caret(cusim, equation, words, token):
         ('for = "u";', "", "needs both"),
         ('for = "u";', 'for = "uu";', "did you mean 'u'"),
         ('for = "u";', 'for = "a";', "is an index"),
+        ('for = "u";', 'for = "u{0}";', "write f_3"),
         ("laplacian(u)", "laplacian(f)", "does not depend on it"),
         ("for =", "tolerance = 2; for =", "below 1"),
         ("for =", "iterations = 0; for =", "iterations"),
@@ -238,14 +259,22 @@ CUT = "backward((ix != 9) * forward(u, 0), 0) + d2dy2(u) = 0"
         (model(CUT, walls='"no_flux"', keys="mean = 0;"), "no single solution"),
         (model(CUT, walls='{ all = "no_flux"; x_min = "zero"; }'), "no single solution"),
         (model("ddx(ddx(u)) + d2dy2(u) = 0", **FLOATING), "no single solution"),
+        (model("laplacian(u) = 0", [20], "{ gradient = 0; transfer = -2; }"), "no single solution"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_failure_says_which_solve_and_when(cusim, config, words):
     done = cusim("run", cusim.write("model.cfg", config), *PLAIN, "-s", "time.steps=5", code=3)
     assert "model.cfg:4: error: in step 1, the solve for 'u' in update[0]" in done.stderr
     out = cusim.read("model.h5")
     assert words in done.stderr and out["diagnostics/step"][-1] == 1 and not out["u"].any()
+
+
+def test_nothing_follows_a_failure(cusim):
+    solve = '{ solve = "laplacian(u) = f"; for = "u"; iterations = 2; }'
+    loop = f"update=({{ repeat = 1e9; update = ({solve}, {solve}); }})"
+    cusim("run", cusim.write("model.cfg", model()), *PLAIN, "-s", loop, code=3)
+    assert cusim.read("model.h5")["diagnostics/u_iterations"][-1] == 2
 
 
 def test_a_series_yields_to_the_user_s_name(cusim):

@@ -3,6 +3,10 @@
 #include "base/numbers.h"
 #include "kernels/multigrid/templates/multigrid_task.h"
 
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed" // a loop that stays scalar is only slower
+#endif
+
 enum { PART_CELLS = 8192 };
 
 // A part is some whole rows, or a piece of one long row.

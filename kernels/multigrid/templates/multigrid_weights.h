@@ -147,11 +147,11 @@ PORTABLE void level_collect(const LevelScene *scene, const LevelTask *task, Stre
         find_row(fine, index, row, &rows);
     }
     float *to = vector_row(scene, coarse, ARRAY_RIGHT, cells.y, cells.z);
-    if (fine->halves[0]) {
-        STORE_EACH(to, cells, collected_at(&rows, true, i))
-    } else {
+    if (!fine->halves[0]) {
         STORE_EACH(to, cells, collected_at(&rows, false, i))
+        return;
     }
+    STORE_EACH(to, cells, collected_at(&rows, true, i))
 }
 
 // The coarse rows that a fine one takes from.

@@ -83,8 +83,7 @@ static Status open_unlocked(const DataFile *file, DataStream **stream, Shape *sh
     Status status = find_format(file, &mapping, &format, error);
     if (status == STATUS_OK)
         status = check_keys(file, format, error);
-    if (status == STATUS_OK && format == &table_format && file->holds_positions &&
-        !file->has_column)
+    if (status == STATUS_OK && format == &table_format && file->position_axes && !file->has_column)
         format = &positions_format;
     if (status == STATUS_OK)
         return stream_open(file, format, mapping, stream, shape, error);

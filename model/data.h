@@ -75,7 +75,7 @@ typedef struct {
     const char *column_name;
     int64_t column; // from 0, if it has no name
     Header header;
-    bool holds_positions; // a row for each point, so a header may name the axes
+    int position_axes; // of the grid, if each row is a point, so that a header may name them; or 0
     bool allows_missing;
     double missing; // what a missing cell reads as; NaN unless the config gives a number
     int dimensions; // of `wanted`, or else of the grid: tells a time axis from z

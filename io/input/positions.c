@@ -64,7 +64,7 @@ static Names find_names(const DataFile *file, const Mapping *mapping) {
     for (bool is_comment; cells_next_line_or_comment(&line, &is_comment);) {
         line.separator = declared ? declared : heading_guess_separator(line);
         Row row = rows_scan(line, WHOLE_ROW);
-        if (!is_comment && row.numbers >= file->dimensions && (best.count || !row.wrong.line))
+        if (!is_comment && row.numbers >= file->position_axes && (best.count || !row.wrong.line))
             break;
         Names names = read_names(line, is_comment);
         if (names.count > best.count ||
@@ -143,7 +143,7 @@ static Status read_positions(const DataFile *file, const Mapping *mapping, Posit
                              Error *error) {
     static const char *const wanted[] = {"x", "x and y", "x, y and z"};
     Names names = find_names(file, mapping);
-    bool names_all = names.count == file->dimensions && !names.has_twins;
+    bool names_all = names.count == file->position_axes && !names.has_twins;
     Status status = read_table(file, mapping, positions, error);
     if (status != STATUS_OK && names_all && !positions->cells)
         return read_by_name(*file, mapping, &names, positions, error);
@@ -151,11 +151,11 @@ static Status read_positions(const DataFile *file, const Mapping *mapping, Posit
         return status;
     if (names_all)
         pick_columns(&names, positions);
-    else if (!is_in_order(&names, file->dimensions))
+    else if (!is_in_order(&names, file->position_axes))
         return error_at(error, rows_place(file, names.line),
                         "this header does not tell the points' positions on a %dD grid: name one "
                         "column each for %s, and none for another axis",
-                        file->dimensions, wanted[file->dimensions - 1]);
+                        file->position_axes, wanted[file->position_axes - 1]);
     return STATUS_OK;
 }
 

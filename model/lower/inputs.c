@@ -64,20 +64,21 @@ static GivenArray find_given(const Model *model, const char *path) {
 
 static Status describe_file(Lowering *lowering, const ModelData *data, const char *setting,
                             DataFile *file) {
-    *file = (DataFile){.path = lowering_keep(lowering, data->path),
-                       .given = find_given(lowering->model, data->path),
-                       .dataset = lowering_keep(lowering, data->dataset),
-                       .has_frame = formula_given(&data->frame),
-                       .type = lowering_keep(lowering, data->type),
-                       .is_fortran = data->is_fortran,
-                       .has_column = formula_given(&data->column),
-                       .column_name = lowering_keep(lowering, data->column.text),
-                       .header = data->header,
-                       .holds_positions = data->holds_positions,
-                       .allows_missing = formula_given(&data->missing),
-                       .missing = NAN,
-                       .dimensions = lowering->program->grid.dimensions,
-                       .place = lowering_keep_place(lowering, data->place)};
+    *file =
+        (DataFile){.path = lowering_keep(lowering, data->path),
+                   .given = find_given(lowering->model, data->path),
+                   .dataset = lowering_keep(lowering, data->dataset),
+                   .has_frame = formula_given(&data->frame),
+                   .type = lowering_keep(lowering, data->type),
+                   .is_fortran = data->is_fortran,
+                   .has_column = formula_given(&data->column),
+                   .column_name = lowering_keep(lowering, data->column.text),
+                   .header = data->header,
+                   .position_axes = data->holds_positions ? lowering->program->grid.dimensions : 0,
+                   .allows_missing = formula_given(&data->missing),
+                   .missing = NAN,
+                   .dimensions = lowering->program->grid.dimensions,
+                   .place = lowering_keep_place(lowering, data->place)};
     if (!file->column_name)
         TRY(bind_whole(lowering, &data->column, lowering_string(lowering, "%s.column", setting), 0,
                        LARGEST_WHOLE, &file->column));

@@ -234,6 +234,14 @@ def test_a_header_says_which_column_is_which(cusim, text, words):
         assert_allclose(cusim.run(config, *REFERENCE)["a/u"], [[26.5, 43]])
 
 
+def test_a_header_counts_the_axes_of_the_grid_and_not_of_size(cusim):
+    cusim.write("at.csv", "z,y,x\n1,2,3\n")
+    config = """grid = { size = [4, 4, 4]; }; fields = { u = { initial = "x + 10*y + 100*z"; }; };
+        points = { r = { at = { file = "at.csv"; size = [3, 1]; }; }; }; time = { steps = 0; };
+        records = { a = { points = "r"; every = 1; }; };"""
+    assert_allclose(cusim.run(config, *REFERENCE)["a/u"], [[123]])
+
+
 def test_steps_are_not_fused_where_the_points_are_everywhere(cusim):
     config = """grid = { size = [4096, 2048]; }; boundary = "zero"; precision = "float32";
         points = { s = { at = { file = "at.npy"; }; }; }; fields = { u = { }; };

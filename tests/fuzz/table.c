@@ -1,5 +1,6 @@
 #include "io/input/table.h"
 #include "base/memory.h"
+#include "io/input/positions.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -15,5 +16,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         (void)fuzz_check_file(&table_format, files[i], data, size);
+    for (int axes = 1; axes <= AXES; axes++) {
+        DataFile file = {.dimensions = axes, .position_axes = axes, .allows_missing = axes == 2};
+        (void)fuzz_check_file(&positions_format, file, data, size);
+    }
     return 0;
 }

@@ -124,12 +124,16 @@ static void iterate(const System *system, const Start *start, Stages *stages) {
     Terms in = system->cells, numbers = system->numbers;
     int right = system_field(system, VECTOR_RIGHT);
     NodeId b = term_field(lowering, right), zero = term_number(in, 0);
-    terms_reduce(lowering, stages,
-                 TERMS_LIST(Reduction,
-                            reduction_of(REDUCE_MAX, system_slot(system, NUMBER_LARGEST_RIGHT),
-                                         term_size(in, b)),
-                            reduction_of(REDUCE_SUM, system_slot(system, NUMBER_RIGHT_SUM),
-                                         system_floats(system) ? b : NO_NODE)));
+    terms_reduce(
+        lowering, stages,
+        TERMS_LIST(
+            Reduction,
+            reduction_of(REDUCE_MAX, system_slot(system, NUMBER_LARGEST_RIGHT), term_size(in, b)),
+            reduction_of(REDUCE_SUM, system_slot(system, NUMBER_RIGHT_SUM),
+                         system_floats(system) ? b : NO_NODE),
+            reduction_of(REDUCE_SUM, system_slot(system, NUMBER_SOLUTION_SUM),
+                         system_floats(system) ? term_where(in, system->unknown, start->guess)
+                                               : NO_NODE)));
     double range = in.type == TYPE_F32 ? 0x1p120 : 0x1p960;
     NodeId largest = system_number(system, NUMBER_LARGEST_RIGHT);
     NodeId unit =
@@ -149,11 +153,16 @@ static void iterate(const System *system, const Start *start, Stages *stages) {
                          {system_slot(system, NUMBER_CEILING), term_number(in, start->ceiling)}));
     NodeId scale = system_number(system, NUMBER_SCALE);
     b = centred(system, b);
-    terms_store(
-        lowering, stages,
-        TERMS_LIST(Store, {right, term_product(in, b, scale)},
-                   {system_field(system, VECTOR_SOLUTION),
-                    term_where(in, system->unknown, term_product(in, start->guess, scale))}));
+    // A free constant stays out of x, or its rounding would swamp a small solution.
+    NodeId guess = start->guess;
+    if (system_floats(system))
+        guess = term_difference(in, guess,
+                                term_ratio(numbers, system_number(system, NUMBER_SOLUTION_SUM),
+                                           system_number(system, NUMBER_UNKNOWNS)));
+    terms_store(lowering, stages,
+                TERMS_LIST(Store, {right, term_product(in, b, scale)},
+                           {system_field(system, VECTOR_SOLUTION),
+                            term_where(in, system->unknown, term_product(in, guess, scale))}));
     krylov_iterate(system, most_iterations(system), stages);
 }
 

@@ -280,3 +280,9 @@ def test_nothing_follows_a_failure(cusim):
 def test_a_series_yields_to_the_user_s_name(cusim):
     out = cusim.run(model(top="diagnostics = { values = { u_residual = 7; }; };"), *PLAIN)
     assert out["diagnostics/u_residual"][-1] == 7 and "diagnostics/u_shift" not in out
+
+
+def test_a_large_mean_does_not_swamp_a_small_solution(cusim):
+    config = model("laplacian(u) = 1e-14 * f", walls='"periodic"', keys="mean = 1e5;", u=1e5)
+    out = cusim.run(config, *PLAIN)
+    assert out["diagnostics/u_residual"][-1] <= 1e-8 and (out["u"] == 1e5).all()

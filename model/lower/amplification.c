@@ -104,7 +104,7 @@ static void integrate(Analysis *analysis) {
             for (int wave = 0; wave < analysis->matrix.n; wave++)
                 fields[field].gains[wave] =
                     start[field].gains[wave] +
-                    (fields_any(rates[field].inputs)
+                    (rates[field].gains && fields_any(rates[field].inputs)
                          ? analysis->probe->dt / power * rates[field].gains[wave]
                          : 0);
         }
@@ -118,7 +118,7 @@ static WaveMatrix finish(Analysis *analysis, const Response *responses) {
     for (size_t row = 0; row < n; row++) {
         const Response *response = &responses[matrix->fields[row]];
         matrix->inputs[row] = response->inputs;
-        if (fields_any(response->inputs))
+        if (response->gains && fields_any(response->inputs))
             memcpy(matrix->entries + row * n, response->gains, n * sizeof *matrix->entries);
     }
     return *matrix;

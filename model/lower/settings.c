@@ -1,5 +1,6 @@
 #include "model/lower/settings.h"
 
+#include "base/numbers.h"
 #include "model/lower/symbols.h"
 #include "model/syntax/token.h"
 
@@ -50,7 +51,7 @@ void settings_add_number(Lowering *lowering, const char *path, double number) {
 
 static void add_counts(Lowering *lowering, const char *path, const int64_t *counts) {
     double numbers[AXES] = {(double)counts[0], (double)counts[1], (double)counts[2]};
-    add_numbers(lowering, path, numbers, lowering->program->grid.dimensions);
+    add_numbers(lowering, path, numbers, (int)least(AXES, lowering->program->grid.dimensions));
 }
 
 static void add_fields(Lowering *lowering, const char *path, const int *fields, int count) {

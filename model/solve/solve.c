@@ -224,6 +224,8 @@ static void conclude(const System *system, NodeId mean, Stages *stages) {
     if (system_floats(system)) {
         NodeId sum = term_step(numbers, system_number(system, NUMBER_RIGHT_SUM), unit,
                                system_number(system, NUMBER_RESIDUAL_SUM));
+        if (system_centres_early(system))
+            sum = term_sum(numbers, sum, system_number(system, NUMBER_TAKEN_SUM));
         shift.value =
             term_difference(numbers, shift.value,
                             term_ratio(numbers, sum, system_number(system, NUMBER_TOTAL_WEIGHT)));

@@ -92,6 +92,26 @@ static NodeId same_load(void *context, Node load) {
     return typed_add(context, load);
 }
 
+// A large mean would take all of float32's digits, and leave none for the part that is solved for.
+static void store_right(const System *system, Stages *stages) {
+    Terms in = system->numbers;
+    NodeId right = term_product(in, term_negative(in, system->linear.root), system->weight);
+    if (system_centres_early(system)) {
+        terms_reduce(system->lowering, stages,
+                     TERMS_LIST(Reduction,
+                                reduction_of(REDUCE_SUM, system_slot(system, NUMBER_TAKEN_SUM),
+                                             term_where(in, system->unknown, right)),
+                                reduction_of(REDUCE_SUM, system_slot(system, NUMBER_TOTAL_WEIGHT),
+                                             term_where(in, system->unknown, system->weight))));
+        NodeId share = term_ratio(in, system_number(system, NUMBER_TAKEN_SUM),
+                                  system_number(system, NUMBER_TOTAL_WEIGHT));
+        right = term_difference(in, right, term_product(in, share, system->weight));
+    }
+    terms_store(system->lowering, stages,
+                TERMS_LIST(Store, {system_field(system, VECTOR_RIGHT),
+                                   term_where(in, system->unknown, right)}));
+}
+
 // In float32, a small term would be lost in the weight of the cell itself, and the differences of a
 // smooth field in their own rounding. So the equation is computed in float64 in either precision.
 static Status find_operator(System *system, Stages *stages) {
@@ -100,10 +120,7 @@ static Status find_operator(System *system, Stages *stages) {
     Linear *linear = &system->linear;
     system->context.type = TYPE_F64;
     TRY(expand_one(system, system->statement->values[0], TYPE_F64, &linear->root, stages));
-    NodeId right = term_product(in, term_negative(in, linear->root), system->weight);
-    terms_store(lowering, stages,
-                TERMS_LIST(Store, {system_field(system, VECTOR_RIGHT),
-                                   term_where(in, system->unknown, right)}));
+    store_right(system, stages);
     linear->root = term_replace(in.typed, linear_part(linear, same_load, in.typed), store_noise,
                                 &(NoiseStores){lowering, stages});
     system->survey = survey_operator(linear);

@@ -25,6 +25,7 @@ typedef enum {
     NUMBER_SCALE,  // a power of two, by which b and x are multiplied
     NUMBER_LARGEST_RIGHT,
     NUMBER_RIGHT_SUM,
+    NUMBER_TAKEN_SUM, // of what was taken out of b before it was rounded
     NUMBER_TOLERANCE,
     // Rounding may end it short of that, but only with the residual that the iterations carry
     // along,
@@ -108,6 +109,11 @@ static inline NodeId system_number(const System *system, int number) {
 // Whether constants are in A's null space, and so are taken out of b.
 static inline bool system_floats(const System *system) {
     return system->solve->mean.expression != NO_NODE;
+}
+
+// Whether b loses its mean before it is stored, since that would round it.
+static inline bool system_centres_early(const System *system) {
+    return system_floats(system) && system->cells.type != system->numbers.type;
 }
 
 // A vector with a share of `sum` taken from each unknown, if the system floats.

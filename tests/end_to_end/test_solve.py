@@ -286,3 +286,22 @@ def test_a_large_mean_does_not_swamp_a_small_solution(cusim):
     config = model("laplacian(u) = 1e-14 * f", walls='"periodic"', keys="mean = 1e5;", u=1e5)
     out = cusim.run(config, *PLAIN)
     assert out["diagnostics/u_residual"][-1] <= 1e-8 and (out["u"] == 1e5).all()
+
+
+@pytest.mark.parametrize(
+    ("left", "grid"),
+    [("laplacian(u)", ""), ("laplacian(u) + ddx(u)", 'centering = "node";')],
+    ids=["cells", "nodes"],
+)
+def test_float32_keeps_a_small_right_side_beside_its_mean(cusim, left, grid):
+    def solve(right, *options):
+        config = model(f"{left} = {right}", walls='"no_flux"', grid=grid, keys="mean = 0;")
+        out = cusim.run(config, *PLAIN, *options)
+        return out["u"][1], out["diagnostics/u_shift"][-1]
+
+    exact, shift = solve("1e-3 * sin(x + y*y)")
+    single, large_shift = solve("1000 + 1e-3 * sin(x + y*y)", "-s", "precision=float32")
+    assert_allclose(single, exact, atol=1e-5 * exact.max())
+    assert large_shift == pytest.approx(shift - 1000, abs=1e-8)
+    flat, shift = solve("0.35", "-s", "precision=float32")
+    assert not flat.any() and shift == pytest.approx(-0.35, abs=1e-12)

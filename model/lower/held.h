@@ -9,12 +9,6 @@
 // Whether a wall holds the cell in a state field, as a truth. NO_NODE if it holds none.
 ExprId held_nodes(Lowering *lowering, int field);
 
-// When a new value holds.
-typedef struct {
-    double time_offset; // from the start of the step, in steps
-    bool ends_step;     // then `step` counts that step too
-} Reached;
-
 static const Reached reached_start = {0, false}, reached_end = {1, true};
 
 // For what a statement of `update` or time.each_stage assigns in a context.

@@ -1,7 +1,5 @@
 #include "model/lower/leaves.h"
 
-#include "model/lower/views.h"
-
 #include <math.h>
 
 static const Grid *grid_of(const Lowering *lowering, const Context *context) {
@@ -118,8 +116,9 @@ static NodeId load(Lowering *lowering, const Context *context, const Node *leaf,
                     : leaf->slot;
     bool is_unknown = leaf->integer == FIELD_UNKNOWN;
     field = is_unknown ? context->unknown : field;
-    double time_offset = is_unknown ? context->unknown_offset : context->time_offset;
-    node.slot = neighbour ? views_outer(lowering, field, leaf->slot, time_offset)
+    Reached reached =
+        is_unknown ? context->unknown_reached : (Reached){context->time_offset, false};
+    node.slot = neighbour ? views_outer(lowering, field, leaf->slot, reached)
                           : views_inner(lowering, field);
     return typed_add(&lowering->typed, node);
 }
@@ -139,7 +138,9 @@ NodeId leaves_node(Lowering *lowering, const Context *context, const Node *leaf,
         return leaf->integer ? own_index(&lowering->typed, grid_of(lowering, context), leaf->slot)
                              : index_at(lowering, context, leaf->slot, position);
     case EXPR_COORDINATE: return coordinate_at(lowering, context, leaf->slot, position, real);
-    case OP_STEP: return step_number(&lowering->typed);
+    case OP_STEP:
+        return with_number(&lowering->typed, OP_ADD, TYPE_F64, step_number(&lowering->typed),
+                           context->ends_step);
     case EXPR_TIME: return time_at(lowering, context);
     case EXPR_DT: return scalar_node(&lowering->typed, SCALAR_DT);
     case EXPR_SCALAR:

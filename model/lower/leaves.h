@@ -2,7 +2,7 @@
 #ifndef CUSIM_MODEL_LOWER_LEAVES_H
 #define CUSIM_MODEL_LOWER_LEAVES_H
 
-#include "model/lower/lowering.h"
+#include "model/lower/views.h"
 
 // Where and when expressions are evaluated.
 typedef struct {
@@ -12,10 +12,11 @@ typedef struct {
     bool in_map;              // the roots are stores of a map stage
     bool anywhere;            // the roots are evaluated outside the grid too
     double time_offset;       // from the start of the step, in steps
+    bool ends_step;           // `step` counts this step too
     NodeId pass;              // NO_NODE outside any repeat
     const int *stage_fields;  // by state field: the one that stands in for it. May be NULL
     const int *stage_scalars; // likewise, by the number of a user's scalar
-    double unknown_offset;    // the time of a FIELD_UNKNOWN's walls
+    Reached unknown_reached;  // the time of a FIELD_UNKNOWN's walls
     int unknown;              // the field that stands in for a FIELD_UNKNOWN
     const Grid *grid;         // an array's, or NULL for the program's
     bool on_wall;             // positions along wall_axis are the wall's

@@ -12,13 +12,15 @@ int views_inner(Lowering *lowering, int field) {
     return add_view(lowering, (ViewUse){.field = field, .owner = NO_OWNER});
 }
 
-int views_outer(Lowering *lowering, int field, int owner, double time_offset) {
+int views_outer(Lowering *lowering, int field, int owner, Reached reached) {
     ViewUse wanted = {field, owner,
-                      .time_offset = fields_have(lowering->timed_walls, owner) ? time_offset : 0};
+                      .reached =
+                          fields_have(lowering->timed_walls, owner) ? reached : (Reached){0}};
     for (int view = 0; view < lowering->program->view_count; view++) {
         ViewUse *use = &lowering->views[view];
-        if (use->field == field &&
-            (use->owner == NO_OWNER || use->time_offset == wanted.time_offset)) {
+        bool is_then = use->reached.time_offset == wanted.reached.time_offset &&
+                       use->reached.ends_step == wanted.reached.ends_step;
+        if (use->field == field && (use->owner == NO_OWNER || is_then)) {
             *use = wanted;
             return view;
         }
@@ -26,8 +28,8 @@ int views_outer(Lowering *lowering, int field, int owner, double time_offset) {
     return add_view(lowering, wanted);
 }
 
-int views_homogeneous(Lowering *lowering, int field, int owner, double time_offset) {
-    int view = views_outer(lowering, field, owner, time_offset);
+int views_homogeneous(Lowering *lowering, int field, int owner, Reached reached) {
+    int view = views_outer(lowering, field, owner, reached);
     lowering->views[view].is_homogeneous = true;
     return view;
 }

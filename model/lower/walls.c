@@ -206,17 +206,17 @@ static Status lower_side(Lowering *lowering, const Context *context, int owner, 
     return STATUS_OK;
 }
 
-static Context wall_context(const Lowering *lowering, double time_offset, int side) {
+static Context wall_context(const Lowering *lowering, Reached reached, int side) {
     return (Context){.type = lowering->program->precision,
-                     .time_offset = time_offset,
+                     .time_offset = reached.time_offset,
+                     .ends_step = reached.ends_step,
                      .on_wall = true,
                      .wall_axis = side / 2,
                      .wall_side = side % 2};
 }
 
-Status walls_first_layer(Lowering *lowering, int field, double time_offset, int number,
-                         Side *side) {
-    Context context = wall_context(lowering, time_offset, number);
+Status walls_first_layer(Lowering *lowering, int field, Reached reached, int number, Side *side) {
+    Context context = wall_context(lowering, reached, number);
     int64_t operations = lowering->operations;
     *side = (Side){.map = lowering->program->grid.periodic[number / 2] ? MAP_WRAP : MAP_NONE};
     TRY(lower_side(lowering, &context, field, 1, side));
@@ -229,7 +229,7 @@ static Status lower_view(Lowering *lowering, ViewUse use, const Footprint *footp
     NodeId zero = typed_as(&lowering->typed, typed_number(&lowering->typed, 0), program->precision);
     view->field = use.field;
     for (int i = 0; i < 2 * AXES; i++) {
-        Context context = wall_context(lowering, use.time_offset, i);
+        Context context = wall_context(lowering, use.reached, i);
         Side *side = &view->sides[i / 2][i % 2];
         *side = program->grid.periodic[i / 2] ? (Side){.map = MAP_WRAP} : (Side){.beta = zero};
         int reach = use.owner == NO_OWNER ? 0 : footprints[use.owner].depth[READS_ALL][i].cells;

@@ -26,7 +26,7 @@ static Status find_walls(System *system) {
     for (int i = 0; i < 2 * lowering->program->grid.dimensions; i++) {
         int axis = i / 2, side = i % 2;
         TRY(walls_first_layer(lowering, system->statement->fields[0],
-                              system->context.unknown_offset, i, &system->walls[axis][side]));
+                              system->context.unknown_reached, i, &system->walls[axis][side]));
         if (wall_halves_rows(system, axis, side))
             system->weight = term_product(in,
                                           term_choice(in, system_is_at_wall(system, axis, side),
@@ -57,7 +57,7 @@ static Status find_unknowns(System *system, Stages *stages) {
     TRY(expand_one(system, condition, TYPE_BOOL, &unknown, stages));
     TRY(expand_one(system,
                    held_value(lowering, field, expression_field(expressions, field),
-                              held_reached_in(&system->context)),
+                              system->context.unknown_reached),
                    in.type, &system->present, stages));
     system->is_steady = survey_is_steady(&system->linear, &unknown, 1);
     system->stores_mask = !survey_is_uniform(&system->linear, &unknown, 1);
@@ -148,7 +148,7 @@ Status system_open(Lowering *lowering, const Context *context, const Statement *
                        .cells = {&lowering->typed, program->precision},
                        .numbers = {&lowering->typed, TYPE_F64}};
     system->context.unknown = system_field(system, VECTOR_HELD);
-    system->context.unknown_offset = held_reached_in(context).time_offset;
+    system->context.unknown_reached = held_reached_in(context);
     system->linear = (Linear){lowering, .field = system->context.unknown};
     TRY(find_walls(system));
     TRY(find_unknowns(system, stages));
@@ -164,7 +164,7 @@ static NodeId load_operand(void *context, Node load) {
     const Operand *operand = context;
     const System *system = operand->system;
     load.slot = views_homogeneous(system->lowering, operand->field, system->statement->fields[0],
-                                  system->context.unknown_offset);
+                                  system->context.unknown_reached);
     return typed_add(system->cells.typed, load);
 }
 

@@ -305,3 +305,13 @@ def test_float32_keeps_a_small_right_side_beside_its_mean(cusim, left, grid):
     assert large_shift == pytest.approx(shift - 1000, abs=1e-8)
     flat, shift = solve("0.35", "-s", "precision=float32")
     assert not flat.any() and shift == pytest.approx(-0.35, abs=1e-12)
+
+
+@pytest.mark.parametrize("grid", ["", 'centering = "node";'], ids=["cells", "nodes"])
+@pytest.mark.parametrize("wall", ['value = "x + @";', 'gradient = "@"; transfer = "1 + @";'])
+def test_step_in_a_wall_keeps_up_with_the_time(cusim, grid, wall):
+    config = model("laplacian(u, 4) = f", walls=f"{{ {wall} }}", grid=grid)
+    by_step, by_time = (
+        cusim.run(config.replace("@", name), *PLAIN, "-s", "time.steps=3") for name in ("step", "t")
+    )
+    assert_allclose(by_step["u"], by_time["u"], atol=1e-9)

@@ -15,6 +15,9 @@ static const double least_progress = 1e-3;
 // How much more than the grid's own Laplacian an operator may magnify rounding, as by its jumps.
 static const double worst_contrast = 1e3;
 
+// Past this, float64's rounding of the equation itself shows in a float32 field.
+static const double greatest_jump = 0x1p29;
+
 // A random right side has about 1 / sqrt(cells) of its norm along any one vector. A probe must
 // leave less than this share of that, so it misses a freedom at most about this often.
 static const double probe_ceiling = 0.01;
@@ -41,6 +44,19 @@ static double worst_rounding(const System *system) {
     double condition = length / spacing * (length / spacing);
     condition *= system->survey.is_fourth_order ? condition : 1;
     return worst_contrast * condition * term_rounding(system->cells);
+}
+
+// Where the signs rule out such a vector, a larger jump may magnify the rounding further.
+static NodeId ceiling_of(const System *system) {
+    Terms in = system->numbers;
+    NodeId high = term_size(in, system_number(system, NUMBER_HIGHEST_DIAGONAL));
+    NodeId low = term_size(in, system_number(system, NUMBER_LOWEST_DIAGONAL));
+    NodeId contrast = term_of(in, OP_MAX, term_ratio(in, high, low), term_ratio(in, low, high));
+    NodeId is_safe = term_of(in, OP_AND, term_not(in, system_number(system, NUMBER_DOUBT)),
+                             term_of(in, OP_LESS, contrast, term_number(in, greatest_jump)));
+    double usual = worst_rounding(system);
+    return term_of(in, OP_MAX, term_number(in, fmax(least_progress, usual)),
+                   term_where(in, is_safe, term_scaled(in, contrast, usual)));
 }
 
 static int series_scalar(const System *system, SolveSeries series) {
@@ -103,7 +119,8 @@ static NodeId power_of_two(Terms in, NodeId x) {
 // What the iterations start from.
 typedef struct {
     NodeId guess;
-    double tolerance, progress, ceiling;
+    double tolerance, progress;
+    NodeId ceiling;
     int64_t limit;
 } Start;
 
@@ -150,7 +167,7 @@ static void iterate(const System *system, const Start *start, Stages *stages) {
                          {system_slot(system, NUMBER_ITERATIONS), zero},
                          {system_slot(system, NUMBER_SETTLED), zero},
                          {system_slot(system, NUMBER_PROGRESS), term_number(in, start->progress)},
-                         {system_slot(system, NUMBER_CEILING), term_number(in, start->ceiling)}));
+                         {system_slot(system, NUMBER_CEILING), start->ceiling}));
     NodeId scale = system_number(system, NUMBER_SCALE);
     b = centred(system, b);
     // A free constant stays out of x, or its rounding would swamp a small solution.
@@ -185,7 +202,8 @@ static Status probe(const System *system, Stages *stages) {
     double share = 1 / sqrt((double)box_cells(&grid)), tolerance = least_progress * share;
     double ceiling = fmax(probe_ceiling, worst_rounding(system)) * share;
     NodeId right = NO_NODE;
-    Start start = {term_number(in, 0), tolerance, tolerance, ceiling, most_iterations(system)};
+    Start start = {term_number(in, 0), tolerance, tolerance, term_number(in, ceiling),
+                   most_iterations(system)};
     TRY(expand_roots(lowering, &(Context){.type = system->cells.type}, &noise, 1,
                      system->cells.type, &right, NULL));
     right = term_where(system->cells, system->unknown,
@@ -273,8 +291,8 @@ Status solve_lower(Lowering *lowering, const Statement *statement, const Context
     Stages body = {0};
     bool may_doubt = set_up(&system, &body);
     iterate(&system,
-            &(Start){system.present, system.solve->tolerance, least_progress,
-                     fmax(least_progress, worst_rounding(&system)), system.solve->iterations},
+            &(Start){system.present, system.solve->tolerance, least_progress, ceiling_of(&system),
+                     system.solve->iterations},
             &body);
     conclude(&system, mean, &body);
     Status status = may_doubt ? probe(&system, &body) : STATUS_OK;

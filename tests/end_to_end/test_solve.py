@@ -315,3 +315,11 @@ def test_step_in_a_wall_keeps_up_with_the_time(cusim, grid, wall):
         cusim.run(config.replace("@", name), *PLAIN, "-s", "time.steps=3") for name in ("step", "t")
     )
     assert_allclose(by_step["u"], by_time["u"], atol=1e-9)
+
+
+@pytest.mark.parametrize("sign", ["", "-"])
+def test_rounding_ends_a_solve_across_a_large_jump(cusim, sign):
+    config = model(f"{sign}{FLUX} = f", [28, 28], names=BALL.replace("1000", "1e6"), f="sin(5*x)")
+    exact = cusim.run(config, *PLAIN)["u"]
+    single = cusim.run(config, *PLAIN, "-s", "precision=float32")["u"]
+    assert_allclose(single, exact, atol=1e-5 * abs(exact).max())

@@ -120,9 +120,12 @@ static Status lower_model(Lowering *lowering) {
     TRY(lower_routine(lowering, scalars_lower_dt, &program->before_dt));
     TRY(lower_routine(lowering, held_lower_start, &program->start));
     TRY(held_lower_holds(lowering));
+    lowering->reader = READER_SAMPLE;
     TRY(lower_routine(lowering, outputs_lower_sample, &program->sample));
+    lowering->reader = READER_FRAME;
     TRY(lower_routine(lowering, outputs_lower_frame, &program->frame));
     TRY(records_lower(lowering));
+    lowering->reader = READER_OTHER;
     TRY(walls_finish(lowering));
     stability_check(lowering);
     warn_of_unused_parameters(lowering);

@@ -6,6 +6,18 @@
 #include <math.h>
 #include <stdlib.h>
 
+static bool is_outside(const TimedIndex *own, double index) {
+    return !(index >= 0 && index < (double)own->extent);
+}
+
+static void describe_index(const TimedIndex *own, double index, const char *when, int64_t step,
+                           Text *words) {
+    text_printf(words,
+                "\n%s step %" PRId64 " an index of the array '%s' is %g, which gives NaN: it "
+                "must be from 0 to %" PRId64 ".",
+                when, step, own->array, index, own->extent - 1);
+}
+
 // `values` are those of the indices, and then of the clock. A look-up that a condition of time
 // guards leaves no NaN there.
 static int find_culprit(const Program *program, const double *values) {
@@ -14,8 +26,7 @@ static int find_culprit(const Program *program, const double *values) {
         clock_has_nan |= isnan(values[program->timed_index_count + i]);
     for (int i = 0; i < program->timed_index_count; i++) {
         const TimedIndex *own = &program->timed_indices[i];
-        if (!(values[i] >= 0 && values[i] < (double)own->extent) &&
-            (clock_has_nan || !own->in_clock))
+        if (is_outside(own, values[i]) && (clock_has_nan || !own->in_clock))
             return i;
     }
     return -1;
@@ -47,14 +58,9 @@ static bool describe_timed(const Program *program, Instant before, Instant now, 
         evaluator_run(evaluator, step, scalars, values);
         culprit = find_culprit(program, values);
     }
-    if (culprit >= 0) {
-        const TimedIndex *own = &program->timed_indices[culprit];
-        text_printf(words,
-                    "\n%s step %" PRId64 " an index of the array '%s' is %g, which gives NaN: it "
-                    "must be from 0 to %" PRId64 ".",
-                    schedule_varies(&program->schedule) ? "Near" : "At", step - 1, own->array,
-                    values[culprit], own->extent - 1);
-    }
+    if (culprit >= 0)
+        describe_index(&program->timed_indices[culprit], values[culprit],
+                       schedule_varies(&program->schedule) ? "Near" : "At", step - 1, words);
     evaluator_free(evaluator);
     free(scalars);
     free(values);
@@ -71,4 +77,24 @@ void overrun_describe(const Program *program, Instant before, Instant now, int64
                     "\nA look-up such as that in '%s' gives NaN if an index is out of range, also "
                     "where it is read past a wall.",
                     program->indexed_array);
+}
+
+bool overrun_describe_reader(const Program *program, int reader, Instant now, Text *words) {
+    bool found = false;
+    for (int i = 0; i < program->timed_index_count && !found; i++) {
+        const TimedIndex *own = &program->timed_indices[i];
+        if (own->reader != reader)
+            continue;
+        double *scalars = memory_new((size_t)program->scalar_count + TIME_SCALARS, sizeof *scalars);
+        double index = 0;
+        Evaluator *evaluator = evaluator_new(program, &own->index, 1);
+        guess_time(now, now, now.step, scalars);
+        evaluator_run(evaluator, now.step, scalars, &index);
+        evaluator_free(evaluator);
+        free(scalars);
+        found = is_outside(own, index);
+        if (found)
+            describe_index(own, index, "At", now.step, words);
+    }
+    return found;
 }

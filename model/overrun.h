@@ -11,4 +11,8 @@
 void overrun_describe(const Program *program, Instant before, Instant now, int64_t last,
                       Text *words);
 
+// The same for one reader at one instant. It returns whether an index is out of range, though a
+// condition may keep that look-up from being used.
+bool overrun_describe_reader(const Program *program, int reader, Instant now, Text *words);
+
 #endif

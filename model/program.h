@@ -324,7 +324,11 @@ typedef struct {
     NodeId index; // whole, from the leaves of the clock
     int64_t extent;
     bool in_clock; // the whole look-up is part of the clock
+    int reader;
 } TimedIndex;
+
+// What a TimedIndex serves. Record i is READER_RECORDS + i.
+enum { READER_OTHER, READER_SAMPLE, READER_FRAME, READER_RECORDS };
 
 typedef struct StepFormulas StepFormulas;
 

@@ -75,6 +75,7 @@ static Status write_frame(Run *run, Error *error) {
         TRY(recorder_drain(run->recorder, error));
         TRY(verifier_compare(&run->verifier, run->engine, run->step, error));
     }
+    TRY(monitor_check_frame(&run->monitor, error));
     double began = clock_seconds();
     TRY(recorder_add_frame(run->recorder, run->step, &timing, error));
     charge_output(run, began);
@@ -369,7 +370,7 @@ static Status step_to_the_end(Loop *loop, Error *error) {
 
 Status run_loop(Run *run, Error *error) {
     Loop loop = {.run = run,
-                 .records = {run->program, run->engine, write_entry, run},
+                 .records = {run->program, run->engine, write_entry, .context = run},
                  .pacer = pacer_start(engine_facts(run->engine)->depth),
                  .checkpoint_step = -1};
     show_progress(run);

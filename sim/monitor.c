@@ -1,6 +1,7 @@
 #include "sim/monitor.h"
 
 #include "model/overrun.h"
+#include "sim/caller.h"
 #include "sim/peak.h"
 
 #include <ctype.h>
@@ -44,6 +45,22 @@ static void watch_scalars(Monitor *monitor) {
     }
 }
 
+// NaN in a series ends no run, so nothing else would name the array.
+static void warn_of_overrun(Monitor *monitor) {
+    const Program *program = monitor->program;
+    bool shows = false;
+    for (int i = 0; i < program->series_count; i++)
+        shows |= isnan(monitor->series[i]);
+    if (!shows || monitor->warned_of_series || monitor_diverged(monitor))
+        return;
+    Text words = {0};
+    monitor->warned_of_series = overrun_describe_reader(
+        program, READER_SAMPLE, (Instant){monitor->step, monitor->time}, &words);
+    if (monitor->warned_of_series)
+        caller_warning("a series holds NaN%s", text_string(&words));
+    text_free(&words);
+}
+
 static void take_in(Monitor *monitor, const Sample *sample) {
     const Program *program = monitor->program;
     if (monitor->recorder)
@@ -63,6 +80,7 @@ static void take_in(Monitor *monitor, const Sample *sample) {
         if (!isfinite(own[SERIES_MIN]) || !isfinite(own[SERIES_MAX]))
             monitor->diverged_field = field;
     }
+    warn_of_overrun(monitor);
 }
 
 static Status collect_down_to(Monitor *monitor, int most, bool wait, Error *error) {
@@ -81,17 +99,17 @@ Status monitor_collect(Monitor *monitor, bool wait, Error *error) {
     return collect_down_to(monitor, 0, wait, error);
 }
 
-static Status hold_state(Monitor *monitor, Error *error) {
+static Status hold(Monitor *monitor, SnapshotKind kind, Error *error) {
     if (monitor->recorder)
         TRY(recorder_drain(monitor->recorder, error));
-    return engine_snapshot(monitor->engine, SNAPSHOT_STATE, error);
+    return engine_snapshot(monitor->engine, kind, error);
 }
 
 static Status look_for_blow_up(Monitor *monitor, Error *error) {
     TRY(monitor_collect(monitor, true, error));
     if (monitor_diverged(monitor) || !monitor->watch.suspects)
         return STATUS_OK;
-    TRY(hold_state(monitor, error));
+    TRY(hold(monitor, SNAPSHOT_STATE, error));
     int field = -1;
     Status status = blow_up_look(&monitor->watch, monitor->program, monitor->engine, &field, error);
     engine_release(monitor->engine);
@@ -134,7 +152,7 @@ Status monitor_halt(Monitor *monitor, Error *error) {
 Status monitor_locate(Monitor *monitor, int64_t step, Error *error) {
     if (monitor->diverged_field < 0)
         return STATUS_OK;
-    TRY(hold_state(monitor, error));
+    TRY(hold(monitor, SNAPSHOT_STATE, error));
     double size = 0;
     Status status = peak_find(monitor->program, monitor->engine, monitor->diverged_field, NAN,
                               monitor->cell, &size, error);
@@ -142,6 +160,27 @@ Status monitor_locate(Monitor *monitor, int64_t step, Error *error) {
     monitor->cell_step = step;
     monitor->located = status == STATUS_OK && (monitor->blew_up || !isfinite(size));
     return status;
+}
+
+Status monitor_check_frame(Monitor *monitor, Error *error) {
+    const Program *program = monitor->program;
+    Text words = {0};
+    if (monitor->warned_of_frame || monitor_diverged(monitor) ||
+        !overrun_describe_reader(program, READER_FRAME, engine_now(monitor->engine), &words))
+        return STATUS_OK;
+    Status status = hold(monitor, SNAPSHOT_FRAME, error);
+    double size = 0;
+    for (int i = 0; i < program->output_count && status == STATUS_OK && !isnan(size); i++)
+        if (program->outputs[i] >= program->state_count)
+            status = peak_find(program, monitor->engine, program->outputs[i], NAN,
+                               (int64_t[AXES]){0}, &size, error);
+    monitor->warned_of_frame = isnan(size);
+    if (monitor->warned_of_frame)
+        caller_warning("a frame holds NaN%s", text_string(&words));
+    text_free(&words);
+    TRY(status);
+    engine_release(monitor->engine);
+    return STATUS_OK;
 }
 
 Status monitor_sample_afresh(Monitor *monitor, Error *error) {

@@ -18,6 +18,7 @@ typedef struct {
     double time;
     double *series;
     bool *expectation_holds;
+    bool warned_of_series, warned_of_frame; // that an array has run out in one
     bool until_holds;
     BlowUpWatch watch;
 
@@ -61,5 +62,8 @@ MUST_CHECK Status monitor_check_expectations(const Monitor *monitor, Error *erro
 
 // STATUS_NUMBERS if a field diverged, or if the run `finished` and an expectation fails.
 MUST_CHECK Status monitor_verdict(const Monitor *monitor, bool finished, Error *error);
+
+// Warns, once, if an array has run out in the frame of the engine's step.
+MUST_CHECK Status monitor_check_frame(Monitor *monitor, Error *error);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 #include "base/ranks.h"
+#include "model/overrun.h"
+#include "sim/caller.h"
 
 #include <math.h>
 
@@ -24,7 +26,39 @@ int64_t records_steps_to_next(const Records *records) {
     return steps;
 }
 
-static Status hand_over_points(const Records *records, int number, bool wait, Error *error) {
+static bool holds_nan(const Record *record, const RecordEntry *entry) {
+    const float *singles = entry->cells;
+    const double *doubles = entry->cells;
+    for (int64_t i = 0; i < record->value_count * box_cells(&entry->box); i++)
+        if (record->type == TYPE_F32 ? isnan(singles[i]) : isnan(doubles[i]))
+            return true;
+    return false;
+}
+
+// NaN in a record ends no run, so nothing else would name the array.
+static Status warn_of_overrun(Records *records, const RecordEntry *entry, Error *error) {
+    const Record *record = &records->program->records[entry->record];
+    Text words = {0};
+    if (!overrun_describe_reader(records->program, READER_RECORDS + entry->record, entry->at,
+                                 &words))
+        return STATUS_OK;
+    uint64_t shows = holds_nan(record, entry);
+    Status status = ranks_maximum(&shows, 1, error);
+    if (status == STATUS_OK && shows) {
+        records->has_warned[entry->record] = true;
+        caller_warning("record '%s' holds NaN%s", record->name, text_string(&words));
+    }
+    text_free(&words);
+    return status;
+}
+
+static Status deliver(Records *records, const RecordEntry *entry, Error *error) {
+    if (!records->is_quiet && !records->has_warned[entry->record])
+        TRY(warn_of_overrun(records, entry, error));
+    return records->sink(records->context, entry, error);
+}
+
+static Status hand_over_points(Records *records, int number, bool wait, Error *error) {
     const Record *record = &records->program->records[number];
     Box box = record_box(record);
     Entries entries;
@@ -33,19 +67,19 @@ static Status hand_over_points(const Records *records, int number, bool wait, Er
         RecordEntry entry = {number, entries.instants[i],
                              ranks_self() == 0 ? box : (Box){.end = {0}},
                              entries.values + i * record->value_count * box_cells(&box)};
-        TRY(records->sink(records->context, &entry, error));
+        TRY(deliver(records, &entry, error));
     }
     return STATUS_OK;
 }
 
-static Status hand_over_oldest(const Records *records, bool wait, bool *found, Error *error) {
+static Status hand_over_oldest(Records *records, bool wait, bool *found, Error *error) {
     const RecordEntry *entry;
     TRY(engine_collect_extract(records->engine, wait, &entry, error));
     *found = entry != NULL;
-    return entry ? records->sink(records->context, entry, error) : STATUS_OK;
+    return entry ? deliver(records, entry, error) : STATUS_OK;
 }
 
-static Status hand_over(const Records *records, bool wait, Error *error) {
+static Status hand_over(Records *records, bool wait, Error *error) {
     for (bool found = true; found;)
         TRY(hand_over_oldest(records, wait, &found, error));
     for (int i = 0; i < records->program->record_count; i++)
@@ -54,7 +88,7 @@ static Status hand_over(const Records *records, bool wait, Error *error) {
     return STATUS_OK;
 }
 
-static Status take_entry(const Records *records, int number, Error *error) {
+static Status take_entry(Records *records, int number, Error *error) {
     int sampling = records->program->records[number].sampling;
     if (sampling != ON_LATTICE)
         return engine_take_entry(records->engine, sampling, error);
@@ -63,7 +97,7 @@ static Status take_entry(const Records *records, int number, Error *error) {
     return engine_extract(records->engine, number, error);
 }
 
-Status records_take(const Records *records, Error *error) {
+Status records_take(Records *records, Error *error) {
     const Program *program = records->program;
     for (int i = 0; i < program->record_count; i++)
         if (record_is_due(&program->records[i], &program->schedule, engine_now(records->engine)))
@@ -71,10 +105,10 @@ Status records_take(const Records *records, Error *error) {
     return records_collect(records, error);
 }
 
-Status records_collect(const Records *records, Error *error) {
+Status records_collect(Records *records, Error *error) {
     return hand_over(records, false, error);
 }
 
-Status records_finish(const Records *records, Error *error) {
+Status records_finish(Records *records, Error *error) {
     return hand_over(records, true, error);
 }

@@ -15,6 +15,8 @@ typedef struct {
     Engine *engine;
     EntrySink *sink;
     void *context;
+    bool is_quiet;                 // it gives no warnings
+    bool has_warned[MOST_RECORDS]; // of an array that has run out
 } Records;
 
 // Not collective. How far the engine may advance before the next records_take.
@@ -22,12 +24,12 @@ int64_t records_steps_to_next(const Records *records);
 
 // Submits the entries that are due at the engine's step, and hands over those that are ready. Call
 // it at the first step, and wherever records_steps_to_next or an interval has led.
-MUST_CHECK Status records_take(const Records *records, Error *error);
+MUST_CHECK Status records_take(Records *records, Error *error);
 
 // Hands over the entries that are ready.
-MUST_CHECK Status records_collect(const Records *records, Error *error);
+MUST_CHECK Status records_collect(Records *records, Error *error);
 
 // Waits for all entries so far, and hands them over.
-MUST_CHECK Status records_finish(const Records *records, Error *error);
+MUST_CHECK Status records_finish(Records *records, Error *error);
 
 #endif

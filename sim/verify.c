@@ -45,7 +45,8 @@ static Status note_reference_entry(void *context, const RecordEntry *entry, Erro
 Status verifier_take_entries(Verifier *verifier, Error *error) {
     if (!verifier->reference)
         return STATUS_OK;
-    Records records = {verifier->program, verifier->reference, note_reference_entry, verifier};
+    Records records = {verifier->program, verifier->reference, note_reference_entry, verifier,
+                       .is_quiet = true};
     TRY(records_take(&records, error));
     return records_finish(&records, error);
 }

@@ -56,7 +56,7 @@ NodeId lookups_node(Lowering *lowering, const Node *entry, const NodeId indices[
         if ((uses & (USES_TIME | USES_CELL | USES_SCALAR)) == USES_TIME &&
             typed->graph == &lowering->program->graph)
             *APPEND(lowering->timed_indices, lowering->program->timed_index_count) =
-                (TimedIndex){entries->name, index, extent, in_clock};
+                (TimedIndex){entries->name, index, extent, in_clock, lowering->reader};
         if (number)
             number = typed_binary(typed, OP_MULTIPLY, counting, number,
                                   typed_number(typed, (double)extent));

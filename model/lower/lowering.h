@@ -112,6 +112,7 @@ typedef struct {
     Filter *filters;
     Lookup *lookups;
     TimedIndex *timed_indices;
+    int reader; // of those that are added now
     Matrix *matrices;
     Injection *injections;
     Sampling *samplings;

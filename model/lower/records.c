@@ -223,7 +223,9 @@ Status records_lower(Lowering *lowering) {
     Record *records = arena_new(&program->arena, (size_t)model->record_count, sizeof *records);
     program->records = records;
     program->record_count = model->record_count;
-    for (int i = 0; i < model->record_count; i++)
+    for (int i = 0; i < model->record_count; i++) {
+        lowering->reader = READER_RECORDS + i;
         TRY(lower_record(&(Draft){lowering, &model->records[i], &records[i]}));
+    }
     return STATUS_OK;
 }

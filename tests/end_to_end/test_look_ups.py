@@ -121,3 +121,28 @@ def test_a_varying_step_finds_where_it_ran_out(cusim, source, words):
         fields = {{ u = {{ }}; }};
         update = "u = u + {source}"; time = {{ steps = 50; dt = "step < 99 ? 0.5 : 1"; }};"""
     assert words in cusim("run", cusim.write("a.cfg", config), "--backend=reference", code=3).stderr
+
+
+RECORD = 'records = { r = { fields = ["d"]; every = 1; %s }; };'
+FRAME = 'output = { fields = ["u", "d"]; every = 1; };'
+
+
+@pytest.mark.parametrize(
+    ("value", "reader", "options", "warnings"),
+    [
+        ("w{step}", RECORD % "", ["--verify"], 1),
+        ("w{t}", RECORD % "", ["-s", "precision=float32", "-s", "time.dt=step < 99 ? 1 : 2"], 1),
+        ("w{step}", RECORD % 'points = "p";' + "points = { p = { at = ([1, 1]); }; };", [], 1),
+        ("w{step}", 'diagnostics = { every = 1; values = { s = "d"; }; };', [], 1),
+        ("ix > 0 && step < 3 ? w{step} : 0", RECORD % "", [], 0),
+        ("w{step}", FRAME, ["--verify"], 1),
+        ("ix > 0 && step < 3 ? w{step} : 0", FRAME, [], 0),
+    ],
+    ids=["cells", "time", "points", "series", "guarded", "frame", "guarded frame"],
+)
+def test_an_array_that_runs_out_in_an_output_is_named(cusim, value, reader, options, warnings):
+    config = f"""grid = {{ size = [4, 4]; }}; arrays = {{ w = [1, 2, 3]; }}; {reader}
+        fields = {{ u = {{ }}; }}; definitions = {{ d = "{value}"; }};
+        update = "u = u + 1"; time = {{ steps = 6; }};"""
+    said = cusim("run", cusim.write("a.cfg", config), "--backend=reference", *options).stderr
+    assert said.count("holds NaN") == said.count("step 3 an index of the array 'w'") == warnings

@@ -323,3 +323,10 @@ def test_rounding_ends_a_solve_across_a_large_jump(cusim, sign):
     exact = cusim.run(config, *PLAIN)["u"]
     single = cusim.run(config, *PLAIN, "-s", "precision=float32")["u"]
     assert_allclose(single, exact, atol=1e-5 * abs(exact).max())
+
+
+@pytest.mark.parametrize("transfer", [0.001, 0.03, 1])
+def test_float32_keeps_a_transfer_as_well_as_documented(cusim, transfer):
+    config = model(size=[32, 32], walls=f"{{ gradient = 0; transfer = {transfer}; }}", f="1 + x")
+    single = cusim.run(config, *PLAIN, "-s", "precision=float32")["u"]
+    assert_allclose(single, cusim.run(config, *PLAIN)["u"], rtol=1e-7 * 32 / transfer)

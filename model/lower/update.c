@@ -93,8 +93,9 @@ static Status lower_pass(Lowering *lowering, const Action *loop, Context context
 static void add_repeat(Lowering *lowering, int64_t count, int64_t period, Stages *body,
                        Stages *stages) {
     if (body->count > 0)
-        stages_add(stages, (Stage){.kind = STAGE_REPEAT,
-                                   .repeat = {count, stages_finish(lowering, body), period}});
+        stages_add(stages,
+                   (Stage){.kind = STAGE_REPEAT,
+                           .repeat = {count, stages_finish(lowering, body), .period = period}});
 }
 
 static Status lower_loop(Lowering *lowering, const Action *loop, const Context *context,

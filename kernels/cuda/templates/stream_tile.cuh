@@ -137,7 +137,7 @@ static INLINE bool holds_row(const StreamLaunch &launch, int y) {
 static INLINE void place_chunks(Tile &tile, const StreamLaunch &launch, int column, int left,
                                 int top) {
     constexpr bool WRAPS_CHUNKS = WRAPS_X && !RAGGED;
-    const StreamSide *sides = launch.sides;
+    [[maybe_unused]] const StreamSide *sides = launch.sides;
     int low = CUT_X ? sides[0].held_begin : 0;
     int high = RAGGED ? WHOLE_X : CUT_X ? sides[0].held_end : SIZE_X;
     int first_x = WRAPS_CHUNKS ? wrap(tile.first_x, SIZE_X) : tile.first_x;
